@@ -1,0 +1,3 @@
+mod model;
+mod transport;
+mod wire;

@@ -1,0 +1,106 @@
+//! A switch's forwarding tables.
+
+use std::collections::BTreeMap;
+
+use crate::wire::smp::UnicastBlock;
+use crate::wire::{Layout, Lid, PortNumber};
+
+/// The output port for each unicast LID, as far as the table has been read.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct UnicastTable {
+    ports: Vec<u8>,
+    /// By block: a block that did not answer is not the same as one with no routes.
+    read: Vec<bool>,
+}
+
+impl UnicastTable {
+    pub fn set_block(&mut self, number: usize, block: &UnicastBlock) {
+        self.block_mut(number).copy_from_slice(block.bytes());
+    }
+
+    /// Sets one entry. The rest of its block then counts as read, and as having no routes.
+    pub fn set(&mut self, lid: Lid, port: PortNumber) {
+        let lid = usize::from(lid.0);
+        self.block_mut(lid / UnicastBlock::ENTRIES)[lid % UnicastBlock::ENTRIES] = port.0;
+    }
+
+    fn block_mut(&mut self, number: usize) -> &mut [u8] {
+        if number >= self.read.len() {
+            self.read.resize(number + 1, false);
+            self.ports.resize(self.read.len() * UnicastBlock::ENTRIES, UnicastBlock::NO_ROUTE);
+        }
+        self.read[number] = true;
+        &mut self.ports[number * UnicastBlock::ENTRIES..][..UnicastBlock::ENTRIES]
+    }
+
+    /// `None` if the block has not been read.
+    pub fn block(&self, number: usize) -> Option<UnicastBlock> {
+        self.read
+            .get(number)?
+            .then(|| UnicastBlock::from_bytes(&self.ports[number * UnicastBlock::ENTRIES..]))
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.read.len()
+    }
+
+    /// Whether the entry for `lid` has been read.
+    pub fn knows(&self, lid: Lid) -> bool {
+        self.read.get(usize::from(lid.0) / UnicastBlock::ENTRIES) == Some(&true)
+    }
+
+    /// `None` if there is no route, or the entry has not been read.
+    pub fn port(&self, lid: Lid) -> Option<PortNumber> {
+        self.ports
+            .get(usize::from(lid.0))
+            .filter(|&&port| port != UnicastBlock::NO_ROUTE)
+            .copied()
+            .map(PortNumber)
+    }
+
+    /// The LIDs that have a route, in order.
+    pub fn entries(&self) -> impl Iterator<Item = (Lid, PortNumber)> + '_ {
+        let routed =
+            (0..=u16::MAX).zip(&self.ports).filter(|(_, port)| **port != UnicastBlock::NO_ROUTE);
+        routed.map(|(lid, &port)| (Lid(lid), PortNumber(port)))
+    }
+}
+
+/// Some of a switch's ports, in masks of 16 as the multicast table holds them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct PortSet(pub [u16; 16]);
+
+impl PortSet {
+    pub fn insert(&mut self, port: PortNumber) {
+        self.0[port.index() / 16] |= 1 << (port.0 % 16);
+    }
+
+    pub fn contains(&self, port: PortNumber) -> bool {
+        self.0[port.index() / 16] >> (port.0 % 16) & 1 != 0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = PortNumber> + '_ {
+        (0..=u8::MAX).map(PortNumber).filter(|&port| self.contains(port))
+    }
+}
+
+/// The ports of each multicast LID that the switch forwards at all.
+pub type MulticastTable = BTreeMap<Lid, PortSet>;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unread_block_is_not_an_empty_one() {
+        let mut table = UnicastTable::default();
+        table.set(Lid(64), PortNumber(200));
+        assert_eq!(table.entries().collect::<Vec<_>>(), [(Lid(64), PortNumber(200))]);
+        assert_eq!([63, 65, 128].map(|lid| table.knows(Lid(lid))), [false, true, false]);
+        assert_eq!(table.block(0), None);
+    }
+}

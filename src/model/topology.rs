@@ -1,0 +1,295 @@
+//! Nodes, ports and the cables between them.
+
+use std::ops::{Index, IndexMut};
+
+use rustc_hash::FxHashMap;
+
+use crate::wire::smp::{
+    Capabilities, MlnxExtPortInfo, NodeDescription, NodeInfo, NodeType, PortInfo, SwitchInfo,
+};
+use crate::wire::{Guid, Lid, PortNumber, Rate, Route, Width};
+
+/// A node's place in its [`Topology`]. Across topologies, identity is the GUID.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub u32);
+
+impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+
+    pub fn port(self, number: PortNumber) -> PortId {
+        PortId { node: self, number }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PortId {
+    pub node: NodeId,
+    pub number: PortNumber,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Port {
+    /// All the ports of a switch have that of port 0.
+    pub guid: Guid,
+    /// `None` if the port was seen from the other end of its cable, but did not answer.
+    pub info: Option<PortInfo>,
+    /// Read only where the link may be FDR10.
+    pub vendor: Option<Box<MlnxExtPortInfo>>,
+    pub peer: Option<PortId>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    /// As answered at the port by which the node was first reached.
+    pub info: NodeInfo,
+    pub description: Option<NodeDescription>,
+    pub switch: Option<SwitchInfo>,
+    /// The route by which it was first reached.
+    pub route: Route,
+    /// By port number.
+    ports: Vec<Option<Port>>,
+}
+
+impl Node {
+    pub fn new(info: NodeInfo, route: Route) -> Self {
+        let ports = vec![None; usize::from(info.port_count()) + 1];
+        Self { info, description: None, switch: None, route, ports }
+    }
+
+    pub fn guid(&self) -> Guid {
+        self.info.node_guid()
+    }
+
+    pub fn kind(&self) -> NodeType {
+        self.info.node_type()
+    }
+
+    pub fn is_switch(&self) -> bool {
+        self.info.is_switch()
+    }
+
+    pub fn port(&self, number: PortNumber) -> Option<&Port> {
+        self.ports.get(number.index())?.as_ref()
+    }
+
+    /// The port, added if it is new; `None` if the node has no port of that number.
+    pub fn port_entry(&mut self, number: PortNumber) -> Option<&mut Port> {
+        let guid = self.info.port_guid();
+        Some(
+            self.ports
+                .get_mut(number.index())?
+                .get_or_insert_with(|| Port { guid, ..Port::default() }),
+        )
+    }
+
+    /// The known ports in order, a switch's port 0 among them. Of an adapter, only those on this
+    /// subnet are known.
+    pub fn ports(&self) -> impl Iterator<Item = (PortNumber, &Port)> {
+        (0..=u8::MAX)
+            .zip(&self.ports)
+            .filter_map(|(number, port)| Some((PortNumber(number), port.as_ref()?)))
+    }
+
+    pub fn port_info(&self, number: PortNumber) -> Option<&PortInfo> {
+        self.port(number)?.info.as_ref()
+    }
+
+    /// The PortInfo that holds a port's LID and capabilities: on a switch, that of port 0.
+    pub fn end_port_info(&self, number: PortNumber) -> Option<&PortInfo> {
+        self.port_info(if self.is_switch() { PortNumber::MANAGEMENT } else { number })
+    }
+
+    /// The base LID at which a port is reached, if it has been given one.
+    pub fn lid(&self, number: PortNumber) -> Option<Lid> {
+        self.end_port_info(number)?.lid().assigned()
+    }
+
+    pub fn capabilities(&self, number: PortNumber) -> Capabilities {
+        self.end_port_info(number).map(PortInfo::capabilities).unwrap_or_default()
+    }
+
+    /// The rate of a port's link; `None` if it is down, whatever it reports.
+    pub fn rate(&self, number: PortNumber) -> Option<Rate> {
+        let port = self.port(number)?;
+        let info = port.info.as_ref().filter(|info| info.is_link_up())?;
+        let speed = info.speed(self.capabilities(number), port.vendor.as_deref())?;
+        Some(Rate { width: Width::from_bit(info.width_active())?, speed })
+    }
+}
+
+/// What a sweep could not learn at some port.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Missing {
+    /// The link is up, but the node at its other end did not answer.
+    Peer,
+    /// The link is up, but its other end is more than 63 hops away.
+    BeyondReach,
+    /// The other end claims a GUID and port that another cable already leads to.
+    DuplicateGuid(Guid),
+    PortInfo,
+    Description,
+    SwitchInfo,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Gap {
+    pub port: PortId,
+    pub missing: Missing,
+}
+
+/// Nodes are kept in the order in which the legacy tools find them, and no two share a GUID.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Topology {
+    nodes: Vec<Node>,
+    by_guid: FxHashMap<Guid, NodeId>,
+    /// The port from which it was discovered.
+    pub origin: Option<PortId>,
+    pub gaps: Vec<Gap>,
+}
+
+impl Topology {
+    /// Adds a node, unless one with its GUID is there already: then that one is the error.
+    pub fn add(&mut self, node: Node) -> Result<NodeId, NodeId> {
+        let new = NodeId(self.nodes.len() as u32);
+        match *self.by_guid.entry(node.guid()).or_insert(new) {
+            id if id == new => {
+                self.nodes.push(node);
+                Ok(id)
+            }
+            known => Err(known),
+        }
+    }
+
+    /// Joins two ports, which are added if new and unplugged if cabled. False, with nothing
+    /// joined, if a node has no such port.
+    pub fn connect(&mut self, a: PortId, b: PortId) -> bool {
+        if [a, b].iter().any(|end| end.number.index() >= self[end.node].ports.len()) {
+            return false;
+        }
+        self.disconnect(a);
+        self.disconnect(b);
+        self.set_peer(a, Some(b));
+        self.set_peer(b, Some(a));
+        true
+    }
+
+    /// Removes a port's cable, at both ends.
+    pub fn disconnect(&mut self, port: PortId) {
+        if let Some(peer) = self.peer(port) {
+            self.set_peer(peer, None);
+            self.set_peer(port, None);
+        }
+    }
+
+    fn set_peer(&mut self, id: PortId, peer: Option<PortId>) {
+        if let Some(port) = self[id.node].port_entry(id.number) {
+            port.peer = peer;
+        }
+    }
+
+    pub fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Oldest first; the legacy tools print them in reverse.
+    pub fn nodes(
+        &self,
+    ) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> + ExactSizeIterator + Clone {
+        self.nodes.iter().enumerate().map(|(index, node)| (NodeId(index as u32), node))
+    }
+
+    pub fn switches(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> + Clone {
+        self.nodes().filter(|(_, node)| node.is_switch())
+    }
+
+    pub fn by_guid(&self, node_guid: Guid) -> Option<NodeId> {
+        self.by_guid.get(&node_guid).copied()
+    }
+
+    pub fn port(&self, id: PortId) -> Option<&Port> {
+        self[id.node].port(id.number)
+    }
+
+    pub fn peer(&self, id: PortId) -> Option<PortId> {
+        self.port(id)?.peer
+    }
+
+    pub fn lid(&self, id: PortId) -> Option<Lid> {
+        self[id.node].lid(id.number)
+    }
+
+    pub fn rate(&self, id: PortId) -> Option<Rate> {
+        self[id.node].rate(id.number)
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = (PortId, &Port)> {
+        self.nodes()
+            .flat_map(|(id, node)| node.ports().map(move |(number, port)| (id.port(number), port)))
+    }
+
+    /// The ports that can have a LID: those of adapters and routers, and each switch's port 0.
+    pub fn end_ports(&self) -> impl Iterator<Item = (PortId, &Port)> {
+        self.ports()
+            .filter(|(id, _)| self[id.node].is_switch() == (id.number == PortNumber::MANAGEMENT))
+    }
+
+    /// Each cable once, the end that was found first leading.
+    pub fn links(&self) -> impl Iterator<Item = (PortId, PortId)> {
+        self.ports().filter_map(|(id, port)| Some((id, port.peer.filter(|&peer| id <= peer)?)))
+    }
+
+    /// The end port that owns each LID, LMC ranges included. Of two that clash, the first wins.
+    pub fn lid_owners(&self) -> FxHashMap<Lid, PortId> {
+        let mut owners = FxHashMap::default();
+        for (id, port) in self.end_ports() {
+            for lid in port.info.iter().flat_map(|info| info.lid().range(info.lmc())) {
+                owners.entry(lid).or_insert(id);
+            }
+        }
+        owners
+    }
+}
+
+impl Index<NodeId> for Topology {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.nodes[id.index()]
+    }
+}
+
+impl IndexMut<NodeId> for Topology {
+    fn index_mut(&mut self, id: NodeId) -> &mut Node {
+        &mut self.nodes[id.index()]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn switch(guid: u64) -> Node {
+        let mut info = NodeInfo::default();
+        info.set_node_type(NodeType::Switch);
+        info.set_node_guid(Guid(guid));
+        info.set_port_count(4);
+        Node::new(info, Route::LOCAL)
+    }
+
+    #[test]
+    fn a_port_has_one_cable_and_a_guid_one_node() {
+        let mut topology = Topology::default();
+        let [a, b] = [1, 2].map(|guid| topology.add(switch(guid)).unwrap());
+        assert_eq!(topology.add(switch(1)), Err(a));
+        assert!(topology.connect(a.port(PortNumber(1)), b.port(PortNumber(1))));
+        assert!(topology.connect(a.port(PortNumber(1)), b.port(PortNumber(2))));
+        assert!(!topology.connect(a.port(PortNumber(1)), b.port(PortNumber(5))));
+        assert_eq!(
+            topology.links().collect::<Vec<_>>(),
+            [(a.port(PortNumber(1)), b.port(PortNumber(2)))]
+        );
+        assert_eq!(topology.peer(b.port(PortNumber(1))), None);
+    }
+}

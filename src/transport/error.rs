@@ -1,0 +1,39 @@
+//! Why a transport could not do as asked.
+
+/// Each message names the cause and, where there is one, the cure.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// No device, module or usable port.
+    #[error("{0}")]
+    NoDevice(String),
+    #[error("{0}")]
+    Permission(String),
+    /// The device went away while it was open.
+    #[error("{0}")]
+    Removed(String),
+    /// Another process already serves the class.
+    #[error("{0}")]
+    InUse(String),
+    /// The device refused a packet or a registration.
+    #[error("{0}")]
+    Device(String),
+    /// A saved fabric does not hold the answer. The text names what is lacking.
+    #[error("{0} not recorded in the saved fabric")]
+    NotRecorded(String),
+    #[error("a saved fabric is read-only, so the change was refused")]
+    ReadOnly,
+}
+
+impl Error {
+    /// The `kind` of the JSON error.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::NoDevice(_) => "no_device",
+            Self::Permission(_) => "permission",
+            Self::Removed(_) | Self::Device(_) => "device",
+            Self::InUse(_) => "in_use",
+            Self::NotRecorded(_) => "not_recorded",
+            Self::ReadOnly => "read_only",
+        }
+    }
+}

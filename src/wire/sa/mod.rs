@@ -1,0 +1,5 @@
+//! Subnet administration records.
+
+mod path;
+
+pub use path::PathRecord;
