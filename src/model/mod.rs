@@ -1,11 +1,15 @@
 //! A fabric as plain data. Pure.
 
+mod answers;
 mod counters;
 mod names;
 mod routes;
+mod snapshot;
 mod topology;
 
+pub use answers::{Answer, Answers, Question};
 pub use counters::{Counter, PortReading, Reading};
 pub use names::{NameMap, harmless};
 pub use routes::{MulticastTable, PortSet, UnicastTable};
+pub use snapshot::{Facts, Parts, Snapshot};
 pub use topology::{Gap, Missing, Node, NodeId, Port, PortId, Topology};

@@ -1,0 +1,141 @@
+//! Everything that is known of a fabric at one moment.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use super::{
+    Answers, MulticastTable, NodeId, PortId, PortReading, Question, Topology, UnicastTable,
+};
+use crate::wire::smp::{PKeyBlock, PortInfo, SlToVlTable, SmInfo};
+use crate::wire::{Class, ClassPortInfo, PKey, PortNumber};
+
+bitflags::bitflags! {
+    /// What can be collected beyond the topology.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Parts: u16 {
+        const UNICAST = 1 << 0;
+        const MULTICAST = 1 << 1;
+        const PKEYS = 1 << 2;
+        const COUNTERS = 1 << 3;
+        const SUBNET_MANAGERS = 1 << 4;
+        const FIRMWARE = 1 << 5;
+        /// PortInfoExtended, the vendor's port attribute, and adapters' ports that are unplugged.
+        const PORT_EXTRAS = 1 << 6;
+        const SL_TO_VL = 1 << 7;
+        const ARBITRATION = 1 << 8;
+        const GUIDS = 1 << 9;
+    }
+}
+
+impl Parts {
+    /// The tables that take several times as many MADs as all the rest.
+    pub const COSTLY: Self = Self::SL_TO_VL.union(Self::ARBITRATION).union(Self::GUIDS);
+}
+
+bitflags::bitflags! {
+    /// Which fields of NodeInfo, SwitchInfo and PortInfo hold facts. GUIDs, LIDs, port counts and
+    /// the states of ports always do. The others are zero, and zero means nothing there.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Facts: u8 {
+        /// Vendor and device IDs.
+        const MODELS = 1 << 0;
+        const SYSTEM_GUIDS = 1 << 1;
+        const ACTIVE_RATES = 1 << 2;
+        /// All the rest: enabled rates, MTUs, lanes, the subnet manager's LID and so on.
+        const DETAILS = 1 << 3;
+    }
+}
+
+impl Default for Facts {
+    fn default() -> Self {
+        Self::all()
+    }
+}
+
+/// Whatever is absent from a map was not recorded, unless `answers` says that it did not answer.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Snapshot {
+    /// With its gaps: the nodes and ports that did not answer.
+    pub topology: Topology,
+    pub taken: Option<Timestamp>,
+    pub facts: Facts,
+    /// What was asked for and could be had, though single nodes may not have answered.
+    pub parts: Parts,
+    pub unicast: BTreeMap<NodeId, UnicastTable>,
+    pub multicast: BTreeMap<NodeId, MulticastTable>,
+    pub counters: BTreeMap<PortId, PortReading>,
+    /// Every other attribute, and every request after discovery that was refused or ignored.
+    pub answers: Answers,
+}
+
+/// For a topology whose attributes are whole: one that was discovered, or read from a cache.
+impl From<Topology> for Snapshot {
+    fn from(topology: Topology) -> Self {
+        Self { topology, ..Self::default() }
+    }
+}
+
+impl Snapshot {
+    /// For a topology read from text, whose reader left at zero what the text does not say.
+    pub fn imported(topology: Topology) -> Self {
+        let nodes = || topology.nodes().map(|(_, node)| node.info);
+        let mut ports = topology.ports().filter_map(|(_, port)| port.info);
+        let mut facts = Facts::empty();
+        facts.set(Facts::MODELS, nodes().any(|info| info.device_id() != 0));
+        facts.set(Facts::SYSTEM_GUIDS, nodes().any(|info| info.system_guid().0 != 0));
+        facts.set(Facts::ACTIVE_RATES, ports.any(|info| info.width_active() != 0));
+        Self { facts, ..topology.into() }
+    }
+
+    /// A port's PortInfo, even if it is an adapter's port that is not on this subnet.
+    pub fn port_info(&self, port: PortId) -> Option<PortInfo> {
+        let discovered = self.topology[port.node].port_info(port.number).copied();
+        discovered.or_else(|| self.answers.get(port, 0))
+    }
+
+    /// The port that holds the LID and the agents of `port`: on a switch, port 0.
+    pub fn end_port(&self, port: PortId) -> PortId {
+        if self.topology[port.node].is_switch() {
+            port.node.port(PortNumber::MANAGEMENT)
+        } else {
+            port
+        }
+    }
+
+    /// How many entries a port's partition table has.
+    pub fn pkey_capacity(&self, port: PortId) -> usize {
+        let node = &self.topology[port.node];
+        if self.end_port(port) == port {
+            node.info.partition_capacity().into()
+        } else {
+            node.switch.map_or(0, |switch| switch.partition_enforcement_capacity().into())
+        }
+    }
+
+    /// A port's partition table, empty entries included; `None` unless all of it is known.
+    pub fn pkeys(&self, port: PortId) -> Option<Vec<PKey>> {
+        let capacity = self.pkey_capacity(port);
+        let mut pkeys = Vec::new();
+        for block in 0..capacity.div_ceil(PKeyBlock::ENTRIES).max(1) {
+            pkeys.extend(self.answers.get::<PKeyBlock>(port, block as u32)?.entries());
+        }
+        pkeys.truncate(capacity);
+        Some(pkeys)
+    }
+
+    /// The map for packets that leave by `output`. On an adapter `input` is port 0.
+    pub fn sl_to_vl(&self, input: PortNumber, output: PortId) -> Option<SlToVlTable> {
+        self.answers.get(output, input.into())
+    }
+
+    /// The subnet managers that answered, by the port that each runs on.
+    pub fn subnet_managers(&self) -> impl Iterator<Item = (PortId, SmInfo)> {
+        self.topology.end_ports().filter_map(|(id, _)| Some((id, self.answers.get(id, 0)?)))
+    }
+
+    /// What the performance agent that counts for `port` says of itself.
+    pub fn perf_class_port_info(&self, port: PortId) -> Option<ClassPortInfo> {
+        self.answers.answer(Question::class_port_info(self.end_port(port), Class::PERF))?.layout()
+    }
+}
