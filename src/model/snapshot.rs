@@ -80,11 +80,11 @@ impl Snapshot {
     /// For a topology read from text, whose reader left at zero what the text does not say.
     pub fn imported(topology: Topology) -> Self {
         let nodes = || topology.nodes().map(|(_, node)| node.info);
-        let mut ports = topology.ports().filter_map(|(_, port)| port.info);
+        let ports = || topology.ports().filter_map(|(_, port)| port.info);
         let mut facts = Facts::empty();
         facts.set(Facts::MODELS, nodes().any(|info| info.device_id() != 0));
         facts.set(Facts::SYSTEM_GUIDS, nodes().any(|info| info.system_guid().0 != 0));
-        facts.set(Facts::ACTIVE_RATES, ports.any(|info| info.width_active() != 0));
+        facts.set(Facts::ACTIVE_RATES, ports().any(|info| info.width_active() != 0));
         Self { facts, ..topology.into() }
     }
 
