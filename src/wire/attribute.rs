@@ -61,6 +61,34 @@ impl FieldValue for Vec<u8> {
     }
 }
 
+/// Text that stops at a NUL or at the end of its field. It may hold control characters.
+impl FieldValue for String {
+    fn read(bytes: &[u8], offset: usize, width: usize) -> Self {
+        let text = bits::slice(bytes, offset, width).split(|&byte| byte == 0).next();
+        Self::from_utf8_lossy(text.unwrap_or_default()).into_owned()
+    }
+
+    fn write(self, bytes: &mut [u8], offset: usize, width: usize) {
+        write_bytes(self.as_bytes(), bytes, offset, width);
+    }
+}
+
+/// Values that share a field equally, such as a counter for each lane.
+impl<T: FieldValue, const N: usize> FieldValue for [T; N]
+where
+    Self: Serialize,
+{
+    fn read(bytes: &[u8], offset: usize, width: usize) -> Self {
+        std::array::from_fn(|index| T::read(bytes, offset + index * width / N, width / N))
+    }
+
+    fn write(self, bytes: &mut [u8], offset: usize, width: usize) {
+        for (index, value) in self.into_iter().enumerate() {
+            value.write(bytes, offset + index * width / N, width / N);
+        }
+    }
+}
+
 pub(super) fn write_bytes(source: &[u8], bytes: &mut [u8], offset: usize, width: usize) {
     let field = bytes.iter_mut().skip(offset / 8).take(width / 8);
     for (byte, value) in field.zip(source.iter().chain(std::iter::repeat(&0))) {
@@ -77,6 +105,8 @@ pub enum Format {
     /// Two digits for each byte, with no prefix.
     Bytes,
     With(fn(u64, &mut fmt::Formatter<'_>) -> fmt::Result),
+    /// A line for each of this many values, with its index after the label.
+    Numbered(usize, &'static Format),
     /// Left out of the text, but not of the JSON.
     Omitted,
 }
@@ -120,6 +150,18 @@ impl Field {
                 .iter()
                 .try_for_each(|byte| write!(f, "{byte:02x}")),
         })
+    }
+
+    fn write_lines(&self, bytes: &[u8], keys: Keys, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.format {
+            Format::Omitted => Ok(()),
+            Format::Numbered(count, &format) => (0..count).try_for_each(|index| {
+                let width = self.width / count;
+                let part = Self { offset: self.offset + index * width, width, format, ..*self };
+                writeln!(f, "{}", Dotted(&format!("{}{index}", self.label), part.text(bytes, keys)))
+            }),
+            _ => writeln!(f, "{}", Dotted(self.label, self.text(bytes, keys))),
+        }
     }
 
     pub fn json(&self, bytes: &[u8], keys: Keys) -> Value {
@@ -185,10 +227,8 @@ pub trait Layout: Clone + Default {
         fmt::from_fn(move |f| {
             Self::FIELDS
                 .iter()
-                .filter(|field| !matches!(field.format, Format::Omitted) && keep(field))
-                .try_for_each(|field| {
-                    writeln!(f, "{}", Dotted(field.label, field.text(self.bytes(), keys)))
-                })
+                .filter(|field| keep(field))
+                .try_for_each(|field| field.write_lines(self.bytes(), keys, f))
         })
     }
 
@@ -231,7 +271,7 @@ macro_rules! attribute {
         pub struct $name:ident[$size:expr] $(= $class:ident, $id:literal $(, at $start:literal)?)? {
             $(
                 $(#[$field_meta:meta])*
-                $field:ident: $type:ty = $offset:expr, $width:expr, $label:literal, $format:ident $(($with:expr))?;
+                $field:ident: $type:ty = $offset:expr, $width:expr, $label:literal, $format:ident $(($($with:expr),+))?;
             )*
         }
     ) => {
@@ -263,7 +303,7 @@ macro_rules! attribute {
                 label: $label,
                 offset: $offset,
                 width: $width,
-                format: $crate::wire::Format::$format $(($with))?,
+                format: $crate::wire::Format::$format $(($($with),+))?,
                 secret: <$type as $crate::wire::FieldValue>::SECRET,
                 to_json: $crate::wire::Field::json_as::<$type>,
             }),*];

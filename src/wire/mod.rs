@@ -16,6 +16,7 @@ mod request;
 mod route;
 pub mod sa;
 pub mod smp;
+pub mod vendor;
 
 pub use attribute::{Attribute, Dotted, Field, FieldValue, Format, Keys, Layout};
 pub use class_port_info::ClassPortInfo;

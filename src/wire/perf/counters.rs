@@ -12,6 +12,7 @@ bitflags::bitflags! {
         /// 64-bit data and packet counters, without that division.
         const EXTENDED_TOTALS = 1 << 10;
         const TRANSMIT_WAIT = 1 << 12;
+        const RS_FEC_COUNTERS = 1 << 14;
         const QP1_DROPPED = 1 << 15;
         /// 64-bit error counters.
         const EXTENDED_ERRORS = 1 << (16 + 1);

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Serialize, Serializer};
 
+use crate::wire::vendor::is_bull_device;
 use crate::wire::{Attribute, AttributeId, Class, Field, Guid, Key, Layout, Lid, PortNumber};
 
 code! {
@@ -49,24 +50,7 @@ impl NodeInfo {
             | 0xd2f0
             | 0x1003..=0x101b
             | 0xa2d2 => true,
-            0x1b02
-            | 0x1b33
-            | 0x1b40
-            | 0x1b41
-            | 0x1b50
-            | 0x1b60
-            | 0x1b61
-            | 0x1b73
-            | 0x1b83
-            | 0x1b93
-            | 0x1b94
-            | 0x1ba0
-            | 0x1bb4
-            | 0x1bb5
-            | 0x1bc4..=0x1bc6
-            | 0x1bd0..=0x1bd5
-            | 0x1bf0 => self.vendor_id() == BULL,
-            _ => false,
+            id => self.vendor_id() == BULL && is_bull_device(id),
         }
     }
 }
