@@ -1,3 +1,4 @@
 mod model;
+mod sys;
 mod transport;
 mod wire;

@@ -6,6 +6,9 @@ pub enum Error {
     /// No device, module or usable port.
     #[error("{0}")]
     NoDevice(String),
+    /// The only ports that would do are down.
+    #[error("{0}")]
+    PortDown(String),
     #[error("{0}")]
     Permission(String),
     /// The device went away while it was open.
@@ -29,6 +32,7 @@ impl Error {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::NoDevice(_) => "no_device",
+            Self::PortDown(_) => "port_down",
             Self::Permission(_) => "permission",
             Self::Removed(_) | Self::Device(_) => "device",
             Self::InUse(_) => "in_use",

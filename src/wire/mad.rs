@@ -102,6 +102,10 @@ pub struct Tid(pub u32);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Oui(pub u32);
 
+impl Oui {
+    pub const OPEN_FABRICS: Self = Self(0x00_1405);
+}
+
 /// The status of a reply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MadStatus(pub u16);

@@ -1,0 +1,50 @@
+//! Ending a long-running command in good order.
+
+use std::io;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use nix::poll::poll;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use super::umad::poll_timeout;
+
+/// Whether the command has been asked to end. Clones share the answer.
+#[derive(Clone, Debug, Default)]
+pub struct Stop(Arc<AtomicBool>);
+
+impl Stop {
+    /// The longest that a loop should wait before it looks again. A signal cuts a wait short,
+    /// unless it comes just before the wait begins or is taken by another thread.
+    pub const CHECK_INTERVAL: Duration = Duration::from_millis(250);
+
+    /// From now on SIGINT and SIGTERM request the stop, instead of killing the process.
+    pub fn on_signals() -> io::Result<Self> {
+        let stop = Self::default();
+        for signal in [SIGINT, SIGTERM] {
+            signal_hook::flag::register(signal, Arc::clone(&stop.0))?;
+        }
+        Ok(stop)
+    }
+
+    pub fn request(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_requested(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    /// Sleeps until the deadline, or until the stop is requested.
+    pub fn sleep_until(&self, deadline: Instant) {
+        while !self.is_requested() {
+            let left = deadline.saturating_duration_since(Instant::now());
+            if left.is_zero() {
+                return;
+            }
+            // Unlike `thread::sleep` this returns on a signal, which is the only way it fails.
+            let _ = poll(&mut [], poll_timeout(left.min(Self::CHECK_INTERVAL)));
+        }
+    }
+}
