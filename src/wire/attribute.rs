@@ -21,6 +21,17 @@ pub trait FieldValue: Sized + Serialize {
 
     fn read(bytes: &[u8], offset: usize, width: usize) -> Self;
     fn write(self, bytes: &mut [u8], offset: usize, width: usize);
+
+    fn to_json(self, _: Keys) -> Value {
+        serde_json::to_value(self).unwrap_or_default()
+    }
+
+    /// Zeroes whatever is secret in a field of this type.
+    fn erase_keys(bytes: &mut [u8], offset: usize, width: usize) {
+        if Self::SECRET {
+            write_bytes(&[], bytes, offset, width);
+        }
+    }
 }
 
 /// Implements [`FieldValue`] for a type that converts to and from a number.
@@ -78,6 +89,8 @@ impl<T: FieldValue, const N: usize> FieldValue for [T; N]
 where
     Self: Serialize,
 {
+    const SECRET: bool = T::SECRET;
+
     fn read(bytes: &[u8], offset: usize, width: usize) -> Self {
         std::array::from_fn(|index| T::read(bytes, offset + index * width / N, width / N))
     }
@@ -119,7 +132,8 @@ pub struct Field {
     pub width: usize,
     pub format: Format,
     pub secret: bool,
-    pub to_json: fn(&Field, &[u8]) -> Value,
+    pub to_json: fn(&Field, &[u8], Keys) -> Value,
+    pub erase_keys: fn(&mut [u8], usize, usize),
 }
 
 impl Field {
@@ -167,12 +181,12 @@ impl Field {
     pub fn json(&self, bytes: &[u8], keys: Keys) -> Value {
         match keys {
             Keys::Hidden if self.secret => Value::Null,
-            _ => (self.to_json)(self, bytes),
+            _ => (self.to_json)(self, bytes, keys),
         }
     }
 
-    pub(super) fn json_as<T: FieldValue>(&self, bytes: &[u8]) -> Value {
-        serde_json::to_value(T::read(bytes, self.offset, self.width)).unwrap_or_default()
+    pub(super) fn json_as<T: FieldValue>(&self, bytes: &[u8], keys: Keys) -> Value {
+        T::read(bytes, self.offset, self.width).to_json(keys)
     }
 
     /// Stops the build when fields overlap or reach past their attribute.
@@ -245,8 +259,8 @@ pub trait Layout: Clone + Default {
     /// A copy that is safe to store or log.
     fn without_keys(&self) -> Self {
         let mut copy = self.clone();
-        for field in Self::FIELDS.iter().filter(|field| field.secret) {
-            write_bytes(&[], copy.bytes_mut(), field.offset, field.width);
+        for field in Self::FIELDS {
+            (field.erase_keys)(copy.bytes_mut(), field.offset, field.width);
         }
         copy
     }
@@ -263,15 +277,15 @@ pub trait Attribute: Layout {
 /// Declares a [`Layout`], and with `= CLASS, id` an [`Attribute`].
 ///
 /// A row is `name: Type = bit offset, bit width, "legacy label", Format;` and gives `name()` and
-/// `set_name()`. Rows print in the order in which they are written. One layout can be a field of
-/// another.
+/// `set_name()`. Rows print in the order in which they are written, and not at all without a
+/// label and a format. One layout can be a field of another.
 macro_rules! attribute {
     (
         $(#[$meta:meta])*
         pub struct $name:ident[$size:expr] $(= $class:ident, $id:literal $(, at $start:literal)?)? {
             $(
                 $(#[$field_meta:meta])*
-                $field:ident: $type:ty = $offset:expr, $width:expr, $label:literal, $format:ident $(($($with:expr),+))?;
+                $field:ident: $type:ty = $offset:expr, $width:expr $(, $label:literal, $format:ident $(($($with:expr),+))?)?;
             )*
         }
     ) => {
@@ -300,12 +314,13 @@ macro_rules! attribute {
             const SIZE: usize = $size;
             const FIELDS: &'static [$crate::wire::Field] = &[$($crate::wire::Field {
                 name: stringify!($field),
-                label: $label,
+                label: concat!($($label)?),
                 offset: $offset,
                 width: $width,
-                format: $crate::wire::Format::$format $(($($with),+))?,
+                format: [$($crate::wire::Format::$format $(($($with),+))?,)? $crate::wire::Format::Omitted][0],
                 secret: <$type as $crate::wire::FieldValue>::SECRET,
                 to_json: $crate::wire::Field::json_as::<$type>,
+                erase_keys: <$type as $crate::wire::FieldValue>::erase_keys,
             }),*];
 
             fn bytes(&self) -> &[u8] {
@@ -360,6 +375,18 @@ macro_rules! layout_field {
             fn write(self, bytes: &mut [u8], offset: usize, width: usize) {
                 $crate::wire::attribute::write_bytes(&self.0, bytes, offset, width);
             }
+
+            fn to_json(self, keys: $crate::wire::Keys) -> serde_json::Value {
+                match <Self as $crate::wire::Layout>::FIELDS {
+                    [] => serde_json::to_value(self).unwrap_or_default(),
+                    _ => $crate::wire::Layout::json(&self, keys).into(),
+                }
+            }
+
+            fn erase_keys(bytes: &mut [u8], offset: usize, width: usize) {
+                let safe = $crate::wire::Layout::without_keys(&Self::read(bytes, offset, width));
+                safe.write(bytes, offset, width);
+            }
         }
     };
 }
@@ -376,6 +403,13 @@ mod tests {
             key: Key = 0, 64, "Key", Hex;
             lid: Lid = 64, 16, "Lid", Decimal;
             flags: u8 = 83, 5, "Flags", Hex;
+        }
+    }
+
+    attribute! {
+        pub struct Outer[14] {
+            digits: [u8; 4] = 0, 16;
+            inner: Example = 16, 96;
         }
     }
 
@@ -402,5 +436,17 @@ mod tests {
         assert_eq!(json!(example()), json!({"key": null, "lid": 3, "flags": 1}));
         assert_eq!(example().json(Keys::Shown)["key"], "0xffffffffffffffff");
         assert_eq!(example().without_keys().key(), Key(0));
+    }
+
+    #[test]
+    fn a_layout_inside_another_keeps_its_keys_to_itself() {
+        let mut outer = Outer::from_bytes(&[0x12, 0x34]);
+        outer.set_inner(example());
+        assert_eq!(
+            json!(outer),
+            json!({"digits": [1, 2, 3, 4], "inner": {"key": null, "lid": 3, "flags": 1}})
+        );
+        assert_eq!(outer.json(Keys::Shown)["inner"]["key"], "0xffffffffffffffff");
+        assert_eq!(outer.without_keys().inner(), example().without_keys());
     }
 }
