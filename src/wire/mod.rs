@@ -6,6 +6,7 @@ mod attribute;
 mod code;
 
 mod bits;
+pub mod cc;
 mod class_port_info;
 mod ids;
 mod mad;

@@ -1,6 +1,7 @@
 //! Subnet management attributes.
 
 mod node;
+pub mod notice;
 mod port;
 mod port_text;
 mod tables;
