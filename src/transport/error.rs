@@ -20,6 +20,9 @@ pub enum Error {
     /// The device refused a packet or a registration.
     #[error("{0}")]
     Device(String),
+    /// The capture file cannot be written.
+    #[error("{0}")]
+    Capture(String),
     /// A saved fabric does not hold the answer. The text names what is lacking.
     #[error("{0} not recorded in the saved fabric")]
     NotRecorded(String),
@@ -36,6 +39,7 @@ impl Error {
             Self::Permission(_) => "permission",
             Self::Removed(_) | Self::Device(_) => "device",
             Self::InUse(_) => "in_use",
+            Self::Capture(_) => "io",
             Self::NotRecorded(_) => "not_recorded",
             Self::ReadOnly => "read_only",
         }

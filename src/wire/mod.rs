@@ -16,6 +16,8 @@ mod rate;
 mod request;
 mod route;
 pub mod sa;
+mod secrets;
+pub mod services;
 pub mod smp;
 pub mod vendor;
 

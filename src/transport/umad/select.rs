@@ -13,11 +13,24 @@ const SMI_DISABLED: u32 = 0x400;
 /// What `-C` and `-P` ask for, and what the command needs.
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
+    /// A name such as `mlx5_0`, or with a port, `mlx5_0:1`.
     pub device: Option<String>,
     /// Port 0 leaves the choice open, as it does in the legacy tools.
     pub port: Option<PortNumber>,
     /// Whether the command cannot work without sending SMPs.
     pub needs_smi: bool,
+}
+
+impl Selection {
+    fn name_and_number(&self) -> (Option<&str>, Option<PortNumber>) {
+        let name = self.device.as_deref();
+        let split = name.and_then(|name| name.rsplit_once(':'));
+        let (name, number) = match split.map(|(name, number)| (name, number.parse())) {
+            Some((name, Ok(number))) => (Some(name), Some(PortNumber(number))),
+            _ => (name, self.port),
+        };
+        (name, number.filter(|&number| number != PortNumber::MANAGEMENT))
+    }
 }
 
 /// The ports for subnet management and for all other classes. They differ on an adapter that has
@@ -53,11 +66,10 @@ pub fn select(sysfs: &Sysfs, selection: &Selection) -> Result<Interfaces, Error>
 
 /// The ports that match the selection's device and number. There is at least one.
 fn candidates(devices: &[Device], selection: &Selection) -> Result<Vec<Port>, Error> {
-    let name = selection.device.as_ref();
-    let number = selection.port.filter(|&number| number != PortNumber::MANAGEMENT);
+    let (name, number) = selection.name_and_number();
     let ports: Vec<_> = devices
         .iter()
-        .filter(|device| name.is_none_or(|name| *name == device.name))
+        .filter(|device| name.is_none_or(|name| name == device.name))
         .filter(|device| device.node_type().is_some())
         .flat_map(Device::ports)
         .collect();

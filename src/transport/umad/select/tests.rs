@@ -50,6 +50,7 @@ fn a_down_port_is_used_only_when_named() {
     assert_says(&chosen(&tree, None, None), "check the cable");
     assert_says(&chosen(&tree, Some("a"), None), "`ibportstate -C a -P 1 -D 0 1 enable`");
     assert_eq!(chosen(&tree, Some("a"), Some(2)), "a port 2");
+    assert_eq!(chosen(&tree, Some("a:2"), None), "a port 2");
     assert_eq!(chosen(&tree, Some("b"), None), "b port 1");
 }
 

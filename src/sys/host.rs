@@ -1,0 +1,72 @@
+//! This machine's name and processors.
+
+use std::fs;
+
+use crate::wire::services::Cpu;
+
+/// The host name, followed by the NIS domain as the kernel gives it: `(none)` where none is set.
+pub fn name() -> String {
+    let host = nix::unistd::gethostname().unwrap_or_default();
+    let domain = fs::read_to_string("/proc/sys/kernel/domainname").unwrap_or_default();
+    match domain.trim_end() {
+        "" => host.display().to_string(),
+        domain => format!("{}.{domain}", host.display()),
+    }
+}
+
+pub fn cpus() -> Vec<Cpu> {
+    parse_cpus(&String::from_utf8_lossy(&fs::read("/proc/cpuinfo").unwrap_or_default()))
+}
+
+/// `/proc/cpuinfo` has a paragraph for each processor, whose keys differ by architecture.
+fn parse_cpus(cpuinfo: &str) -> Vec<Cpu> {
+    cpuinfo.split("\n\n").filter_map(parse_cpu).collect()
+}
+
+fn parse_cpu(paragraph: &str) -> Option<Cpu> {
+    let value = |keys: &[&str]| {
+        let mut entries = paragraph.lines().filter_map(|line| line.split_once(':'));
+        entries.find(|(key, _)| keys.contains(&key.trim())).map(|(_, value)| value.trim())
+    };
+    value(&["processor", "cpu number"])?;
+    let arm_model = || {
+        Some(format!("implementer {} part {}", value(&["CPU implementer"])?, value(&["CPU part"])?))
+    };
+    let model = value(&["model name", "cpu", "uarch", "machine"]).filter(|name| !name.is_empty());
+    let clock = value(&["cpu MHz", "clock", "cpu MHz dynamic"]);
+    Some(Cpu {
+        model: model.map(str::to_owned).or_else(arm_model),
+        clock_mhz: clock.and_then(|clock| clock.trim_end_matches("MHz").parse().ok()),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cpu(model: &str, clock_mhz: Option<f64>) -> Cpu {
+        Cpu { model: Some(model.into()), clock_mhz }
+    }
+
+    #[test]
+    fn x86_has_any_number_of_processors() {
+        let paragraph = "processor\t: 0\ncpu family\t: 6\nmodel\t\t: 143\n\
+                         model name\t: Xeon: Platinum\ncpu MHz\t\t: 2000.125\n\n";
+        let expected = vec![cpu("Xeon: Platinum", Some(2000.125)); 512];
+        assert_eq!(parse_cpus(&paragraph.repeat(512)), expected);
+    }
+
+    #[test]
+    fn arm_is_known_by_its_part_number() {
+        let cpuinfo = "processor\t: 0\nCPU implementer\t: 0x41\nCPU part\t: 0xd4f\n\n\
+                       processor\t: 1\nBogoMIPS\t: 2000.00\n";
+        assert_eq!(parse_cpus(cpuinfo), [cpu("implementer 0x41 part 0xd4f", None), Cpu::default()]);
+    }
+
+    #[test]
+    fn power_ends_with_a_paragraph_that_is_no_processor() {
+        let cpuinfo = "processor\t: 0\ncpu\t\t: POWER9, altivec supported\n\
+                       clock\t\t: 3800.000000MHz\n\ntimebase\t: 512000000\nmachine\t\t: PowerNV\n";
+        assert_eq!(parse_cpus(cpuinfo), [cpu("POWER9, altivec supported", Some(3800.0))]);
+    }
+}

@@ -1,0 +1,134 @@
+//! Dressing a MAD as the packets that carried it, in a pcap file of ERF records.
+//!
+//! The device shows only the MAD and its addresses, so the rest is made up: the default P_Key,
+//! sequence number 0 and checksums of 0.
+
+use std::time::Duration;
+
+use crate::wire::{Lid, Mad, Sl};
+
+const LINK_TYPE_ERF: u32 = 197;
+const ERF_HEADER: usize = 16;
+/// The local route, base transport and datagram headers, the MAD, and the invariant checksum.
+const COUNTED_BYTES: usize = 8 + 12 + 8 + Mad::SIZE + 4;
+/// With the variant checksum.
+const PACKET: usize = COUNTED_BYTES + 2;
+
+#[derive(Clone, Copy)]
+pub struct End {
+    pub lid: Lid,
+    pub qp: u32,
+}
+
+pub struct Journey {
+    pub source: End,
+    pub destination: End,
+    pub sl: Sl,
+    pub qkey: u32,
+    /// Since the Unix epoch.
+    pub time: Duration,
+}
+
+pub fn file_header() -> Vec<u8> {
+    const MAGIC: u32 = 0xa1b2_c3d4;
+    const VERSION_2_4: u32 = 4 << 16 | 2;
+    const LONGEST_RECORD: u32 = 65535;
+    [MAGIC, VERSION_2_4, 0, 0, LONGEST_RECORD, LINK_TYPE_ERF].map(u32::to_le_bytes).concat()
+}
+
+/// A record for each packet of the message.
+pub fn records(journey: &Journey, mad: &Mad) -> Vec<u8> {
+    let mut records = Vec::new();
+    for segment in segments(mad) {
+        push_record_headers(&mut records, journey.time);
+        push_packet_headers(&mut records, journey, mad.class().is_smp());
+        records.extend(segment);
+        records.extend([0; 6]);
+    }
+    records
+}
+
+fn push_record_headers(records: &mut Vec<u8>, time: Duration) {
+    const INFINIBAND: u8 = 21;
+    const VARYING_LENGTH: u8 = 4;
+    let (seconds, length) = (time.as_secs() as u32, (ERF_HEADER + PACKET) as u32);
+    let fraction = ((u64::from(time.subsec_nanos()) << 32) / 1_000_000_000) as u32;
+    let pcap = [seconds, time.subsec_micros(), length, length];
+    records.extend(pcap.into_iter().chain([fraction, seconds]).flat_map(u32::to_le_bytes));
+    records.extend([INFINIBAND, VARYING_LENGTH]);
+    records.extend([length as u16, 0, PACKET as u16].into_iter().flat_map(u16::to_be_bytes));
+}
+
+fn push_packet_headers(records: &mut Vec<u8>, journey: &Journey, is_smp: bool) {
+    const TRANSPORT_FOLLOWS: u32 = 2;
+    const DATAGRAM_SEND: u32 = 0x64;
+    const DEFAULT_PKEY: u32 = 0xffff;
+    let Journey { source, destination, .. } = journey;
+    let (lane, sl) = (if is_smp { 15 } else { 0 }, u32::from(journey.sl.0 & 0xf));
+    let words = [
+        lane << 28 | sl << 20 | TRANSPORT_FOLLOWS << 16 | u32::from(destination.lid.0),
+        (COUNTED_BYTES as u32 / 4) << 16 | u32::from(source.lid.0),
+        DATAGRAM_SEND << 24 | DEFAULT_PKEY,
+        destination.qp,
+        0,
+        journey.qkey,
+        source.qp,
+    ];
+    records.extend(words.into_iter().flat_map(u32::to_be_bytes));
+}
+
+/// Cuts an RMPP message, which the kernel hands over whole, back into its segments.
+fn segments(mad: &Mad) -> Vec<[u8; Mad::SIZE]> {
+    const FLAGS: usize = 26;
+    const NUMBER_AND_LENGTH: std::ops::Range<usize> = 28..36;
+    const FIRST: u8 = 2;
+    const LAST: u8 = 4;
+    let padded = |bytes: &[u8]| std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0));
+    if !mad.is_rmpp() || mad.payload().is_empty() {
+        return vec![padded(mad.bytes())];
+    }
+
+    let headers = &mad.bytes()[..mad.class().payload_offset()];
+    let pieces = mad.payload().chunks(Mad::SIZE - headers.len());
+    // The class's own header is repeated in each segment, and counts as payload each time.
+    let (count, class_header) = (pieces.len(), headers.len() - NUMBER_AND_LENGTH.end);
+    let segment = |(number, piece): (usize, &[u8])| {
+        let (position, length) = match (number == 1, number == count) {
+            (true, true) => (FIRST | LAST, class_header + piece.len()),
+            (true, false) => (FIRST, count * class_header + mad.payload().len()),
+            (false, true) => (LAST, class_header + piece.len()),
+            (false, false) => (0, 0),
+        };
+        let mut segment = padded(&[headers, piece].concat());
+        segment[FLAGS] = segment[FLAGS] & !(FIRST | LAST) | position;
+        let words = [number as u32, length as u32].map(u32::to_be_bytes);
+        segment[NUMBER_AND_LENGTH].copy_from_slice(words.as_flattened());
+        segment
+    };
+    (1..).zip(pieces).map(segment).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::{AttributeId, Class, Method};
+
+    #[test]
+    fn a_long_table_is_cut_into_numbered_segments() {
+        let table: Vec<u8> = (0..=255).cycle().take(448).collect();
+        let mut mad = Mad::new(Class::SA, Method::GET_TABLE.response(), AttributeId(0x11), 0);
+        mad.set_rmpp_payload(&table);
+        let segments = segments(&mad);
+        let rmpp: Vec<_> = segments.iter().map(|bytes| (bytes[26], &bytes[28..36])).collect();
+        assert_eq!(
+            rmpp,
+            [
+                (3, &[0, 0, 0, 1, 0, 0, 0x01, 0xfc][..]),
+                (1, &[0, 0, 0, 2, 0, 0, 0, 0]),
+                (5, &[0, 0, 0, 3, 0, 0, 0, 68]),
+            ]
+        );
+        let data: Vec<u8> = segments.iter().flat_map(|bytes| bytes[56..].to_vec()).collect();
+        assert_eq!(data[..table.len()], table);
+    }
+}
