@@ -1,4 +1,34 @@
-mod model;
-mod sys;
-mod transport;
+//! InfiniBand diagnostics in one binary. This library exists for `main`, and is no interface.
+//!
+//! A module imports only from those listed before it; docs/architecture.md explains each.
+
 mod wire;
+
+mod model;
+
+mod sys;
+
+mod transport;
+
+mod engine;
+
+mod fabric;
+
+mod collect;
+
+mod formats;
+
+mod health;
+
+mod cli;
+
+mod tools;
+
+use std::process::ExitCode;
+
+/// Runs the command that this process was started for.
+pub fn main() -> ExitCode {
+    let status =
+        cli::run(tools::ALL, std::env::args_os().collect(), cli::Environment::of_process());
+    ExitCode::from(status.0)
+}

@@ -1,0 +1,165 @@
+//! The common options, merged with the configuration files.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::ArgMatches;
+use clap::parser::ValueSource;
+
+use super::{Context, Failure, ResultExt, ask_key};
+use crate::engine;
+use crate::fabric::Settings;
+use crate::formats::config::{self, Config};
+use crate::formats::read_text;
+use crate::wire::{Key, Keys, Lid, PortNumber};
+
+/// Under /etc. Debian and Red Hat use the first, and older Red Hat releases the second.
+const CONFIG_FILES: [&str; 2] = ["infiniband-diags/ibdiag.conf", "rdma/ibdiag.conf"];
+/// Hundreds of SMPs in flight would starve the subnet manager.
+const LARGEST_WINDOW: u64 = 256;
+
+/// How an address on the command line is to be read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AddressKind {
+    #[default]
+    Lid,
+    Directed,
+    Guid,
+    Gid,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Common {
+    pub device: Option<String>,
+    pub port: Option<PortNumber>,
+    pub address_kind: AddressKind,
+    /// The timeout, if the user or a configuration file gave one.
+    pub timeout: Option<Duration>,
+    pub fabric: Settings,
+    /// Whether discovery reads the vendor's port attribute.
+    pub vendor_port_info: bool,
+    pub keys: Keys,
+    pub verbosity: u8,
+}
+
+/// The options of [`grammar`](super::grammar), of which a command may lack any.
+pub(super) struct Given<'a>(pub &'a ArgMatches);
+
+impl<'a> Given<'a> {
+    pub fn count(&self, id: &str) -> u8 {
+        self.0.try_get_one(id).ok().flatten().copied().unwrap_or(0)
+    }
+
+    pub fn text(&self, id: &str) -> Option<&'a str> {
+        self.0.try_get_one(id).ok().flatten().map(String::as_str)
+    }
+
+    pub fn path(&self, id: &str) -> Option<&'a Path> {
+        self.0.try_get_one(id).ok().flatten().map(PathBuf::as_path)
+    }
+
+    /// Where on the command line it last stands.
+    pub fn position(&self, id: &str) -> Option<usize> {
+        let given = self.0.try_contains_id(id).ok()?
+            && self.0.value_source(id) == Some(ValueSource::CommandLine);
+        given.then(|| self.0.indices_of(id)?.next_back())?
+    }
+}
+
+impl Common {
+    pub(super) fn read(ctx: &Context) -> Result<Self, Failure> {
+        let given = ctx.given();
+        let config = configuration(ctx)?;
+        let timeout = config.timeout_ms.map(|ms| Duration::from_millis(ms.into()));
+
+        let mut engine =
+            engine::Config { m_key: config.m_key.unwrap_or_default(), ..Default::default() };
+        if let Some(text) = given.text("pkey-idx") {
+            let legacy = format!(
+                "Invalid P_Key index \"{text}\".  Requires an integer in the range [0, 65535]."
+            );
+            engine.pkey_index = ctx.number("P_Key index", text).iberror(legacy)?;
+        }
+        if let Some(text) = given.text("window").or(given.text("outstanding_smps")) {
+            // As in the legacy tools, zero asks for the default.
+            let window = ctx.number_in("window", text, 0..=LARGEST_WINDOW)?;
+            engine.smps.total = if window == 0 { engine.smps.total } else { window };
+        }
+        let sm_lid = given.text("sm_port").map(|text| {
+            let lid = ctx.number_in("SM LID", text, 1..=Lid::LAST_UNICAST.0.into());
+            lid.map(Lid).iberror(format!("cannot resolve SM destination port {text}"))
+        });
+        let mut fabric = Settings {
+            engine,
+            sm_lid: sm_lid.transpose()?,
+            sa_key: config.sa_key.unwrap_or_default(),
+            dry_run: given.count("dry-run") > 0,
+            ..Settings::default()
+        };
+        fabric.patience.timeout = timeout.unwrap_or(fabric.patience.timeout);
+
+        Ok(Self {
+            device: config.device,
+            port: config.port.filter(|port| port.0 != 0),
+            address_kind: match (given.count("Direct"), given.count("Guid")) {
+                (1.., _) => AddressKind::Directed,
+                (_, 1..) => AddressKind::Guid,
+                _ => AddressKind::Lid,
+            },
+            timeout,
+            fabric,
+            vendor_port_info: config.vendor_port_info.unwrap_or(true),
+            keys: if given.count("show_keys") > 0 { Keys::Shown } else { Keys::Hidden },
+            verbosity: given.count("verbose"),
+        })
+    }
+}
+
+/// The system's file, then the options and `--config` in the order in which they were given.
+fn configuration(ctx: &Context) -> Result<Config, Failure> {
+    let given = ctx.given();
+    let mut config = Config::default();
+    // A file that holds keys is often for root alone, and others do without it.
+    if let Some((path, Ok(text))) = ctx
+        .system_file(&CONFIG_FILES)
+        .map(|path| (path.clone(), read_text(&path, config::SIZE_LIMIT)))
+    {
+        apply_file(ctx, &mut config, &path, &text)?;
+    }
+    let mut ids = ["config", "Ca", "Port", "timeout", "m_key"];
+    ids.sort_by_key(|id| given.position(id));
+    for id in ids {
+        match (id, given.text(id), given.path(id)) {
+            ("config", _, Some(path)) => match read_text(path, config::SIZE_LIMIT) {
+                Ok(text) => apply_file(ctx, &mut config, path, &text)?,
+                Err(error) => ctx.warn(format_args!("{error}; going on without it")),
+            },
+            ("Ca", Some(name), _) => config.device = Some(name.to_owned()),
+            ("Port", Some(text), _) => config.port = Some(ctx.port_number(text)?),
+            ("timeout", Some(text), _) => {
+                let legacy = format!(
+                    "Invalid timeout \"{text}\".  Timeout requires a positive integer value < {}.",
+                    i32::MAX
+                );
+                config.timeout_ms =
+                    Some(ctx.number_in("timeout", text, 1..=i32::MAX as u64).iberror(legacy)?);
+            }
+            ("m_key", Some(text), _) => {
+                config.m_key = Some(key_or_ask("M_Key", text).iberror("Bad M_Key")?)
+            }
+            _ => {}
+        }
+    }
+    Ok(config)
+}
+
+fn apply_file(ctx: &Context, config: &mut Config, path: &Path, text: &str) -> Result<(), Failure> {
+    let ignored = config.apply(text).map_err(|error| error.in_file(path))?;
+    ctx.warn_of_lines(path, ignored);
+    Ok(())
+}
+
+/// A key from the command line, where anything but a number means "ask me".
+pub fn key_or_ask(name: &str, text: &str) -> Result<Key, Failure> {
+    crate::formats::number::parse_as(text).map(Key).or_else(|_| ask_key(name))
+}

@@ -1,0 +1,257 @@
+//! From a command line to an exit status.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use clap::ArgMatches;
+use serde_json::json;
+use tracing::level_filters::LevelFilter;
+
+use super::common::Given;
+use super::output::Output;
+use super::{Common, Context, Failure, Outcome, Status, Tool, grammar, help};
+use crate::fabric::Fabric;
+use crate::model::harmless;
+use crate::transport::Transport;
+use crate::wire::smp::PortState;
+
+const UNKNOWN_COMMAND: Status = Status(2);
+
+/// All that a command takes from its process, so that a test can supply it instead.
+pub struct Environment {
+    pub stdout: Box<dyn Write>,
+    pub stderr: Box<dyn Write>,
+    pub surroundings: Surroundings,
+}
+
+#[derive(Default)]
+pub struct Surroundings {
+    pub terminals: Terminals,
+    /// The folder of the system's configuration.
+    pub etc: Option<PathBuf>,
+    /// The value of IBDIAG_FABRIC.
+    pub saved_fabric: Option<PathBuf>,
+    /// Used in place of whatever the options would open.
+    pub transport: Option<Box<dyn Transport>>,
+}
+
+/// Which standard streams are terminals.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Terminals {
+    pub stdin: bool,
+    pub stdout: bool,
+    pub stderr: bool,
+    /// Whether standard output may be coloured.
+    pub colour: bool,
+}
+
+impl Environment {
+    pub fn of_process() -> Self {
+        let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
+        let stdout = io::stdout().is_terminal();
+        let terminals = Terminals {
+            stdin: io::stdin().is_terminal(),
+            stdout,
+            stderr: io::stderr().is_terminal(),
+            colour: stdout
+                && variable("NO_COLOR").is_none()
+                && variable("TERM").is_some_and(|term| term != "dumb"),
+        };
+        let saved_fabric = variable("IBDIAG_FABRIC").map(PathBuf::from);
+        let surroundings =
+            Surroundings { terminals, etc: Some("/etc".into()), saved_fabric, transport: None };
+        Self { stdout: Box::new(io::stdout()), stderr: Box::new(io::stderr()), surroundings }
+    }
+}
+
+/// Runs the command that the program's name, or else its first operand, chooses.
+pub fn run(
+    tools: &'static [&'static Tool],
+    mut words: Vec<OsString>,
+    environment: Environment,
+) -> Status {
+    let find =
+        |name: &OsStr| tools.iter().copied().find(|tool| tool.names().any(|known| known == name));
+    let program = if words.is_empty() { OsString::new() } else { words.remove(0) };
+    let json = words.iter().take_while(|word| *word != "--").any(|word| word == "--json");
+    let mut output = Output::new(environment.stdout, environment.stderr, json);
+
+    let (tool, program) = match Path::new(&program).file_name().and_then(find) {
+        Some(tool) => (tool, program),
+        None => {
+            let mut name = grammar::name_position(&words).map(|at| words.remove(at));
+            if name.as_deref().is_some_and(|name| name == "help") {
+                let topic = grammar::name_position(&words).map(|at| words.remove(at));
+                if let Some(tool) = topic.as_deref().and_then(find) {
+                    return print(output, &help::of_tool(tool));
+                }
+                name = topic;
+            }
+            match name {
+                None if words.iter().any(|word| word == "-V" || word == "--version") => {
+                    return print(output, &format!("ibdiag {}\n", help::VERSION));
+                }
+                None => return print(output, &help::overview(tools)),
+                Some(name) => match find(&name) {
+                    Some(tool) => (tool, name),
+                    None => {
+                        return fail(
+                            &mut output,
+                            "ibdiag",
+                            "ibdiag",
+                            unknown(tools, &name),
+                            UNKNOWN_COMMAND,
+                        );
+                    }
+                },
+            }
+        }
+    };
+    let program = program.to_string_lossy();
+    match parse(tool, words) {
+        Ok(Parsed::Run(matches)) => {
+            execute(Context::new(tool, tools, matches, output, environment.surroundings), &program)
+        }
+        Ok(Parsed::Help) if tool.is_legacy() => {
+            output.tell(help::of_tool(tool));
+            tool.usage_status()
+        }
+        Ok(Parsed::Help) => print(output, &help::of_tool(tool)),
+        Ok(Parsed::Version) if tool.is_legacy() => {
+            output.tell(format_args!("{program} BUILD VERSION: ibdiag {}", help::VERSION));
+            Status::SUCCESS
+        }
+        Ok(Parsed::Version) => print(output, &format!("ibdiag {}\n", help::VERSION)),
+        Err(failure) => conclude(tool, &program, &mut output, Err(failure)),
+    }
+}
+
+fn print(mut output: Output, text: &str) -> Status {
+    match output.text(|out| out.write_all(text.as_bytes())).and_then(|()| output.flush()) {
+        Ok(()) => Status::SUCCESS,
+        Err(error) => fail(&mut output, "ibdiag", "ibdiag", error.into(), Status(1)),
+    }
+}
+
+fn unknown(tools: &[&Tool], name: &OsStr) -> Failure {
+    let failure = Failure::usage(format_args!("there is no command {name:?}"));
+    match &help::suggestions(tools, &name.to_string_lossy())[..] {
+        [] => failure.advice("`ibdiag` alone lists the commands"),
+        names => failure.advice(format_args!("did you mean {}?", names.join(" or "))),
+    }
+}
+
+enum Parsed {
+    Run(ArgMatches),
+    Help,
+    Version,
+}
+
+fn parse(tool: &Tool, mut words: Vec<OsString>) -> Result<Parsed, Failure> {
+    let command = tool.command().no_binary_name(true);
+    if tool.is_legacy() {
+        grammar::expand_abbreviations(&command, &mut words).map_err(Failure::usage)?;
+    }
+    command.try_get_matches_from(words).map(Parsed::Run).or_else(|error| match error.kind() {
+        clap::error::ErrorKind::DisplayHelp => Ok(Parsed::Help),
+        clap::error::ErrorKind::DisplayVersion => Ok(Parsed::Version),
+        _ => {
+            let text = error.to_string();
+            let complaint =
+                text.split("\nUsage:").next().unwrap_or_default().trim_start_matches("error: ");
+            let lines = complaint
+                .lines()
+                .map(str::trim)
+                .filter(|line| !line.is_empty() && !line.starts_with("For more"));
+            Err(Failure::usage(lines.collect::<Vec<_>>().join("\n  ")))
+        }
+    })
+}
+
+fn execute(mut ctx: Context, program: &str) -> Status {
+    start_logging(&ctx.given());
+    ctx.output.get_mut().json = ctx.given().count("json") > 0;
+    let mut outcome = Common::read(&ctx).and_then(|common| {
+        ctx.common = common;
+        (ctx.tool.run)(&ctx)
+    });
+    if let Some(fabric) = ctx.fabric.take() {
+        outcome = outcome.map_err(|failure| blame_local_port(&fabric, failure));
+        if ctx.is_dry_run() {
+            let changes = fabric.take_changes();
+            let text = |out: &mut super::Text| {
+                changes.iter().try_for_each(|change| write!(out, "{change}"))
+            };
+            let reported = ctx.report(text, || json!({"dry_run": changes}));
+            outcome = outcome.and_then(|status| Ok(reported.map(|()| status)?));
+        }
+    }
+    conclude(ctx.tool, program, ctx.output.get_mut(), outcome)
+}
+
+fn start_logging(given: &Given<'_>) {
+    let level = match (given.count("debug"), given.count("errors").max(given.count("verbose"))) {
+        (0, 0) => return,
+        (0, _) => LevelFilter::INFO,
+        (1, _) => LevelFilter::DEBUG,
+        _ => LevelFilter::TRACE,
+    };
+    // Only a test runs a second command in one process.
+    _ = tracing_subscriber::fmt()
+        .with_max_level(level)
+        .with_target(false)
+        .with_writer(io::stderr)
+        .try_init();
+}
+
+/// When nothing answers because our own port is not up, that is the cause worth naming.
+fn blame_local_port(fabric: &Fabric, failure: Failure) -> Failure {
+    let unanswered = matches!(failure.kind(), "timeout" | "device" | "no_subnet_manager");
+    let Some(Ok(port)) = unanswered.then(|| fabric.local_port()) else { return failure };
+    let place = format!("the local port, {} port {},", port.device, port.number);
+    match port.state {
+        PortState::Down => failure.advice(format_args!(
+            "{place} is down ({}): check its cable and the port at the other end, or choose another with -C and -P",
+            port.physical_state
+        )),
+        PortState::Initialize | PortState::Armed => failure.advice(format_args!(
+            "{place} has not been brought up by a subnet manager: start one, or use a directed route (-D)"
+        )),
+        _ => failure,
+    }
+}
+
+fn conclude(tool: &Tool, program: &str, output: &mut Output, outcome: Outcome) -> Status {
+    let mut failure = match outcome.and_then(|status| Ok(output.finish().map(|()| status)?)) {
+        Ok(status) => return status,
+        Err(failure) if failure.kind() == Failure::CLOSED_PIPE => return Status::SUCCESS,
+        Err(failure) => failure,
+    };
+    if !tool.is_legacy() {
+        failure = failure.without_iberror();
+    }
+    if failure.kind() != Failure::USAGE {
+        return fail(output, tool.name, program, failure, tool.failure_status());
+    }
+    let usage = tool.command().bin_name(tool.example_line("")).render_usage();
+    let advice = format!("{usage}\n`{}` says more", tool.example_line("--help"));
+    fail(output, tool.name, program, failure.advice(advice), tool.usage_status())
+}
+
+fn fail(output: &mut Output, name: &str, program: &str, failure: Failure, usual: Status) -> Status {
+    let failure = *failure.0;
+    if output.json {
+        output.merge(json!({"error": {"kind": failure.kind, "message": failure.message}}));
+    } else if let Some(line) = failure.iberror {
+        _ = output.text(|out| writeln!(out, "{program}: iberror: failed: {}", harmless(&line)));
+    }
+    // The failure in hand matters more than one in reporting it.
+    _ = output.finish();
+    output.tell(format_args!("{name}: {}", failure.message));
+    for line in failure.advice.iter().flat_map(|advice| advice.lines()) {
+        output.tell(format_args!("  {line}"));
+    }
+    failure.status.unwrap_or(usual)
+}

@@ -1,0 +1,29 @@
+//! What every command shares: options, configuration, output and exit statuses.
+
+mod common;
+mod context;
+mod device;
+mod dispatch;
+mod failure;
+mod grammar;
+mod help;
+mod numbers;
+mod offline;
+mod output;
+mod prompt;
+mod target;
+#[cfg(test)]
+pub mod testing;
+mod tool;
+
+pub use common::{AddressKind, Common, key_or_ask};
+pub use context::{Context, Needs, Source};
+pub use dispatch::{Environment, run};
+#[cfg(test)]
+pub use dispatch::{Surroundings, Terminals};
+pub use failure::{Failure, Outcome, ResultExt, Status};
+pub use grammar::NEW_OPTIONS;
+pub use output::Text;
+pub use prompt::ask_key;
+pub use target::Target;
+pub use tool::{Example, Extra, Purpose, Style, Tool};

@@ -1,0 +1,87 @@
+//! Standard output, as text or as JSON, and standard error.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use serde_json::{Map, Value};
+
+use crate::model::harmless;
+
+/// Where a command writes its text.
+pub type Text = BufWriter<Box<dyn Write>>;
+
+pub(super) struct Output {
+    pub json: bool,
+    stdout: Text,
+    stderr: Box<dyn Write>,
+    /// JSON is one document, so it is held until the command ends and any error is known.
+    document: Option<Map<String, Value>>,
+    streamed: bool,
+}
+
+impl Output {
+    pub fn new(stdout: Box<dyn Write>, stderr: Box<dyn Write>, json: bool) -> Self {
+        Self {
+            json,
+            stdout: BufWriter::with_capacity(1 << 16, stdout),
+            stderr,
+            document: None,
+            streamed: false,
+        }
+    }
+
+    /// A reader that has gone is no reason to leave a job half done, or to change its status.
+    pub fn text(&mut self, write: impl FnOnce(&mut Text) -> io::Result<()>) -> io::Result<()> {
+        write(&mut self.stdout).or_else(unless_closed)
+    }
+
+    /// Adds an object's keys to the document. An array under a key that it has already is extended.
+    pub fn merge(&mut self, object: Value) {
+        let document = self.document.get_or_insert_default();
+        let Value::Object(object) = object else { unreachable!("a JSON report is an object") };
+        for (key, value) in object {
+            match (document.get_mut(&key), value) {
+                (Some(Value::Array(earlier)), Value::Array(more)) => earlier.extend(more),
+                (_, value) => _ = document.insert(key, value),
+            }
+        }
+    }
+
+    /// Writes one record at once. A closed pipe is an error here, since a stream may have no end.
+    pub fn stream(
+        &mut self,
+        text: impl FnOnce(&mut Text) -> io::Result<()>,
+        json: impl FnOnce() -> Value,
+    ) -> io::Result<()> {
+        self.streamed = true;
+        if self.json { writeln!(self.stdout, "{}", json()) } else { text(&mut self.stdout) }?;
+        self.stdout.flush()
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.text(Write::flush)
+    }
+
+    pub fn finish(&mut self) -> io::Result<()> {
+        if let Some(document) = self.document.take().map(Value::Object) {
+            let streamed = self.streamed;
+            self.text(|out| {
+                if streamed { writeln!(out, "{document}") } else { writeln!(out, "{document:#}") }
+            })?;
+        }
+        self.flush()
+    }
+
+    /// Writes lines on standard error, with no control characters but the line ends.
+    pub fn tell(&mut self, message: impl Display) {
+        _ = self.stdout.flush();
+        let lines: String =
+            message.to_string().lines().map(|line| format!("{}\n", harmless(line))).collect();
+        // There is nowhere left to report a failure of standard error.
+        _ = self.stderr.write_all(lines.as_bytes());
+    }
+}
+
+fn unless_closed(error: io::Error) -> io::Result<()> {
+    if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
+}

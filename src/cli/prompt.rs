@@ -1,0 +1,38 @@
+//! Asking the user for a key.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+use nix::sys::termios::{self, LocalFlags, SetArg};
+
+use super::Failure;
+use crate::formats::number;
+use crate::wire::Key;
+
+/// Asks on the terminal, without echo. With no terminal it reads a line of standard input.
+pub fn ask_key(name: &str) -> Result<Key, Failure> {
+    let line = match File::options().read(true).write(true).open("/dev/tty") {
+        Ok(terminal) => read_unseen(&terminal, name)?,
+        Err(_) => read_line(io::stdin())?,
+    };
+    number::parse_as(&line)
+        .map(Key)
+        .map_err(|error| Failure::invalid(format!("the {name} {error}")))
+}
+
+fn read_unseen(mut terminal: &File, name: &str) -> io::Result<String> {
+    let usual = termios::tcgetattr(terminal)?;
+    let mut quiet = usual.clone();
+    quiet.local_flags.remove(LocalFlags::ECHO);
+    quiet.local_flags.insert(LocalFlags::ECHONL);
+    termios::tcsetattr(terminal, SetArg::TCSAFLUSH, &quiet)?;
+    let line = write!(terminal, "{name}: ").and_then(|()| read_line(terminal));
+    termios::tcsetattr(terminal, SetArg::TCSANOW, &usual)?;
+    line
+}
+
+fn read_line(source: impl Read) -> io::Result<String> {
+    let mut line = String::new();
+    BufReader::new(source.take(256)).read_line(&mut line)?;
+    Ok(line)
+}

@@ -1,0 +1,98 @@
+//! The definition of a command, from which its parser, help and manual page all come.
+
+use super::{Context, Outcome, Status};
+
+pub struct Tool {
+    pub name: &'static str,
+    /// Other names that it answers to, such as `dump_lfts.sh`.
+    pub aliases: &'static [&'static str],
+    pub purpose: Purpose,
+    pub style: Style,
+    /// One line, with no full stop.
+    pub summary: &'static str,
+    /// Paragraphs for the help and the manual page.
+    pub description: &'static str,
+    pub examples: &'static [Example],
+    /// The words that it takes as operations, for the shell to complete.
+    pub operations: &'static [&'static str],
+    /// Adds its own options and operands: `augment_args` of its `clap::Args`.
+    pub options: fn(clap::Command) -> clap::Command,
+    /// The letters of the common options that it lacks. One whose letter the tool has taken, and
+    /// which is not listed, becomes another name for the tool's option, as in the legacy tools.
+    pub without: &'static str,
+    pub extras: &'static [Extra],
+    pub run: fn(&Context) -> Outcome,
+}
+
+/// The arguments after the command's name, and what they do.
+pub struct Example(pub &'static str, pub &'static str);
+
+/// Options that several commands have, but not all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Extra {
+    /// `--node-name-map FILE`
+    NameMap,
+    /// `-o`, `--outstanding_smps`: the legacy name of `--window`.
+    Outstanding,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Style {
+    /// From infiniband-diags: long options may be abbreviated, help goes to standard error with
+    /// status 2, and a failure is status 255.
+    Legacy,
+    /// New in ibdiag. Bad usage and failures both give this status.
+    Native { trouble: Status },
+}
+
+/// The headings under which bare `ibdiag` lists the commands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Diagnose,
+    Watch,
+    Topology,
+    Routes,
+    Query,
+    Change,
+    Test,
+    Save,
+    Setup,
+}
+
+impl Purpose {
+    pub const HEADINGS: [(Self, &'static str); 9] = [
+        (Self::Diagnose, "Find what is wrong"),
+        (Self::Watch, "Watch traffic and errors"),
+        (Self::Topology, "List the fabric"),
+        (Self::Routes, "Inspect routes"),
+        (Self::Query, "Ask one port, node or manager"),
+        (Self::Change, "Change settings"),
+        (Self::Test, "Test a path or a subnet manager"),
+        (Self::Save, "Save, compare and export"),
+        (Self::Setup, "Set up"),
+    ];
+}
+
+impl Tool {
+    pub fn names(&self) -> impl Iterator<Item = &'static str> {
+        std::iter::once(self.name).chain(self.aliases.iter().copied())
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        self.style == Style::Legacy
+    }
+
+    pub(super) fn usage_status(&self) -> Status {
+        match self.style {
+            Style::Legacy => Status(2),
+            Style::Native { trouble } => trouble,
+        }
+    }
+
+    pub(super) fn failure_status(&self) -> Status {
+        match self.style {
+            Style::Legacy => Status(255),
+            Style::Native { trouble } => trouble,
+        }
+    }
+}

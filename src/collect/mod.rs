@@ -1,0 +1,1 @@
+//! Discovery and sweeps: from a fabric to its model.

@@ -1,0 +1,105 @@
+//! Why a request failed.
+
+use std::fmt;
+
+use crate::transport;
+use crate::wire::{Class, MadStatus, Method, Request, Route};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cause {
+    Timeout,
+    Status(MadStatus),
+    /// The reply was about another attribute.
+    WrongAttribute,
+    Transport(transport::Error),
+}
+
+/// A failed request: what was asked of whom, and why it failed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    attribute: &'static str,
+    class: Class,
+    method: Method,
+    modifier: u32,
+    route: Route,
+    cause: Cause,
+}
+
+impl Error {
+    pub fn new(attribute: &'static str, request: &Request, cause: Cause) -> Self {
+        let Request { class, method, modifier, to, .. } = *request;
+        Self(Box::new(Details { attribute, class, method, modifier, route: to.route, cause }))
+    }
+
+    pub fn cause(&self) -> &Cause {
+        &self.0.cause
+    }
+
+    pub fn is_timeout(&self) -> bool {
+        self.0.cause == Cause::Timeout
+    }
+
+    /// Whether a saved fabric lacks the answer.
+    pub fn is_not_recorded(&self) -> bool {
+        matches!(self.0.cause, Cause::Transport(transport::Error::NotRecorded(_)))
+    }
+
+    /// The `kind` of the JSON error.
+    pub fn kind(&self) -> &'static str {
+        match &self.0.cause {
+            Cause::Timeout => "timeout",
+            Cause::Status(MadStatus::BUSY) => "busy",
+            Cause::Status(_) => "refused",
+            Cause::WrongAttribute => "bad_reply",
+            Cause::Transport(error) => error.kind(),
+        }
+    }
+
+    /// The likely cause and what to try, where the message does not say so already.
+    pub fn advice(&self) -> Option<&'static str> {
+        let Details { class, route, cause, .. } = &*self.0;
+        (*cause == Cause::Timeout).then_some(match (*class, route) {
+            (Class::SA, _) => "no subnet manager may be running; `sminfo` tells",
+            (Class::SMP, Route::Directed(_)) => {
+                "a link on the route may be down, or the node hung or guarded by an M_Key (-y); \
+                 `ibnetdiscover` shows what can be reached"
+            }
+            (Class::SMP, _) => {
+                "no port may have that LID, or its node may be hung, unrouted or guarded by an M_Key (-y); \
+                 `ibnetdiscover` lists the LIDs, and a directed route (-D) needs no subnet manager"
+            }
+            _ => "no port may have that LID, or nothing there may serve this request; `smpquery nodeinfo LID` tells which",
+        })
+    }
+}
+
+/// A route in plain words.
+pub(super) fn place(route: &Route) -> impl fmt::Display {
+    fmt::from_fn(move |f| match route {
+        Route::Lid(lid) => write!(f, "LID {lid}"),
+        Route::Directed(path) => write!(f, "directed route {path}"),
+        Route::Mixed { via, path, .. } => write!(f, "directed route {path} from LID {via}"),
+    })
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Details { attribute, method, modifier, route, cause, .. } = &*self.0;
+        write!(f, "{method} {attribute}")?;
+        if *modifier != 0 {
+            write!(f, " (modifier {modifier})")?;
+        }
+        write!(f, " at {}: ", place(route))?;
+        match cause {
+            Cause::Timeout => f.write_str("no reply"),
+            Cause::Status(status) => write!(f, "refused with {status}"),
+            Cause::WrongAttribute => f.write_str("the reply was about another attribute"),
+            Cause::Transport(error) => error.fmt(f),
+        }
+    }
+}
+
+impl std::error::Error for Error {}

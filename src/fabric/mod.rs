@@ -1,0 +1,194 @@
+//! Typed requests to a fabric, as futures on one thread.
+//!
+//! A request is queued when its future is made, not when that is first polled, and only the engine
+//! limits how many are in flight. So a tool gets concurrency by making its futures first, and
+//! order by awaiting them in order. Dropping a future withdraws a request that has not yet gone.
+
+mod change;
+mod error;
+mod reactor;
+mod sa;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use futures_util::{FutureExt, TryFutureExt};
+
+pub use self::change::Change;
+pub use self::error::{Cause, Error};
+use self::reactor::Reactor;
+pub use self::sa::SaError;
+use crate::engine::{self, Patience, Reply};
+use crate::transport::{self, LocalPort, Transport};
+use crate::wire::{Address, Attribute, Class, Key, Lid, Method, Oui, Packet, Request};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Settings {
+    pub engine: engine::Config,
+    pub patience: Patience,
+    /// Where to find the SA, if not where the local port says.
+    pub sm_lid: Option<Lid>,
+    pub sa_key: Key,
+    /// Note each change instead of sending it.
+    pub dry_run: bool,
+}
+
+/// A handle on an open fabric. Clones share its port and its windows.
+#[derive(Clone)]
+pub struct Fabric {
+    reactor: Rc<RefCell<Reactor>>,
+    changes: Rc<RefCell<Vec<Change>>>,
+    settings: Settings,
+}
+
+impl Fabric {
+    pub fn new(transport: Box<dyn Transport>, settings: Settings) -> Self {
+        let reactor = Rc::new(RefCell::new(Reactor::new(transport, settings.engine)));
+        Self { reactor, changes: Rc::default(), settings }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn with_patience(&self, patience: Patience) -> Self {
+        Self { settings: Settings { patience, ..self.settings }, ..self.clone() }
+    }
+
+    /// A handle with the patience of the legacy discovery, which sends four times, not three.
+    pub fn sweeping(&self) -> Self {
+        self.with_patience(Patience { sends: 4, ..self.settings.patience })
+    }
+
+    /// Runs a future to its end, turning the engine meanwhile. The future is polled at least four
+    /// times a second, and after a signal, so it can watch a flag without a waker.
+    pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
+        reactor::block_on(&self.reactor, future)
+    }
+
+    pub fn local_port(&self) -> Result<LocalPort, transport::Error> {
+        self.reactor.borrow_mut().transport.local_port()
+    }
+
+    pub fn now(&self) -> Instant {
+        self.reactor.borrow().transport.now()
+    }
+
+    pub fn sleep_until(&self, due: Instant) -> impl Future<Output = ()> + use<> {
+        self.reactor.borrow_mut().alarm(due).map(drop)
+    }
+
+    pub fn sleep(&self, duration: Duration) -> impl Future<Output = ()> + use<> {
+        self.sleep_until(self.now() + duration)
+    }
+
+    pub fn get<A: Attribute>(
+        &self,
+        to: Address,
+        modifier: u32,
+    ) -> impl Future<Output = Result<A, Error>> + use<A> {
+        self.call(Request::get::<A>(to, modifier))
+    }
+
+    /// Sets an attribute, and gives what the node then holds.
+    pub fn set<A: Attribute>(
+        &self,
+        to: Address,
+        modifier: u32,
+        new: &A,
+    ) -> impl Future<Output = Result<A, Error>> + use<A> {
+        self.call(Request::carrying(to, Method::SET, modifier, new))
+    }
+
+    /// As [`set`](Self::set), for an attribute that was read first: a dry run shows what differs.
+    pub fn update<A: Attribute>(
+        &self,
+        to: Address,
+        modifier: u32,
+        old: &A,
+        new: &A,
+    ) -> impl Future<Output = Result<A, Error>> + use<A> {
+        self.call_replacing(Request::carrying(to, Method::SET, modifier, new), Some(old))
+    }
+
+    /// Any request whose reply holds an `A`.
+    pub fn call<A: Attribute>(
+        &self,
+        request: Request,
+    ) -> impl Future<Output = Result<A, Error>> + use<A> {
+        self.call_replacing(request, None)
+    }
+
+    fn call_replacing<A: Attribute>(
+        &self,
+        request: Request,
+        old: Option<&A>,
+    ) -> impl Future<Output = Result<A, Error>> + use<A> {
+        let describe = |request: &Request| Change::of_attribute(request, old);
+        self.submit(A::NAME, request, describe).map_ok(|reply| reply.mad.attribute())
+    }
+
+    /// Any request. `name` is what messages call its attribute. A status other than OK is an error.
+    pub fn request(
+        &self,
+        name: &'static str,
+        request: Request,
+    ) -> impl Future<Output = Result<Reply, Error>> + use<> {
+        self.submit(name, request, |request| Change::of_bytes(name, request))
+    }
+
+    fn submit(
+        &self,
+        name: &'static str,
+        request: Request,
+        describe: impl FnOnce(&Request) -> Change,
+    ) -> reactor::Pending {
+        let mut reactor = self.reactor.borrow_mut();
+        if self.withholds(&request, describe) {
+            return reactor.echo(&request);
+        }
+        reactor.submit(name, request, self.settings.patience)
+    }
+
+    /// In a dry run, notes a change that is then not to be sent.
+    fn withholds(&self, request: &Request, describe: impl FnOnce(&Request) -> Change) -> bool {
+        let withheld = self.settings.dry_run && !request.method.only_reads();
+        if withheld {
+            self.changes.borrow_mut().push(describe(request));
+        }
+        withheld
+    }
+
+    /// Sends a request that gets no reply, such as a trap.
+    pub fn notify<A: Attribute>(&self, request: &Request) -> Result<(), transport::Error> {
+        if self.withholds(request, |request| Change::of_attribute::<A>(request, None)) {
+            return Ok(());
+        }
+        self.reactor.borrow_mut().notify(request)
+    }
+
+    /// The changes that a dry run has withheld so far.
+    pub fn take_changes(&self) -> Vec<Change> {
+        self.changes.take()
+    }
+
+    /// Starts serving a vendor class.
+    pub fn listen(&self, class: Class, oui: Oui) -> Result<(), transport::Error> {
+        self.reactor.borrow_mut().transport.listen(class, oui)
+    }
+
+    /// The next request for a class that is served; an error once the device has gone.
+    pub fn next_request(&self) -> impl Future<Output = Result<Packet, transport::Error>> {
+        std::future::poll_fn(|context| self.reactor.borrow_mut().poll_request(context))
+    }
+
+    pub fn respond(&self, reply: &Packet) -> Result<(), transport::Error> {
+        self.reactor.borrow_mut().transport.send(reply, Duration::ZERO)
+    }
+
+    /// Why the transport is of no more use, if it is not. Open the fabric again to recover.
+    pub fn breakdown(&self) -> Option<transport::Error> {
+        self.reactor.borrow().breakdown.clone()
+    }
+}

@@ -1,0 +1,214 @@
+//! The executor: it joins the engine to a transport, and wakes futures with the results.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::task::{Context, Poll, Wake, Waker};
+use std::time::{Duration, Instant};
+
+use futures_channel::oneshot;
+
+use super::{Cause, Error};
+use crate::engine::{self, Completion, Engine, Patience, Reply, Unanswered};
+use crate::transport::{self, Event, Transport};
+use crate::wire::{MadStatus, Packet, Request, Tid};
+
+/// Bounds the wait for a signal that came just before the transport went to sleep.
+const LONGEST_WAIT: Duration = Duration::from_millis(250);
+/// Requests beyond this many unserved ones are dropped, as a full queue pair would drop them.
+const INBOX_LIMIT: usize = 64;
+
+struct Ticket {
+    name: &'static str,
+    sender: oneshot::Sender<Result<Reply, Error>>,
+}
+
+impl engine::Ticket for Ticket {
+    fn is_abandoned(&self) -> bool {
+        self.sender.is_canceled()
+    }
+}
+
+/// The future of one request.
+#[must_use = "dropping it withdraws the request"]
+pub struct Pending(oneshot::Receiver<Result<Reply, Error>>);
+
+impl Future for Pending {
+    type Output = Result<Reply, Error>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        Pin::new(&mut self.0)
+            .poll(context)
+            .map(|result| result.expect("the reactor outlives `block_on`"))
+    }
+}
+
+pub struct Reactor {
+    pub transport: Box<dyn Transport>,
+    pub breakdown: Option<transport::Error>,
+    engine: Engine<Ticket>,
+    alarms: BTreeMap<Instant, Vec<oneshot::Sender<()>>>,
+    inbox: VecDeque<Packet>,
+    server: Option<Waker>,
+}
+
+impl Reactor {
+    pub fn new(transport: Box<dyn Transport>, config: engine::Config) -> Self {
+        // Servers tell clients apart by transaction ID, so two processes should not start alike.
+        let engine = Engine::new(config, Tid(std::process::id().wrapping_mul(0x9e37_79b9)));
+        Self {
+            transport,
+            breakdown: None,
+            engine,
+            alarms: BTreeMap::new(),
+            inbox: VecDeque::new(),
+            server: None,
+        }
+    }
+
+    pub fn submit(&mut self, name: &'static str, request: Request, patience: Patience) -> Pending {
+        let (sender, receiver) = oneshot::channel();
+        self.engine.submit(request, patience, Ticket { name, sender });
+        Pending(receiver)
+    }
+
+    /// The reply that a willing node would give, with nothing sent.
+    pub fn echo(&mut self, request: &Request) -> Pending {
+        let (sender, receiver) = oneshot::channel();
+        let mad = self.engine.encode(request).mad.reply(MadStatus::OK);
+        _ = sender.send(Ok(Reply { mad, round_trip: Duration::ZERO }));
+        Pending(receiver)
+    }
+
+    pub fn notify(&mut self, request: &Request) -> Result<(), transport::Error> {
+        self.transport.send(&self.engine.encode(request), Duration::ZERO)
+    }
+
+    pub fn alarm(&mut self, due: Instant) -> oneshot::Receiver<()> {
+        let (sender, receiver) = oneshot::channel();
+        self.alarms.entry(due).or_default().push(sender);
+        receiver
+    }
+
+    pub fn poll_request(
+        &mut self,
+        context: &mut Context<'_>,
+    ) -> Poll<Result<Packet, transport::Error>> {
+        self.server = Some(context.waker().clone());
+        self.inbox
+            .pop_front()
+            .map(Ok)
+            .or_else(|| self.breakdown.clone().map(Err))
+            .map_or(Poll::Pending, Poll::Ready)
+    }
+
+    /// Sends what may go, then handles one event. One at a time lets a reply's follow-up, such as
+    /// a probe, compete for the place that the reply has freed.
+    fn turn(&mut self) {
+        let now = self.transport.now();
+        self.transmit(now);
+        if !self.deliver() {
+            let dues = [self.engine.poll_timeout(), self.alarms.keys().next().copied()];
+            self.wait(dues.into_iter().flatten().fold(now + LONGEST_WAIT, Instant::min));
+            self.deliver();
+        }
+    }
+
+    fn transmit(&mut self, now: Instant) {
+        if let Some(error) = &self.breakdown {
+            return self.engine.handle_breakdown(error);
+        }
+        while let Some(engine::Transmit { packet, patience }) = self.engine.poll_transmit(now) {
+            tracing::debug!("send to LID {}: {:?}", packet.peer.lid, packet.mad);
+            if let Err(error) = self.transport.send(&packet, patience) {
+                self.engine.handle_refusal(packet.mad.tid(), error);
+            }
+        }
+    }
+
+    fn wait(&mut self, deadline: Instant) {
+        let received = if self.breakdown.is_none() {
+            self.transport.receive(deadline)
+        } else {
+            std::thread::sleep(deadline.saturating_duration_since(self.transport.now()));
+            Ok(None)
+        };
+        let now = self.transport.now();
+        match received {
+            Ok(Some(Event::Packet(packet))) => self.accept(packet, now),
+            Ok(Some(Event::Lost(tid))) => self.engine.handle_loss(tid, now),
+            // Only now is a request late: its reply is not merely unread while we were descheduled.
+            Ok(None) => self.engine.handle_timeout(now),
+            Err(error) => {
+                self.breakdown = Some(error);
+                self.server.take().into_iter().for_each(Waker::wake);
+            }
+        }
+        while let Some(alarm) = self.alarms.first_entry().filter(|alarm| *alarm.key() <= now) {
+            alarm.remove().into_iter().for_each(|sender| _ = sender.send(()));
+        }
+    }
+
+    fn accept(&mut self, packet: Packet, now: Instant) {
+        tracing::debug!("receive from LID {}: {:?}", packet.peer.lid, packet.mad);
+        if packet.mad.method().is_response() {
+            self.engine.handle_reply(packet.mad, now);
+        } else if self.inbox.len() < INBOX_LIMIT {
+            self.inbox.push_back(packet);
+            self.server.take().into_iter().for_each(Waker::wake);
+        }
+    }
+
+    /// Hands results to their futures; false if there were none.
+    fn deliver(&mut self) -> bool {
+        let mut delivered = false;
+        while let Some(Completion { ticket, request, result }) = self.engine.poll_completion() {
+            let result =
+                judge(&request, result).map_err(|cause| Error::new(ticket.name, &request, cause));
+            _ = ticket.sender.send(result.inspect_err(|error| tracing::info!("{error}")));
+            delivered = true;
+        }
+        delivered
+    }
+}
+
+fn judge(request: &Request, result: Result<Reply, Unanswered>) -> Result<Reply, Cause> {
+    match result {
+        Ok(reply) if reply.mad.status() != MadStatus::OK => Err(Cause::Status(reply.mad.status())),
+        Ok(reply) if reply.mad.attribute_id() != request.attribute => Err(Cause::WrongAttribute),
+        Ok(reply) => Ok(reply),
+        Err(Unanswered::TimedOut) => Err(Cause::Timeout),
+        Err(Unanswered::Transport(error)) => Err(Cause::Transport(error)),
+    }
+}
+
+#[derive(Default)]
+struct Woken(AtomicBool);
+
+impl Wake for Woken {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+pub fn block_on<T>(reactor: &RefCell<Reactor>, future: impl Future<Output = T>) -> T {
+    let woken = Arc::new(Woken::default());
+    let waker = Waker::from(woken.clone());
+    let mut future = pin!(future);
+    loop {
+        woken.0.store(false, Ordering::Relaxed);
+        if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
+            return output;
+        }
+        // A future that woke itself has more to do before anything is worth waiting for.
+        if !woken.0.load(Ordering::Relaxed) {
+            reactor.borrow_mut().turn();
+        }
+    }
+}

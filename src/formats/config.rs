@@ -1,0 +1,77 @@
+//! ibdiag.conf: `name=value` lines that give the common options their defaults.
+
+use super::{ParseError, number, numbered_lines};
+use crate::wire::{Key, PortNumber};
+
+pub const SIZE_LIMIT: u64 = 1 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Config {
+    pub device: Option<String>,
+    /// Zero, like none, leaves the choice to us.
+    pub port: Option<PortNumber>,
+    pub timeout_ms: Option<u32>,
+    /// Whether discovery reads the vendor's port attribute.
+    pub vendor_port_info: Option<bool>,
+    pub m_key: Option<Key>,
+    pub sa_key: Option<Key>,
+}
+
+impl Config {
+    /// Applies a file over what is set so far, and returns the lines that it passed over. A value
+    /// that cannot be understood is an error: going on could mean talking to another fabric.
+    pub fn apply(&mut self, text: &str) -> Result<Vec<ParseError>, ParseError> {
+        let mut ignored = Vec::new();
+        for (line, content) in numbered_lines(text) {
+            let (name, value) = content.split_once('=').unwrap_or((content, ""));
+            let name = name.split_whitespace().next().unwrap_or_default();
+            let value = value.split('#').next().unwrap_or_default().trim().trim_matches('"');
+            // The value may be a key, so it is not quoted back.
+            let bad = |error| ParseError::at(line, format!("the value of {name} {error}"));
+            match name.to_ascii_lowercase().as_str() {
+                "ca" => self.device = Some(value.to_owned()).filter(|device| !device.is_empty()),
+                "port" => self.port = Some(PortNumber(number::parse_as(value).map_err(bad)?)),
+                "timeout" => {
+                    self.timeout_ms =
+                        Some(number::parse_as(value).map_err(bad)?).filter(|&ms| ms != 0)
+                }
+                "m_key" => self.m_key = Some(Key(number::parse_as(value).map_err(bad)?)),
+                "sa_key" => self.sa_key = Some(Key(number::parse_as(value).map_err(bad)?)),
+                "mlx_epi" => {
+                    let wanted = value.to_ascii_lowercase().parse();
+                    self.vendor_port_info =
+                        Some(wanted.map_err(|_| ParseError::at(line, "MLX_EPI is true or false"))?);
+                }
+                // Valid in the legacy file, where it is meant for rdma-ndd.
+                "nd_format" => {}
+                _ => ignored.push(ParseError::at(line, format!("there is no setting {name:.40?}"))),
+            }
+        }
+        Ok(ignored)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn settings_ignore_case_blanks_and_comments() {
+        let mut config = Config::default();
+        let ignored = config
+            .apply("# c\nCA = mlx5_1 # first\nport=2\nMLX_EPI=FALSE\nm_key=0x10\ncolour=red\n")
+            .unwrap();
+        assert_eq!(config.device.as_deref(), Some("mlx5_1"));
+        assert_eq!(
+            (config.port, config.vendor_port_info, config.m_key),
+            (Some(PortNumber(2)), Some(false), Some(Key(16)))
+        );
+        assert_eq!(ignored, [ParseError::at(6, "there is no setting \"colour\"")]);
+    }
+
+    #[test]
+    fn a_bad_value_names_its_line_but_not_the_key() {
+        let error = Config::default().apply("\nm_key=0xsecret").unwrap_err();
+        assert_eq!(error.to_string(), "line 2: the value of m_key is not a number");
+    }
+}

@@ -1,0 +1,48 @@
+//! What is wrong with a file, and where.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+/// A fault in some content, wherever that came from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ParseError {
+    /// Counted from 1.
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+impl ParseError {
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self { line: None, message: message.to_string() }
+    }
+
+    pub fn at(line: usize, message: impl fmt::Display) -> Self {
+        Self { line: Some(line), message: message.to_string() }
+    }
+
+    pub fn in_file(self, path: &Path) -> FileError {
+        FileError { path: path.to_owned(), error: self }
+    }
+}
+
+impl fmt::Display for ParseError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.line.iter().try_for_each(|line| write!(f, "line {line}: "))?;
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for ParseError {}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}: {error}", path.display())]
+pub struct FileError {
+    pub path: PathBuf,
+    pub error: ParseError,
+}
+
+impl FileError {
+    pub fn new(path: &Path, message: impl fmt::Display) -> Self {
+        ParseError::new(message).in_file(path)
+    }
+}

@@ -1,0 +1,147 @@
+//! Reading files as people save them, and writing them whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use flate2::bufread::MultiGzDecoder;
+
+use super::FileError;
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+
+/// A file's content, unpacked if it is gzip. More than `limit` bytes, packed or not, is an error.
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
+    let too_large =
+        || io::Error::other(format!("larger than the limit of {} MiB", limit.div_ceil(1 << 20)));
+    let read = || {
+        let file = File::open(path)?;
+        if file.metadata()?.len() > limit {
+            return Err(too_large());
+        }
+        let mut source = BufReader::new(file.take(limit + 1));
+        let mut bytes = Vec::new();
+        if source.fill_buf()?.starts_with(&GZIP_MAGIC) {
+            let damaged = |error| {
+                io::Error::other(format!("the compressed data is truncated or corrupt ({error})"))
+            };
+            MultiGzDecoder::new(source).take(limit + 1).read_to_end(&mut bytes).map_err(damaged)?;
+        } else {
+            source.read_to_end(&mut bytes)?;
+        }
+        if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
+    };
+    read().map_err(|error| FileError::new(path, error))
+}
+
+/// UTF-8, or UTF-16 with a byte order mark, as text whose lines end in `\n`.
+pub fn decode_text(bytes: &[u8]) -> String {
+    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
+    match (text.contains('\r'), text.contains('\n')) {
+        (false, _) => text.into_owned(),
+        (true, true) => text.replace('\r', ""),
+        (true, false) => text.replace('\r', "\n"),
+    }
+}
+
+pub fn read_text(path: &Path, limit: u64) -> Result<String, FileError> {
+    read_bytes(path, limit).map(|bytes| decode_text(&bytes))
+}
+
+/// The lines that are neither blank nor a `#` comment, trimmed, each with its number.
+pub fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    (1..)
+        .zip(text.lines().map(str::trim))
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
+}
+
+/// Writes a file so that a kill or a full disk leaves the previous one whole. A device or a pipe,
+/// which cannot be replaced, is written directly.
+pub fn write_atomically(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> Result<(), FileError> {
+    let fill = |file: &File| {
+        let mut buffer = BufWriter::with_capacity(1 << 16, file);
+        write(&mut buffer)?;
+        buffer.flush()
+    };
+    let replace = || {
+        let existing = fs::metadata(path).ok();
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            return fill(&File::options().write(true).open(path)?);
+        }
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let folder = target
+            .parent()
+            .filter(|folder| !folder.as_os_str().is_empty())
+            .unwrap_or(Path::new("."));
+        let draft = tempfile::Builder::new()
+            .prefix(".ibdiag-")
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder)
+            .map_err(|error| io::Error::from(error.kind()))?;
+        if let Some(existing) = existing {
+            draft.as_file().set_permissions(existing.permissions())?;
+        }
+        fill(draft.as_file())?;
+        draft.as_file().sync_all()?;
+        draft.persist(&target).map(drop).map_err(|failure| failure.error)
+    };
+    replace().map_err(|error| FileError::new(path, format_args!("cannot write: {error}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use flate2::{Compression, write::GzEncoder};
+
+    use super::*;
+
+    fn gzip(bytes: &[u8]) -> Vec<u8> {
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        encoder.write_all(bytes).unwrap();
+        encoder.finish().unwrap()
+    }
+
+    fn read(content: &[u8], limit: u64) -> Result<String, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, content).unwrap();
+        read_text(file.path(), limit).map_err(|error| error.error.message)
+    }
+
+    #[test]
+    fn saved_forms_read_like_the_clean_one() {
+        let utf16: Vec<u8> =
+            "\u{feff}é\r\nb\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for form in [
+            "\u{feff}é\nb\n".as_bytes(),
+            "é\r\r\nb\r\n".as_bytes(),
+            "é\rb\r".as_bytes(),
+            &utf16,
+            &gzip(&utf16),
+        ] {
+            assert_eq!(read(form, 1000).unwrap(), "é\nb\n");
+        }
+    }
+
+    #[test]
+    fn size_and_damage_are_refused() {
+        let packed = gzip(&vec![0; 2 << 20]);
+        assert_eq!(read(&packed, 1 << 20).unwrap_err(), "larger than the limit of 1 MiB");
+        assert!(read(&packed[..100], 1 << 30).unwrap_err().contains("truncated or corrupt"));
+        assert!(read_text(Path::new("/dev/zero"), 1 << 20).is_err());
+    }
+
+    #[test]
+    fn a_failed_write_leaves_the_previous_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("file");
+        write_atomically(&path, |out| out.write_all(b"old")).unwrap();
+        let full_disk =
+            |out: &mut dyn Write| out.write_all(b"new").and(Err(io::ErrorKind::StorageFull.into()));
+        assert!(write_atomically(&path, full_disk).is_err());
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+}

@@ -1,0 +1,10 @@
+//! Files: what we read from them, and what we write.
+
+pub mod config;
+mod error;
+mod file;
+pub mod name_map;
+pub mod number;
+
+pub use error::{FileError, ParseError};
+pub use file::{decode_text, numbered_lines, read_bytes, read_text, write_atomically};

@@ -1,0 +1,42 @@
+//! What holds for every command.
+
+use super::ALL;
+use crate::cli::testing::run;
+
+#[test]
+fn every_grammar_is_sound() {
+    for tool in ALL {
+        tool.command().debug_assert();
+        assert!(!tool.description.is_empty() && !tool.examples.is_empty(), "{}", tool.name);
+    }
+}
+
+#[test]
+fn bare_ibdiag_lists_every_command() {
+    let overview = run("");
+    assert_eq!(overview.status, 0);
+    for tool in ALL {
+        assert!(overview.stdout.contains(&format!("\n  {} ", tool.name)), "{}", tool.name);
+    }
+}
+
+#[test]
+fn a_misspelt_command_gets_a_suggestion() {
+    let misspelt = run("smpqeury nodeinfo 3");
+    assert_eq!(misspelt.status, 2);
+    assert!(misspelt.stderr.contains("did you mean smpquery?"), "{}", misspelt.stderr);
+}
+
+#[test]
+fn legacy_help_goes_to_standard_error() {
+    let help = run("smpquery --he");
+    assert_eq!((help.status, help.stdout.as_str()), (2, ""));
+    assert!(help.stderr.contains("Usage: smpquery"), "{}", help.stderr);
+}
+
+#[test]
+fn new_options_are_never_abbreviated() {
+    let refused = run("--json smpquery --dem nodeinfo 3");
+    assert_eq!((refused.status, refused.json()["error"]["kind"].as_str()), (2, Some("usage")));
+    assert!(run("smpquery --e nodeinfo 3").stderr.contains("could be --extended or --errors"));
+}
