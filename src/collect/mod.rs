@@ -1,1 +1,5 @@
 //! Discovery and sweeps: from a fabric to its model.
+
+pub mod counters;
+mod lanes;
+pub mod routes;

@@ -3,8 +3,10 @@
 pub mod config;
 mod error;
 mod file;
+pub mod forwarding;
 pub mod name_map;
 pub mod number;
+pub mod thresholds;
 
 pub use error::{FileError, ParseError};
 pub use file::{decode_text, numbered_lines, read_bytes, read_text, write_atomically};

@@ -87,6 +87,11 @@ impl Counter {
         self < Self::TransmitWait
     }
 
+    /// Whether it counts data or packets.
+    pub fn is_traffic(self) -> bool {
+        self > Self::TransmitWait
+    }
+
     /// Its field in [`PortCounters`], if it has one.
     pub fn basic_field(self) -> Option<&'static Field> {
         FIELDS[self as usize].basic
@@ -121,12 +126,37 @@ impl Counter {
         }
     }
 
-    fn is_basic(self, capabilities: PerfCapabilities) -> bool {
+    /// Whether an agent with these capabilities keeps it in [`PortCounters`].
+    pub fn is_basic(self, capabilities: PerfCapabilities) -> bool {
         match self {
             Self::TransmitWait => capabilities.contains(PerfCapabilities::TRANSMIT_WAIT),
             Self::Qp1Dropped => capabilities.contains(PerfCapabilities::QP1_DROPPED),
-            _ => true,
+            _ => self.basic_field().is_some(),
         }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{name:?} is not a counter; the most similar is {}", similar.label())]
+pub struct UnknownCounter {
+    name: String,
+    similar: Counter,
+}
+
+/// From its legacy label, in any letter case.
+impl std::str::FromStr for Counter {
+    type Err = UnknownCounter;
+
+    fn from_str(text: &str) -> Result<Self, UnknownCounter> {
+        let name = text.trim();
+        let is_named = |counter: &Self| counter.label().eq_ignore_ascii_case(name);
+        Self::ALL.into_iter().find(is_named).ok_or_else(|| {
+            let name: String = name.chars().take(64).collect();
+            let likeness =
+                |it: &Self| strsim::jaro_winkler(&it.label().to_lowercase(), &name.to_lowercase());
+            let similar = Self::ALL.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+            UnknownCounter { name, similar: similar.unwrap_or(Self::SymbolError) }
+        })
     }
 }
 

@@ -8,8 +8,8 @@ mod snapshot;
 mod topology;
 
 pub use answers::{Answer, Answers, Question};
-pub use counters::{Counter, PortReading, Reading};
+pub use counters::{Counter, PortReading, Reading, UnknownCounter};
 pub use names::{NameMap, harmless};
-pub use routes::{MulticastTable, PortSet, UnicastTable};
+pub use routes::{Destination, LidSpan, MulticastTable, PortSet, UnicastTable};
 pub use snapshot::{Facts, Parts, Snapshot};
 pub use topology::{Gap, Missing, Node, NodeId, Port, PortId, Topology};

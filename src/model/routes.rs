@@ -2,8 +2,82 @@
 
 use std::collections::BTreeMap;
 
-use crate::wire::smp::UnicastBlock;
-use crate::wire::{Layout, Lid, PortNumber};
+use super::{PortId, Topology};
+use crate::wire::smp::{NodeDescription, NodeType, SwitchInfo, UnicastBlock};
+use crate::wire::{Guid, Layout, Lid, PortNumber};
+
+/// The LIDs from `first` to `last`; none if `last` is the lower.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct LidSpan {
+    #[serde(rename = "first_lid")]
+    pub first: Lid,
+    #[serde(rename = "last_lid")]
+    pub last: Lid,
+}
+
+impl LidSpan {
+    pub fn contains(self, lid: Lid) -> bool {
+        (self.first..=self.last).contains(&lid)
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Lid> + Clone + use<> {
+        (self.first.0..=self.last.0).map(Lid)
+    }
+}
+
+impl SwitchInfo {
+    /// The unicast LIDs that the switch forwards by its table.
+    pub fn unicast_lids(&self) -> LidSpan {
+        LidSpan { first: Lid(0), last: self.unicast_top().min(Lid::LAST_UNICAST) }
+    }
+
+    /// The multicast LIDs that its table has room for.
+    pub fn multicast_room(&self) -> LidSpan {
+        let last = Lid::LAST_UNICAST.0.saturating_add(self.multicast_capacity());
+        LidSpan { first: Lid::FIRST_MULTICAST, last: Lid(last.min(Lid::PERMISSIVE.0 - 1)) }
+    }
+
+    /// Those of them that may be in use. A top of 0xbfff means none; a lower one is not set.
+    pub fn multicast_lids(&self) -> LidSpan {
+        let room = self.multicast_room();
+        match self.multicast_top() {
+            top if top >= Lid::LAST_UNICAST => LidSpan { last: top.min(room.last), ..room },
+            _ => room,
+        }
+    }
+}
+
+/// The port that a LID leads to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Destination {
+    pub node_type: NodeType,
+    pub node_guid: Guid,
+    pub port_guid: Guid,
+    pub description: NodeDescription,
+    pub base_lid: Lid,
+    pub lmc: u8,
+}
+
+impl Topology {
+    /// What each LID that is in use leads to.
+    pub fn destinations(&self) -> BTreeMap<Lid, Destination> {
+        let owners = self.lid_owners().into_iter();
+        owners.filter_map(|(lid, port)| Some((lid, self.destination(port)?))).collect()
+    }
+
+    fn destination(&self, id: PortId) -> Option<Destination> {
+        let (node, port) = (&self[id.node], self.port(id)?);
+        let info = port.info.as_ref()?;
+        Some(Destination {
+            node_type: node.kind(),
+            node_guid: node.guid(),
+            port_guid: port.guid,
+            description: node.description.unwrap_or_default(),
+            base_lid: info.lid(),
+            lmc: info.lmc(),
+        })
+    }
+}
 
 /// The output port for each unicast LID, as far as the table has been read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,0 +1,9 @@
+//! Reading port counters: of one port, of one node, or of a whole fabric.
+
+mod levels;
+mod port;
+mod sweep;
+
+pub use levels::ServiceLevels;
+pub use port::{capabilities, complete, read_port};
+pub use sweep::{CounterReader, CounterSweep, Failure};
