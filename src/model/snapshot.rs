@@ -59,6 +59,8 @@ pub struct Snapshot {
     /// With its gaps: the nodes and ports that did not answer.
     pub topology: Topology,
     pub taken: Option<Timestamp>,
+    /// The name of the local device, as in `mlx5_0`.
+    pub device: Option<String>,
     pub facts: Facts,
     /// What was asked for and could be had, though single nodes may not have answered.
     pub parts: Parts,

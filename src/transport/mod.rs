@@ -1,6 +1,7 @@
 //! What carries MADs: a umad device, a fabric in this process, or a wrapper around either.
 
 mod error;
+pub mod offline;
 pub mod pcap;
 pub mod umad;
 

@@ -1,0 +1,144 @@
+//! The performance agent.
+
+use super::{Failure, Outcome, Subnet, Visit, lacking};
+use crate::model::{Counter, PortId, PortReading, Question};
+use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
+use crate::wire::{Attribute, AttributeId, ClassPortInfo, Field, Layout, PortNumber};
+
+/// Where every counter attribute selects its port.
+const PORT_SELECT: usize = 1;
+
+pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
+    if visit.request.attribute_id() == ClassPortInfo::ID {
+        return visit.recall(subnet, visit.question(visit.agent, 0), "the counters");
+    }
+    let selected = PortNumber(visit.request.payload().get(PORT_SELECT).copied().unwrap_or(0));
+    let port = match selected {
+        PortNumber::MANAGEMENT => visit.agent,
+        PortNumber::ALL if offers(subnet, visit, PerfCapabilities::ALL_PORTS) => {
+            visit.agent.node.port(selected)
+        }
+        _ if selected.0 > subnet.topology()[visit.agent.node].info.port_count() => {
+            return Err(Failure::INVALID);
+        }
+        _ => visit.agent.node.port(selected),
+    };
+    let mut reply = if subnet.is_simulated() {
+        simulated(subnet, visit, port)
+    } else {
+        saved(subnet, visit, port)
+    }?;
+    reply.write_at(PortCounters::OFFSET + PORT_SELECT, &[selected.0]);
+    Ok(reply)
+}
+
+/// True too if the agent's capabilities are unknown.
+fn offers(subnet: &Subnet, visit: Visit, any_of: PerfCapabilities) -> bool {
+    let info = subnet.snapshot.perf_class_port_info(visit.agent);
+    info.is_none_or(|info| PerfCapabilities::from(&info).intersects(any_of))
+}
+
+fn saved(subnet: &Subnet, visit: Visit, port: PortId) -> Outcome {
+    let reading = subnet.snapshot.counters.get(&port);
+    if let Some(bytes) = reading.and_then(|reading| held(reading, visit.request.attribute_id())) {
+        return visit.reply_with(bytes);
+    }
+    // An agent that ignored its first request was asked nothing more.
+    let agent = Question::class_port_info(visit.agent, PortCounters::CLASS);
+    visit
+        .repeat(subnet, visit.question(port, 0))
+        .or_else(|| visit.repeat(subnet, agent).filter(|outcome| *outcome == Err(Failure::Silent)))
+        .unwrap_or_else(|| Err(lacking(subnet, port, "these counters")))
+}
+
+fn held(reading: &PortReading, attribute: AttributeId) -> Option<&[u8]> {
+    match attribute {
+        PortCounters::ID => reading.basic.as_ref().map(Layout::bytes),
+        PortCountersExtended::ID => reading.extended.as_deref().map(Layout::bytes),
+        _ => None,
+    }
+}
+
+fn simulated(subnet: &mut Subnet, visit: Visit, port: PortId) -> Outcome {
+    let has_extended = PerfCapabilities::EXTENDED | PerfCapabilities::EXTENDED_TOTALS;
+    match visit.request.attribute_id() {
+        PortCounters::ID => total::<PortCounters>(subnet, visit, port),
+        PortCountersExtended::ID if offers(subnet, visit, has_extended) => {
+            total::<PortCountersExtended>(subnet, visit, port)
+        }
+        // The optional attributes, which count things that never happen here.
+        AttributeId(0x10 | 0x11 | 0x15..=0x1c | 0x1f | 0x30..=0x37) => {
+            visit.repeat(subnet, visit.question(port, 0)).unwrap_or_else(|| visit.reply_with(&[]))
+        }
+        _ => Err(Failure::UNSUPPORTED),
+    }
+}
+
+/// The counters of one port, or the sums over all, after any reset that the request asks for.
+fn total<A: Registers>(subnet: &mut Subnet, visit: Visit, port: PortId) -> Outcome {
+    let is_selected = |number| port.number == number || port.number == PortNumber::ALL;
+    let numbers = subnet.topology()[port.node].ports().map(|(number, _)| number);
+    let numbers: Vec<_> = numbers.filter(|&number| is_selected(number)).collect();
+    let request: A = visit.request.attribute();
+    let mut total = A::default();
+    for number in numbers {
+        let registers = subnet.counters(port.node.port(number)).and_then(A::of);
+        let registers = registers.ok_or(Failure::UNSUPPORTED)?.bytes_mut();
+        for (counter, field) in Counter::ALL.into_iter().filter_map(|c| Some((c, A::field(c)?))) {
+            if visit.is_set() && request.selects(counter) {
+                field.write(registers, 0);
+            }
+            let sum = field.read(total.bytes()).saturating_add(field.read(registers));
+            field.write(total.bytes_mut(), sum.min(field.maximum()));
+        }
+    }
+    visit.reply(&total)
+}
+
+/// One of the two attributes that hold the main counters.
+trait Registers: Attribute {
+    fn of(reading: &mut PortReading) -> Option<&mut Self>;
+    fn field(counter: Counter) -> Option<&'static Field>;
+    /// Whether a Set of this attribute resets the counter.
+    fn selects(&self, counter: Counter) -> bool;
+}
+
+impl Registers for PortCounters {
+    fn of(reading: &mut PortReading) -> Option<&mut Self> {
+        reading.basic.as_mut()
+    }
+
+    fn field(counter: Counter) -> Option<&'static Field> {
+        counter.basic_field()
+    }
+
+    fn selects(&self, counter: Counter) -> bool {
+        let bit = match counter {
+            Counter::TransmitWait => 16,
+            Counter::Qp1Dropped => 17,
+            _ if counter.is_error() => counter as u32,
+            _ => 12 + counter as u32 - Counter::TransmitDataWords as u32,
+        };
+        (u32::from(self.counter_select2()) << 16 | u32::from(self.counter_select())) >> bit & 1 != 0
+    }
+}
+
+impl Registers for PortCountersExtended {
+    fn of(reading: &mut PortReading) -> Option<&mut Self> {
+        reading.extended.as_deref_mut()
+    }
+
+    fn field(counter: Counter) -> Option<&'static Field> {
+        Some(counter.extended_field())
+    }
+
+    fn selects(&self, counter: Counter) -> bool {
+        let bit = match counter {
+            Counter::TransmitWait => 16 + 12,
+            Counter::Qp1Dropped => 16 + 13,
+            _ if counter.is_error() => 16 + counter as u32,
+            _ => counter as u32 - Counter::TransmitDataWords as u32,
+        };
+        (self.counter_select2() << 16 | u32::from(self.counter_select())) >> bit & 1 != 0
+    }
+}
