@@ -46,8 +46,10 @@ pub struct Common {
 pub(super) struct Given<'a>(pub &'a ArgMatches);
 
 impl<'a> Given<'a> {
+    /// How often a flag was given; at most once, unless repeating it means more.
     pub fn count(&self, id: &str) -> u8 {
-        self.0.try_get_one(id).ok().flatten().copied().unwrap_or(0)
+        let repeats = self.0.try_get_one::<u8>(id).ok().flatten().copied();
+        repeats.unwrap_or_else(|| self.position(id).is_some().into())
     }
 
     pub fn text(&self, id: &str) -> Option<&'a str> {

@@ -40,7 +40,8 @@ fn option(long: &'static str, value: Option<&'static str>, help: &'static str) -
         Some(name) => arg.value_name(name),
         None if long == "help" => arg.action(ArgAction::Help),
         None if long == "version" => arg.action(ArgAction::Version),
-        None => arg.action(ArgAction::Count),
+        None if matches!(long, "verbose" | "debug") => arg.action(ArgAction::Count),
+        None => arg.action(ArgAction::SetTrue),
     }
 }
 

@@ -4,6 +4,8 @@ pub mod config;
 mod error;
 mod file;
 pub mod forwarding;
+pub mod map;
+pub mod markup;
 pub mod name_map;
 pub mod number;
 pub mod thresholds;

@@ -5,6 +5,7 @@ mod counters;
 mod names;
 mod routes;
 mod snapshot;
+mod tiers;
 mod topology;
 
 pub use answers::{Answer, Answers, Question};
@@ -12,4 +13,5 @@ pub use counters::{Counter, PortReading, Reading, UnknownCounter};
 pub use names::{NameMap, harmless};
 pub use routes::{Destination, LidSpan, MulticastTable, PortSet, UnicastTable};
 pub use snapshot::{Facts, Parts, Snapshot};
+pub use tiers::Tiers;
 pub use topology::{Gap, Missing, Node, NodeId, Port, PortId, Topology};

@@ -62,6 +62,15 @@ impl NameMap {
             _ => node.guid().to_string(),
         }
     }
+
+    /// What to call a node where room is short: its mapped or short name, or else its GUID.
+    pub fn short_label(&self, node: &Node) -> String {
+        let short = || node.description?.short_name().map(|name| harmless(&name).into_owned());
+        self.get(node.guid())
+            .map(String::from)
+            .or_else(short)
+            .unwrap_or_else(|| node.guid().to_string())
+    }
 }
 
 impl NodeDescription {
