@@ -3,3 +3,6 @@
 pub mod counters;
 mod lanes;
 pub mod routes;
+mod discovery;
+
+pub use discovery::{Scope, Visit, Walk};

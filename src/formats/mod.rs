@@ -1,11 +1,13 @@
 //! Files: what we read from them, and what we write.
 
+pub mod cache;
 pub mod config;
 mod error;
 mod file;
 pub mod forwarding;
 pub mod map;
 pub mod markup;
+pub mod link_text;
 pub mod name_map;
 pub mod number;
 pub mod thresholds;

@@ -1,6 +1,7 @@
 //! A fabric as plain data. Pure.
 
 mod answers;
+mod chassis;
 mod counters;
 mod names;
 mod routes;
@@ -10,6 +11,8 @@ mod topology;
 
 pub use answers::{Answer, Answers, Question};
 pub use counters::{Counter, PortReading, Reading, UnknownCounter};
+pub use chassis::{Board, Boards, Chassis, Grouping, Role, Xsigo};
+pub use counters::{Counter, PortReading, Reading};
 pub use names::{NameMap, harmless};
 pub use routes::{Destination, LidSpan, MulticastTable, PortSet, UnicastTable};
 pub use snapshot::{Facts, Parts, Snapshot};

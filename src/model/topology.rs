@@ -92,6 +92,19 @@ impl Node {
             .filter_map(|(number, port)| Some((PortNumber(number), port.as_ref()?)))
     }
 
+    pub fn ports_mut(&mut self) -> impl Iterator<Item = (PortNumber, &mut Port)> {
+        (0..=u8::MAX)
+            .zip(&mut self.ports)
+            .filter_map(|(number, port)| Some((PortNumber(number), port.as_mut()?)))
+    }
+
+    /// Forgets the other ports, which must have no cable.
+    pub fn retain_ports(&mut self, keep: impl Fn(PortNumber, &Port) -> bool) {
+        for (number, port) in (0..=u8::MAX).zip(&mut self.ports) {
+            port.take_if(|port| !keep(PortNumber(number), port));
+        }
+    }
+
     pub fn port_info(&self, number: PortNumber) -> Option<&PortInfo> {
         self.port(number)?.info.as_ref()
     }
@@ -104,6 +117,11 @@ impl Node {
     /// The base LID at which a port is reached, if it has been given one.
     pub fn lid(&self, number: PortNumber) -> Option<Lid> {
         self.end_port_info(number)?.lid().assigned()
+    }
+
+    /// The base LID as the legacy tools print it: whatever the port says, or else 0.
+    pub fn reported_lid(&self, number: PortNumber) -> Lid {
+        self.end_port_info(number).map(PortInfo::lid).unwrap_or_default()
     }
 
     pub fn capabilities(&self, number: PortNumber) -> Capabilities {
@@ -150,6 +168,9 @@ pub struct Topology {
 }
 
 impl Topology {
+    /// No subnet holds more nodes than there are LIDs.
+    pub const MAX_NODES: usize = Lid::LAST_UNICAST.0 as usize;
+
     /// Adds a node, unless one with its GUID is there already: then that one is the error.
     pub fn add(&mut self, node: Node) -> Result<NodeId, NodeId> {
         let new = NodeId(self.nodes.len() as u32);
@@ -198,6 +219,15 @@ impl Topology {
         &self,
     ) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> + ExactSizeIterator + Clone {
         self.nodes.iter().enumerate().map(|(index, node)| (NodeId(index as u32), node))
+    }
+
+    pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
+    }
+
+    /// Oldest first, their ports' peers unchanged.
+    pub fn into_nodes(self) -> impl Iterator<Item = Node> {
+        self.nodes.into_iter()
     }
 
     pub fn switches(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> + Clone {

@@ -139,6 +139,11 @@ impl Route {
         }
     }
 
+    /// The length of its directed part.
+    pub fn hop_count(&self) -> usize {
+        self.path().map_or(0, |path| path.hops().len())
+    }
+
     /// The route that goes on out of `port`; `None` if it would be too long.
     pub fn then(self, port: PortNumber, local: Lid) -> Option<Self> {
         let path = self.path().copied().unwrap_or_default().then(port)?;

@@ -95,6 +95,18 @@ pub fn second_speeds(mask: u64, f: &mut Formatter<'_>) -> Result {
     }
 }
 
+impl PortInfo {
+    /// A value of LinkWidthActive.
+    pub fn width_text(bit: u8) -> impl Display {
+        std::fmt::from_fn(move |f| width(bit.into(), f))
+    }
+
+    /// A value of LinkSpeedActive.
+    pub fn speed_text(bit: u8) -> impl Display {
+        std::fmt::from_fn(move |f| speed(bit.into(), f))
+    }
+}
+
 impl ExtendedSpeeds {
     /// As the speed that a link runs at.
     pub fn active_text(self) -> impl Display {

@@ -1,0 +1,74 @@
+//! What a discovery covers, and where it may go from a port.
+
+use std::num::NonZeroU32;
+
+use crate::model::Node;
+use crate::wire::{Lid, PortNumber, Route};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Scope {
+    pub start: Route,
+    /// How far to go from the start. As in the legacy tools, one probe goes a hop further.
+    pub hop_limit: Option<NonZeroU32>,
+    /// Whether to read the vendor's port attribute, which tells FDR10 from QDR.
+    pub vendor_port_info: bool,
+    /// Where replies return to, when the start is a LID.
+    pub local_lid: Lid,
+}
+
+/// The whole fabric, from the local port.
+impl Default for Scope {
+    fn default() -> Self {
+        Self { start: Route::LOCAL, hop_limit: None, vendor_port_info: true, local_lid: Lid(0) }
+    }
+}
+
+/// How the far end of a port's cable is reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Way {
+    Onward(Route),
+    /// No route leads through an adapter, so a distant one is left the way it was entered.
+    Back(Route),
+    TooLong,
+    None,
+}
+
+impl Way {
+    pub fn route(self) -> Option<Route> {
+        match self {
+            Self::Onward(route) | Self::Back(route) => Some(route),
+            Self::TooLong | Self::None => None,
+        }
+    }
+}
+
+impl Scope {
+    /// The way out of a port of a node that is reached by `route`.
+    pub(super) fn way_out(&self, node: &Node, route: Route, port: PortNumber) -> Way {
+        match route {
+            _ if node.is_switch() || route == Route::LOCAL => {
+                route.then(port, self.local_lid).map_or(Way::TooLong, Way::Onward)
+            }
+            Route::Directed(path) if path.hops().len() > 1 => {
+                path.back().map_or(Way::None, |path| Way::Back(Route::Directed(path)))
+            }
+            _ => Way::None,
+        }
+    }
+
+    /// The hops by which a route is longer than that to the start.
+    pub(super) fn distance(&self, route: &Route) -> u32 {
+        route.hop_count().saturating_sub(self.start.hop_count()) as u32
+    }
+
+    pub(super) fn allows(&self, distance: u32) -> bool {
+        self.hop_limit.is_none_or(|limit| distance <= limit.get())
+    }
+
+    pub(super) fn reads_vendor_info(&self, node: &Node, port: PortNumber) -> bool {
+        self.vendor_port_info
+            && node.info.has_vendor_port_info()
+            && node.end_port_info(port).is_some()
+            && node.port_info(port).is_some_and(|info| info.may_be_fdr10(node.capabilities(port)))
+    }
+}
