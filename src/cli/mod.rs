@@ -11,6 +11,7 @@ mod numbers;
 mod offline;
 mod output;
 mod prompt;
+mod sweep;
 mod target;
 #[cfg(test)]
 pub mod testing;

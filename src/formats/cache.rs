@@ -11,6 +11,7 @@ use crate::model::{Boards, Node, NodeId, PortId, Topology};
 use crate::wire::smp::{NodeInfo, PortInfo, SwitchInfo};
 use crate::wire::{Guid, Layout, PortNumber, Route};
 
+pub const SIZE_LIMIT: u64 = 256 << 20;
 const MAGIC: [u8; 4] = 0x8fe7_832b_u32.to_le_bytes();
 const VERSION: u32 = 1;
 

@@ -9,6 +9,7 @@ pub mod map;
 pub mod markup;
 pub mod link_text;
 pub mod name_map;
+pub mod node_text;
 pub mod number;
 pub mod thresholds;
 

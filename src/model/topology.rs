@@ -1,5 +1,6 @@
 //! Nodes, ports and the cables between them.
 
+use std::fmt;
 use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
@@ -149,6 +150,40 @@ pub enum Missing {
     PortInfo,
     Description,
     SwitchInfo,
+}
+
+impl Missing {
+    /// Its name in JSON.
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Peer => "peer",
+            Self::BeyondReach => "beyond_reach",
+            Self::DuplicateGuid(_) => "duplicate_guid",
+            Self::PortInfo => "port_info",
+            Self::Description => "description",
+            Self::SwitchInfo => "switch_info",
+        }
+    }
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Peer => {
+                f.write_str("the link is up, but the node at its far end does not answer")
+            }
+            Self::BeyondReach => {
+                f.write_str("the far end is beyond the 63 hops of a directed route")
+            }
+            Self::DuplicateGuid(guid) => write!(
+                f,
+                "the far end has the GUID {guid}, as another node does (or a cable was just moved)"
+            ),
+            Self::PortInfo => f.write_str("no answer to PortInfo"),
+            Self::Description => f.write_str("no answer to NodeDescription"),
+            Self::SwitchInfo => f.write_str("no answer to SwitchInfo"),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

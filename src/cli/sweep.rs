@@ -1,0 +1,149 @@
+//! Discovery as commands use it: with a progress bar, and a summary of what it could not learn.
+
+use std::fmt::Write;
+use std::num::NonZeroU32;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde_json::{Value, json};
+
+use super::{Context, Failure, ResultExt};
+use crate::collect::{self, Progress, Scope};
+use crate::fabric::Fabric;
+use crate::formats::{FileError, cache, read_bytes};
+use crate::model::{Gap, Missing, NameMap, Topology};
+use crate::wire::Route;
+
+/// A sweep that ends sooner shows no bar.
+const BAR_DELAY: Duration = Duration::from_millis(300);
+const MOST_GAP_LINES: usize = 100;
+
+impl Context {
+    /// The whole fabric. Its gaps are summed up on standard error, and added to the JSON.
+    pub fn discover(&self, fabric: &Fabric) -> Result<Topology, Failure> {
+        let topology = self.survey(fabric, &self.scope())?;
+        self.report_gaps(&topology)?;
+        Ok(topology)
+    }
+
+    /// A partial scan, as the legacy tools make one. It is empty if `start` does not answer.
+    pub fn discover_around(
+        &self,
+        fabric: &Fabric,
+        start: Route,
+        hop_limit: NonZeroU32,
+    ) -> Result<Topology, Failure> {
+        let local_lid = fabric.local_port()?.lid;
+        let scope = Scope { start, hop_limit: Some(hop_limit), local_lid, ..self.scope() };
+        let mut topology = match self.survey(fabric, &scope) {
+            Err(failure) if fabric.breakdown().is_none() => {
+                self.warn(failure.message());
+                Topology::default()
+            }
+            result => result?,
+        };
+        self.report_gaps(&topology)?;
+        if !self.is_json() {
+            self.recable_as_legacy(&mut topology, &scope);
+        }
+        Ok(topology)
+    }
+
+    fn recable_as_legacy(&self, topology: &mut Topology, scope: &Scope) {
+        let Some(start) = topology.origin else { return };
+        let truth = topology.peer(start);
+        collect::recable_as_legacy(topology, scope);
+        if let Some(peer) = truth.filter(|&peer| topology.peer(start) != Some(peer)) {
+            let label = |node| self.names().label(&topology[node]);
+            self.warn(format_args!(
+                "{} is really cabled to port {} of {}; a scan that starts at an adapter shows that \
+                 link wrongly, as rdma-core does, except with --json",
+                label(start.node),
+                peer.number,
+                label(peer.node),
+            ));
+        }
+    }
+
+    /// The whole fabric, as the configuration would have it read.
+    pub fn scope(&self) -> Scope {
+        Scope { vendor_port_info: self.common.vendor_port_info, ..Scope::default() }
+    }
+
+    /// Discovery with its progress bar alone, for a command that presents the gaps itself.
+    pub fn survey(&self, fabric: &Fabric, scope: &Scope) -> Result<Topology, Failure> {
+        let progress = self.progress_bar("Discovering");
+        fabric
+            .block_on(collect::discover(fabric, scope, &progress))
+            .context("discovery failed")
+            .iberror("discover failed\n")
+    }
+
+    /// Draws on standard error if that is a terminal, and is wiped when dropped.
+    pub fn progress_bar(&self, label: &'static str) -> impl Fn(Progress) + use<> {
+        let bar = self.terminals.stderr.then(|| {
+            let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} {elapsed}");
+            ProgressBar::with_draw_target(None, ProgressDrawTarget::stderr())
+                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+                .with_message(label)
+        });
+        let shown_from = Instant::now() + BAR_DELAY;
+        move |Progress { done, total }| {
+            if let Some(bar) = bar.as_ref().filter(|_| Instant::now() >= shown_from) {
+                bar.update(|state| {
+                    state.set_len(total);
+                    state.set_pos(done);
+                });
+            }
+        }
+    }
+
+    pub fn report_gaps(&self, topology: &Topology) -> Result<(), Failure> {
+        if !topology.gaps.is_empty() {
+            self.warn(summary(topology, self.names()));
+        }
+        let gaps = || topology.gaps.iter().map(|gap| gap_json(topology, self.names(), gap));
+        Ok(self.report(|_| Ok(()), || json!({"gaps": gaps().collect::<Value>()}))?)
+    }
+
+    /// The topology in a file that `ibnetdiscover --cache` wrote.
+    pub fn load_cache(&self, path: &Path) -> Result<Topology, Failure> {
+        let bytes = read_bytes(path, cache::SIZE_LIMIT)?;
+        Ok(cache::read(&bytes).map_err(|error| FileError::new(path, error))?)
+    }
+}
+
+/// A line for each node and kind of gap.
+fn summary(topology: &Topology, names: &NameMap) -> String {
+    let mut gaps = topology.gaps.clone();
+    gaps.sort_by_key(|gap| (gap.port.node, gap.missing));
+    let groups: Vec<&[Gap]> =
+        gaps.chunk_by(|a, b| (a.port.node, a.missing) == (b.port.node, b.missing)).collect();
+
+    let mut text = String::from("part of the fabric could not be read:");
+    for group in groups.iter().take(MOST_GAP_LINES) {
+        let Gap { port, missing } = group[0];
+        let node = &topology[port.node];
+        let numbers: Vec<String> = group.iter().map(|gap| gap.port.number.to_string()).collect();
+        let plural = if numbers.len() > 1 { "s" } else { "" };
+        let (name, guid, numbers) = (names.label(node), node.guid(), numbers.join(", "));
+        _ = write!(text, "\n  {name} ({guid}) port{plural} {numbers}: {missing}");
+    }
+    if let left @ 1.. = groups.len().saturating_sub(MOST_GAP_LINES) {
+        _ = write!(text, "\n  and {left} more, which --json lists");
+    }
+    text
+}
+
+fn gap_json(topology: &Topology, names: &NameMap, gap: &Gap) -> Value {
+    let node = &topology[gap.port.node];
+    let duplicate = if let Missing::DuplicateGuid(guid) = gap.missing { Some(guid) } else { None };
+    json!({
+        "node_guid": node.guid(),
+        "name": names.text_of(node),
+        "port": gap.port.number,
+        "missing": gap.missing.kind(),
+        "duplicate_node_guid": duplicate,
+    })
+}

@@ -1,0 +1,293 @@
+//! The concurrent part of discovery: it asks whatever can be asked, in no particular order.
+
+use std::collections::VecDeque;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::scope::{Scope, Way};
+use super::walk::{Walk, leads_on};
+use crate::collect::Progress;
+use crate::fabric::{Error, Fabric};
+use crate::model::{Missing, Node, NodeId, PortId, Topology};
+use crate::wire::smp::{MlnxExtPortInfo, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
+use crate::wire::{Address, PortNumber, Route};
+
+/// Bounds memory, not traffic: it is far more than the engine ever has in flight or overdue.
+const MAX_PENDING: usize = 2048;
+
+#[derive(Clone, Copy)]
+enum Question {
+    Peer,
+    Description,
+    SwitchInfo,
+    PortInfo,
+    VendorInfo,
+}
+
+enum Answer {
+    Peer(NodeInfo),
+    Description(NodeDescription),
+    SwitchInfo(SwitchInfo),
+    PortInfo(PortInfo),
+    VendorInfo(MlnxExtPortInfo),
+}
+
+impl Question {
+    async fn ask(self, fabric: &Fabric, to: Address, port: PortNumber) -> Result<Answer, Error> {
+        Ok(match self {
+            Self::Peer => Answer::Peer(fabric.get(to, 0).await?),
+            Self::Description => Answer::Description(fabric.get(to, 0).await?),
+            Self::SwitchInfo => Answer::SwitchInfo(fabric.get(to, 0).await?),
+            Self::PortInfo => Answer::PortInfo(fabric.get(to, port.into()).await?),
+            Self::VendorInfo => Answer::VendorInfo(fabric.get(to, port.into()).await?),
+        })
+    }
+}
+
+pub(super) struct Survey<'a> {
+    scope: &'a Scope,
+    /// Here a port's `peer` is only what was seen from it, and need not name it in return.
+    pub seen: Topology,
+    /// Probes that led nowhere, and why.
+    pub failed: FxHashMap<PortId, Missing>,
+    /// Probes go first, so that a cable is known before the turn of its other end comes.
+    probes: Vec<PortId>,
+    backlog: VecDeque<(Question, PortId)>,
+    /// Nodes whose GUID more than one device seems to have.
+    contested: FxHashMap<NodeId, Contest>,
+    answered: u64,
+}
+
+/// Which of two devices with one GUID answered first is chance. So a contested node is forgotten,
+/// then read again by the route that the replay gives it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Contest {
+    Open,
+    Forgotten,
+    Settled,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(scope: &'a Scope, start: NodeInfo) -> Self {
+        let mut survey = Self {
+            scope,
+            seen: Topology::default(),
+            failed: FxHashMap::default(),
+            probes: Vec::new(),
+            backlog: VecDeque::new(),
+            contested: FxHashMap::default(),
+            answered: 1,
+        };
+        survey.seen.origin = Some(survey.meet(start, scope.start));
+        survey
+    }
+
+    /// Asks until nothing is left to ask. Only the loss of the local port is an error.
+    pub async fn run(&mut self, fabric: &Fabric, progress: &dyn Fn(Progress)) -> Result<(), Error> {
+        let mut pending = FuturesUnordered::new();
+        loop {
+            while let Some((question, port)) = self.next_question(pending.len()) {
+                let Some(route) = self.route(question, port) else { continue };
+                pending.push(async move {
+                    (question, port, question.ask(fabric, route.into(), port.number).await)
+                });
+            }
+            let total = self.answered + (pending.len() + self.backlog.len()) as u64;
+            progress(Progress { done: self.answered, total });
+            match pending.next().await {
+                None => return Ok(()),
+                Some((_, port, Ok(answer))) => self.record(port, answer),
+                Some((_, _, Err(error))) if fabric.breakdown().is_some() => return Err(error),
+                Some((Question::Peer, port, Err(_))) => self.fail(port, Missing::Peer),
+                Some(_) => {}
+            }
+            self.answered += 1;
+        }
+    }
+
+    fn next_question(&mut self, pending: usize) -> Option<(Question, PortId)> {
+        match self.probes.pop() {
+            Some(port) => Some((Question::Peer, port)),
+            None => self.backlog.pop_front_if(|_| pending < MAX_PENDING),
+        }
+    }
+
+    fn way_out(&self, port: PortId) -> Way {
+        let node = &self.seen[port.node];
+        self.scope.way_out(node, node.route, port.number)
+    }
+
+    fn route(&self, question: Question, port: PortId) -> Option<Route> {
+        let node = &self.seen[port.node];
+        match question {
+            Question::Peer => self.way_out(port).route(),
+            _ if node.is_switch() || port.number == node.info.local_port() => Some(node.route),
+            // Each further port of an adapter is asked through its own cable.
+            _ => self.way_out(self.seen.peer(port)?).route(),
+        }
+    }
+
+    fn fail(&mut self, port: PortId, why: Missing) {
+        self.failed.insert(port, why);
+    }
+
+    fn record(&mut self, id: PortId, answer: Answer) {
+        let node = &mut self.seen[id.node];
+        match answer {
+            Answer::Peer(info) => self.record_peer(id, info),
+            Answer::Description(description) => node.description = Some(description),
+            Answer::SwitchInfo(info) => node.switch = Some(info),
+            Answer::PortInfo(info) => self.record_port(id, info),
+            Answer::VendorInfo(info) => {
+                if let Some(port) = node.port_entry(id.number) {
+                    port.vendor = Some(Box::new(info));
+                }
+            }
+        }
+    }
+
+    fn record_port(&mut self, id: PortId, info: PortInfo) {
+        let Some(port) = self.seen[id.node].port_entry(id.number) else { return };
+        port.info = Some(info);
+        let is_unexplored = port.peer.is_none();
+
+        // A switch's capabilities come with port 0, which other ports may have overtaken.
+        let node = &self.seen[id.node];
+        let last =
+            if id.number == PortNumber::MANAGEMENT { node.info.port_count() } else { id.number.0 };
+        let may_be_fdr10 = (id.number.0.max(1)..=last)
+            .map(PortNumber)
+            .filter(|&number| self.scope.reads_vendor_info(node, number));
+        self.backlog.extend(may_be_fdr10.map(|port| (Question::VendorInfo, id.node.port(port))));
+
+        let is_in_scope = |route| self.scope.allows(self.scope.distance(&route));
+        if is_unexplored
+            && leads_on(&self.seen, id, node.info.local_port())
+            && self.way_out(id).route().is_some_and(is_in_scope)
+        {
+            self.probes.push(id);
+        }
+    }
+
+    fn record_peer(&mut self, from: PortId, info: NodeInfo) {
+        let way = self.way_out(from);
+        let Some(route) = way.route() else { return };
+        let last_hop = self.seen[from.node].route.path().and_then(|path| path.hops().next_back());
+        let facing = last_hop.filter(|_| matches!(way, Way::Back(_))).unwrap_or(info.local_port());
+        if facing.0 > info.port_count() {
+            return self.fail(from, Missing::Peer);
+        }
+        // A device that makes up GUIDs must not keep discovery going.
+        let is_full = self.seen.node_count() >= Topology::MAX_NODES;
+        if is_full && self.seen.by_guid(info.node_guid()).is_none() {
+            return self.fail(from, Missing::BeyondReach);
+        }
+        let to = self.meet(info, route).node.port(facing);
+
+        if self.seen.peer(from).is_some_and(|claimant| claimant != to) {
+            self.contest(from.node);
+        }
+        self.set_peer(from, to);
+        let node = &self.seen[to.node];
+        // A switch that has been read again has probed all its own cables.
+        let is_settled = node.is_switch()
+            && node.route != route
+            && self.contested.get(&to.node) == Some(&Contest::Settled);
+        match self.seen.peer(to) {
+            Some(peer) if peer == from => {}
+            None if node.kind() == info.node_type() && !is_settled => self.set_peer(to, from),
+            _ => self.contest(to.node),
+        }
+    }
+
+    fn set_peer(&mut self, id: PortId, peer: PortId) {
+        if let Some(port) = self.seen[id.node].port_entry(id.number) {
+            port.peer = Some(peer);
+        }
+    }
+
+    fn contest(&mut self, node: NodeId) {
+        self.contested.entry(node).or_insert(Contest::Open);
+    }
+
+    /// Takes note of a node's answer to a probe, and returns the port that gave it.
+    fn meet(&mut self, info: NodeInfo, route: Route) -> PortId {
+        let (id, is_new) = match self.seen.by_guid(info.node_guid()) {
+            Some(id) if self.contested.get(&id) == Some(&Contest::Forgotten) => {
+                self.contested.insert(id, Contest::Settled);
+                self.seen[id] = Node::new(info, route);
+                (id, true)
+            }
+            Some(id) => (id, false),
+            None => (self.seen.add(Node::new(info, route)).unwrap_or_else(|known| known), true),
+        };
+        let entry = id.port(info.local_port());
+        let node = &mut self.seen[id];
+        if !node.is_switch() && !info.is_switch() && node.port(entry.number).is_none() {
+            if let Some(port) = node.port_entry(entry.number) {
+                port.guid = info.port_guid();
+                self.backlog.push_back((Question::PortInfo, entry));
+            }
+        } else if is_new {
+            let ports = (0..=info.port_count()).map(|number| id.port(PortNumber(number)));
+            self.backlog.extend(ports.map(|port| (Question::PortInfo, port)));
+            self.backlog.push_back((Question::SwitchInfo, entry));
+        }
+        if is_new {
+            self.backlog.push_back((Question::Description, entry));
+        }
+        entry
+    }
+
+    /// Replays what is known so far, and takes up what that shows to be lacking: contested nodes,
+    /// and ports that were out of range by the routes first found. False if nothing is.
+    pub fn follow_up(&mut self) -> bool {
+        let walk = Walk::over(&self.seen, self.scope);
+        let is_open = |node| self.contested.get(&node) == Some(&Contest::Open);
+        let firsts = walk.visits.iter().filter(|visit| visit.is_first);
+        let contested: FxHashMap<NodeId, Option<PortId>> = firsts
+            .filter(|visit| is_open(visit.to.node) && !visit.from.is_some_and(|p| is_open(p.node)))
+            .map(|visit| (visit.to.node, visit.from))
+            .collect();
+        let is_untried = |port: &PortId| {
+            self.seen.peer(*port).is_none()
+                && !self.failed.contains_key(port)
+                && walk.probe_route(Some(*port)).is_some()
+        };
+        let probes: Vec<PortId> = if contested.is_empty() {
+            walk.dead_ends.iter().copied().filter(is_untried).collect()
+        } else {
+            contested.values().flatten().copied().collect()
+        };
+        let probing: FxHashSet<NodeId> = probes.iter().map(|port| port.node).collect();
+        let routes: Vec<_> =
+            walk.arrivals().filter(|(entry, _)| probing.contains(&entry.node)).collect();
+
+        for (entry, route) in routes {
+            self.seen[entry.node].route = route;
+        }
+        self.probes = probes;
+        self.forget(&contested);
+        !(self.probes.is_empty() && self.backlog.is_empty())
+    }
+
+    fn forget(&mut self, nodes: &FxHashMap<NodeId, Option<PortId>>) {
+        if nodes.is_empty() {
+            return;
+        }
+        self.failed.retain(|port, _| !nodes.contains_key(&port.node));
+        for id in self.seen.node_ids() {
+            for (_, port) in self.seen[id].ports_mut() {
+                port.peer.take_if(|peer| nodes.contains_key(&id) || nodes.contains_key(&peer.node));
+            }
+        }
+        for (&id, reached_from) in nodes {
+            self.contested.insert(id, Contest::Forgotten);
+            if reached_from.is_none() {
+                self.meet(self.seen[id].info, self.scope.start);
+            }
+        }
+    }
+}
