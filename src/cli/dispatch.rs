@@ -245,7 +245,9 @@ fn fail(output: &mut Output, name: &str, program: &str, failure: Failure, usual:
     if output.json {
         output.merge(json!({"error": {"kind": failure.kind, "message": failure.message}}));
     } else if let Some(line) = failure.iberror {
-        _ = output.text(|out| writeln!(out, "{program}: iberror: failed: {}", harmless(&line)));
+        // Some of the legacy messages end in a blank line.
+        let (line, end) = line.split_at(line.trim_end_matches('\n').len());
+        _ = output.text(|out| writeln!(out, "{program}: iberror: failed: {}{end}", harmless(line)));
     }
     // The failure in hand matters more than one in reporting it.
     _ = output.finish();

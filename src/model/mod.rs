@@ -11,7 +11,6 @@ mod topology;
 
 pub use answers::{Answer, Answers, Question};
 pub use chassis::{Board, Boards, Chassis, Grouping, Role, Xsigo};
-pub use counters::{Counter, PortReading, Reading};
 pub use counters::{Counter, PortReading, Reading, UnknownCounter};
 pub use names::{NameMap, harmless};
 pub use routes::{Destination, LidSpan, MulticastTable, PortSet, UnicastTable};
