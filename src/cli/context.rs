@@ -223,7 +223,7 @@ impl Context {
             _ if routes.is_some() => Err(Failure::usage("--fabric-routes needs --fabric")),
             (_, Source::Demo) => {
                 self.note("this is the demo: a simulated fabric, not yours");
-                offline::open_demo(self)
+                Ok(offline::open_demo())
             }
             (_, Source::Device) => device::open(self, needs).map_err(|failure| {
                 let device = self.common.device.as_deref().unwrap_or("(null)");

@@ -8,6 +8,7 @@ use super::{
     Answers, MulticastTable, NodeId, PortId, PortReading, Question, Topology, UnicastTable,
 };
 use crate::wire::smp::{PKeyBlock, PortInfo, SlToVlTable, SmInfo};
+use crate::wire::vendor::GeneralInfo;
 use crate::wire::{Class, ClassPortInfo, PKey, PortNumber};
 
 bitflags::bitflags! {
@@ -134,6 +135,11 @@ impl Snapshot {
     /// The subnet managers that answered, by the port that each runs on.
     pub fn subnet_managers(&self) -> impl Iterator<Item = (PortId, SmInfo)> {
         self.topology.end_ports().filter_map(|(id, _)| Some((id, self.answers.get(id, 0)?)))
+    }
+
+    /// What a node says of its hardware and firmware, at the first port that answered.
+    pub fn firmware(&self, node: NodeId) -> Option<GeneralInfo> {
+        self.topology[node].ports().find_map(|(number, _)| self.answers.get(node.port(number), 0))
     }
 
     /// What the performance agent that counts for `port` says of itself.

@@ -3,6 +3,7 @@
 mod perf;
 mod sa;
 mod smp;
+mod vendor;
 
 use super::Subnet;
 use crate::model::{Answer, PortId, Question};
@@ -96,6 +97,7 @@ pub fn answer(subnet: &mut Subnet, arrival: PortId, request: &Mad) -> Outcome {
         }
         (Class::SMP | Class::SMP_DIRECTED, _) => smp::answer(subnet, visit),
         (Class::PERF, _) => perf::answer(subnet, visit),
+        (Class::MELLANOX, _) => vendor::answer(subnet, visit),
         _ => Err(visit.unknown(subnet)),
     }
 }

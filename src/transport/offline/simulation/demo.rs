@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{Builder, Subnet};
 use crate::model::{Counter, PortId};
 use crate::wire::smp::PhysicalState;
+use crate::wire::vendor::Version;
 use crate::wire::{Lid, PKey, Rate, Speed, Width};
 
 const LEAVES: u8 = 4;
@@ -75,6 +76,7 @@ fn plant_faults(subnet: &mut Subnet) {
     subnet.set_physical_state(subnet.port(("leaf004", 12)), PhysicalState::Disabled);
     subnet.run_at(subnet.port(("leaf002", 39)), Rate { width: Width::X1, speed: Speed::Hdr });
     subnet.hang(host(subnet, HUNG_HOST).node);
+    subnet.flash(host(subnet, 31), Version([20, 31, 1014]));
 
     let bad_cable = subnet.port(("leaf003", 5));
     subnet.count(bad_cable, Counter::SymbolError, 1200);

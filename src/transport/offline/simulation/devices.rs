@@ -7,6 +7,7 @@ use crate::wire::smp::{
     PortInfo, PortInfoExtended, PortState, SlToVlTable, SwitchInfo, VirtualLanes,
     VlArbitrationBlock,
 };
+use crate::wire::vendor::{GeneralInfo, Version};
 use crate::wire::{
     Class, ClassPortInfo, Gid, Guid, Layout, Lid, PKey, PortNumber, Rate, Route, Speed, Width,
 };
@@ -50,6 +51,23 @@ fn node_info(kind: NodeType, serial: u64, ports: u8) -> NodeInfo {
     info
 }
 
+fn general_info(node: &NodeInfo) -> GeneralInfo {
+    let (psid, version) = match node.node_type() {
+        NodeType::Adapter => ("MT_0000000223", [20, 39, 1002]),
+        _ => ("MT_0000000063", [27, 2012, 1010]),
+    };
+    let mut info = GeneralInfo::default();
+    info.set_hardware_revision(node.revision() as u16);
+    info.set_device_id(node.device_id());
+    info.set_uptime_seconds(30 * 86_400);
+    info.set_firmware_version(Version(version));
+    info.set_firmware_year(0x2023);
+    info.set_firmware_month(0x10);
+    info.set_firmware_day(0x24);
+    info.set_psid(psid.into());
+    info
+}
+
 fn switch_info() -> SwitchInfo {
     let mut info = SwitchInfo::default();
     info.set_unicast_capacity(Lid::FIRST_MULTICAST.0);
@@ -80,6 +98,7 @@ fn add_port(snapshot: &mut Snapshot, id: PortId) {
     snapshot.counters.insert(id, PortReading { capabilities, basic, extended });
     add_tables(snapshot, id, if is_switch { port_count } else { 0 });
     if is_end_port {
+        snapshot.answers.set(id, 0, &general_info(&snapshot.topology[id.node].info));
         snapshot.answers.set(id, 0, &GuidBlock::from_bytes(&guid.0.to_be_bytes()));
         let agent = Answer::of(&perf_agent(capabilities));
         snapshot.answers.insert(Question::class_port_info(id, Class::PERF), agent);

@@ -18,6 +18,7 @@ use super::Subnet;
 #[cfg(test)]
 use crate::model::Snapshot;
 use crate::model::{NodeId, PortId, Topology};
+use crate::wire::vendor::{GeneralInfo, Version};
 use crate::wire::{Lid, PortNumber};
 
 /// A node's description or short name, and a port's number.
@@ -56,6 +57,13 @@ impl Subnet {
 
     pub fn hang(&mut self, node: NodeId) {
         self.simulation_mut().hung.insert(node);
+    }
+
+    /// Changes the firmware that an end port reports.
+    pub fn flash(&mut self, port: PortId, version: Version) {
+        let mut info: GeneralInfo = self.snapshot.answers.get(port, 0).unwrap_or_default();
+        info.set_firmware_version(version);
+        self.snapshot.answers.set(port, 0, &info);
     }
 
     pub(super) fn is_hung(&self, node: NodeId) -> bool {
