@@ -1,0 +1,199 @@
+//! ibidsverify: LIDs and GUIDs that are unset or used twice.
+
+use std::fmt;
+use std::io::Write;
+
+use clap::Args;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::cli::{Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Style, Tool};
+use crate::formats::node_text::{chassis_sections, loose_nodes};
+use crate::model::{Grouping, Missing, Node, NodeId, Topology};
+use crate::wire::smp::NodeType;
+use crate::wire::{Guid, Lid, PortNumber};
+
+pub static TOOL: Tool = Tool {
+    name: "ibidsverify",
+    aliases: &["ibidsverify.pl"],
+    purpose: Purpose::Diagnose,
+    style: Style::Legacy,
+    summary: "Find LIDs and GUIDs that are unset or used twice",
+    description: "\
+Discovers the fabric, and prints a line for each port that has no LID or the base LID of another, \
+and for each node or port GUID that is zero or belongs to another too. The status is 1 if it \
+prints anything, and otherwise 0.",
+    examples: &[Example("", "Check the fabric."), Example("-C mlx5_1 -P 1", "Check another rail.")],
+    operations: &[],
+    options: Options::augment_args,
+    without: "DGKLsY",
+    extras: &[],
+    run,
+};
+
+const FAULTS_FOUND: Status = Status(1);
+
+#[derive(Args)]
+struct Options {
+    /// Has no effect: the fabric is always discovered afresh
+    #[arg(short = 'R')]
+    rediscover: bool,
+}
+
+/// A port that can have a LID.
+#[derive(Clone, Copy, Serialize)]
+struct Holder {
+    node_type: NodeType,
+    node_guid: Guid,
+    port: PortNumber,
+    port_guid: Guid,
+    /// As the port reports it; unknown if it did not answer.
+    lid: Option<Lid>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    UnassignedLid,
+    DuplicateLid,
+    ZeroGuid,
+    DuplicateNodeGuid,
+    DuplicatePortGuid,
+    PortGuidOfAnotherNode,
+}
+
+#[derive(Serialize)]
+struct Fault {
+    kind: Kind,
+    #[serde(flatten)]
+    at: Holder,
+    /// The port that has the same LID or GUID, and was listed first.
+    other: Option<Holder>,
+}
+
+fn run(ctx: &Context) -> Outcome {
+    let discovered = ctx.fabric(Needs::Smps).and_then(|fabric| ctx.discover(&fabric));
+    let faults = faults(&discovered.or_fail(Failure::without_iberror)?);
+    ctx.report(
+        |out| faults.iter().try_for_each(|fault| writeln!(out, "{fault}")),
+        || json!({"faults": faults}),
+    )?;
+    Ok(if faults.is_empty() { Status::SUCCESS } else { FAULTS_FOUND })
+}
+
+fn faults(topology: &Topology) -> Vec<Fault> {
+    let mut register = Register::default();
+    for id in in_grouped_order(topology) {
+        for (index, holder) in holders(&topology[id]).enumerate() {
+            register.add_lid(holder);
+            if index == 0 {
+                register.add_node_guid(holder);
+            }
+            register.add_port_guid(holder);
+        }
+    }
+    // A topology holds one node for each GUID, so a second shows only as a gap.
+    for gap in &topology.gaps {
+        if let Missing::DuplicateGuid(guid) = gap.missing
+            && let Some(&holder) = register.node_guids.get(&guid)
+        {
+            register.fault(Kind::DuplicateNodeGuid, holder, None);
+        }
+    }
+    register.faults
+}
+
+/// That of `ibnetdiscover -g`, and then the routers in a chassis, which that leaves out.
+fn in_grouped_order(topology: &Topology) -> Vec<NodeId> {
+    let grouping = Grouping::of(topology);
+    let chassis = || grouping.chassis().map(|(_, chassis)| chassis);
+    let sections = chassis().flat_map(|chassis| chassis_sections(topology, chassis));
+    let others = chassis().flat_map(|chassis| chassis.others.iter().copied());
+    sections
+        .flat_map(|(_, nodes)| nodes)
+        .chain(loose_nodes(topology, Some(&grouping)))
+        .chain(others.filter(|&id| topology[id].kind() == NodeType::Router))
+        .collect()
+}
+
+/// A switch itself, or the cabled ports of any other node.
+fn holders(node: &Node) -> impl Iterator<Item = Holder> {
+    let own = node.is_switch().then_some((PortNumber::MANAGEMENT, node.info.port_guid()));
+    let cabled = node.ports().filter(|(_, port)| !node.is_switch() && port.peer.is_some());
+    own.into_iter().chain(cabled.map(|(number, port)| (number, port.guid))).map(|(port, port_guid)| {
+        let lid = node.port_info(port).map(|info| info.lid());
+        Holder { node_type: node.kind(), node_guid: node.guid(), port, port_guid, lid }
+    })
+}
+
+#[derive(Default)]
+struct Register {
+    lids: FxHashMap<Lid, Holder>,
+    node_guids: FxHashMap<Guid, Holder>,
+    port_guids: FxHashMap<Guid, Holder>,
+    faults: Vec<Fault>,
+}
+
+impl Register {
+    fn fault(&mut self, kind: Kind, at: Holder, other: Option<Holder>) {
+        self.faults.push(Fault { kind, at, other });
+    }
+
+    fn add_lid(&mut self, holder: Holder) {
+        let Some(lid) = holder.lid else { return };
+        match self.lids.get(&lid).copied() {
+            _ if !lid.is_unicast() => self.fault(Kind::UnassignedLid, holder, None),
+            None => _ = self.lids.insert(lid, holder),
+            other => self.fault(Kind::DuplicateLid, holder, other),
+        }
+    }
+
+    fn add_node_guid(&mut self, holder: Holder) {
+        self.node_guids.insert(holder.node_guid, holder);
+        if holder.node_guid == Guid(0) {
+            self.fault(Kind::ZeroGuid, holder, None);
+        }
+    }
+
+    fn add_port_guid(&mut self, holder: Holder) {
+        let guid = holder.port_guid;
+        let node = self.node_guids.get(&guid).copied().filter(|_| guid != holder.node_guid);
+        match (self.port_guids.get(&guid).copied(), node) {
+            _ if guid == Guid(0) => self.fault(Kind::ZeroGuid, holder, None),
+            (other @ Some(_), _) => self.fault(Kind::DuplicatePortGuid, holder, other),
+            (None, Some(_)) => self.fault(Kind::PortGuidOfAnotherNode, holder, node),
+            (None, None) => {}
+        }
+        self.port_guids.entry(guid).or_insert(holder);
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Holder { node_type, node_guid, port_guid, lid, .. } = self.at;
+        let other = self.other.unwrap_or(self.at);
+        let (lid, other_lid) = (lid.unwrap_or_default(), other.lid.unwrap_or_default());
+        let word = match node_type {
+            NodeType::Switch => "switch",
+            NodeType::Router => "router",
+            _ => "ca",
+        };
+        match self.kind {
+            Kind::UnassignedLid => write!(f, "LID {lid} found for {word} NodeGUID {node_guid:#x}"),
+            Kind::DuplicateLid => {
+                write!(f, "LID {lid} already defined for NodeGUID {:#x}", other.node_guid)
+            }
+            Kind::ZeroGuid => write!(f, "{word} GUID 0x0 found with LID {lid}"),
+            Kind::DuplicateNodeGuid => {
+                write!(f, "NodeGUID {node_guid:#x} already defined for LID {other_lid}")
+            }
+            Kind::DuplicatePortGuid => {
+                write!(f, "PortGUID {port_guid:#x} already defined for LID {other_lid}")
+            }
+            Kind::PortGuidOfAnotherNode => {
+                write!(f, "PortGUID {port_guid:#x} is an invalid duplicate of a NodeGUID")
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! ibhosts, ibswitches, ibrouters and ibnodes: the heading of each record of a topology file.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use crate::cli::{
+    Context, Example, Extra, Failure, Needs, Outcome, Purpose, ResultExt, Status, Style, Tool,
+};
+use crate::formats::node_text::{NodeText, Words, newest_first};
+use crate::formats::{FileError, ParseError, numbered_lines, read_text};
+use crate::model::harmless;
+use crate::wire::smp::NodeType;
+use crate::wire::{Guid, Lid};
+
+const TOPOLOGY_FILE_LIMIT: u64 = 256 << 20;
+const UNREADABLE_FILE: Status = Status(1);
+
+pub static IBHOSTS: Tool = Tool {
+    name: "ibhosts",
+    aliases: &[],
+    purpose: Purpose::Topology,
+    style: Style::Script,
+    summary: "List the adapters",
+    description: "\
+Prints the node GUID, number of ports and description of each channel adapter, from the fabric or \
+from a file that ibnetdiscover wrote.",
+    examples: &[
+        Example("", "Discover the fabric and list them."),
+        Example("fabric.topo", "List those in a topology file."),
+    ],
+    operations: &[],
+    options: Options::augment_args,
+    without: "DGKLsY",
+    extras: &[Extra::NameMap],
+    run: |ctx| run(ctx, &[NodeType::Adapter]),
+};
+
+pub static IBSWITCHES: Tool = Tool {
+    name: "ibswitches",
+    summary: "List the switches",
+    description: "\
+Prints the node GUID, number of ports, name and LID of each switch, from the fabric or from a file \
+that ibnetdiscover wrote.",
+    run: |ctx| run(ctx, &[NodeType::Switch]),
+    ..IBHOSTS
+};
+
+pub static IBROUTERS: Tool = Tool {
+    name: "ibrouters",
+    summary: "List the routers",
+    description: "\
+Prints the node GUID, number of ports and description of each router, from the fabric or from a \
+file that ibnetdiscover wrote.",
+    run: |ctx| run(ctx, &[NodeType::Router]),
+    ..IBHOSTS
+};
+
+pub static IBNODES: Tool = Tool {
+    name: "ibnodes",
+    summary: "List the adapters, then the switches",
+    description: "\
+Prints what ibhosts prints and then what ibswitches prints, from one discovery or from a file that \
+ibnetdiscover wrote. Routers are left to ibrouters.",
+    run: |ctx| run(ctx, &[NodeType::Adapter, NodeType::Switch]),
+    ..IBHOSTS
+};
+
+#[derive(Args)]
+struct Options {
+    /// Read this output of ibnetdiscover instead of the fabric
+    topology_file: Option<PathBuf>,
+}
+
+struct Heading {
+    kind: NodeType,
+    guid: Guid,
+    port_count: u8,
+    /// The quoted name, and after that of a switch its port 0.
+    comment: String,
+    name: Option<String>,
+    lid: Option<Lid>,
+}
+
+fn run(ctx: &Context, kinds: &[NodeType]) -> Outcome {
+    let options: Options = ctx.options()?;
+    let headings = match &options.topology_file {
+        Some(path) => from_file(ctx, path, kinds).status(UNREADABLE_FILE)?,
+        None => from_fabric(ctx, kinds)?,
+    };
+    ctx.report(
+        |out| {
+            headings.iter().try_for_each(|Heading { kind, guid, port_count, comment, .. }| {
+                let word = Words::of(*kind).record;
+                writeln!(out, "{word}\t: {guid} ports {port_count} {}", harmless(comment))
+            })
+        },
+        || json!({"nodes": headings.iter().map(Heading::json).collect::<Value>()}),
+    )?;
+    Ok(Status::SUCCESS)
+}
+
+fn from_fabric(ctx: &Context, kinds: &[NodeType]) -> Result<Vec<Heading>, Failure> {
+    let topology = ctx.discover(&ctx.fabric(Needs::Smps).iberror("discover failed")?)?;
+    let text = NodeText::plain(&topology, ctx.names());
+    let nodes = kinds.iter().flat_map(|&kind| newest_first(&topology, kind));
+    let headings = nodes.map(|(id, node)| Heading {
+        kind: node.kind(),
+        guid: node.guid(),
+        port_count: node.info.port_count(),
+        comment: text.comment(id).to_string(),
+        name: ctx.names().text_of(node).map(String::from),
+        lid: node.lid(node.info.local_port()).filter(|_| node.is_switch()),
+    });
+    Ok(headings.collect())
+}
+
+fn from_file(ctx: &Context, path: &Path, kinds: &[NodeType]) -> Result<Vec<Heading>, Failure> {
+    let text = read_text(path, TOPOLOGY_FILE_LIMIT)?;
+    let (mut headings, mut faults) = (Vec::new(), Vec::new());
+    for (number, line) in numbered_lines(&text) {
+        let Some((kind, rest)) = record_start(line) else { continue };
+        match Heading::parse(kind, rest) {
+            Some(heading) => headings.push(heading),
+            None => faults.push(ParseError::at(number, "a node needs a number of ports and a GUID")),
+        }
+    }
+    ctx.warn_of_lines(path, faults);
+    if headings.is_empty() {
+        ctx.warn(FileError::new(path, "it names no node; is it the output of ibnetdiscover?"));
+    }
+    let rank = |heading: &Heading| kinds.iter().position(|&kind| kind == heading.kind);
+    headings.retain(|heading| rank(heading).is_some());
+    headings.sort_by_key(rank);
+    Ok(headings)
+}
+
+/// The kind of node whose heading this line is, and the rest of it. In a capture of a terminal,
+/// the tab between the two may be lost.
+fn record_start(line: &str) -> Option<(NodeType, &str)> {
+    [NodeType::Adapter, NodeType::Switch, NodeType::Router].into_iter().find_map(|kind| {
+        let rest = line.strip_prefix(Words::of(kind).record)?.trim_start();
+        rest.starts_with(|c: char| c.is_ascii_digit()).then_some((kind, rest))
+    })
+}
+
+impl Heading {
+    /// From `12 "S-0c42a10300010000" # "leaf1" enhanced port 0 lid 20 lmc 0`.
+    fn parse(kind: NodeType, text: &str) -> Option<Self> {
+        let (port_count, text) = text.split_once('"')?;
+        let (id, text) = text.split_once('"')?;
+        let comment = text.split_once('#').map_or("", |(_, comment)| comment.trim_start());
+        let quoted = comment.strip_prefix('"').and_then(|rest| rest.rsplit_once('"'));
+        let lid = quoted.and_then(|(_, rest)| rest.split_once(" lid ")?.1.split(' ').next());
+        Some(Self {
+            kind,
+            guid: Guid(u64::from_str_radix(id.split_once('-')?.1, 16).ok()?),
+            port_count: port_count.trim().parse().ok()?,
+            comment: comment.to_owned(),
+            name: quoted.map(|(name, _)| name.to_owned()),
+            lid: lid.and_then(|lid| Lid(lid.parse().ok()?).assigned()),
+        })
+    }
+
+    fn json(&self) -> Value {
+        json!({
+            "node_guid": self.guid,
+            "node_type": self.kind,
+            "name": self.name,
+            "port_count": self.port_count,
+            "lid": self.lid,
+        })
+    }
+}
