@@ -41,6 +41,8 @@ pub enum Style {
     /// From infiniband-diags: long options may be abbreviated, help goes to standard error with
     /// status 2, and a failure is status 255.
     Legacy,
+    /// A shell script in infiniband-diags: as `Legacy`, but bad usage is status 255 too.
+    Script,
     /// New in ibdiag. Bad usage and failures both give this status.
     Native { trouble: Status },
 }
@@ -79,19 +81,20 @@ impl Tool {
     }
 
     pub fn is_legacy(&self) -> bool {
-        self.style == Style::Legacy
+        matches!(self.style, Style::Legacy | Style::Script)
     }
 
     pub(super) fn usage_status(&self) -> Status {
         match self.style {
             Style::Legacy => Status(2),
+            Style::Script => Status(255),
             Style::Native { trouble } => trouble,
         }
     }
 
     pub(super) fn failure_status(&self) -> Status {
         match self.style {
-            Style::Legacy => Status(255),
+            Style::Legacy | Style::Script => Status(255),
             Style::Native { trouble } => trouble,
         }
     }

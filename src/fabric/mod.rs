@@ -71,6 +71,11 @@ impl Fabric {
         self.reactor.borrow_mut().transport.local_port()
     }
 
+    /// The requests sent so far, repeats included.
+    pub fn packets_sent(&self) -> u64 {
+        self.reactor.borrow().packets_sent
+    }
+
     pub fn now(&self) -> Instant {
         self.reactor.borrow().transport.now()
     }

@@ -48,6 +48,7 @@ impl Future for Pending {
 pub struct Reactor {
     pub transport: Box<dyn Transport>,
     pub breakdown: Option<transport::Error>,
+    pub packets_sent: u64,
     engine: Engine<Ticket>,
     alarms: BTreeMap<Instant, Vec<oneshot::Sender<()>>>,
     inbox: VecDeque<Packet>,
@@ -61,6 +62,7 @@ impl Reactor {
         Self {
             transport,
             breakdown: None,
+            packets_sent: 0,
             engine,
             alarms: BTreeMap::new(),
             inbox: VecDeque::new(),
@@ -122,6 +124,7 @@ impl Reactor {
         }
         while let Some(engine::Transmit { packet, patience }) = self.engine.poll_transmit(now) {
             tracing::debug!("send to LID {}: {:?}", packet.peer.lid, packet.mad);
+            self.packets_sent += 1;
             if let Err(error) = self.transport.send(&packet, patience) {
                 self.engine.handle_refusal(packet.mad.tid(), error);
             }

@@ -9,6 +9,7 @@ pub mod link_text;
 pub mod map;
 pub mod markup;
 pub mod name_map;
+pub mod node_json;
 pub mod node_text;
 pub mod number;
 pub mod thresholds;

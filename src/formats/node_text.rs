@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use crate::model::{Grouping, NameMap, Node, NodeId, Port, PortId, Role, Topology, Xsigo};
+use crate::model::{Chassis, Grouping, NameMap, Node, NodeId, Port, PortId, Role, Topology, Xsigo};
 use crate::wire::smp::{NodeType, PortInfo};
 use crate::wire::{Guid, PortNumber, Speed, Width};
 
@@ -36,6 +36,32 @@ impl Words {
 /// The nodes of one kind, in the order in which the legacy tools print them.
 pub fn newest_first(topology: &Topology, kind: NodeType) -> impl Iterator<Item = (NodeId, &Node)> {
     topology.nodes().rev().filter(move |(_, node)| node.kind() == kind)
+}
+
+/// The nodes that are in no chassis, in the order of the topology file.
+pub fn loose_nodes(
+    topology: &Topology,
+    grouping: Option<&Grouping>,
+) -> impl Iterator<Item = NodeId> {
+    [NodeType::Switch, NodeType::Adapter, NodeType::Router]
+        .into_iter()
+        .flat_map(|kind| newest_first(topology, kind).map(|(id, _)| id))
+        .filter(move |&id| grouping.is_none_or(|grouping| grouping.number_of(id).is_none()))
+}
+
+/// The headings under which the topology file lists a chassis. There is none for routers.
+pub fn chassis_sections(
+    topology: &Topology,
+    chassis: &Chassis,
+) -> [(&'static str, Vec<NodeId>); 4] {
+    let others =
+        |kind| chassis.others.iter().copied().filter(|&id| topology[id].kind() == kind).collect();
+    [
+        ("Spine Nodes", chassis.spines.values().copied().collect()),
+        ("Line Nodes", chassis.lines.values().copied().collect()),
+        ("Chassis Switches", others(NodeType::Switch)),
+        ("Chassis CAs", others(NodeType::Adapter)),
+    ]
 }
 
 /// A port's width and speed as it reports them, even if it is down: `4x` and `HDR`.

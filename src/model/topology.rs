@@ -218,6 +218,17 @@ impl Topology {
         }
     }
 
+    /// False, with nothing changed, if another node has that GUID.
+    pub fn set_guid(&mut self, id: NodeId, guid: Guid) -> bool {
+        if self.by_guid(guid).is_some_and(|holder| holder != id) {
+            return false;
+        }
+        self.by_guid.remove(&self[id].guid());
+        self.by_guid.insert(guid, id);
+        self[id].info.set_node_guid(guid);
+        true
+    }
+
     /// Joins two ports, which are added if new and unplugged if cabled. False, with nothing
     /// joined, if a node has no such port.
     pub fn connect(&mut self, a: PortId, b: PortId) -> bool {

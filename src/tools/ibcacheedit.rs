@@ -90,7 +90,10 @@ fn run(ctx: &Context) -> Outcome {
     let mut topology = ctx.load_cache(source).iberror("loading original cached fabric failed")?;
     edits.iter().try_for_each(|edit| edit.apply(&mut topology))?;
     if ctx.is_dry_run() {
-        ctx.note(format_args!("the changes can be made; {} was not written", destination.display()));
+        ctx.note(format_args!(
+            "the changes can be made; {} was not written",
+            destination.display()
+        ));
     } else {
         write_atomically(destination, |out| out.write_all(&cache::write(&topology)))
             .iberror("caching new cache data failed")?;
@@ -151,7 +154,11 @@ impl Edit {
             Subject::Port { node_guid } => {
                 let id = topology.by_guid(node_guid).ok_or_else(|| absent("node", node_guid))?;
                 if topology[id].is_switch() {
-                    return if node_guid == old { rename(topology, id, new) } else { Err(absent("port", old)) };
+                    return if node_guid == old {
+                        rename(topology, id, new)
+                    } else {
+                        Err(absent("port", old))
+                    };
                 }
                 let port = topology[id].ports_mut().find(|(_, port)| port.guid == old);
                 port.map(|(_, port)| port.guid = new).ok_or_else(|| absent("port", old))
@@ -172,6 +179,9 @@ fn rename(topology: &mut Topology, id: NodeId, guid: Guid) -> Result<(), Failure
 
 /// `kind` is the legacy word that goes before "guid".
 fn absent(kind: &str, guid: Guid) -> Failure {
-    Failure::new("not_found", format_args!("the file has no {kind}guid {guid}, so nothing was written"))
-        .iberror(format_args!("{kind}guid = {guid:x} not found"))
+    Failure::new(
+        "not_found",
+        format_args!("the file has no {kind}guid {guid}, so nothing was written"),
+    )
+    .iberror(format_args!("{kind}guid = {guid:x} not found"))
 }

@@ -8,7 +8,9 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::cli::{Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Style, Tool};
+use crate::cli::{
+    Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Style, Tool,
+};
 use crate::formats::node_text::{chassis_sections, loose_nodes};
 use crate::model::{Grouping, Missing, Node, NodeId, Topology};
 use crate::wire::smp::NodeType;
@@ -121,10 +123,12 @@ fn in_grouped_order(topology: &Topology) -> Vec<NodeId> {
 fn holders(node: &Node) -> impl Iterator<Item = Holder> {
     let own = node.is_switch().then_some((PortNumber::MANAGEMENT, node.info.port_guid()));
     let cabled = node.ports().filter(|(_, port)| !node.is_switch() && port.peer.is_some());
-    own.into_iter().chain(cabled.map(|(number, port)| (number, port.guid))).map(|(port, port_guid)| {
-        let lid = node.port_info(port).map(|info| info.lid());
-        Holder { node_type: node.kind(), node_guid: node.guid(), port, port_guid, lid }
-    })
+    own.into_iter().chain(cabled.map(|(number, port)| (number, port.guid))).map(
+        |(port, port_guid)| {
+            let lid = node.port_info(port).map(|info| info.lid());
+            Holder { node_type: node.kind(), node_guid: node.guid(), port, port_guid, lid }
+        },
+    )
 }
 
 #[derive(Default)]

@@ -103,7 +103,8 @@ fn run(ctx: &Context, kinds: &[NodeType]) -> Outcome {
 }
 
 fn from_fabric(ctx: &Context, kinds: &[NodeType]) -> Result<Vec<Heading>, Failure> {
-    let topology = ctx.discover(&ctx.fabric(Needs::Smps).iberror("discover failed")?)?;
+    let discovered = ctx.fabric(Needs::Smps).and_then(|fabric| ctx.discover(&fabric));
+    let topology = discovered.iberror("discover failed")?;
     let text = NodeText::plain(&topology, ctx.names());
     let nodes = kinds.iter().flat_map(|&kind| newest_first(&topology, kind));
     let headings = nodes.map(|(id, node)| Heading {
@@ -124,7 +125,9 @@ fn from_file(ctx: &Context, path: &Path, kinds: &[NodeType]) -> Result<Vec<Headi
         let Some((kind, rest)) = record_start(line) else { continue };
         match Heading::parse(kind, rest) {
             Some(heading) => headings.push(heading),
-            None => faults.push(ParseError::at(number, "a node needs a number of ports and a GUID")),
+            None => {
+                faults.push(ParseError::at(number, "a node needs a number of ports and a GUID"))
+            }
         }
     }
     ctx.warn_of_lines(path, faults);

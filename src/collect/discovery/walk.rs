@@ -177,7 +177,6 @@ pub(super) fn leads_on(topology: &Topology, port: PortId, entry: PortNumber) -> 
     let Some(info) = node.port_info(port.number) else { return false };
     // PortInfo names the port of entry too, and is believed where it disagrees with NodeInfo.
     let entry = if info.local_port() == node.info.local_port() { entry } else { info.local_port() };
-    let is_exit =
-        if node.is_switch() { port.number != entry } else { topology.origin == Some(port) };
+    let is_exit = topology.origin == Some(port) || node.is_switch() && port.number != entry;
     is_exit && port.number != PortNumber::MANAGEMENT && info.is_link_up()
 }

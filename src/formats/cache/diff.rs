@@ -1,10 +1,16 @@
 //! What the legacy `--diff` options count as a difference from a cache file.
 
+use std::fmt;
+
 use serde_json::{Value, json};
 
 use crate::formats::node_json::NodeJson;
 use crate::model::{NameMap, Node, NodeId, PortId, Topology};
 use crate::wire::PortNumber;
+
+/// What goes before a line from the cache file, and before one from the fabric.
+pub const OLD: &str = "< ";
+pub const NEW: &str = "> ";
 
 bitflags::bitflags! {
     /// What is compared, besides which nodes there are.
@@ -35,6 +41,16 @@ pub struct Change {
     pub ports: Vec<PortNumber>,
 }
 
+impl Change {
+    /// Two lines, or nothing.
+    pub fn port_counts_text(&self) -> impl fmt::Display {
+        fmt::from_fn(|f| match self.port_counts {
+            Some([old, new]) => writeln!(f, "{OLD}numports = {old}\n{NEW}numports = {new}"),
+            None => Ok(()),
+        })
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Comparison<'a> {
     pub old: &'a Topology,
@@ -60,15 +76,21 @@ impl Comparison<'_> {
     fn change(&self, old: NodeId, new: NodeId) -> Option<Change> {
         let (before, after) = (&self.old[old], &self.new[new]);
         let switch_lid = |node: &Node| node.reported_lid(PortNumber::MANAGEMENT);
-        let in_heading = self.checks.contains(Checks::LIDS) && switch_lid(before) != switch_lid(after)
+        let in_heading = self.checks.contains(Checks::LIDS)
+            && switch_lid(before) != switch_lid(after)
             || self.is_renamed(before, after);
         let counts = [before, after].map(|node| node.info.port_count());
         let port_counts = (counts[0] != counts[1] && !self.checks.is_empty()).then_some(counts);
         let ports: Vec<_> = PortNumber::external(counts[0])
             .filter(|&port| port_counts.is_none() && self.differs(old.port(port), new.port(port)))
             .collect();
-        (in_heading || port_counts.is_some() || !ports.is_empty())
-            .then_some(Change { old, new, in_heading, port_counts, ports })
+        (in_heading || port_counts.is_some() || !ports.is_empty()).then_some(Change {
+            old,
+            new,
+            in_heading,
+            port_counts,
+            ports,
+        })
     }
 
     fn is_renamed(&self, before: &Node, after: &Node) -> bool {
@@ -80,7 +102,9 @@ impl Comparison<'_> {
         let checks = |check| self.checks.contains(check);
         let (before, after) = match (self.old.port(old), self.new.port(new)) {
             (Some(before), Some(after)) => (before, after),
-            (before, after) => return checks(Checks::CABLES) && before.is_some() != after.is_some(),
+            (before, after) => {
+                return checks(Checks::CABLES) && before.is_some() != after.is_some();
+            }
         };
         let states = [before, after].map(|port| port.info.map(|info| info.state()));
         let far_end_differs = match (before.peer, after.peer) {
@@ -107,7 +131,9 @@ impl Comparison<'_> {
     pub fn json(&self, names: &NameMap, differences: &[Difference]) -> Value {
         let [old, new] = [self.old, self.new].map(|topology| NodeJson { topology, names });
         let entries = differences.iter().map(|difference| match difference {
-            Difference::Removed(id) => json!({"change": "removed", "old": old.whole(*id), "new": null}),
+            Difference::Removed(id) => {
+                json!({"change": "removed", "old": old.whole(*id), "new": null})
+            }
             Difference::Added(id) => json!({"change": "added", "old": null, "new": new.whole(*id)}),
             Difference::Changed(change) => json!({
                 "change": "changed",

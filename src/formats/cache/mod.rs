@@ -4,6 +4,8 @@
 //! little-endian, and attributes are as on the wire. The vendor's port attribute has no place in
 //! it, so FDR10 comes back as QDR.
 
+pub mod diff;
+
 use rustc_hash::FxHashMap;
 
 use crate::collect::{Scope, Walk};

@@ -83,17 +83,27 @@ impl Listing<'_> {
             return Ok(());
         };
         match (layout.line, node.is_switch()) {
-            (true, _) => write!(out, "{mark}{} \"{}\" ", port.guid, padded(&links.names.legacy_of(node))),
+            (true, _) => {
+                write!(out, "{mark}{} \"{}\" ", port.guid, padded(&links.names.legacy_of(node)))
+            }
             (false, true) => write!(out, "{mark}      "),
             (false, false) => write!(out, "{mark}      {} ", port.guid),
         }?;
-        write!(out, "{:6} {} =={}", node.reported_lid(id.number), links.socket(id), links.state(id))?;
+        write!(
+            out,
+            "{:6} {} =={}",
+            node.reported_lid(id.number),
+            links.socket(id),
+            links.state(id)
+        )?;
         if layout.additional && !self.is_down(id) {
             let info = links.info(id);
             write!(out, " (HOQ:{} VL_Stall:{})", info.hoq_life(), info.vl_stall_count())?;
         }
         write!(out, "==>  ")?;
-        if let Some(far) = port.peer.and_then(|peer| links.topology.port(peer)).filter(|_| layout.line) {
+        if let Some(far) =
+            port.peer.and_then(|peer| links.topology.port(peer)).filter(|_| layout.line)
+        {
             write!(out, "{} ", far.guid)?;
         }
         match links.far_end(id) {

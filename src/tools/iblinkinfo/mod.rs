@@ -126,7 +126,8 @@ struct Reach {
 
 impl Reach {
     fn parse(ctx: &Context, options: &Options) -> Result<Self, Failure> {
-        let path = options.route.as_deref().map(str::parse).transpose().map_err(Failure::invalid)?;
+        let path =
+            options.route.as_deref().map(str::parse).transpose().map_err(Failure::invalid)?;
         let guid = options.switch.as_deref().or(options.port_guid.as_deref());
         let hops = options.hops.as_deref().map(|text| ctx.number("hops", text)).transpose()?;
         if path.is_some() && options.load_cache.is_some() {
@@ -164,8 +165,10 @@ impl Reach {
 
 /// A directed route where one can be traced, since no scan goes on from an adapter's LID.
 async fn route_to(fabric: &Fabric, port_guid: Guid) -> Result<Route, Failure> {
-    let address =
-        fabric.resolve_guid(port_guid).await.context(format!("no path to port GUID {port_guid}"))?;
+    let address = fabric
+        .resolve_guid(port_guid)
+        .await
+        .context(format!("no path to port GUID {port_guid}"))?;
     let (Some(lid), Ok(here)) = (address.route.lid(), Stop::at(fabric, DirectedPath::LOCAL).await)
     else {
         return Ok(address.route);

@@ -59,7 +59,9 @@ impl<'a> Diff<'a> {
         let sides = [(OLD, self.old, change.old), (NEW, self.new, change.new)];
         writeln!(out, "\n{}", self.old.identity(change.old, "", None))?;
         if change.in_heading {
-            sides.iter().try_for_each(|(mark, text, id)| writeln!(out, "{mark}{}", text.heading(*id)))?;
+            sides
+                .iter()
+                .try_for_each(|(mark, text, id)| writeln!(out, "{mark}{}", text.heading(*id)))?;
         } else {
             writeln!(out, "{}", self.old.heading(change.old))?;
         }

@@ -126,10 +126,9 @@ fn run(ctx: &Context) -> Outcome {
     if options.show && options.load_cache.is_none() {
         ctx.text(|out| lists::write_probes(out, &topology, &ctx.scope()))?;
     }
-    let effort = options.max_hops.then(|| Effort {
-        max_hops: Walk::over(&topology, &ctx.scope()).max_hops(),
-        packets_sent,
-    });
+    let effort = options
+        .max_hops
+        .then(|| Effort { max_hops: Walk::over(&topology, &ctx.scope()).max_hops(), packets_sent });
     present(ctx, &options, &topology, old.as_ref(), effort)?;
 
     if let Some(path) = &options.cache {

@@ -24,7 +24,7 @@ pub struct TopologyFile<'a> {
 impl TopologyFile<'_> {
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         let NodeText { topology, grouping, .. } = self.text;
-        let now = jiff::Zoned::now();
+        let now = jiff::ZonedDateTime::now();
         writeln!(out, "#\n# Topology file: generated on {}\n#", now.strftime("%a %b %e %T %Y"))?;
         if let Some(Effort { max_hops, packets_sent }) = self.effort {
             writeln!(out, "# Reported max hops discovered: {max_hops}")?;
@@ -41,10 +41,16 @@ impl TopologyFile<'_> {
             }
             writeln!(out, "\nNon-Chassis Nodes")?;
         }
-        loose_nodes(topology, grouping).try_for_each(|id| write_record(out, self.text, id, "", None))
+        loose_nodes(topology, grouping)
+            .try_for_each(|id| write_record(out, self.text, id, "", None))
     }
 
-    fn write_chassis(&self, out: &mut dyn Write, number: usize, chassis: &Chassis) -> io::Result<()> {
+    fn write_chassis(
+        &self,
+        out: &mut dyn Write,
+        number: usize,
+        chassis: &Chassis,
+    ) -> io::Result<()> {
         let topology = self.text.topology;
         write!(out, "\nChassis {number}")?;
         if chassis.guid != Guid(0) {
@@ -81,9 +87,7 @@ impl TopologyFile<'_> {
     }
 
     fn chassis_json(&self, grouping: &Grouping) -> Value {
-        let member = |id: NodeId| {
-            json!({"node_guid": self.text.topology[id].guid(), "board": grouping.boards.get(id)})
-        };
+        let member = |id: NodeId| json!({"node_guid": self.text.topology[id].guid(), "board": grouping.boards.get(id)});
         let entries = grouping.chassis().map(|(number, chassis)| {
             let members: Value = chassis.members().map(member).collect();
             json!({"number": number, "chassis_guid": chassis.guid, "members": members})
