@@ -5,6 +5,7 @@ pub mod config;
 mod error;
 mod file;
 pub mod forwarding;
+pub mod import;
 pub mod link_text;
 pub mod map;
 pub mod markup;
@@ -12,6 +13,7 @@ pub mod name_map;
 pub mod node_json;
 pub mod node_text;
 pub mod number;
+pub mod opensm;
 pub mod thresholds;
 
 pub use error::{FileError, ParseError};

@@ -203,8 +203,9 @@ pub struct Topology {
 }
 
 impl Topology {
-    /// No subnet holds more nodes than there are LIDs.
-    pub const MAX_NODES: usize = Lid::LAST_UNICAST.0 as usize;
+    /// Well above a full subnet's 49,151 LIDs, since nodes with no LID count too.
+    pub const MAX_NODES: usize = 1 << 17;
+    pub const MAX_PORTS: usize = 1 << 22;
 
     /// Adds a node, unless one with its GUID is there already: then that one is the error.
     pub fn add(&mut self, node: Node) -> Result<NodeId, NodeId> {

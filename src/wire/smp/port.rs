@@ -1,7 +1,7 @@
 //! Attributes of one port.
 
 use super::port_text as text;
-use crate::wire::{Guid, Key, Lid, PortNumber, Sl, Speed};
+use crate::wire::{Guid, Key, Lid, PortNumber, Rate, Sl, Speed};
 
 code! {
     pub enum PortState else "?({})" {
@@ -189,6 +189,19 @@ impl PortInfo {
         let first =
             Some(self.speed_ext_enabled()).filter(|&mask| mask != Self::EXTENDED_SPEEDS_OFF);
         ExtendedSpeeds::new(first.unwrap_or(0), self.speed_ext2_enabled(), capabilities)
+    }
+
+    /// Sets the active width and speeds. FDR10 shows as QDR, as on a real port.
+    pub fn set_rate(&mut self, rate: Rate) {
+        const QDR: u8 = 4;
+        let bit = |table: &[(u8, Speed)]| {
+            table.iter().find(|entry| entry.1 == rate.speed).map(|entry| entry.0)
+        };
+        let extended = bit(&Speed::EXTENDED).unwrap_or(0);
+        self.set_width_active(rate.width.bit());
+        self.set_speed_active(bit(&Speed::BASIC).unwrap_or(QDR));
+        self.set_speed_ext_active(extended & 0xf);
+        self.set_speed_ext2_active(extended >> 5);
     }
 
     /// Whether only the vendor's attribute can tell this link's speed: FDR10 shows here as QDR.

@@ -126,18 +126,8 @@ impl Subnet {
 
     /// Makes a port's link run at `rate`, whatever its ends have enabled, as a bad cable does.
     pub fn run_at(&mut self, port: PortId, rate: Rate) {
-        const QDR: u8 = 4;
-        let bit = |table: &[(u8, Speed)]| {
-            table.iter().find(|(_, speed)| *speed == rate.speed).map(|(bit, _)| *bit)
-        };
-        let extended = bit(&Speed::EXTENDED).unwrap_or(0);
         for end in [Some(port), self.topology().peer(port)].into_iter().flatten() {
-            devices::change(&mut self.snapshot, end, |info| {
-                info.set_width_active(rate.width.bit());
-                info.set_speed_active(bit(&Speed::BASIC).unwrap_or(QDR));
-                info.set_speed_ext_active(extended & 0xf);
-                info.set_speed_ext2_active(extended >> 5);
-            });
+            devices::change(&mut self.snapshot, end, |info| info.set_rate(rate));
             let mut vendor: MlnxExtPortInfo = self.snapshot.answers.get(end, 0).unwrap_or_default();
             vendor.set_speed_active(if rate.speed == Speed::Fdr10 {
                 MlnxExtPortInfo::FDR10

@@ -1,0 +1,50 @@
+//! The text files that sites already have, recognised by their content.
+//!
+//! A terminal capture has banners, prompts and stray warnings, so lines that belong to no record
+//! are passed over. That is safe because each format names every cable from both ends, and counts
+//! or numbers its table entries: a lost line leaves a contradiction, which is an error.
+
+mod cursor;
+mod draft;
+mod node_records;
+mod port_list;
+mod routes;
+mod subnet_list;
+#[cfg(test)]
+mod tests;
+
+pub use routes::Routes;
+
+use super::ParseError;
+use crate::model::Topology;
+
+/// Reads ibnetdiscover's output (plain, `-p`, `-g` or `-f`), an ibsim topology, or OpenSM's
+/// opensm-subnet.lst. Whatever the text does not say is left at zero.
+pub fn topology(text: &str) -> Result<Topology, ParseError> {
+    type Reader = fn(&str) -> Result<draft::Draft, ParseError>;
+    let recognise = |line: &str| -> Option<Reader> {
+        match line.trim_start() {
+            line if node_records::starts_record(line) => Some(node_records::read),
+            line if port_list::starts_record(line) => Some(port_list::read),
+            line if subnet_list::starts_record(line) => Some(subnet_list::read),
+            _ => None,
+        }
+    };
+    let unknown = "not a snapshot, a cache, ibnetdiscover's output or opensm-subnet.lst: it describes no nodes";
+    text.lines().find_map(recognise).ok_or_else(|| ParseError::new(unknown))?(text)?.finish()
+}
+
+/// Reads the output of dump_fts or ibroute, or OpenSM's opensm-lfts.dump or opensm.fdbs.
+pub fn routes(text: &str) -> Result<Routes, ParseError> {
+    routes::read(text)
+}
+
+/// Calls `read` on each line, trimmed, and gives its complaint the line's number.
+fn for_each_line<'a>(
+    text: &'a str,
+    mut read: impl FnMut(usize, &'a str) -> Result<(), String>,
+) -> Result<(), ParseError> {
+    (1..).zip(text.lines()).try_for_each(|(number, line)| {
+        read(number, line.trim()).map_err(|fault| ParseError::at(number, fault))
+    })
+}

@@ -1,0 +1,256 @@
+//! Forwarding tables, as dump_fts, ibroute and OpenSM write them.
+
+use std::collections::BTreeMap;
+
+use super::cursor::Cursor;
+use super::for_each_line;
+use crate::formats::ParseError;
+use crate::model::{MulticastTable, Parts, PortSet, Snapshot, UnicastTable};
+use crate::wire::smp::UnicastBlock;
+use crate::wire::{Guid, Lid, PortNumber};
+
+/// A heading alone claims a whole table, so this bounds the memory that a small file can ask for.
+const MOST_ENTRIES: usize = 1 << 29;
+/// Where port 0's mark stands in a line of a multicast table. Each port takes two columns.
+const FIRST_MARK: usize = 12;
+
+/// Tables by their switch's node GUID, each with the line that it starts on.
+#[derive(Debug, Default)]
+pub struct Routes {
+    unicast: BTreeMap<Guid, (usize, Lid, UnicastTable)>,
+    multicast: BTreeMap<Guid, (usize, MulticastTable)>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    /// Ends with a count, of its lines or of its LIDs.
+    Unicast,
+    /// opensm.fdbs, which has a line for every LID and no ending.
+    EveryLid,
+    Multicast {
+        has_masks: bool,
+    },
+}
+
+struct Section {
+    kind: Kind,
+    line: usize,
+    guid: Guid,
+    top: Lid,
+    entries: usize,
+    unicast: UnicastTable,
+    multicast: MulticastTable,
+}
+
+#[derive(Default)]
+struct Reader {
+    routes: Routes,
+    section: Option<Section>,
+    size: usize,
+    /// OpenSM dumps the same LIDs for every switch.
+    common_top: Option<Lid>,
+}
+
+pub fn read(text: &str) -> Result<Routes, ParseError> {
+    let mut reader = Reader::default();
+    let mut last = 0;
+    for_each_line(text, |number, line| {
+        last = number;
+        reader.line(number, line)
+    })?;
+    reader.end_unmarked().map_err(|fault| ParseError::at(last, fault))?;
+    if reader.routes.unicast.is_empty() && reader.routes.multicast.is_empty() {
+        return Err(ParseError::new(
+            "not the output of dump_fts or ibroute, opensm-lfts.dump or opensm.fdbs: it holds no tables",
+        ));
+    }
+    Ok(reader.routes)
+}
+
+impl Reader {
+    fn line(&mut self, number: usize, text: &str) -> Result<(), String> {
+        let mut line = Cursor(text);
+        if text.starts_with("0x") {
+            let section =
+                self.section.as_mut().ok_or("an entry outside any table; is a line missing?")?;
+            section.entry(text)
+        } else if line.eat("Unicast lids [") {
+            let (first, top) = (bound(&mut line)?, bound(line.expect("-")?)?);
+            if first.0 > 1 {
+                return Err(format!(
+                    "only the part of a table from LID {first} on; dump it with no LID range"
+                ));
+            }
+            line.until(" guid ")?;
+            self.start(Kind::Unicast, number, line, top)
+        } else if line.eat("Multicast mlids [") {
+            line.until(" guid ")?;
+            self.start(Kind::Multicast { has_masks: false }, number, line, Lid(0))
+        } else if let Some((_, rest)) = text.split_once("dump_ucast_routes: Switch") {
+            self.start(Kind::EveryLid, number, Cursor(rest), Lid(0))
+        } else if text.ends_with("lids dumped") {
+            self.end_with_count(line.decimal("a count")?)
+        } else {
+            if let Some(Section { kind: Kind::Multicast { has_masks }, .. }) = &mut self.section {
+                *has_masks |= text.ends_with("Port Mask");
+            }
+            Ok(())
+        }
+    }
+
+    fn start(
+        &mut self,
+        kind: Kind,
+        line: usize,
+        mut rest: Cursor<'_>,
+        top: Lid,
+    ) -> Result<(), String> {
+        self.end_unmarked()?;
+        let (guid, unicast, multicast) =
+            (Guid(rest.hex("a GUID")?), UnicastTable::default(), MulticastTable::new());
+        self.section = Some(Section { kind, line, guid, top, entries: 0, unicast, multicast });
+        Ok(())
+    }
+
+    fn end_with_count(&mut self, count: usize) -> Result<(), String> {
+        let section = self
+            .section
+            .take()
+            .ok_or("the end of a table that has no heading; is a line missing?")?;
+        if count != section.entries && count != usize::from(section.top.0) {
+            return Err(format!(
+                "the table says that it has {count} entries, but has {}",
+                section.entries
+            ));
+        }
+        self.keep(section)
+    }
+
+    fn end_unmarked(&mut self) -> Result<(), String> {
+        let Some(section) = self.section.take() else { return Ok(()) };
+        if section.kind != Kind::EveryLid
+            || section.top != *self.common_top.get_or_insert(section.top)
+        {
+            return Err(format!(
+                "the table that starts on line {} is not whole; is the file truncated?",
+                section.line
+            ));
+        }
+        self.keep(section)
+    }
+
+    fn keep(
+        &mut self,
+        Section { kind, line, guid, top, mut unicast, multicast, .. }: Section,
+    ) -> Result<(), String> {
+        self.size += usize::from(top.0) + UnicastBlock::ENTRIES;
+        if self.size > MOST_ENTRIES {
+            return Err(format!("more than {MOST_ENTRIES} entries in all"));
+        }
+        let earlier = if let Kind::Multicast { .. } = kind {
+            self.routes.multicast.insert(guid, (line, multicast)).map(|earlier| earlier.0)
+        } else {
+            // Entries that are left out have no route.
+            for lid in (0..=top.0).step_by(UnicastBlock::ENTRIES).map(Lid) {
+                unicast.set(lid, unicast.port(lid).unwrap_or(PortNumber(UnicastBlock::NO_ROUTE)));
+            }
+            self.routes.unicast.insert(guid, (line, top, unicast)).map(|earlier| earlier.0)
+        };
+        earlier.map_or(Ok(()), |earlier| {
+            Err(format!("switch {guid} has a table on line {earlier} already"))
+        })
+    }
+}
+
+/// One end of a table's range: hexadecimal from ibroute, decimal from OpenSM.
+fn bound(line: &mut Cursor<'_>) -> Result<Lid, String> {
+    let lid = if line.eat("0x") { line.hex("a LID") } else { line.decimal("a LID") };
+    Ok(Lid(lid?).min(Lid::LAST_UNICAST))
+}
+
+impl Section {
+    fn entry(&mut self, text: &str) -> Result<(), String> {
+        let mut line = Cursor(text);
+        let lid = Lid(line.hex("a LID")?);
+        self.entries += 1;
+        match self.kind {
+            Kind::Multicast { .. } if lid < Lid::FIRST_MULTICAST => {
+                return Err(format!("{lid:#x} is no multicast LID"));
+            }
+            Kind::Multicast { has_masks } => {
+                let ports =
+                    if has_masks { ports_of_masks(line.word())? } else { ports_of_marks(text) };
+                self.multicast.extend((!ports.is_empty()).then_some((lid, ports)));
+                return Ok(());
+            }
+            Kind::EveryLid if usize::from(lid.0) != self.entries || !lid.is_unicast() => {
+                return Err(format!("LID {lid} follows LID {}; is a line missing?", self.top));
+            }
+            Kind::EveryLid => {
+                self.top = lid;
+                if line.expect(":")?.eat("UNREACHABLE") {
+                    return Ok(());
+                }
+            }
+            Kind::Unicast if lid > self.top => {
+                return Err(format!("LID {lid} is past the table's last, {}", self.top));
+            }
+            Kind::Unicast => {}
+        }
+        let port = Some(line.word())
+            .filter(|digits| digits.len() == 3)
+            .and_then(|digits| digits.parse().ok());
+        self.unicast
+            .set(lid, PortNumber(port.ok_or("expected a port of three digits after the LID")?));
+        Ok(())
+    }
+}
+
+fn ports_of_marks(text: &str) -> PortSet {
+    let mut ports = PortSet::default();
+    let marks = (0..=u8::MAX).zip(text.bytes().skip(FIRST_MARK).step_by(2));
+    marks.filter(|&(_, mark)| mark == b'x').for_each(|(port, _)| ports.insert(PortNumber(port)));
+    ports
+}
+
+fn ports_of_masks(digits: &str) -> Result<PortSet, String> {
+    let mut ports = PortSet::default();
+    for (mask, start) in ports.0.iter_mut().zip((0..digits.len()).step_by(4)) {
+        *mask = Cursor(digits.get(start..start + 4).unwrap_or_default()).hex("a port mask")?;
+    }
+    Ok(ports)
+}
+
+impl Routes {
+    /// Gives these tables to a fabric's switches, in place of any that they had.
+    pub fn add_to(self, snapshot: &mut Snapshot) -> Result<(), ParseError> {
+        let switch = |snapshot: &Snapshot, guid, line| {
+            let id =
+                snapshot.topology.by_guid(guid).filter(|&id| snapshot.topology[id].is_switch());
+            id.ok_or_else(|| {
+                ParseError::at(
+                    line,
+                    format!("the fabric has no switch {guid}; are the two files from one fabric?"),
+                )
+            })
+        };
+        for (guid, (line, top, table)) in self.unicast {
+            let id = switch(snapshot, guid, line)?;
+            let info = snapshot.topology[id].switch.get_or_insert_default();
+            info.set_unicast_top(top);
+            info.set_unicast_capacity(info.unicast_capacity().max(top.0 + 1));
+            snapshot.unicast.insert(id, table);
+            snapshot.parts |= Parts::UNICAST;
+        }
+        for (guid, (line, table)) in self.multicast {
+            let id = switch(snapshot, guid, line)?;
+            let info = snapshot.topology[id].switch.get_or_insert_default();
+            let top = table.keys().next_back().copied().unwrap_or(Lid::LAST_UNICAST);
+            info.set_multicast_top(top);
+            info.set_multicast_capacity(info.multicast_capacity().max(top.0 - Lid::LAST_UNICAST.0));
+            snapshot.multicast.insert(id, table);
+            snapshot.parts |= Parts::MULTICAST;
+        }
+        Ok(())
+    }
+}

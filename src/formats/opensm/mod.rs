@@ -1,0 +1,94 @@
+//! The files that OpenSM dumps, written from any fabric.
+
+mod hops;
+mod nodes;
+mod routes;
+
+use std::io::{self, Write};
+
+use self::hops::Hops;
+use crate::model::{NameMap, Node, NodeId, Parts, PortId, Snapshot};
+use crate::wire::smp::PortState;
+use crate::wire::{Lid, Speed};
+
+/// OpenSM's names for a lane's speed.
+const SPEEDS: [(Speed, &str); 9] = [
+    (Speed::Sdr, "2.5"),
+    (Speed::Ddr, "5"),
+    (Speed::Qdr, "10"),
+    (Speed::Fdr10, "FDR10"),
+    (Speed::Fdr, "14"),
+    (Speed::Edr, "25"),
+    (Speed::Hdr, "50"),
+    (Speed::Ndr, "100"),
+    (Speed::Xdr, "200"),
+];
+const STATES: [(PortState, &str); 4] = [
+    (PortState::Down, "DWN"),
+    (PortState::Initialize, "INI"),
+    (PortState::Armed, "ARM"),
+    (PortState::Active, "ACT"),
+];
+
+fn name_in<T: PartialEq>(table: &[(T, &'static str)], value: T) -> Option<&'static str> {
+    table.iter().find(|entry| entry.0 == value).map(|entry| entry.1)
+}
+
+pub(super) fn speed_named(name: &str) -> Option<Speed> {
+    SPEEDS.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
+}
+
+pub(super) fn state_named(name: &str) -> Option<PortState> {
+    STATES.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
+}
+
+pub struct File {
+    pub name: &'static str,
+    /// What the fabric must hold, beyond its topology, for the file to be written.
+    pub needs: Parts,
+    pub write: fn(&Dump<'_>, &mut dyn Write) -> io::Result<()>,
+}
+
+#[rustfmt::skip]
+pub const FILES: [File; 7] = [
+    File { name: "opensm-subnet.lst", needs: Parts::empty(), write: nodes::subnet_list },
+    File { name: "opensm-lfts.dump", needs: Parts::UNICAST, write: routes::tables },
+    File { name: "opensm.fdbs", needs: Parts::UNICAST, write: routes::rated_tables },
+    File { name: "opensm.mcfdbs", needs: Parts::MULTICAST, write: routes::multicast_tables },
+    File { name: "opensm-lid-matrix.dump", needs: Parts::empty(), write: routes::hop_matrix },
+    File { name: "path-distribution.txt", needs: Parts::UNICAST, write: routes::path_distribution },
+    File { name: "node-report.txt", needs: Parts::empty(), write: nodes::report },
+];
+
+/// A fabric, with what several of the files need worked out once.
+pub struct Dump<'a> {
+    snapshot: &'a Snapshot,
+    names: &'a NameMap,
+    /// In the order of their GUIDs, so that two dumps can be compared.
+    nodes: Vec<(NodeId, &'a Node)>,
+    owners: rustc_hash::FxHashMap<Lid, PortId>,
+    hops: Hops<'a>,
+}
+
+impl<'a> Dump<'a> {
+    /// The hop counts take memory in the square of this.
+    pub const MAX_SWITCHES: usize = 20_000;
+
+    /// `None` if the fabric has too many switches.
+    pub fn new(snapshot: &'a Snapshot, names: &'a NameMap) -> Option<Self> {
+        let topology = &snapshot.topology;
+        let mut nodes = Vec::from_iter(topology.nodes());
+        nodes.sort_by_key(|(_, node)| node.guid());
+        (topology.switches().count() <= Self::MAX_SWITCHES).then(|| Self {
+            snapshot,
+            names,
+            nodes,
+            owners: topology.lid_owners(),
+            hops: Hops::new(topology),
+        })
+    }
+
+    fn switches(&self) -> impl Iterator<Item = (NodeId, &'a Node)> {
+        self.nodes.iter().copied().filter(|(_, node)| node.is_switch())
+    }
+}
