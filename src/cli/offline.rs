@@ -4,8 +4,9 @@ use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::{Context, Failure};
+use crate::formats::load_fabric;
 use crate::transport::Transport;
-use crate::transport::offline::{Offline, demo};
+use crate::transport::offline::{Offline, Subnet, demo};
 
 pub(super) fn open_demo() -> Box<dyn Transport> {
     const DAY_SECONDS: u64 = 86_400;
@@ -17,8 +18,8 @@ pub(super) fn open_demo() -> Box<dyn Transport> {
 
 pub(super) fn open_saved(
     _ctx: &Context,
-    _path: &Path,
+    path: &Path,
     _routes: Option<&Path>,
 ) -> Result<Box<dyn Transport>, Failure> {
-    Err(Failure::new("no_device", "this build cannot open a saved fabric"))
+    Ok(Box::new(Offline::new(Subnet::saved(load_fabric(path)?)?)))
 }

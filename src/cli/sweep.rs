@@ -12,7 +12,7 @@ use super::{Context, Failure, ResultExt};
 use crate::collect::{self, Progress, Scope};
 use crate::fabric::Fabric;
 use crate::formats::{FileError, cache, read_bytes};
-use crate::model::{Gap, Missing, NameMap, Topology};
+use crate::model::{Gap, Missing, NameMap, Parts, Snapshot, Topology};
 use crate::wire::Route;
 
 /// A sweep that ends sooner shows no bar.
@@ -78,6 +78,19 @@ impl Context {
             .block_on(collect::discover(fabric, scope, &progress))
             .context("discovery failed")
             .iberror("discover failed\n")
+    }
+
+    /// Adds `parts` to a topology that has just been discovered.
+    pub fn snapshot(
+        &self,
+        fabric: &Fabric,
+        topology: Topology,
+        parts: Parts,
+    ) -> Result<Snapshot, Failure> {
+        let vendor_port_info = self.common.vendor_port_info;
+        let plan = collect::Plan { parts, vendor_port_info, ..Default::default() };
+        let progress = self.progress_bar("Reading");
+        Ok(fabric.block_on(collect::snapshot(fabric, topology, &plan, &progress))?)
     }
 
     /// Draws on standard error if that is a terminal, and is wiped when dropped.

@@ -20,6 +20,7 @@ pub use self::error::{Cause, Error};
 use self::reactor::Reactor;
 pub use self::sa::SaError;
 use crate::engine::{self, Patience, Reply};
+use crate::model::Provenance;
 use crate::transport::{self, LocalPort, Transport};
 use crate::wire::{Address, Attribute, Class, Key, Lid, Method, Oui, Packet, Request};
 
@@ -74,6 +75,11 @@ impl Fabric {
     /// The requests sent so far, repeats included.
     pub fn packets_sent(&self) -> u64 {
         self.reactor.borrow().packets_sent
+    }
+
+    /// When and how fully the fabric was recorded; `None` if it is alive.
+    pub fn provenance(&self) -> Option<Provenance> {
+        self.reactor.borrow().transport.provenance()
     }
 
     pub fn now(&self) -> Instant {

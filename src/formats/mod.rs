@@ -3,6 +3,7 @@
 pub mod cache;
 pub mod config;
 mod error;
+mod fabric;
 mod file;
 pub mod forwarding;
 pub mod import;
@@ -14,7 +15,9 @@ pub mod node_json;
 pub mod node_text;
 pub mod number;
 pub mod opensm;
+pub mod snapshot;
 pub mod thresholds;
 
 pub use error::{FileError, ParseError};
+pub use fabric::load_fabric;
 pub use file::{decode_text, numbered_lines, read_bytes, read_text, write_atomically};

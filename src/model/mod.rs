@@ -14,6 +14,6 @@ pub use chassis::{Board, Boards, Chassis, Grouping, Role, Xsigo};
 pub use counters::{Counter, PortReading, Reading, UnknownCounter};
 pub use names::{NameMap, harmless};
 pub use routes::{Destination, LidSpan, MulticastTable, PortSet, UnicastTable};
-pub use snapshot::{Facts, Parts, Snapshot};
+pub use snapshot::{Facts, Parts, Provenance, Snapshot};
 pub use tiers::Tiers;
 pub use topology::{Gap, Missing, Node, NodeId, Port, PortId, Topology};

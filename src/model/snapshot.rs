@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{
-    Answers, MulticastTable, NodeId, PortId, PortReading, Question, Topology, UnicastTable,
+    Answer, Answers, MulticastTable, NodeId, PortId, PortReading, Question, Topology, UnicastTable,
 };
 use crate::wire::smp::{PKeyBlock, PortInfo, SlToVlTable, SmInfo};
 use crate::wire::vendor::GeneralInfo;
@@ -30,8 +30,10 @@ bitflags::bitflags! {
 }
 
 impl Parts {
-    /// The tables that take several times as many MADs as all the rest.
-    pub const COSTLY: Self = Self::SL_TO_VL.union(Self::ARBITRATION).union(Self::GUIDS);
+    /// The tables that take several times as many MADs as all the rest, and the firmware, for which
+    /// some devices have to be waited for in vain.
+    pub const COSTLY: Self =
+        Self::SL_TO_VL.union(Self::ARBITRATION).union(Self::GUIDS).union(Self::FIRMWARE);
 }
 
 bitflags::bitflags! {
@@ -52,6 +54,14 @@ impl Default for Facts {
     fn default() -> Self {
         Self::all()
     }
+}
+
+/// What a saved fabric says of itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Provenance {
+    pub taken: Option<Timestamp>,
+    pub facts: Facts,
+    pub parts: Parts,
 }
 
 /// Whatever is absent from a map was not recorded, unless `answers` says that it did not answer.
@@ -89,6 +99,22 @@ impl Snapshot {
         facts.set(Facts::SYSTEM_GUIDS, nodes().any(|info| info.system_guid().0 != 0));
         facts.set(Facts::ACTIVE_RATES, ports().any(|info| info.width_active() != 0));
         Self { facts, ..topology.into() }
+    }
+
+    pub fn provenance(&self) -> Provenance {
+        Provenance { taken: self.taken, facts: self.facts, parts: self.parts }
+    }
+
+    /// How many attributes each node left unanswered after discovery, of the nodes that left any.
+    /// Ignoring the vendor class is no fault.
+    pub fn unanswered(&self) -> BTreeMap<NodeId, usize> {
+        let mut counts = BTreeMap::new();
+        for (question, answer) in self.answers.iter() {
+            if *answer == Answer::Silent && question.class != Class::MELLANOX {
+                *counts.entry(question.port.node).or_default() += 1;
+            }
+        }
+        counts
     }
 
     /// A port's PortInfo, even if it is an adapter's port that is not on this subnet.

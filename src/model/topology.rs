@@ -312,6 +312,13 @@ impl Topology {
             .filter(|(id, _)| self[id.node].is_switch() == (id.number == PortNumber::MANAGEMENT))
     }
 
+    /// The known ports that an end port's agents answer for: on a switch, all of them.
+    pub fn ports_served_by(&self, end_port: PortId) -> impl Iterator<Item = PortId> {
+        let node = &self[end_port.node];
+        let ports = node.ports().map(move |(number, _)| end_port.node.port(number));
+        ports.filter(move |&port| node.is_switch() || port == end_port)
+    }
+
     /// Each cable once, the end that was found first leading.
     pub fn links(&self) -> impl Iterator<Item = (PortId, PortId)> {
         self.ports().filter_map(|(id, port)| Some((id, port.peer.filter(|&peer| id <= peer)?)))

@@ -6,6 +6,7 @@ mod iblinkinfo;
 mod ibnetdiscover;
 mod node_lists;
 mod smpquery;
+mod snapshot;
 
 #[cfg(test)]
 mod tests;
@@ -24,4 +25,5 @@ pub static ALL: &[&Tool] = &[
     &ibidsverify::TOOL,
     &ibcacheedit::TOOL,
     &smpquery::TOOL,
+    &snapshot::TOOL,
 ];

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 
 pub use error::Error;
 
+use crate::model::Provenance;
 use crate::wire::smp::{PhysicalState, PortState};
 use crate::wire::{Class, Gid, Lid, Oui, Packet, PortNumber, Sl, Tid};
 
@@ -48,6 +49,11 @@ pub trait Transport {
 
     /// Starts receiving the Get and Set requests of a vendor class.
     fn listen(&mut self, class: Class, oui: Oui) -> Result<(), Error>;
+
+    /// When and how fully the fabric was recorded; `None` if it is alive.
+    fn provenance(&self) -> Option<Provenance> {
+        None
+    }
 
     /// The time, which in tests jumps to each deadline.
     fn now(&self) -> Instant {

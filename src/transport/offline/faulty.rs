@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use super::{Offline, Subnet};
-use crate::model::NodeId;
+use crate::model::{NodeId, Provenance};
 use crate::transport::{Error, Event, LocalPort, Transport};
 use crate::wire::{Attribute, Class, Mad, MadStatus, Oui, Packet};
 
@@ -195,6 +195,10 @@ impl Transport for Faulty {
 
     fn listen(&mut self, class: Class, oui: Oui) -> Result<(), Error> {
         self.0.borrow_mut().offline.listen(class, oui)
+    }
+
+    fn provenance(&self) -> Option<Provenance> {
+        self.0.borrow().offline.provenance()
     }
 
     fn now(&self) -> Instant {

@@ -22,6 +22,7 @@ pub use simulation::demo;
 pub use subnet::Subnet;
 
 use super::{Error, Event, LocalPort, Transport};
+use crate::model::Provenance;
 use crate::wire::{Class, Oui, Packet};
 use agents::Failure;
 use clock::Clock;
@@ -94,6 +95,10 @@ impl Transport for Offline {
             return Ok(());
         }
         Err(Error::Device("a saved fabric sends no requests, so there is nothing to serve".into()))
+    }
+
+    fn provenance(&self) -> Option<Provenance> {
+        (!self.subnet.is_simulated()).then(|| self.subnet.snapshot().provenance())
     }
 
     fn now(&self) -> Instant {

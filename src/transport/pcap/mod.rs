@@ -12,6 +12,7 @@ use std::time::{Duration, Instant, SystemTime};
 use frame::{End, Journey};
 
 use super::{Error, Event, LocalPort, Transport};
+use crate::model::Provenance;
 use crate::wire::{Class, Lid, Oui, Packet};
 
 /// A capture file. Clones append to the same one, so it outlasts a port that is opened again.
@@ -100,6 +101,10 @@ impl Transport for Recorder {
 
     fn listen(&mut self, class: Class, oui: Oui) -> Result<(), Error> {
         self.inner.listen(class, oui)
+    }
+
+    fn provenance(&self) -> Option<Provenance> {
+        self.inner.provenance()
     }
 
     fn now(&self) -> Instant {

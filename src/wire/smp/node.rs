@@ -38,6 +38,12 @@ impl NodeInfo {
         self.node_type() == NodeType::Switch
     }
 
+    /// Whether the device is made by Mellanox, and so may answer its vendor class.
+    pub fn has_vendor_class(&self) -> bool {
+        const MELLANOX: u32 = 0x02c9;
+        self.vendor_id() == MELLANOX || self.has_vendor_port_info()
+    }
+
     /// Whether the device is one that answers [`MlnxExtPortInfo`](super::MlnxExtPortInfo).
     pub fn has_vendor_port_info(&self) -> bool {
         const BULL: u32 = 0x119f;

@@ -1,0 +1,159 @@
+//! Recording all that a discovered fabric will tell.
+//!
+//! Each end port is a job of its own, and within it the subnet management, performance and vendor
+//! agents are read side by side. So a node that has fallen silent costs one timeout in all.
+
+mod counters;
+mod probes;
+mod tables;
+#[cfg(test)]
+mod tests;
+
+use std::cell::{Cell, RefCell};
+
+use futures_util::future::{join, join3};
+use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
+
+use self::probes::Probe;
+use super::Progress;
+use super::counters::ServiceLevels;
+use super::lanes::ask_each;
+use crate::fabric::{Cause, Error, Fabric};
+use crate::model::{Answer, Parts, PortId, Question, Snapshot, Topology};
+use crate::transport;
+use crate::wire::smp::NodeInfo;
+use crate::wire::vendor::GeneralInfo;
+use crate::wire::{Address, Lid, Route};
+
+/// Bounds memory, not traffic: it is far more than the engine ever has in flight.
+const MOST_JOBS: usize = 512;
+
+/// What to record.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    pub parts: Parts,
+    pub levels: ServiceLevels,
+    /// Whether the vendor's port attribute may be asked for.
+    pub vendor_port_info: bool,
+}
+
+/// Adds the planned parts to a topology that has just been discovered. It fails only if the local
+/// port is lost; whatever does not answer is recorded as that.
+///
+/// A saved fabric keeps its time, and yields only the parts that it has.
+pub async fn snapshot(
+    fabric: &Fabric,
+    topology: Topology,
+    plan: &Plan,
+    progress: &dyn Fn(Progress),
+) -> Result<Snapshot, transport::Error> {
+    let mut snapshot = Snapshot::from(topology);
+    (snapshot.taken, snapshot.parts) = (Some(Timestamp::now()), plan.parts);
+    snapshot.device = Some(fabric.local_port()?.device);
+    if let Some(saved) = fabric.provenance() {
+        (snapshot.taken, snapshot.facts) = (saved.taken, saved.facts);
+        snapshot.parts &= saved.parts;
+    }
+
+    // Switches have by far the most to tell, so they start first.
+    let mut agents: Vec<PortId> = snapshot.topology.end_ports().map(|(id, _)| id).collect();
+    agents.sort_by_key(|agent| !snapshot.topology[agent.node].is_switch());
+    let recorder = Recorder { fabric, plan, known: &snapshot, found: RefCell::default() };
+    let done = Cell::new(0);
+    let job = async |&agent: &PortId| {
+        recorder.end_port(agent).await;
+        done.set(done.get() + 1);
+        progress(Progress { done: done.get(), total: agents.len() as u64 });
+    };
+    stream::iter(&agents).for_each_concurrent(MOST_JOBS, |agent| job(agent)).await;
+
+    let Snapshot { unicast, multicast, counters, answers, .. } = recorder.found.into_inner();
+    let snapshot = Snapshot { unicast, multicast, counters, answers, ..snapshot };
+    fabric.breakdown().map_or(Ok(snapshot), Err)
+}
+
+struct Recorder<'a> {
+    fabric: &'a Fabric,
+    plan: &'a Plan,
+    /// The topology, and the parts to record.
+    known: &'a Snapshot,
+    /// All the rest.
+    found: RefCell<Snapshot>,
+}
+
+impl Recorder<'_> {
+    async fn end_port(&self, agent: PortId) {
+        let directed = async {
+            let Some(route) = self.route_to(agent) else { return };
+            let probes = probes::by_directed_route(self.known, agent, self.plan.vendor_port_info);
+            join(self.record(route.into(), &probes), self.forwarding_tables(agent)).await;
+        };
+        let by_lid = async {
+            let Some(lid) = self.known.topology.lid(agent) else { return };
+            let address = self.plan.levels.address(lid);
+            let firmware = self.firmware(agent, address);
+            join3(self.counters(agent, address), firmware, self.entrance(agent, lid)).await;
+        };
+        join(directed, by_lid).await;
+    }
+
+    fn wants(&self, part: Parts) -> bool {
+        self.known.parts.contains(part)
+    }
+
+    /// Each further port of an adapter is asked through its own cable.
+    fn route_to(&self, agent: PortId) -> Option<Route> {
+        let topology = &self.known.topology;
+        let node = &topology[agent.node];
+        if node.is_switch() || node.info.local_port() == agent.number {
+            return Some(node.route);
+        }
+        let peer = topology.peer(agent)?;
+        topology[peer.node].route.then(peer.number, Lid::PERMISSIVE)
+    }
+
+    async fn firmware(&self, agent: PortId, address: Address) {
+        if self.wants(Parts::FIRMWARE) && self.known.topology[agent.node].info.has_vendor_class() {
+            self.record(address, &[Probe::new::<GeneralInfo>(agent, 0, 0)]).await;
+        }
+    }
+
+    /// NodeInfo and PortInfo name the port at which they are asked, which depends on the route.
+    async fn entrance(&self, agent: PortId, lid: Lid) {
+        if self.wants(Parts::PORT_EXTRAS) && self.known.topology[agent.node].is_switch() {
+            self.record(lid.into(), &[Probe::new::<NodeInfo>(agent, 0, 0)]).await;
+        }
+    }
+
+    async fn record(&self, to: Address, probes: &[Probe]) {
+        let keep = |question, bytes: &[u8]| {
+            self.found.borrow_mut().answers.insert(question, Answer::from_bytes(bytes));
+        };
+        self.ask(to, probes, keep).await;
+    }
+
+    /// Shows `keep` each answer, without its keys, and records the failures.
+    async fn ask(&self, to: Address, probes: &[Probe], keep: impl Fn(Question, &[u8])) {
+        let ask = async |probe: &Probe| {
+            let reply = self.fabric.request(probe.name, probe.request(to)).await?;
+            keep(probe.question, reply.mad.without_keys().payload());
+            Ok(())
+        };
+        for (probe, result) in probes.iter().zip(ask_each(probes, ask).await) {
+            if let Err(error) = result {
+                self.record_failure(probe.question, &error);
+            }
+        }
+    }
+
+    fn record_failure(&self, question: Question, error: &Error) {
+        let answer = match error.cause() {
+            Cause::Status(status) => Answer::Refused(*status),
+            Cause::Timeout | Cause::WrongAttribute => Answer::Silent,
+            // The node was never asked.
+            Cause::Transport(_) => return,
+        };
+        self.found.borrow_mut().answers.insert(question, answer);
+    }
+}

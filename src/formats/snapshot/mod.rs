@@ -1,0 +1,113 @@
+//! The file that `ibdiag snapshot` writes. `docs/snapshots.md` gives its layout.
+
+mod decode;
+mod encode;
+#[cfg(test)]
+mod tests;
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+use flate2::Compression;
+use flate2::bufread::GzDecoder;
+use flate2::write::GzEncoder;
+
+use crate::model::Snapshot;
+
+/// As in PNG, the last four bytes show whether a transfer has altered line ends.
+const MAGIC: &[u8; 16] = b"\x89ibdiag-snap\r\n\x1a\n";
+const NAME_LENGTH: usize = 12;
+const VERSION: u32 = 1;
+/// Of the body, unpacked.
+const BODY_LIMIT: u64 = 1 << 30;
+
+/// The tags of [`Answer`](crate::model::Answer)'s variants.
+const GIVEN: u8 = 0;
+const REFUSED: u8 = 1;
+const SILENT: u8 = 2;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    #[error("the snapshot has been altered as if it were text; copy it again as a binary file")]
+    Mangled,
+    #[error(
+        "it is a snapshot of format version {0}, and this ibdiag reads up to {VERSION}; use a newer ibdiag"
+    )]
+    Newer(u32),
+    #[error("the snapshot is truncated")]
+    Truncated,
+    #[error("the snapshot is corrupt: {0}")]
+    Corrupt(String),
+    #[error("the snapshot contradicts itself: {0}")]
+    Contradictory(String),
+    #[error("the snapshot has more than the limit of {limit} {what}")]
+    TooLarge { what: &'static str, limit: u64 },
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::UnexpectedEof => Self::Truncated,
+            _ => Self::Corrupt(error.to_string()),
+        }
+    }
+}
+
+/// True also of one that is damaged, as long as its start can be recognised.
+pub fn is_snapshot(bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(NAME_LENGTH)];
+    !start.is_empty() && MAGIC.starts_with(start)
+}
+
+pub fn write(snapshot: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
+    let body = encode::body(snapshot);
+    if body.len() as u64 > BODY_LIMIT {
+        return Err(io::Error::other(body_too_large()));
+    }
+    pack(&body, out)
+}
+
+fn pack(body: &[u8], out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(MAGIC)?;
+    out.write_all(&VERSION.to_be_bytes())?;
+    out.write_all(&(body.len() as u64).to_be_bytes())?;
+    let mut packer = GzEncoder::new(out, Compression::new(3));
+    packer.write_all(body)?;
+    packer.try_finish()
+}
+
+/// The body is decoded as it is unpacked, so a file that claims too much is refused at that point.
+pub fn read(mut bytes: &[u8]) -> Result<Snapshot, Error> {
+    let length = read_header(&mut bytes)?;
+    // The spare byte makes the unpacker reach its checksum, or show that the body is longer.
+    let mut body = BufReader::with_capacity(1 << 16, GzDecoder::new(&mut bytes).take(length + 1));
+    let decoded = decode::body(&mut body).map_err(|error| match error {
+        // Damage usually shows as nonsense before the checksum can tell.
+        Error::Contradictory(_) => {
+            io::copy(&mut body, &mut io::sink()).map_or_else(Error::from, |_| error)
+        }
+        other => other,
+    })?;
+    let is_at_end = body.fill_buf()?.is_empty() && body.get_ref().limit() == 1;
+    if !is_at_end || !bytes.is_empty() {
+        return Err(Error::Corrupt("it does not end where it says".into()));
+    }
+    Ok(decoded)
+}
+
+/// Returns the length of the body.
+fn read_header(bytes: &mut &[u8]) -> Result<u64, Error> {
+    if decode::array(bytes)? != *MAGIC {
+        return Err(Error::Mangled);
+    }
+    match u32::from_be_bytes(decode::array(bytes)?) {
+        VERSION => {}
+        0 => return Err(Error::Corrupt("its format version is 0".into())),
+        newer => return Err(Error::Newer(newer)),
+    }
+    let length = u64::from_be_bytes(decode::array(bytes)?);
+    if length > BODY_LIMIT { Err(body_too_large()) } else { Ok(length) }
+}
+
+fn body_too_large() -> Error {
+    Error::TooLarge { what: "bytes when unpacked", limit: BODY_LIMIT }
+}

@@ -1,0 +1,148 @@
+use std::sync::LazyLock;
+
+use proptest::prelude::*;
+use proptest::sample::Index;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::cli::testing::run_on;
+use crate::model::{Answer, Counter, Gap, Missing, NodeId, Question};
+use crate::transport::offline::{Builder, Offline, Subnet};
+use crate::wire::smp::{GuidBlock, PKeyBlock};
+use crate::wire::{Guid, Key, Lid, MadStatus};
+
+const M_KEY: u64 = 0x5ec2_e75e_c2e7_5ec2;
+
+/// Small, but with something of every kind.
+fn example() -> Snapshot {
+    let members = [("node00001", 1), ("node00002", 1)];
+    let builder = Builder::fat_tree(2, 1, 1).link_rate(("node00002", 1), "4xFDR10");
+    let mut subnet = builder.multicast_group(Lid(0xc001), members).build();
+    let port = subnet.port(("leaf002", 1));
+    subnet.count(port, Counter::SymbolError, 77);
+    let mut snapshot = subnet.snapshot().clone();
+    snapshot.taken = "2026-01-02T03:04:05Z".parse().ok();
+    snapshot.answers.insert(Question::of::<PKeyBlock>(port, 0), Answer::Silent);
+    let refusal = Answer::Refused(MadStatus::INVALID_VALUE);
+    snapshot.answers.insert(Question::of::<GuidBlock>(port, 1), refusal);
+    let gaps = [
+        Missing::Peer,
+        Missing::BeyondReach,
+        Missing::DuplicateGuid(Guid(7)),
+        Missing::PortInfo,
+        Missing::Description,
+        Missing::SwitchInfo,
+    ];
+    snapshot.topology.gaps = gaps.map(|missing| Gap { port, missing }).into();
+    snapshot
+}
+
+static BODY: LazyLock<Vec<u8>> = LazyLock::new(|| encode::body(&example()));
+
+fn packed(body: &[u8]) -> Vec<u8> {
+    let mut file = Vec::new();
+    pack(body, &mut file).unwrap();
+    file
+}
+
+fn complaint(snapshot: &Snapshot) -> String {
+    read(&packed(&encode::body(snapshot))).unwrap_err().to_string()
+}
+
+#[test]
+fn everything_reads_back() {
+    assert_eq!(read(&packed(&BODY)), Ok(example()));
+}
+
+#[test]
+fn no_key_is_written() {
+    let mut snapshot = example();
+    for (_, port) in snapshot.topology[NodeId(0)].ports_mut() {
+        port.info.as_mut().unwrap().set_m_key(Key(M_KEY));
+    }
+    assert_eq!(encode::body(&snapshot), *BODY);
+}
+
+#[test]
+fn a_file_cut_anywhere_is_truncated() {
+    let file = packed(&BODY);
+    for length in (1..file.len()).filter(|at| at % 7 == 0 || !(40..file.len() - 12).contains(at)) {
+        assert!(is_snapshot(&file[..length]));
+        assert_eq!(read(&file[..length]), Err(Error::Truncated), "{length}");
+    }
+}
+
+#[test]
+fn the_header_is_checked_before_anything_is_unpacked() {
+    let with = |at: usize, byte: u8| {
+        let mut header = packed(&[])[..28].to_vec();
+        header[at] = byte;
+        read(&header).unwrap_err()
+    };
+    assert_eq!(with(12, b'\n'), Error::Mangled);
+    assert_eq!(with(19, 2), Error::Newer(2));
+    assert_eq!(with(23, 1), body_too_large());
+}
+
+#[test]
+fn a_list_that_is_too_long_is_refused_at_its_count() {
+    let body = [&[0, 0, 0, 0, 0][..], &200_001_u32.to_be_bytes()].concat();
+    assert_eq!(read(&packed(&body)), Err(Error::TooLarge { what: "nodes", limit: 200_000 }));
+}
+
+#[test]
+fn nothing_may_follow_the_end() {
+    for file in [[packed(&BODY), vec![0]].concat(), packed(&[&BODY[..], &[0]].concat())] {
+        assert!(matches!(read(&file), Err(Error::Corrupt(_))));
+    }
+}
+
+#[test]
+fn contradictions_are_named() {
+    let mut twins = example();
+    let guid = twins.topology[NodeId(0)].guid();
+    twins.topology[NodeId(1)].info.set_node_guid(guid);
+    assert!(complaint(&twins).ends_with("two nodes have the GUID 0x0c42a10300000100"));
+
+    let mut shrunk = example();
+    shrunk.topology[NodeId(0)].info.set_port_count(1);
+    assert!(complaint(&shrunk).ends_with("node 0x0c42a10300000100 has no port 2"));
+
+    let mut routed = example();
+    routed.unicast.insert(NodeId(3), Default::default());
+    assert!(complaint(&routed).ends_with("has routes, but is no switch"));
+
+    let mut dangling = example();
+    dangling.unicast.insert(NodeId(9), Default::default());
+    assert!(complaint(&dangling).ends_with("it refers to node 9 of 5"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_damaged_file_is_refused_or_reads_the_same(at: Index, bit in 0..8) {
+        let mut file = packed(&BODY);
+        *at.get_mut(&mut file) ^= 1_u8 << bit;
+        // gzip does not check the time and the system in its own header.
+        prop_assert!(read(&file).ok().is_none_or(|snapshot| snapshot == example()));
+    }
+
+    /// With a good checksum, so that the nonsense gets as far as it can.
+    #[test]
+    fn whatever_loads_can_be_used(changes in prop::collection::vec(any::<(Index, u8)>(), 1..6)) {
+        let mut body = BODY.clone();
+        for (at, byte) in changes {
+            *at.get_mut(&mut body) = byte;
+        }
+        let Ok(snapshot) = read(&packed(&body)) else { return Ok(()) };
+        prop_assert_eq!(&read(&packed(&encode::body(&snapshot))).unwrap().topology.gaps, &snapshot.topology.gaps);
+        let Ok(subnet) = Subnet::saved(snapshot) else { return Ok(()) };
+        let run = run_on(Offline::with_virtual_clock(subnet), "snapshot --full /dev/null");
+        prop_assert!(run.status == 0 || !run.stderr.is_empty());
+    }
+}

@@ -1,0 +1,106 @@
+//! snapshot: the whole fabric in one file.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use crate::cli::{Context, Example, Extra, Needs, Outcome, Purpose, Status, Style, Tool};
+use crate::formats::{self, write_atomically};
+use crate::model::{Parts, Snapshot};
+
+const MOST_NODES_NAMED: usize = 20;
+
+pub static TOOL: Tool = Tool {
+    name: "snapshot",
+    aliases: &[],
+    purpose: Purpose::Save,
+    style: Style::Native { trouble: Status(2) },
+    summary: "Save the fabric to a file that every other command can read",
+    description: "\
+Sweeps the fabric once, changes nothing, and saves every node's attributes, the forwarding tables, \
+P_Keys, counters and subnet managers, with the time and with whatever did not answer. Any command \
+that only reads can then be run on the file with --fabric, anywhere and at any time.
+
+The file is compressed and holds no M_Key or other key. It replaces an earlier one only when it is \
+complete. The exit status is 0 if it was written, even if some nodes did not answer, and \
+otherwise 2.",
+    examples: &[
+        Example(
+            "monday.snap",
+            "Save the fabric; `ibdiag --fabric monday.snap iblinkinfo` reads it.",
+        ),
+        Example("--full monday.snap", "Save the quality of service tables and firmware too."),
+    ],
+    operations: &[],
+    options: Options::augment_args,
+    without: "DGL",
+    extras: &[Extra::NameMap],
+    run,
+};
+
+#[derive(Args)]
+struct Options {
+    /// Add the SL-to-VL, arbitration and GUID tables and the firmware, which take much longer
+    #[arg(long)]
+    full: bool,
+    /// The file to write
+    file: PathBuf,
+}
+
+fn run(ctx: &Context) -> Outcome {
+    let Options { full, file } = ctx.options()?;
+    let parts = if full { Parts::all() } else { Parts::all() - Parts::COSTLY };
+    let fabric = ctx.fabric(Needs::Smps)?;
+    let snapshot = ctx.snapshot(&fabric, ctx.discover(&fabric)?, parts)?;
+    write_atomically(&file, |out| formats::snapshot::write(&snapshot, out))?;
+    warn_of_silence(ctx, &snapshot);
+    if file != Path::new("/dev/stdout") {
+        report(ctx, &snapshot, &file)?;
+    }
+    Ok(Status::SUCCESS)
+}
+
+fn warn_of_silence(ctx: &Context, snapshot: &Snapshot) {
+    let unanswered = snapshot.unanswered();
+    for (&id, requests) in unanswered.iter().take(MOST_NODES_NAMED) {
+        let node = &snapshot.topology[id];
+        let (name, guid) = (ctx.names().label(node), node.guid());
+        ctx.warn(format_args!("{name} ({guid}) left {requests} of its attributes unanswered"));
+    }
+    if let more @ 1.. = unanswered.len().saturating_sub(MOST_NODES_NAMED) {
+        ctx.warn(format_args!("so did {more} more nodes, which --json lists"));
+    }
+}
+
+fn report(ctx: &Context, snapshot: &Snapshot, file: &Path) -> std::io::Result<()> {
+    let topology = &snapshot.topology;
+    let (nodes, switches) = (topology.node_count(), topology.switches().count());
+    let links = topology.links().count();
+    let unanswered = |(id, requests)| {
+        let node = &topology[id];
+        json!({"node_guid": node.guid(), "name": ctx.names().text_of(node), "attributes": requests})
+    };
+    let file = file.display().to_string();
+    ctx.report(
+        |out| {
+            writeln!(
+                out,
+                "Saved to {file}: nodes {nodes}, of them switches {switches}, links {links}"
+            )
+        },
+        || {
+            let parts = snapshot.parts.iter_names().map(|(name, _)| name.to_lowercase());
+            json!({
+                "file": file,
+                "time": snapshot.taken.map(|time| format!("{time:.0}")),
+                "parts": parts.collect::<Value>(),
+                "nodes": nodes,
+                "switches": switches,
+                "links": links,
+                "unanswered": snapshot.unanswered().into_iter().map(unanswered).collect::<Value>(),
+            })
+        },
+    )
+}
