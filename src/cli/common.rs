@@ -6,12 +6,12 @@ use std::time::Duration;
 use clap::ArgMatches;
 use clap::parser::ValueSource;
 
-use super::{Context, Failure, ResultExt, ask_key};
+use super::{Context, Failure, ResultExt, Target, ask_key};
 use crate::engine;
 use crate::fabric::Settings;
 use crate::formats::config::{self, Config};
 use crate::formats::read_text;
-use crate::wire::{Key, Keys, Lid, PortNumber};
+use crate::wire::{Key, Keys, PortNumber};
 
 /// Under /etc. Debian and Red Hat use the first, and older Red Hat releases the second.
 const CONFIG_FILES: [&str; 2] = ["infiniband-diags/ibdiag.conf", "rdma/ibdiag.conf"];
@@ -36,6 +36,8 @@ pub struct Common {
     /// The timeout, if the user or a configuration file gave one.
     pub timeout: Option<Duration>,
     pub fabric: Settings,
+    /// The value of `--sm_port`, if it has yet to be looked up.
+    pub named_manager: Option<Target>,
     /// Whether discovery reads the vendor's port attribute.
     pub vendor_port_info: bool,
     pub keys: Keys,
@@ -87,13 +89,10 @@ impl Common {
             let window = ctx.number_in("window", text, 0..=LARGEST_WINDOW)?;
             engine.smps.total = if window == 0 { engine.smps.total } else { window };
         }
-        let sm_lid = given.text("sm_port").map(|text| {
-            let lid = ctx.number_in("SM LID", text, 1..=Lid::LAST_UNICAST.0.into());
-            lid.map(Lid).iberror(format!("cannot resolve SM destination port {text}"))
-        });
+        let manager = given.text("sm_port").map(|text| ctx.manager_target(text)).transpose()?;
         let mut fabric = Settings {
             engine,
-            sm_lid: sm_lid.transpose()?,
+            sm_lid: manager.as_ref().and_then(Target::lid),
             sa_key: config.sa_key.unwrap_or_default(),
             dry_run: given.count("dry-run") > 0,
             ..Settings::default()
@@ -110,6 +109,7 @@ impl Common {
             },
             timeout,
             fabric,
+            named_manager: manager.filter(Target::is_name),
             vendor_port_info: config.vendor_port_info.unwrap_or(true),
             keys: if given.count("show_keys") > 0 { Keys::Shown } else { Keys::Hidden },
             verbosity: given.count("verbose"),

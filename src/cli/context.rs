@@ -1,6 +1,6 @@
 //! What a running command is given.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::fmt::Display;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -11,10 +11,10 @@ use serde_json::Value;
 use super::common::Given;
 use super::dispatch::{Surroundings, Terminals};
 use super::output::Output;
-use super::{Common, Failure, Text, Tool, device, offline};
+use super::{Common, Failure, ResultExt, Text, Tool, device, offline};
 use crate::fabric::Fabric;
 use crate::formats::{ParseError, name_map, read_text};
-use crate::model::NameMap;
+use crate::model::{NameMap, Topology};
 use crate::transport::Transport;
 
 /// Under /etc, where rdma-core and the distributions have put it.
@@ -43,6 +43,10 @@ pub struct Context {
     saved_fabric: Option<PathBuf>,
     transport: RefCell<Option<Box<dyn Transport>>>,
     names: OnceCell<NameMap>,
+    pub(super) needs: Cell<Needs>,
+    /// What was discovered in order to look up a name.
+    pub(super) surveyed: OnceCell<Topology>,
+    pub(super) keyboard: RefCell<Option<Box<dyn io::Read>>>,
     /// Numbers that may not mean what the user meant.
     doubts: RefCell<Vec<String>>,
 }
@@ -55,7 +59,7 @@ impl Context {
         output: Output,
         surroundings: Surroundings,
     ) -> Self {
-        let Surroundings { terminals, etc, saved_fabric, transport } = surroundings;
+        let Surroundings { terminals, etc, saved_fabric, transport, keyboard } = surroundings;
         Self {
             common: Common::default(),
             terminals,
@@ -68,6 +72,9 @@ impl Context {
             saved_fabric,
             transport: transport.into(),
             names: OnceCell::new(),
+            needs: Needs::Smps.into(),
+            surveyed: OnceCell::new(),
+            keyboard: keyboard.into(),
             doubts: RefCell::default(),
         }
     }
@@ -178,7 +185,12 @@ impl Context {
         if let Some(fabric) = &*self.fabric.borrow() {
             return Ok(fabric.clone());
         }
-        let fabric = Fabric::new(self.open(needs)?, self.common.fabric);
+        self.needs.set(needs);
+        let mut fabric = Fabric::new(self.open(needs)?, self.common.fabric);
+        if let Some(manager) = &self.common.named_manager {
+            let lid = fabric.block_on(self.resolve_lid(&fabric, manager));
+            fabric = fabric.with_sm_lid(lid.iberror(manager.not_the_manager())?);
+        }
         Ok(self.fabric.borrow_mut().insert(fabric).clone())
     }
 

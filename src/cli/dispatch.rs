@@ -35,6 +35,8 @@ pub struct Surroundings {
     pub saved_fabric: Option<PathBuf>,
     /// Used in place of whatever the options would open.
     pub transport: Option<Box<dyn Transport>>,
+    /// Where the answer to a question is read.
+    pub keyboard: Option<Box<dyn io::Read>>,
 }
 
 /// Which standard streams are terminals.
@@ -60,8 +62,13 @@ impl Environment {
                 && variable("TERM").is_some_and(|term| term != "dumb"),
         };
         let saved_fabric = variable("IBDIAG_FABRIC").map(PathBuf::from);
-        let surroundings =
-            Surroundings { terminals, etc: Some("/etc".into()), saved_fabric, transport: None };
+        let surroundings = Surroundings {
+            terminals,
+            etc: Some("/etc".into()),
+            saved_fabric,
+            transport: None,
+            keyboard: Some(Box::new(io::stdin())),
+        };
         Self { stdout: Box::new(io::stdout()), stderr: Box::new(io::stderr()), surroundings }
     }
 }

@@ -101,6 +101,10 @@ impl Tool {
                 _ => command,
             };
         }
+        if !has_long(&command, "node-name-map") {
+            // The map's names are addresses, also to a command that prints no names.
+            command = command.arg(Extra::NameMap.option().help_heading(NEW_OPTIONS));
+        }
         command.args(new_options()).mut_args(|arg| match arg {
             _ if address_kinds.contains(&arg.get_id().as_str()) => {
                 let others: Vec<_> =

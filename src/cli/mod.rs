@@ -7,6 +7,7 @@ mod dispatch;
 mod failure;
 mod grammar;
 mod help;
+mod lookup;
 mod numbers;
 mod offline;
 mod output;

@@ -41,6 +41,15 @@ impl Context {
         Ok(value)
     }
 
+    /// A number that the legacy tool reads in decimal alone, so that `010` is ten.
+    pub fn decimal<T: TryFrom<u64>>(&self, what: &str, text: &str) -> Result<T, Failure> {
+        let value: u64 = text
+            .trim()
+            .parse()
+            .map_err(|_| Failure::invalid(format!("{what} {text:?} is not a decimal number")))?;
+        self.number(what, &value.to_string())
+    }
+
     pub fn port_number(&self, text: &str) -> Result<PortNumber, Failure> {
         self.number("port", text).map(PortNumber)
     }

@@ -72,6 +72,13 @@ impl Output {
         self.flush()
     }
 
+    /// Writes on standard error, and leaves the line open for the answer.
+    pub fn ask(&mut self, question: &str) -> io::Result<()> {
+        self.flush()?;
+        self.stderr.write_all(question.as_bytes())?;
+        self.stderr.flush()
+    }
+
     /// Writes lines on standard error, with no control characters but the line ends.
     pub fn tell(&mut self, message: impl Display) {
         _ = self.stdout.flush();

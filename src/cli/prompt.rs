@@ -1,13 +1,27 @@
-//! Asking the user for a key.
+//! Asking the user for a key, or for consent.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 
 use nix::sys::termios::{self, LocalFlags, SetArg};
 
-use super::Failure;
+use super::{Context, Failure};
 use crate::formats::number;
 use crate::wire::Key;
+
+impl Context {
+    /// Whether someone would see a question, and could answer it.
+    pub fn is_attended(&self) -> bool {
+        self.terminals.stdin && self.terminals.stderr
+    }
+
+    /// Anything but a yes, the end of the input included, is a no.
+    pub fn confirm(&self, question: &str) -> io::Result<bool> {
+        self.output.borrow_mut().ask(&format!("{question} [y/N] "))?;
+        let answer = self.keyboard.borrow_mut().as_mut().map(read_line).transpose()?;
+        Ok(answer.is_some_and(|line| ["y", "yes"].contains(&line.trim().to_lowercase().as_str())))
+    }
+}
 
 /// Asks on the terminal, without echo. With no terminal it reads a line of standard input.
 pub fn ask_key(name: &str) -> Result<Key, Failure> {

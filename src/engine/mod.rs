@@ -67,6 +67,8 @@ pub struct Reply {
     pub mad: Mad,
     /// From the transmission that was answered.
     pub round_trip: Duration,
+    /// Who answered, if the agent that was asked pointed elsewhere.
+    pub redirected_to: Option<Peer>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -260,7 +262,8 @@ impl<T: Ticket> Engine<T> {
             _ => None,
         };
         let Some(resume_at) = resume_at else {
-            return self.complete(key, Ok(Reply { mad, round_trip }));
+            let redirected_to = exchange.redirected_to;
+            return self.complete(key, Ok(Reply { mad, round_trip, redirected_to }));
         };
         for tid in exchange.retry.restart(resume_at) {
             self.by_tid.remove(&tid);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::transport;
-use crate::wire::{Class, MadStatus, Method, Request, Route};
+use crate::wire::{Class, Mad, MadStatus, Method, Request, Route};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -26,12 +26,32 @@ struct Details {
     modifier: u32,
     route: Route,
     cause: Cause,
+    refusal: Option<Mad>,
 }
 
 impl Error {
     pub fn new(attribute: &'static str, request: &Request, cause: Cause) -> Self {
         let Request { class, method, modifier, to, .. } = *request;
-        Self(Box::new(Details { attribute, class, method, modifier, route: to.route, cause }))
+        Self(Box::new(Details {
+            attribute,
+            class,
+            method,
+            modifier,
+            route: to.route,
+            cause,
+            refusal: None,
+        }))
+    }
+
+    pub(super) fn refused(attribute: &'static str, request: &Request, reply: Mad) -> Self {
+        let mut error = Self::new(attribute, request, Cause::Status(reply.status()));
+        error.0.refusal = Some(reply);
+        error
+    }
+
+    /// The reply, if there was one and its status was the failure.
+    pub fn refusal(&self) -> Option<&Mad> {
+        self.0.refusal.as_ref()
     }
 
     pub fn cause(&self) -> &Cause {

@@ -57,6 +57,10 @@ impl Fabric {
         Self { settings: Settings { patience, ..self.settings }, ..self.clone() }
     }
 
+    pub fn with_sm_lid(&self, lid: Lid) -> Self {
+        Self { settings: Settings { sm_lid: Some(lid), ..self.settings }, ..self.clone() }
+    }
+
     /// A handle with the patience of the legacy discovery, which sends four times, not three.
     pub fn sweeping(&self) -> Self {
         self.with_patience(Patience { sends: 4, ..self.settings.patience })

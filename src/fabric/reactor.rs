@@ -80,7 +80,7 @@ impl Reactor {
     pub fn echo(&mut self, request: &Request) -> Pending {
         let (sender, receiver) = oneshot::channel();
         let mad = self.engine.encode(request).mad.reply(MadStatus::OK);
-        _ = sender.send(Ok(Reply { mad, round_trip: Duration::ZERO }));
+        _ = sender.send(Ok(Reply { mad, round_trip: Duration::ZERO, redirected_to: None }));
         Pending(receiver)
     }
 
@@ -168,8 +168,7 @@ impl Reactor {
     fn deliver(&mut self) -> bool {
         let mut delivered = false;
         while let Some(Completion { ticket, request, result }) = self.engine.poll_completion() {
-            let result =
-                judge(&request, result).map_err(|cause| Error::new(ticket.name, &request, cause));
+            let result = judge(ticket.name, &request, result);
             _ = ticket.sender.send(result.inspect_err(|error| tracing::info!("{error}")));
             delivered = true;
         }
@@ -177,14 +176,21 @@ impl Reactor {
     }
 }
 
-fn judge(request: &Request, result: Result<Reply, Unanswered>) -> Result<Reply, Cause> {
-    match result {
-        Ok(reply) if reply.mad.status() != MadStatus::OK => Err(Cause::Status(reply.mad.status())),
-        Ok(reply) if reply.mad.attribute_id() != request.attribute => Err(Cause::WrongAttribute),
-        Ok(reply) => Ok(reply),
-        Err(Unanswered::TimedOut) => Err(Cause::Timeout),
-        Err(Unanswered::Transport(error)) => Err(Cause::Transport(error)),
-    }
+fn judge(
+    name: &'static str,
+    request: &Request,
+    result: Result<Reply, Unanswered>,
+) -> Result<Reply, Error> {
+    let cause = match result {
+        Ok(reply) if reply.mad.status() != MadStatus::OK => {
+            return Err(Error::refused(name, request, reply.mad));
+        }
+        Ok(reply) if reply.mad.attribute_id() != request.attribute => Cause::WrongAttribute,
+        Ok(reply) => return Ok(reply),
+        Err(Unanswered::TimedOut) => Cause::Timeout,
+        Err(Unanswered::Transport(error)) => Cause::Transport(error),
+    };
+    Err(Error::new(name, request, cause))
 }
 
 #[derive(Default)]

@@ -3,6 +3,8 @@
 mod answers;
 mod chassis;
 mod counters;
+mod impact;
+mod lookup;
 mod names;
 mod routes;
 mod snapshot;
@@ -12,6 +14,8 @@ mod topology;
 pub use answers::{Answer, Answers, Question};
 pub use chassis::{Board, Boards, Chassis, Grouping, Role, Xsigo};
 pub use counters::{Counter, PortReading, Reading, UnknownCounter};
+pub use impact::{Fate, Impact};
+pub use lookup::Directory;
 pub use names::{NameMap, harmless};
 pub use routes::{Destination, LidSpan, MulticastTable, PortSet, UnicastTable};
 pub use snapshot::{Facts, Parts, Provenance, Snapshot};

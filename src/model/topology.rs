@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::wire::smp::{
     Capabilities, MlnxExtPortInfo, NodeDescription, NodeInfo, NodeType, PortInfo, SwitchInfo,
 };
-use crate::wire::{Guid, Lid, PortNumber, Rate, Route, Width};
+use crate::wire::{Guid, Lid, PortNumber, Rate, Route};
 
 /// A node's place in its [`Topology`]. Across topologies, identity is the GUID.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -132,9 +132,7 @@ impl Node {
     /// The rate of a port's link; `None` if it is down, whatever it reports.
     pub fn rate(&self, number: PortNumber) -> Option<Rate> {
         let port = self.port(number)?;
-        let info = port.info.as_ref().filter(|info| info.is_link_up())?;
-        let speed = info.speed(self.capabilities(number), port.vendor.as_deref())?;
-        Some(Rate { width: Width::from_bit(info.width_active())?, speed })
+        port.info?.rate(self.capabilities(number), port.vendor.as_deref())
     }
 }
 

@@ -158,6 +158,8 @@ impl Route {
 impl fmt::Display for Route {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            // The local port before it has a LID, which still answers its own host's GMPs.
+            Self::Lid(Lid(0)) => f.write_str("DR path slid 0; dlid 0; 0"),
             Self::Lid(lid) => write!(f, "Lid {lid}"),
             Self::Directed(path) => write!(f, "DR path slid 65535; dlid 65535; {path}"),
             Self::Mixed { via, path, .. } if path.hops == 0 => write!(f, "Lid {via}"),

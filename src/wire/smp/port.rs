@@ -1,7 +1,7 @@
 //! Attributes of one port.
 
 use super::port_text as text;
-use crate::wire::{Guid, Key, Lid, PortNumber, Rate, Sl, Speed};
+use crate::wire::{Guid, Key, Lid, PortNumber, Rate, Sl, Speed, Width};
 
 code! {
     pub enum PortState else "?({})" {
@@ -211,6 +211,19 @@ impl PortInfo {
             && self.extended_speed_active(capabilities).0 == 0
     }
 
+    /// The rate of the port's link; `None` if it is down, whatever it reports.
+    pub fn rate(
+        &self,
+        capabilities: Capabilities,
+        vendor: Option<&MlnxExtPortInfo>,
+    ) -> Option<Rate> {
+        let rate = Rate {
+            width: Width::from_bit(self.width_active())?,
+            speed: self.speed(capabilities, vendor)?,
+        };
+        self.is_link_up().then_some(rate)
+    }
+
     /// The speed that the port reports, even when it is down.
     pub fn speed(
         &self,
@@ -240,6 +253,15 @@ attribute! {
         hdr_fec_enabled: u16 = 128, 16, "HDRFECModeEnabled", Hex;
         ndr_fec_supported: u16 = 144, 16, "NDRFECModeSupported", Hex;
         ndr_fec_enabled: u16 = 160, 16, "NDRFECModeEnabled", Hex;
+    }
+}
+
+impl PortInfoExtended {
+    pub fn uses_reed_solomon(&self) -> bool {
+        const HAS_FEC_MODE: u32 = 1;
+        const REED_SOLOMON_MODES: [u16; 2] = [2, 4];
+        self.capability_mask() & HAS_FEC_MODE != 0
+            && REED_SOLOMON_MODES.contains(&self.fec_mode_active())
     }
 }
 

@@ -1,0 +1,137 @@
+//! Turning a name into an address. It takes a discovery, and so needs no subnet manager.
+
+use super::{Context, Failure, ResultExt};
+use crate::collect;
+use crate::fabric::Fabric;
+use crate::model::{Directory, NodeId, PortId, Topology};
+use crate::wire::smp::PortState;
+use crate::wire::{Lid, PortNumber, Route};
+
+/// A factory description may be shared by thousands.
+const MOST_CANDIDATES: usize = 20;
+
+impl Context {
+    /// The whole fabric, discovered once however many names a command has.
+    pub async fn surveyed(&self, fabric: &Fabric) -> Result<&Topology, Failure> {
+        if let Some(topology) = self.surveyed.get() {
+            return Ok(topology);
+        }
+        let progress = self.progress_bar("Discovering");
+        let topology = collect::discover(fabric, &self.scope(), &progress).await?;
+        Ok(self.surveyed.get_or_init(|| topology))
+    }
+
+    pub(super) async fn route_named(
+        &self,
+        fabric: &Fabric,
+        name: &str,
+        port: Option<PortNumber>,
+    ) -> Result<Route, Failure> {
+        let (topology, port) = self.port_named(fabric, name, port).await?;
+        let is_routed =
+            [topology.origin, Some(port)].into_iter().flatten().all(|end| is_up(topology, end));
+        Ok(match topology.lid(port) {
+            Some(lid) if is_routed => Route::Lid(lid),
+            _ => directed_route(topology, port),
+        })
+    }
+
+    pub(super) async fn lid_named(
+        &self,
+        fabric: &Fabric,
+        name: &str,
+        port: Option<PortNumber>,
+    ) -> Result<Lid, Failure> {
+        let (topology, port) = self.port_named(fabric, name, port).await?;
+        topology.lid(port).ok_or_else(|| {
+            Failure::new(
+                "no_lid",
+                format_args!("{} has no LID", self.names().label(&topology[port.node])),
+            )
+            .advice(
+                "a subnet manager gives ports their LIDs; `sminfo` tells whether one is running",
+            )
+        })
+    }
+
+    /// The end port of the one node with this name: `wanted` if it is one, or else the first that is up.
+    async fn port_named(
+        &self,
+        fabric: &Fabric,
+        name: &str,
+        wanted: Option<PortNumber>,
+    ) -> Result<(&Topology, PortId), Failure> {
+        let topology = self.surveyed(fabric).await.context(format!("cannot look for {name:?}"))?;
+        let node = match Directory::new(topology, self.names()).named(name)[..] {
+            [] => return Err(self.unknown_name(topology, name)),
+            [node] => node,
+            ref candidates => return Err(self.ambiguous_name(topology, name, candidates)),
+        };
+        let ports: Vec<PortId> =
+            topology.end_ports().map(|(id, _)| id).filter(|id| id.node == node).collect();
+        let best =
+            ports.iter().min_by_key(|&&port| (Some(port.number) != wanted, !is_up(topology, port)));
+        let port = best.copied().unwrap_or(node.port(PortNumber::MANAGEMENT));
+        if ports.len() > 1 && Some(port.number) != wanted {
+            self.note(format_args!(
+                "{name:?} has {} ports here; asking through port {}",
+                ports.len(),
+                port.number
+            ));
+        }
+        Ok((topology, port))
+    }
+
+    fn unknown_name(&self, topology: &Topology, name: &str) -> Failure {
+        let similar = Directory::new(topology, self.names()).suggestions(name);
+        let quoted: Vec<String> = similar.iter().map(|name| format!("'{name}'")).collect();
+        let hint = match &quoted[..] {
+            [] => "a name is matched whole; `ibdiag find` looks for a part of one".to_owned(),
+            names => format!("did you mean {}?", names.join(" or ")),
+        };
+        let caveat = match topology.gaps.len() {
+            0 => "",
+            _ => {
+                "\nit may be in a part of the fabric that did not answer, which `ibdiag check` shows"
+            }
+        };
+        Failure::new("unknown_name", format_args!("no node is called {name:?}"))
+            .advice(hint + caveat)
+    }
+
+    fn ambiguous_name(&self, topology: &Topology, name: &str, candidates: &[NodeId]) -> Failure {
+        let line = |&id: &NodeId| {
+            let node = &topology[id];
+            let lid = node.ports().find_map(|(number, _)| node.lid(number));
+            let directed = || format!("-D {}", node.route.path().copied().unwrap_or_default());
+            let address = lid.map_or_else(directed, |lid| format!("LID {lid}"));
+            format!("\n  {} ({address}, node GUID {})", self.names().label(node), node.guid())
+        };
+        let mut list: String = candidates.iter().take(MOST_CANDIDATES).map(line).collect();
+        if candidates.len() > MOST_CANDIDATES {
+            list += "\n  and more, which `ibdiag find` lists";
+        }
+        Failure::new(
+            "ambiguous_name",
+            format_args!("{name:?} could be any of {} nodes:{list}", candidates.len()),
+        )
+        .advice("give the whole description, or the address")
+    }
+}
+
+/// Whether a subnet manager has brought an end port up. A switch's port 0 may have no state.
+fn is_up(topology: &Topology, port: PortId) -> bool {
+    let node = &topology[port.node];
+    let is_active =
+        node.port_info(port.number).is_some_and(|info| info.state() == PortState::Active);
+    node.lid(port.number).is_some() && (node.is_switch() || is_active)
+}
+
+/// The route that arrives at this very port, which on an adapter may not be the first one found.
+fn directed_route(topology: &Topology, port: PortId) -> Route {
+    let node = &topology[port.node];
+    let from_peer = topology.peer(port).filter(|_| port.number != node.info.local_port());
+    from_peer
+        .and_then(|peer| topology[peer.node].route.then(peer.number, Lid(0)))
+        .unwrap_or(node.route)
+}

@@ -1,0 +1,126 @@
+//! Finding nodes by what people call them.
+
+use super::{NameMap, Node, NodeId, Topology, harmless};
+
+/// The names of a topology's nodes: each one's name in the map, its description, and the host or
+/// switch name within that. Letter case and blanks at either end never matter.
+pub struct Directory<'a> {
+    topology: &'a Topology,
+    map: &'a NameMap,
+}
+
+fn folded(name: &str) -> String {
+    harmless(name).trim().to_lowercase()
+}
+
+impl<'a> Directory<'a> {
+    pub fn new(topology: &'a Topology, map: &'a NameMap) -> Self {
+        Self { topology, map }
+    }
+
+    fn names_of(&self, node: &Node) -> impl Iterator<Item = String> + use<> {
+        let mapped = self.map.get(node.guid()).map(String::from);
+        let short = node.description.and_then(|description| description.short_name());
+        let whole = node.description.map(|description| description.text().into_owned());
+        // The legacy tools blank what is not ASCII, and people paste what they print.
+        let printed = node.description.map(|description| description.printable().into_owned());
+        [mapped, short, whole, printed].into_iter().flatten().filter(|name| !name.trim().is_empty())
+    }
+
+    fn nodes_where(&self, accept: impl Fn(&str) -> bool) -> Vec<NodeId> {
+        let is_match = |node: &Node| self.names_of(node).any(|name| accept(&folded(&name)));
+        self.topology.nodes().filter(|(_, node)| is_match(node)).map(|(id, _)| id).collect()
+    }
+
+    /// The nodes that have exactly this name.
+    pub fn named(&self, name: &str) -> Vec<NodeId> {
+        let wanted = folded(name);
+        self.nodes_where(|name| name == wanted)
+    }
+
+    /// The nodes with a name that contains `part`.
+    pub fn containing(&self, part: &str) -> Vec<NodeId> {
+        let wanted = folded(part);
+        self.nodes_where(|name| name.contains(&wanted))
+    }
+
+    /// The few names that are most like one that no node has, best first.
+    pub fn suggestions(&self, unknown: &str) -> Vec<String> {
+        const MOST: usize = 5;
+        let wanted = folded(unknown);
+        let tolerance = wanted.chars().count().div_ceil(3).min(4);
+        let rank = |name: String| {
+            let candidate = folded(&name);
+            let edits = strsim::osa_distance(&wanted, &candidate);
+            let is_close = edits <= tolerance || candidate.contains(&wanted);
+            is_close.then(|| (edits, harmless(name.trim()).into_owned()))
+        };
+        let best_of = |(_, node)| self.names_of(node).filter_map(rank).min();
+        let mut ranked: Vec<_> = self.topology.nodes().filter_map(best_of).collect();
+        ranked.sort();
+        ranked.dedup();
+        ranked.into_iter().take(MOST).map(|(_, name)| name).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::wire::smp::NodeInfo;
+    use crate::wire::{Guid, Route};
+
+    fn with_directory(test: impl FnOnce(Directory<'_>)) {
+        let descriptions = [
+            "node01 mlx5_0",
+            "node01 mlx5_1",
+            "node010 mlx5_0",
+            "MF0;leaf003:MQM8700/U1",
+            "MT4123 ConnectX6   Mellanox Technologies",
+            "Étoile mlx5_0",
+            "",
+        ];
+        let mut topology = Topology::default();
+        for (guid, description) in (0..).zip(descriptions) {
+            let mut info = NodeInfo::default();
+            info.set_node_guid(Guid(guid));
+            let mut node = Node::new(info, Route::LOCAL);
+            node.description = Some(description.into());
+            topology.add(node).unwrap();
+        }
+        let mut map = NameMap::default();
+        map.add(Guid(3), "Rack 1 leaf");
+        test(Directory::new(&topology, &map));
+    }
+
+    #[test]
+    fn a_name_is_matched_whole_in_any_case() {
+        with_directory(|directory| {
+            let named = |name| directory.named(name).iter().map(|id| id.0).collect::<Vec<_>>();
+            assert_eq!(named("NODE01"), [0, 1]);
+            assert_eq!(named(" node01 MLX5_1 "), [1]);
+            assert_eq!(named("leaf003"), [3]);
+            assert_eq!(named("rack 1 leaf"), [3]);
+            assert_eq!(named("étoile"), [5]);
+            for partial in ["node0", "leaf", "MT4123", "mlx5_0", ""] {
+                assert_eq!(named(partial), [0; 0], "{partial}");
+            }
+        });
+    }
+
+    #[test]
+    fn a_part_matches_anywhere() {
+        with_directory(|directory| {
+            assert_eq!(directory.containing("DE01"), [0, 1, 2].map(NodeId));
+            assert_eq!(directory.containing("rack"), [NodeId(3)]);
+        });
+    }
+
+    #[test]
+    fn suggestions_are_near_misses() {
+        with_directory(|directory| {
+            assert_eq!(directory.suggestions("ndoe01"), ["node01", "node010"]);
+            assert_eq!(directory.suggestions("leaf3"), ["leaf003"]);
+            assert_eq!(directory.suggestions("storage"), [""; 0]);
+        });
+    }
+}
