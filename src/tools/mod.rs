@@ -5,8 +5,14 @@ mod ibidsverify;
 mod iblinkinfo;
 mod ibnetdiscover;
 mod node_lists;
+mod ibaddr;
+mod ibportstate;
+mod perfquery;
+mod sminfo;
+mod smpdump;
 mod smpquery;
 mod snapshot;
+mod vendstat;
 
 #[cfg(test)]
 mod tests;
@@ -26,4 +32,10 @@ pub static ALL: &[&Tool] = &[
     &ibcacheedit::TOOL,
     &smpquery::TOOL,
     &snapshot::TOOL,
+    &smpdump::TOOL,
+    &perfquery::TOOL,
+    &sminfo::TOOL,
+    &ibaddr::TOOL,
+    &vendstat::TOOL,
+    &ibportstate::TOOL,
 ];

@@ -1,0 +1,85 @@
+//! ibaddr: a port's GID and LIDs.
+
+use std::io::Write;
+
+use clap::Args;
+use futures_util::future::try_join;
+use serde_json::json;
+
+use crate::cli::{Context, Example, Needs, Outcome, Purpose, ResultExt, Status, Style, Text, Tool};
+use crate::wire::Gid;
+use crate::wire::smp::{NodeInfo, PortInfo};
+
+pub static TOOL: Tool = Tool {
+    name: "ibaddr",
+    aliases: &[],
+    purpose: Purpose::Query,
+    style: Style::Legacy,
+    summary: "Show a port's GID and its range of LIDs",
+    description: "\
+Asks a port for its addresses, and so turns any one kind of address into the others: a name, a \
+GUID or a directed route into a LID, or a LID into a GID. With no address it asks the local port.
+
+A port has more than one LID when the subnet manager gives it a LID mask control (LMC) above zero.",
+    examples: &[
+        Example("", "The local port's addresses."),
+        Example("-L 3", "The LIDs, in decimal, of the port that has LID 3."),
+        Example("-D 0,1", "The addresses of the switch next to us."),
+    ],
+    operations: &[],
+    options: Options::augment_args,
+    without: "KL",
+    extras: &[],
+    run,
+};
+
+#[derive(Args)]
+struct Options {
+    /// Show the GID
+    #[arg(short = 'g', long = "gid_show")]
+    gid: bool,
+    /// Show the LIDs, in hexadecimal
+    #[arg(short = 'l', long = "lid_show")]
+    hexadecimal_lids: bool,
+    /// Show the LIDs, in decimal
+    #[arg(short = 'L', long = "Lid_show")]
+    decimal_lids: bool,
+    /// The node to ask [default: the local port]
+    address: Option<String>,
+    /// Its port [default: the one that the address leads to]
+    port: Option<String>,
+    #[arg(hide = true)]
+    _ignored: Vec<String>,
+}
+
+fn run(ctx: &Context) -> Outcome {
+    let options: Options = ctx.options()?;
+    let port = options.port.as_deref().map(|text| ctx.port_number(text)).transpose()?;
+    let target = options.address.as_deref().map(|text| ctx.target(text)).transpose()?;
+
+    let fabric = ctx.fabric(Needs::Smps)?;
+    let (address, port) = fabric.block_on(ctx.resolve_port(&fabric, target, port))?;
+    let asked = try_join(fabric.get(address, 0), fabric.get(address, port.into()));
+    let (node, info): (NodeInfo, PortInfo) =
+        fabric.block_on(asked).iberror("can't resolve requested address")?;
+
+    let gid = Gid::new(info.gid_prefix().0, node.port_guid());
+    let first = u32::from(info.lid().0);
+    let last = first + (1 << info.lmc()) - 1;
+    let write = |out: &mut Text| {
+        if options.gid || !(options.hexadecimal_lids || options.decimal_lids) {
+            write!(out, "GID {gid} ")?;
+        }
+        if options.decimal_lids {
+            write!(out, "LID start {first} end {last}")?;
+        } else if options.hexadecimal_lids || !options.gid {
+            write!(out, "LID start {first:#x} end {last:#x}")?;
+        }
+        writeln!(out)
+    };
+    let lid = info.lid().assigned();
+    ctx.report(write, || {
+        json!({"gid": gid, "port_guid": node.port_guid(), "lid": lid, "last_lid": lid.and(Some(last)), "lmc": info.lmc()})
+    })?;
+    Ok(Status::SUCCESS)
+}

@@ -1,0 +1,120 @@
+//! smpdump: the raw bytes of any subnet management attribute.
+
+use std::io::{self, Write};
+
+use clap::Args;
+use serde_json::json;
+
+use crate::cli::{
+    Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Style, Text, Tool,
+};
+use crate::engine::Patience;
+use crate::wire::smp::NodeDescription;
+use crate::wire::{AttributeId, Class, Keys, Layout, Mad, Method, Request};
+
+pub static TOOL: Tool = Tool {
+    name: "smpdump",
+    aliases: &[],
+    purpose: Purpose::Query,
+    style: Style::Legacy,
+    summary: "Show the raw bytes of any subnet management attribute",
+    description: "\
+Sends one Get for the attribute with the given number, and prints the 64 bytes of the reply in \
+hexadecimal. It is for attributes that smpquery does not know, and changes nothing.
+
+A status other than zero follows the bytes, and is not a failure. The reply to a directed route \
+always has the direction bit, 0x8000, in its status. No reply at all is a failure.",
+    examples: &[
+        Example("3 0x11", "NodeInfo of the node with LID 3."),
+        Example("-D 0,1 0x15 2", "PortInfo of port 2 of the switch next to us."),
+        Example("-s 3 0x10", "The node's description, as text."),
+    ],
+    operations: &[],
+    options: Options::augment_args,
+    without: "GKs",
+    extras: &[],
+    run,
+};
+
+#[derive(Args)]
+struct Options {
+    /// Print the bytes as text, up to the first zero
+    #[arg(short, long)]
+    string: bool,
+    /// The node to ask
+    address: String,
+    /// The attribute's number
+    attribute: String,
+    /// The attribute modifier, such as a port or a block [default: 0]
+    modifier: Option<String>,
+    #[arg(hide = true)]
+    _ignored: Vec<String>,
+}
+
+fn run(ctx: &Context) -> Outcome {
+    dump(ctx).or_fail(Failure::without_iberror)
+}
+
+fn dump(ctx: &Context) -> Outcome {
+    let options: Options = ctx.options()?;
+    let target = ctx.target(&options.address)?;
+    let attribute = AttributeId(ctx.number("attribute", &options.attribute)?);
+    let modifier = options.modifier.map_or(Ok(0), |text| ctx.number("modifier", &text))?;
+
+    let fabric = ctx.fabric(Needs::Smps)?;
+    let address = fabric.block_on(ctx.resolve(&fabric, &target))?;
+    let once = fabric.with_patience(Patience { sends: 1, ..fabric.settings().patience });
+    let request = Request::new(address, Class::SMP, Method::GET, attribute, modifier);
+    let reply = match fabric.block_on(once.request("attribute", request)) {
+        Ok(reply) => reply.mad,
+        Err(error) => error.refusal().cloned().ok_or(error)?,
+    };
+
+    let write = |out: &mut Text| {
+        match options.string {
+            true => write_string(out, &reply, ctx.terminals.stdout)?,
+            false => write_words(out, reply.payload())?,
+        }
+        write_status(out, &reply)
+    };
+    let json = || {
+        let shown =
+            if ctx.common.keys == Keys::Shown { reply.clone() } else { reply.without_keys() };
+        json!({
+            "address": address,
+            "attribute": attribute.0,
+            "modifier": modifier,
+            "status": reply.status().0,
+            "data": hex(shown.payload()),
+            "text": options.string.then(|| NodeDescription::from_bytes(shown.payload())),
+        })
+    };
+    ctx.report(write, json)?;
+    Ok(Status::SUCCESS)
+}
+
+fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn write_words(out: &mut Text, bytes: &[u8]) -> io::Result<()> {
+    bytes.chunks(16).try_for_each(|row| {
+        writeln!(out, "{}", row.chunks(2).map(hex).collect::<Vec<_>>().join(" "))
+    })
+}
+
+/// A pipe gets the bytes as they are, which is this tool's purpose. A terminal must not.
+fn write_string(out: &mut Text, reply: &Mad, is_terminal: bool) -> io::Result<()> {
+    let text = NodeDescription::from_bytes(reply.payload());
+    let printable = text.printable();
+    out.write_all(if is_terminal { printable.as_bytes() } else { text.raw() })?;
+    writeln!(out)
+}
+
+fn write_status(out: &mut Text, reply: &Mad) -> io::Result<()> {
+    const RETURNING: u16 = 0x8000;
+    match reply.status().0 | if reply.class() == Class::SMP_DIRECTED { RETURNING } else { 0 } {
+        0 => Ok(()),
+        status => writeln!(out, "SMP status: {status:#x}"),
+    }
+}
