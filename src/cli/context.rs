@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgMatches, FromArgMatches};
+use serde::Serialize;
 use serde_json::Value;
 
 use super::common::Given;
@@ -22,6 +23,7 @@ const NAME_MAP_FILES: [&str; 3] =
     ["rdma/ib-node-name-map", "infiniband-diags/ib-node-name-map", "ib-node-name-map"];
 /// The wrong file would otherwise fill the screen.
 const MOST_LINES_NAMED: usize = 10;
+const MOST_LINES_LISTED: usize = 100;
 
 /// What a command must be able to send. A virtual function has no QP0, and so sends no SMPs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,6 +91,11 @@ impl Context {
         self.given().position(id)
     }
 
+    /// Where each value of an option that may be repeated stands on the command line.
+    pub fn positions_of(&self, id: &str) -> impl Iterator<Item = usize> {
+        self.matches.indices_of(id).into_iter().flatten()
+    }
+
     pub(super) fn given(&self) -> Given<'_> {
         Given(&self.matches)
     }
@@ -112,6 +119,20 @@ impl Context {
             self.output.borrow_mut().merge(json());
         }
         self.text(text)
+    }
+
+    /// As [`report`](Self::report), for a result that is too large to be held as JSON values. A
+    /// command can give one.
+    pub fn report_large<T: Serialize + 'static>(
+        &self,
+        result: T,
+        text: impl FnOnce(&T, &mut Text) -> io::Result<()>,
+    ) -> io::Result<()> {
+        self.text(|out| text(&result, out))?;
+        if self.is_json() {
+            self.output.borrow_mut().merge_large(result);
+        }
+        Ok(())
     }
 
     /// Text that has no counterpart in JSON, such as a heading.
@@ -140,6 +161,24 @@ impl Context {
     /// Writes on standard error, as it is.
     pub fn tell(&self, message: impl Display) {
         self.output.borrow_mut().tell(message);
+    }
+
+    /// Warns once of a list of things that went wrong, if there are any.
+    pub fn warn_of_each(&self, heading: &str, mut lines: Vec<String>) {
+        if let left @ 1.. = lines.len().saturating_sub(MOST_LINES_LISTED) {
+            lines.truncate(MOST_LINES_LISTED);
+            lines.push(format!("and {left} more, which --json lists"));
+        }
+        if !lines.is_empty() {
+            self.warn(format_args!("{heading}:\n  {}", lines.join("\n  ")));
+        }
+    }
+
+    /// The legacy tools ignore operands beyond their last.
+    pub fn warn_of_surplus(&self, operands: &[String]) {
+        if !operands.is_empty() {
+            self.warn(format_args!("ignoring {:?}: too many operands", operands.join(" ")));
+        }
     }
 
     /// Names the lines of a file that were passed over.

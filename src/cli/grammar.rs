@@ -111,12 +111,15 @@ impl Tool {
                     address_kinds.iter().filter(|&kind| arg.get_id() != kind).collect();
                 arg.overrides_with_all(others)
             }
-            _ if !arg.is_positional() && arg.get_action().takes_values() => {
-                arg.allow_hyphen_values(true)
-            }
+            _ if !arg.is_positional() && has_value(&arg) => arg.allow_hyphen_values(true),
             _ => arg,
         })
     }
+}
+
+/// An option may stand for a fixed value, and then takes none.
+fn has_value(arg: &Arg) -> bool {
+    arg.get_action().takes_values() && arg.get_num_args().is_none_or(|count| count.takes_values())
 }
 
 fn longs(arg: &Arg) -> impl Iterator<Item = &str> {
@@ -129,7 +132,7 @@ fn has_long(command: &Command, long: &str) -> bool {
 
 /// Whether the word after this option is its value.
 fn awaits_value<'a>(mut options: impl Iterator<Item = &'a Arg> + Clone, word: &str) -> bool {
-    let takes_value = |arg: &Arg| arg.get_action().takes_values() && !arg.is_require_equals_set();
+    let takes_value = |arg: &Arg| has_value(arg) && !arg.is_require_equals_set();
     if let Some(long) = word.strip_prefix("--") {
         return options.any(|arg| longs(arg).any(|name| name == long) && takes_value(arg));
     }

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
+use serde::Serialize;
 use serde_json::{Map, Value};
 
 use crate::model::harmless;
@@ -10,12 +11,16 @@ use crate::model::harmless;
 /// Where a command writes its text.
 pub type Text = BufWriter<Box<dyn Write>>;
 
+/// Writes the document, given its other keys.
+type WriteDocument = Box<dyn FnOnce(&mut Text, Map<String, Value>) -> io::Result<()>>;
+
 pub(super) struct Output {
     pub json: bool,
     stdout: Text,
     stderr: Box<dyn Write>,
     /// JSON is one document, so it is held until the command ends and any error is known.
     document: Option<Map<String, Value>>,
+    large: Option<WriteDocument>,
     streamed: bool,
 }
 
@@ -26,6 +31,7 @@ impl Output {
             stdout: BufWriter::with_capacity(1 << 16, stdout),
             stderr,
             document: None,
+            large: None,
             streamed: false,
         }
     }
@@ -47,6 +53,21 @@ impl Output {
         }
     }
 
+    /// Adds the fields of a result that stays as it is until the document is written.
+    pub fn merge_large(&mut self, result: impl Serialize + 'static) {
+        #[derive(Serialize)]
+        struct Whole<T> {
+            #[serde(flatten)]
+            result: T,
+            #[serde(flatten)]
+            rest: Map<String, Value>,
+        }
+        self.large = Some(Box::new(|out, rest| {
+            serde_json::to_writer_pretty(&mut *out, &Whole { result, rest })?;
+            writeln!(out)
+        }));
+    }
+
     /// Writes one record at once. A closed pipe is an error here, since a stream may have no end.
     pub fn stream(
         &mut self,
@@ -63,6 +84,10 @@ impl Output {
     }
 
     pub fn finish(&mut self) -> io::Result<()> {
+        if let Some(write) = self.large.take() {
+            let rest = self.document.take().unwrap_or_default();
+            self.text(|out| write(out, rest))?;
+        }
         if let Some(document) = self.document.take().map(Value::Object) {
             let streamed = self.streamed;
             self.text(|out| {

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::error::place;
-use crate::wire::{Attribute, Field, Key, Keys, Request, Route};
+use crate::wire::{Attribute, Field, Key, Keys, Lid, Request, Route};
 
 /// A change that was withheld. It never shows a key.
 #[derive(Clone, Debug, Serialize)]
@@ -49,6 +49,10 @@ impl Change {
             to: request.to.route,
             fields,
         }
+    }
+
+    pub(super) fn lid(&self) -> Option<Lid> {
+        self.to.lid()
     }
 
     /// Lists the fields that differ from `old` or, without it, that are not zero.

@@ -62,6 +62,11 @@ impl Error {
         self.0.cause == Cause::Timeout
     }
 
+    /// Whether the cause is at our end, in the device or the saved fabric, and not in a node.
+    pub fn is_local(&self) -> bool {
+        matches!(self.0.cause, Cause::Transport(_))
+    }
+
     /// Whether a saved fabric lacks the answer.
     pub fn is_not_recorded(&self) -> bool {
         matches!(self.0.cause, Cause::Transport(transport::Error::NotRecorded(_)))

@@ -183,9 +183,11 @@ impl Fabric {
         self.reactor.borrow_mut().notify(request)
     }
 
-    /// The changes that a dry run has withheld so far.
+    /// The changes that a dry run has withheld so far, node by node, whichever answered first.
     pub fn take_changes(&self) -> Vec<Change> {
-        self.changes.take()
+        let mut changes = self.changes.take();
+        changes.sort_by_key(Change::lid);
+        changes
     }
 
     /// Starts serving a vendor class.
