@@ -5,6 +5,7 @@ mod context;
 mod device;
 mod dispatch;
 mod failure;
+mod forwarding;
 mod grammar;
 mod help;
 mod lookup;
@@ -24,6 +25,7 @@ pub use dispatch::{Environment, run};
 #[cfg(test)]
 pub use dispatch::{Surroundings, Terminals};
 pub use failure::{Failure, Outcome, ResultExt, Status};
+pub use forwarding::{TableOptions, read_table};
 pub use grammar::NEW_OPTIONS;
 pub use output::Text;
 pub use prompt::ask_key;

@@ -87,6 +87,11 @@ impl Counter {
         self < Self::TransmitWait
     }
 
+    /// The counters of data and of packets.
+    pub fn traffic() -> &'static [Self] {
+        &Self::ALL[Self::TransmitDataWords as usize..]
+    }
+
     /// Whether it counts data or packets.
     pub fn is_traffic(self) -> bool {
         self > Self::TransmitWait

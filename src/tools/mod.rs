@@ -1,12 +1,16 @@
 //! One module a command: arguments in, a report out. No tool imports another.
 
+mod dump_fts;
+mod ibaddr;
 mod ibcacheedit;
 mod ibidsverify;
 mod iblinkinfo;
 mod ibnetdiscover;
-mod node_lists;
-mod ibaddr;
 mod ibportstate;
+mod ibqueryerrors;
+mod ibroute;
+mod ibtracert;
+mod node_lists;
 mod perfquery;
 mod sminfo;
 mod smpdump;
@@ -30,6 +34,12 @@ pub static ALL: &[&Tool] = &[
     &node_lists::IBNODES,
     &ibidsverify::TOOL,
     &ibcacheedit::TOOL,
+    &ibqueryerrors::TOOL,
+    &ibroute::TOOL,
+    &dump_fts::TOOL,
+    &dump_fts::UNICAST,
+    &dump_fts::MULTICAST,
+    &ibtracert::TOOL,
     &smpquery::TOOL,
     &snapshot::TOOL,
     &smpdump::TOOL,

@@ -3,15 +3,47 @@
 //! Some routings are free of credit loops only if every packet travels on the level that the SA
 //! gives for its path.
 
+use std::time::Duration;
+
 use rustc_hash::FxHashMap;
 
-use crate::wire::{Address, Lid, Route, Sl};
+use crate::engine::{Patience, Reply};
+use crate::fabric::{Error, Fabric, SaError};
+use crate::wire::sa::{self, PathRecord, Query};
+use crate::wire::{Address, Layout, Lid, Method, Route, Sl};
+
+/// On a large fabric the SA takes seconds to work out a path to every port.
+const SA_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// By LID. The default is level 0 for all.
 #[derive(Clone, Debug, Default)]
 pub struct ServiceLevels(FxHashMap<Lid, Sl>);
 
 impl ServiceLevels {
+    /// Asks the SA, in one query, for a path from the local port to each other port. The query is
+    /// queued at once: make it before a discovery and await it after, and it costs no time.
+    pub fn ask(fabric: &Fabric) -> impl Future<Output = Result<Self, SaError>> + use<> {
+        let reply = Self::query(fabric);
+        async {
+            let paths = sa::read_table::<PathRecord>(&reply?.await?.mad).unwrap_or_default();
+            Ok(Self(paths.iter().map(|path| (path.destination_lid(), path.sl())).collect()))
+        }
+    }
+
+    fn query(
+        fabric: &Fabric,
+    ) -> Result<impl Future<Output = Result<Reply, Error>> + use<>, SaError> {
+        let request = Query::all()
+            .with(PathRecord::set_source_gid, fabric.local_port()?.gid)
+            .with(PathRecord::set_reversible, true)
+            .with(PathRecord::set_path_count, 1)
+            .request(fabric.sa_address()?, Method::GET_TABLE)
+            .with_key(fabric.settings().sa_key);
+        let usual = fabric.settings().patience;
+        let patience = Patience { timeout: usual.timeout.max(SA_TIMEOUT), sends: 2, ..usual };
+        Ok(fabric.with_patience(patience).request(PathRecord::NAME, request))
+    }
+
     /// The level of one address, such as the SA has resolved.
     pub fn of(address: Address) -> Self {
         Self(address.route.lid().map(|lid| (lid, address.sl)).into_iter().collect())

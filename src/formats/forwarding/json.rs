@@ -25,7 +25,7 @@ struct SwitchJson<'a> {
     #[serde(flatten)]
     lids: LidSpan,
     entries: Entries<'a>,
-    unread: &'a [LidSpan],
+    unread: Vec<LidSpan>,
 }
 
 #[derive(Serialize)]
@@ -80,9 +80,9 @@ impl Serialize for Listing {
                 Table::Unicast(_) => "unicast",
                 Table::Multicast(_) => "multicast",
             },
-            lids: switch.lids(&self.selection),
+            lids: self.selection.lids(&switch.info),
             entries: Entries(self, switch),
-            unread: &switch.unread,
+            unread: switch.unread.iter().map(|&(block, _)| block).collect(),
         });
         let destinations = self.destinations.iter().map(|(&lid, destination)| DestinationJson {
             lid,

@@ -7,6 +7,7 @@ mod unicast;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use crate::fabric::Error;
 use crate::model::{Destination, LidSpan, MulticastTable, NameMap, PortSet, UnicastTable};
 use crate::wire::smp::{NodeDescription, NodeInfo, SwitchInfo, UnicastBlock};
 use crate::wire::{Lid, PortNumber, Route};
@@ -14,6 +15,7 @@ use crate::wire::{Lid, PortNumber, Route};
 /// Which entries to list, and how.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Selection {
+    pub multicast: bool,
     /// Here and in `last`, 0 stands for the end of the table.
     pub first: Lid,
     pub last: Lid,
@@ -25,15 +27,13 @@ pub struct Selection {
 }
 
 impl Selection {
-    pub fn unicast_lids(&self, switch: &SwitchInfo) -> LidSpan {
-        self.within(switch.unicast_lids())
-    }
-
-    pub fn multicast_lids(&self, switch: &SwitchInfo) -> LidSpan {
-        self.within(if self.all { switch.multicast_room() } else { switch.multicast_lids() })
-    }
-
-    fn within(&self, table: LidSpan) -> LidSpan {
+    /// The LIDs that it covers on a switch.
+    pub fn lids(&self, switch: &SwitchInfo) -> LidSpan {
+        let table = match (self.multicast, self.all) {
+            (false, _) => switch.unicast_lids(),
+            (true, false) => switch.multicast_lids(),
+            (true, true) => switch.multicast_room(),
+        };
         let last = if self.last == Lid(0) { table.last } else { self.last.min(table.last) };
         LidSpan { first: self.first.max(table.first), last }
     }
@@ -54,17 +54,10 @@ pub struct Switch {
     pub info: SwitchInfo,
     pub table: Table,
     /// The blocks that it did not give, in order.
-    pub unread: Vec<LidSpan>,
+    pub unread: Vec<(LidSpan, Error)>,
 }
 
 impl Switch {
-    fn lids(&self, selection: &Selection) -> LidSpan {
-        match self.table {
-            Table::Unicast(_) => selection.unicast_lids(&self.info),
-            Table::Multicast(_) => selection.multicast_lids(&self.info),
-        }
-    }
-
     /// Whether an entry names a port that the switch has.
     fn leads_somewhere(&self, port: PortNumber) -> bool {
         port.0 <= self.node.port_count()
@@ -83,13 +76,13 @@ impl Switch {
             }
             _ => None,
         };
-        let entries = self.lids(selection).iter().filter_map(entry);
+        let entries = selection.lids(&self.info).iter().filter_map(entry);
         entries.filter(|&(_, port)| selection.all || self.leads_somewhere(port))
     }
 
     fn multicast_entries(&self, selection: &Selection) -> impl Iterator<Item = (Lid, PortSet)> {
-        let is_read = |lid| !self.unread.iter().any(|block| block.contains(lid));
-        self.lids(selection).iter().filter_map(move |lid| match &self.table {
+        let is_read = |lid| !self.unread.iter().any(|(block, _)| block.contains(lid));
+        selection.lids(&self.info).iter().filter_map(move |lid| match &self.table {
             Table::Multicast(table) => match table.get(&lid) {
                 Some(&ports) => Some((lid, ports)),
                 None => (selection.all && is_read(lid)).then(|| (lid, PortSet::default())),
@@ -118,6 +111,15 @@ pub enum Dialect {
     DumpFts,
 }
 
+impl Dialect {
+    fn route(self, route: Route) -> String {
+        match (self, route) {
+            (Self::DumpFts, Route::Directed(path)) => format!("DR path slid 0; dlid 0; {path}"),
+            _ => route.to_string(),
+        }
+    }
+}
+
 impl Listing {
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let notes = unicast::Notes::new(self);
@@ -128,8 +130,8 @@ impl Listing {
                 Table::Unicast(_) => ("Unicast", "lids"),
                 Table::Multicast(_) => ("Multicast", "mlids"),
             };
-            let LidSpan { first, last } = switch.lids(&self.selection);
-            let (route, guid) = (switch.route, switch.node.node_guid());
+            let LidSpan { first, last } = self.selection.lids(&switch.info);
+            let (route, guid) = (self.dialect.route(switch.route), switch.node.node_guid());
             let name = self.names.legacy(guid, &switch.description);
             text.clear();
             writeln!(
@@ -138,7 +140,7 @@ impl Listing {
             )?;
 
             let cut = switch.unread.first().filter(|_| self.dialect == Dialect::Ibroute);
-            let is_shown = |lid: Lid| cut.is_none_or(|block| lid < block.first);
+            let is_shown = |lid: Lid| cut.is_none_or(|(block, _)| lid < block.first);
             let count = match switch.table {
                 Table::Unicast(_) => {
                     let entries = switch.unicast_entries(&self.selection);

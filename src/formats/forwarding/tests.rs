@@ -1,10 +1,12 @@
 use serde_json::json;
 
 use super::*;
-use crate::wire::Guid;
+use crate::fabric::Cause;
 use crate::wire::smp::NodeType;
+use crate::wire::{Guid, Request};
 
 fn listing(port_count: u8, top: u16, table: Table) -> Listing {
+    let multicast = matches!(table, Table::Multicast(_));
     let mut node = NodeInfo::default();
     node.set_node_guid(Guid(0x20));
     node.set_port_count(port_count);
@@ -23,7 +25,7 @@ fn listing(port_count: u8, top: u16, table: Table) -> Listing {
         lmc: 2,
     };
     Listing {
-        selection: Selection::default(),
+        selection: Selection { multicast, ..Selection::default() },
         switches: vec![switch],
         destinations: [(Lid(4), host)].into(),
         names: NameMap::default(),
@@ -63,7 +65,8 @@ fn port_200_and_the_top_lid_are_listed() {
 #[test]
 fn an_unread_block_is_never_made_up() {
     let mut listing = listing(8, 128, unicast(&[(63, 1), (128, 2)]));
-    listing.switches[0].unread = vec![LidSpan { first: Lid(64), last: Lid(127) }];
+    let error = Error::new("block", &Request::get::<UnicastBlock>(Lid(9), 1), Cause::Timeout);
+    listing.switches[0].unread = vec![(LidSpan { first: Lid(64), last: Lid(127) }, error)];
     listing.selection = Selection { first: Lid(63), all: true, brief: true, ..listing.selection };
     assert_eq!(lines(&listing)[3..], ["0x003f 001 ", "0x0080 002 ", "2 lids dumped "]);
     listing.dialect = Dialect::Ibroute;

@@ -1,0 +1,86 @@
+//! dump_fts, and its older names dump_lfts and dump_mfts: the forwarding tables of every switch.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use clap::Args;
+
+use crate::cli::{
+    Context, Example, Extra, Failure, Needs, Outcome, Purpose, ResultExt, Style, TableOptions,
+    Tool, read_table,
+};
+use crate::collect::join_with_progress;
+use crate::formats::forwarding::{Dialect, Listing};
+
+pub static TOOL: Tool = Tool {
+    name: "dump_fts",
+    aliases: &[],
+    purpose: Purpose::Routes,
+    style: Style::Legacy,
+    summary: "List the forwarding tables of all switches",
+    description: "\
+Discovers the fabric, and lists each switch's unicast forwarding table as ibroute would, or with -M \
+its multicast table. It changes nothing, and uses only directed routes, so it works however the \
+tables are broken.
+
+OpenSM's file routing engine, check_lft_balance and --fabric-routes all read the unicast listing.",
+    examples: &[
+        Example("", "Every switch's route to every LID."),
+        Example("3 3", "The port by which each switch sends to LID 3."),
+        Example("-M", "Every switch's multicast groups."),
+    ],
+    operations: &[],
+    options: TableOptions::augment_args,
+    without: "KGDLs",
+    extras: &[Extra::NameMap],
+    run: |ctx| dump(ctx, ctx.options()?),
+};
+
+pub static UNICAST: Tool = Tool {
+    name: "dump_lfts",
+    aliases: &["dump_lfts.sh"],
+    summary: "The older name of dump_fts",
+    description: "Does what dump_fts does, and then says that dump_fts has replaced it.",
+    examples: &[Example("", "Every switch's route to every LID.")],
+    run: |ctx| dump_as_replaced(ctx, ctx.options()?, "dump_fts"),
+    ..TOOL
+};
+
+pub static MULTICAST: Tool = Tool {
+    name: "dump_mfts",
+    aliases: &["dump_mfts.sh"],
+    summary: "The older name of dump_fts -M",
+    description: "Does what dump_fts -M does, and then says that dump_fts has replaced it.",
+    examples: &[Example("", "Every switch's multicast groups.")],
+    run: |ctx| {
+        let mut options: TableOptions = ctx.options()?;
+        options.multicast = true;
+        dump_as_replaced(ctx, options, "dump_fts -M")
+    },
+    ..TOOL
+};
+
+fn dump(ctx: &Context, options: TableOptions) -> Outcome {
+    let selection = options.selection(ctx)?;
+    let fabric = &ctx.fabric(Needs::Smps).or_fail(Failure::without_iberror)?;
+    let topology = ctx.discover(fabric).or_fail(Failure::without_iberror)?;
+
+    let reads = topology.switches().rev().map(|(_, node)| read_table(fabric, node, &selection));
+    let switches = fabric.block_on(join_with_progress(reads, ctx.progress_bar("Reading tables")));
+    let is_named = !(selection.brief || selection.multicast);
+    ctx.report_tables(Listing {
+        selection,
+        switches,
+        destinations: if is_named { topology.destinations() } else { BTreeMap::new() },
+        names: ctx.names().clone(),
+        dialect: Dialect::DumpFts,
+    })
+}
+
+fn dump_as_replaced(ctx: &Context, options: TableOptions, successor: &str) -> Outcome {
+    let status = dump(ctx, options)?;
+    ctx.text(|out| {
+        writeln!(out, "\n*** WARNING ***: this command has been replaced by {successor}\n\n")
+    })?;
+    Ok(status)
+}
