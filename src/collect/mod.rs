@@ -9,6 +9,5 @@ mod snapshot;
 
 pub use discovery::{Scope, Visit, Walk, discover, recable_as_legacy};
 pub use lanes::ask_each;
-pub use progress::Progress;
 pub use progress::{Progress, join_with_progress};
 pub use snapshot::{Plan, snapshot};
