@@ -5,6 +5,8 @@
 
 mod scope;
 mod survey;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 pub use scope::Scope;

@@ -5,6 +5,8 @@
 //! it, so FDR10 comes back as QDR.
 
 pub mod diff;
+#[cfg(test)]
+mod tests;
 
 use rustc_hash::FxHashMap;
 

@@ -2,6 +2,8 @@
 
 mod board;
 mod mellanox;
+#[cfg(test)]
+mod tests;
 mod voltaire;
 
 use std::collections::BTreeMap;
