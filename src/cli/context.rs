@@ -276,14 +276,15 @@ impl Context {
                 self.note("this is the demo: a simulated fabric, not yours");
                 Ok(offline::open_demo())
             }
-            (_, Source::Device) => device::open(self, needs).map_err(|failure| {
-                let device = self.common.device.as_deref().unwrap_or("(null)");
-                failure.iberror(format!(
-                    "Failed to open '{device}' port '{}'",
-                    self.common.port.unwrap_or_default()
-                ))
-            }),
+            (_, Source::Device) => device::open(self, needs).map_err(|it| self.failed_to_open(it)),
         }
+    }
+
+    /// Adds what the legacy tools say of a local port that they cannot use.
+    pub(super) fn failed_to_open(&self, failure: Failure) -> Failure {
+        let device = self.common.device.as_deref().unwrap_or("(null)");
+        let port = self.common.port.unwrap_or_default();
+        failure.iberror(format!("Failed to open '{device}' port '{port}'"))
     }
 }
 

@@ -4,7 +4,9 @@ use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::{Context, Failure};
-use crate::formats::load_fabric;
+use crate::collect::{Scope, Walk};
+use crate::formats::{load_fabric, load_routes};
+use crate::model::{Facts, Snapshot};
 use crate::transport::Transport;
 use crate::transport::offline::{Offline, Subnet, demo};
 
@@ -17,9 +19,45 @@ pub(super) fn open_demo() -> Box<dyn Transport> {
 }
 
 pub(super) fn open_saved(
-    _ctx: &Context,
+    ctx: &Context,
     path: &Path,
-    _routes: Option<&Path>,
+    routes: Option<&Path>,
 ) -> Result<Box<dyn Transport>, Failure> {
-    Ok(Box::new(Offline::new(Subnet::saved(load_fabric(path)?)?)))
+    let mut snapshot = load_fabric(path)?;
+    if let Some(routes) = routes {
+        load_routes(routes, &mut snapshot)?;
+    }
+    ensure_same_port(ctx, &snapshot)?;
+    if !snapshot.facts.contains(Facts::DETAILS) {
+        explain_import(ctx, path, &snapshot);
+    }
+    Ok(Box::new(Offline::new(Subnet::saved(snapshot)?)))
+}
+
+/// Another port may be on another subnet, which a script would then take this one for.
+fn ensure_same_port(ctx: &Context, snapshot: &Snapshot) -> Result<(), Failure> {
+    let (Some(device), Some(origin)) = (&snapshot.device, snapshot.topology.origin) else {
+        return Ok(());
+    };
+    let given = ctx.given();
+    let is_other_device = given.text("Ca").is_some_and(|name| name != device);
+    let is_other_port =
+        given.text("Port").is_some() && ctx.common.port.is_some_and(|port| port != origin.number);
+    if !is_other_device && !is_other_port {
+        return Ok(());
+    }
+    let message = format!("the fabric was saved through {device} port {} alone", origin.number);
+    Err(ctx.failed_to_open(Failure::new("no_device", message).advice("leave out -C and -P")))
+}
+
+fn explain_import(ctx: &Context, path: &Path, snapshot: &Snapshot) {
+    let (path, topology) = (path.display(), &snapshot.topology);
+    ctx.note(format_args!(
+        "{path} holds nodes, cables, LIDs and rates; other settings were not recorded, and \
+         may show as 0"
+    ));
+    let reached = Walk::over(topology, &Scope::default()).arrivals().count();
+    if let apart @ 1.. = topology.node_count() - reached {
+        ctx.warn(format_args!("{path}: {apart} of its nodes cannot be reached from its start"));
+    }
 }

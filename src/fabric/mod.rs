@@ -20,7 +20,7 @@ pub use self::error::{Cause, Error};
 use self::reactor::Reactor;
 pub use self::sa::SaError;
 use crate::engine::{self, Patience, Reply};
-use crate::model::Provenance;
+use crate::model::{Facts, Provenance};
 use crate::transport::{self, LocalPort, Transport};
 use crate::wire::{Address, Attribute, Class, Key, Lid, Method, Oui, Packet, Request};
 
@@ -84,6 +84,17 @@ impl Fabric {
     /// When and how fully the fabric was recorded; `None` if it is alive.
     pub fn provenance(&self) -> Option<Provenance> {
         self.reactor.borrow().transport.provenance()
+    }
+
+    /// Which fields of the attributes that discovery reads hold facts: all, unless it is imported.
+    pub fn facts(&self) -> Facts {
+        self.provenance().map(|saved| saved.facts).unwrap_or_default()
+    }
+
+    /// For a question whose answer would rest on fields that an imported fabric lacks.
+    pub fn ensure_details(&self, what: &str) -> Result<(), transport::Error> {
+        let is_whole = self.facts().contains(Facts::DETAILS);
+        is_whole.then_some(()).ok_or_else(|| transport::Error::NotRecorded(what.to_owned()))
     }
 
     pub fn now(&self) -> Instant {

@@ -2,16 +2,33 @@
 
 use std::path::Path;
 
-use super::{FileError, cache, read_bytes, snapshot};
+use super::{FileError, ParseError, cache, decode_text, import, read_bytes, read_text, snapshot};
 use crate::model::Snapshot;
 
-/// Of the file as it is, or as `gunzip` would leave it.
-const SIZE_LIMIT: u64 = 256 << 20;
+/// Of a file as it is, or as `gunzip` would leave it.
+const FABRIC_SIZE_LIMIT: u64 = 256 << 20;
+/// As text, forwarding tables take a line for every LID on every switch.
+const ROUTES_SIZE_LIMIT: u64 = 1 << 30;
 
+/// Reads a snapshot, a cache, ibnetdiscover's output or OpenSM's list of links.
 pub fn load_fabric(path: &Path) -> Result<Snapshot, FileError> {
-    let bytes = read_bytes(path, SIZE_LIMIT)?;
-    if snapshot::is_snapshot(&bytes) {
-        return snapshot::read(&bytes).map_err(|error| FileError::new(path, error));
+    parse(&read_bytes(path, FABRIC_SIZE_LIMIT)?).map_err(|error| error.in_file(path))
+}
+
+fn parse(bytes: &[u8]) -> Result<Snapshot, ParseError> {
+    if bytes.is_empty() {
+        Err(ParseError::new("the file is empty"))
+    } else if snapshot::is_snapshot(bytes) {
+        snapshot::read(bytes).map_err(ParseError::new)
+    } else if cache::is_cache(bytes) {
+        cache::read(bytes).map(Snapshot::from).map_err(ParseError::new)
+    } else {
+        import::topology(&decode_text(bytes)).map(Snapshot::imported)
     }
-    cache::read(&bytes).map(Snapshot::from).map_err(|error| FileError::new(path, error))
+}
+
+/// Gives a fabric's switches the forwarding tables in a file.
+pub fn load_routes(path: &Path, fabric: &mut Snapshot) -> Result<(), FileError> {
+    let routes = import::routes(&read_text(path, ROUTES_SIZE_LIMIT)?);
+    routes.and_then(|routes| routes.add_to(fabric)).map_err(|error| error.in_file(path))
 }

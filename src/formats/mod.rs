@@ -19,5 +19,5 @@ pub mod snapshot;
 pub mod thresholds;
 
 pub use error::{FileError, ParseError};
-pub use fabric::load_fabric;
+pub use fabric::{load_fabric, load_routes};
 pub use file::{decode_text, numbered_lines, read_bytes, read_text, write_atomically};

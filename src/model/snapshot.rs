@@ -9,7 +9,7 @@ use super::{
 };
 use crate::wire::smp::{PKeyBlock, PortInfo, SlToVlTable, SmInfo};
 use crate::wire::vendor::GeneralInfo;
-use crate::wire::{Class, ClassPortInfo, PKey, PortNumber};
+use crate::wire::{Class, ClassPortInfo, Field, PKey, PortNumber};
 
 bitflags::bitflags! {
     /// What can be collected beyond the topology.
@@ -47,6 +47,22 @@ bitflags::bitflags! {
         const ACTIVE_RATES = 1 << 2;
         /// All the rest: enabled rates, MTUs, lanes, the subnet manager's LID and so on.
         const DETAILS = 1 << 3;
+    }
+}
+
+impl Facts {
+    /// Whether a field of NodeInfo, SwitchInfo or PortInfo holds a fact.
+    pub fn covers(self, field: &Field) -> bool {
+        self.contains(match field.name {
+            "node_type" | "port_count" | "node_guid" | "port_guid" | "local_port" => Self::empty(),
+            "lid" | "lmc" | "state" | "physical_state" | "enhanced_port0" => Self::empty(),
+            "vendor_id" | "device_id" => Self::MODELS,
+            "system_guid" => Self::SYSTEM_GUIDS,
+            "width_active" | "speed_active" | "speed_ext_active" | "speed_ext2_active" => {
+                Self::ACTIVE_RATES
+            }
+            _ => Self::DETAILS,
+        })
     }
 }
 
@@ -91,7 +107,18 @@ impl From<Topology> for Snapshot {
 
 impl Snapshot {
     /// For a topology read from text, whose reader left at zero what the text does not say.
-    pub fn imported(topology: Topology) -> Self {
+    pub fn imported(mut topology: Topology) -> Self {
+        topology.origin = topology.starting_port();
+        // Tables with no room would read as empty. With room, they read as not recorded.
+        let top = topology.lid_owners().into_keys().max().unwrap_or_default();
+        for id in topology.node_ids() {
+            if let Some(switch) = &mut topology[id].switch {
+                switch.set_unicast_top(top);
+                switch.set_unicast_capacity(top.0 + 1);
+                switch.set_multicast_capacity(1);
+            }
+        }
+
         let nodes = || topology.nodes().map(|(_, node)| node.info);
         let ports = || topology.ports().filter_map(|(_, port)| port.info);
         let mut facts = Facts::empty();

@@ -310,6 +310,15 @@ impl Topology {
             .filter(|(id, _)| self[id.node].is_switch() == (id.number == PortNumber::MANAGEMENT))
     }
 
+    /// The origin, or failing that the first end port that has both a LID and a way out.
+    pub fn starting_port(&self) -> Option<PortId> {
+        let end_ports = || self.end_ports().map(|(id, _)| id);
+        let is_usable = |&id: &PortId| {
+            self.lid(id).is_some() && (self[id.node].is_switch() || self.peer(id).is_some())
+        };
+        self.origin.or_else(|| end_ports().find(is_usable)).or_else(|| end_ports().next())
+    }
+
     /// The known ports that an end port's agents answer for: on a switch, all of them.
     pub fn ports_served_by(&self, end_port: PortId) -> impl Iterator<Item = PortId> {
         let node = &self[end_port.node];

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Query;
 use crate::cli::Failure;
@@ -10,22 +10,34 @@ use crate::wire::smp::{
     Capabilities, MlnxExtPortInfo, NodeDescription, NodeInfo, PortInfo, PortInfoExtended,
     SwitchInfo,
 };
-use crate::wire::{Layout, PortNumber};
+use crate::wire::{Dotted, Layout, PortNumber};
 
 impl Query<'_> {
     /// `key` is the attribute's key in JSON, and `port` the port that it is about, if any.
-    fn show(
+    fn show<L: Layout>(
         &self,
         title: &str,
         key: &str,
         port: Option<PortNumber>,
-        attribute: &impl Layout,
+        attribute: &L,
     ) -> Result<(), Failure> {
         let (address, keys) = (self.address, self.ctx.common.keys);
         let suffix = port.map(|port| format!(" port {port}")).unwrap_or_default();
+        let facts = self.fabric.facts();
+        let unrecorded = || L::FIELDS.iter().filter(move |field| !facts.covers(field));
         Ok(self.ctx.report(
-            |out| write!(out, "# {title}: {address}{suffix}\n{}", attribute.dotted(keys)),
-            || json!({"address": address, "port": port, key: attribute.json(keys)}),
+            |out| {
+                let recorded = attribute.dotted_where(keys, |field| facts.covers(field));
+                write!(out, "# {title}: {address}{suffix}\n{recorded}")?;
+                unrecorded().try_for_each(|field| {
+                    writeln!(out, "{}", Dotted(field.label, "<not recorded>"))
+                })
+            },
+            || {
+                let mut fields = attribute.json(keys);
+                fields.extend(unrecorded().map(|field| (field.name.to_owned(), Value::Null)));
+                json!({"address": address, "port": port, key: fields})
+            },
         )?)
     }
 

@@ -95,6 +95,11 @@ impl Operation {
         })
     }
 
+    /// Whether it first reads a capacity or a capability.
+    fn needs_details(self) -> bool {
+        matches!(self, Self::Guids | Self::PKeys | Self::VlArbitration | Self::PortInfoExtended)
+    }
+
     fn takes_port(self) -> bool {
         !matches!(self, Self::NodeInfo | Self::NodeDescription | Self::SwitchInfo | Self::Guids)
     }
@@ -143,6 +148,9 @@ fn run(ctx: &Context) -> Outcome {
         .transpose()?;
 
     let fabric = ctx.fabric(Needs::Smps)?;
+    if operation.needs_details() {
+        fabric.ensure_details(name)?;
+    }
     fabric.block_on(async {
         let address = ctx.resolve(&fabric, &target).await?;
         let query = Query { ctx, fabric: &fabric, address, port: port.unwrap_or_default() };

@@ -24,7 +24,9 @@ pub struct Subnet {
 impl Subnet {
     /// A read-only fabric, seen from the port at which it was recorded.
     pub fn saved(snapshot: Snapshot) -> Result<Self, Error> {
-        let local = starting_port(&snapshot.topology)
+        let local = snapshot
+            .topology
+            .starting_port()
             .ok_or_else(|| Error::NoDevice("the saved fabric has no port to start from".into()))?;
         Ok(Self::new(snapshot, local, None))
     }
@@ -130,15 +132,6 @@ impl Subnet {
             number => format!("{name} port {number}"),
         }
     }
-}
-
-/// The recorded origin, or else the first port that has both a LID and a way out.
-fn starting_port(topology: &Topology) -> Option<PortId> {
-    let end_ports = || topology.end_ports().map(|(id, _)| id);
-    let is_usable = |&id: &PortId| {
-        topology.lid(id).is_some() && (topology[id.node].is_switch() || topology.peer(id).is_some())
-    };
-    topology.origin.or_else(|| end_ports().find(is_usable)).or_else(|| end_ports().next())
 }
 
 /// The port by which a node was first reached, or failing that any with a cable.
