@@ -2,6 +2,7 @@
 
 pub mod cache;
 pub mod config;
+pub mod dot;
 mod error;
 mod fabric;
 mod file;
@@ -15,6 +16,7 @@ pub mod node_json;
 pub mod node_text;
 pub mod number;
 pub mod opensm;
+pub mod slurm;
 pub mod snapshot;
 pub mod thresholds;
 

@@ -3,6 +3,7 @@
 mod answers;
 mod chassis;
 mod counters;
+pub mod diff;
 mod impact;
 mod lookup;
 mod movement;

@@ -1,5 +1,6 @@
 //! One module a command: arguments in, a report out. No tool imports another.
 
+mod diff;
 mod dump_fts;
 mod ibaddr;
 mod ibcacheedit;
@@ -11,11 +12,13 @@ mod ibqueryerrors;
 mod ibroute;
 mod ibtracert;
 mod node_lists;
+mod opensm_dump;
 mod perfquery;
 mod sminfo;
 mod smpdump;
 mod smpquery;
 mod snapshot;
+mod topology;
 mod vendstat;
 
 #[cfg(test)]
@@ -48,4 +51,7 @@ pub static ALL: &[&Tool] = &[
     &ibaddr::TOOL,
     &vendstat::TOOL,
     &ibportstate::TOOL,
+    &diff::TOOL,
+    &topology::TOOL,
+    &opensm_dump::TOOL,
 ];

@@ -1,0 +1,53 @@
+//! Slurm's ranged lists, such as `node[001-040,042],login`.
+
+use std::collections::BTreeMap;
+
+/// More digits than this are no index, and are more than Slurm's ranges can count.
+const MOST_DIGITS: usize = 9;
+
+pub fn hostlist<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let mut groups: BTreeMap<(&str, bool), Vec<&str>> = BTreeMap::new();
+    for name in names {
+        let (prefix, digits) =
+            name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        let is_indexed = (1..=MOST_DIGITS).contains(&digits.len());
+        groups
+            .entry((if is_indexed { prefix } else { name }, is_indexed))
+            .or_default()
+            .extend(is_indexed.then_some(digits));
+    }
+    let group = |((prefix, _), mut indexes): ((&str, bool), Vec<&str>)| {
+        indexes.sort_by_key(|digits| (digits.len(), *digits));
+        match indexes[..] {
+            [] | [_] => format!("{prefix}{}", indexes.concat()),
+            _ => format!("{prefix}[{}]", ranges(&indexes)),
+        }
+    };
+    groups.into_iter().map(group).collect::<Vec<_>>().join(",")
+}
+
+fn ranges(indexes: &[&str]) -> String {
+    let follows = |a: &&str, b: &&str| {
+        a.parse::<u32>().is_ok_and(|value| format!("{:01$}", value + 1, a.len()) == *b)
+    };
+    let range = |run: &[&str]| match run {
+        [first, .., last] => format!("{first}-{last}"),
+        _ => run.concat(),
+    };
+    indexes.chunk_by(follows).map(range).collect::<Vec<_>>().join(",")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::hostlist;
+
+    #[test]
+    fn padding_is_part_of_a_name() {
+        assert_eq!(
+            hostlist(["n10", "n9", "n8", "n", "login", "c003", "c001", "c002", "c005", "g1"]),
+            "c[001-003,005],g1,login,n,n[8-10]"
+        );
+        assert_eq!(hostlist(["n1", "n02", "n09", "n10"]), "n[1,02,09-10]");
+        assert_eq!(hostlist(["s10300030000", "s10300030001"]), "s10300030000,s10300030001");
+    }
+}

@@ -1,0 +1,92 @@
+//! diff: what has changed in a fabric since it was saved.
+
+mod report;
+#[cfg(test)]
+mod tests;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use self::report::Report;
+use crate::cli::{Context, Example, Extra, Needs, Outcome, Purpose, Status, Style, Tool};
+use crate::formats::load_fabric;
+use crate::model::{Parts, diff};
+
+const CHANGED: Status = Status(1);
+/// What may be lacking, as JSON and as text call it.
+const PART_NAMES: [(Parts, &str); 3] = [
+    (Parts::SUBNET_MANAGERS, "subnet_managers"),
+    (Parts::COUNTERS, "errors"),
+    (Parts::UNICAST, "routes"),
+];
+
+pub static TOOL: Tool = Tool {
+    name: "diff",
+    aliases: &[],
+    purpose: Purpose::Save,
+    style: Style::Native { trouble: Status(2) },
+    summary: "Show what has changed since a fabric was saved",
+    description: "\
+Compares a saved fabric with the live one, or with another saved one. It lists the nodes and \
+cables that came, went or moved, replaced devices, changes of speed, width, name, LID and subnet \
+manager, the errors counted since, and the number of routes changed. Traffic is not a change. \
+Either file may be of any kind that --fabric takes; what one of them lacks is not compared, and \
+standard error says so.
+
+The exit status is 0 for no change, 1 for changes and 2 for trouble.",
+    examples: &[
+        Example("monday.snap", "What has happened to the fabric since Monday?"),
+        Example("before.snap after.snap", "What did the maintenance change?"),
+    ],
+    operations: &[],
+    options: Options::augment_args,
+    without: "DGL",
+    extras: &[Extra::NameMap],
+    run,
+};
+
+#[derive(Args)]
+struct Options {
+    /// The earlier state
+    old: PathBuf,
+    /// The later state [default: the live fabric]
+    new: Option<PathBuf>,
+}
+
+fn run(ctx: &Context) -> Outcome {
+    let options: Options = ctx.options()?;
+    let old = load_fabric(&options.old)?;
+    let new = match &options.new {
+        Some(path) => load_fabric(path)?,
+        None => {
+            let fabric = ctx.fabric(Needs::Smps)?;
+            ctx.snapshot(&fabric, ctx.discover(&fabric)?, old.parts & diff::PARTS)?
+        }
+    };
+    let lacking = PART_NAMES.iter().filter(|(part, _)| !(old.parts & new.parts).contains(*part));
+    let not_compared: Vec<&str> = lacking.map(|(_, name)| *name).collect();
+    if !not_compared.is_empty() {
+        ctx.note(format_args!(
+            "not recorded, so not compared: {}",
+            not_compared.join(", ").replace('_', " ")
+        ));
+    }
+
+    let changes = diff::changes(&old, &new, ctx.names());
+    let report = Report { old: &old.topology, new: &new.topology, names: ctx.names() };
+    let time = |time: Option<jiff::Timestamp>| time.map(|time| format!("{time:.0}"));
+    ctx.report(
+        |out| match changes.is_empty() {
+            true => writeln!(out, "No changes."),
+            false => changes.iter().try_for_each(|change| writeln!(out, "{}", report.entry(change))),
+        },
+        || {
+            let changes: Value = changes.iter().map(|change| json!(report.entry(change))).collect();
+            json!({"old_time": time(old.taken), "new_time": time(new.taken), "not_compared": not_compared, "changes": changes})
+        },
+    )?;
+    Ok(if changes.is_empty() { Status::SUCCESS } else { CHANGED })
+}
