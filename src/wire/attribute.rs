@@ -314,7 +314,7 @@ macro_rules! attribute {
             const SIZE: usize = $size;
             const FIELDS: &'static [$crate::wire::Field] = &[$($crate::wire::Field {
                 name: stringify!($field),
-                label: concat!($($label)?),
+                label: [$($label,)? stringify!($field)][0],
                 offset: $offset,
                 width: $width,
                 format: [$($crate::wire::Format::$format $(($($with),+))?,)? $crate::wire::Format::Omitted][0],

@@ -172,6 +172,8 @@ header! {
     directed_source: Lid = 32, 16;
     /// Directed routes only.
     directed_destination: Lid = 34, 16;
+    /// SA only.
+    sa_key: Key = 36, 64;
     /// SA only: the distance between the records of a table, in 8-byte words.
     record_words: u16 = 44, 16;
     /// SA only: which fields of the record to match.

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::{Patience, Reply};
-use crate::fabric::{Error, Fabric, SaError};
-use crate::wire::sa::{self, PathRecord, Query};
-use crate::wire::{Address, Layout, Lid, Method, Route, Sl};
+use crate::engine::Patience;
+use crate::fabric::{Fabric, SaError};
+use crate::wire::sa::{PathRecord, Query};
+use crate::wire::{Address, Lid, Route, Sl};
 
 /// On a large fabric the SA takes seconds to work out a path to every port.
 const SA_TIMEOUT: Duration = Duration::from_secs(3);
@@ -23,25 +23,23 @@ impl ServiceLevels {
     /// Asks the SA, in one query, for a path from the local port to each other port. The query is
     /// queued at once: make it before a discovery and await it after, and it costs no time.
     pub fn ask(fabric: &Fabric) -> impl Future<Output = Result<Self, SaError>> + use<> {
-        let reply = Self::query(fabric);
+        let table = Self::query(fabric);
         async {
-            let paths = sa::read_table::<PathRecord>(&reply?.await?.mad).unwrap_or_default();
+            let paths = table?.await?;
             Ok(Self(paths.iter().map(|path| (path.destination_lid(), path.sl())).collect()))
         }
     }
 
     fn query(
         fabric: &Fabric,
-    ) -> Result<impl Future<Output = Result<Reply, Error>> + use<>, SaError> {
-        let request = Query::all()
+    ) -> Result<impl Future<Output = Result<Vec<PathRecord>, SaError>> + use<>, SaError> {
+        let query = Query::all()
             .with(PathRecord::set_source_gid, fabric.local_port()?.gid)
             .with(PathRecord::set_reversible, true)
-            .with(PathRecord::set_path_count, 1)
-            .request(fabric.sa_address()?, Method::GET_TABLE)
-            .with_key(fabric.settings().sa_key);
+            .with(PathRecord::set_path_count, 1);
         let usual = fabric.settings().patience;
         let patience = Patience { timeout: usual.timeout.max(SA_TIMEOUT), sends: 2, ..usual };
-        Ok(fabric.with_patience(patience).request(PathRecord::NAME, request))
+        Ok(fabric.with_patience(patience).sa_table(&query))
     }
 
     /// The level of one address, such as the SA has resolved.

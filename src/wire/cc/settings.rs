@@ -101,6 +101,7 @@ attribute! {
     pub struct ControlTableBlock[132] = CONGESTION, 0x17 {
         /// The index of the whole table's last entry.
         last_index: u16 = 0, 16, "CCTI_Limit", Decimal;
+        entry_bytes: Vec<u8> = 32, 64 * 16;
     }
 }
 

@@ -111,14 +111,6 @@ impl Record for PathRecord {
         &[32, 32, 128, 128, 16, 16, 1, 3, 20, 8, 8, 1, 7, 16, 12, 4, 2, 6, 2, 6, 2, 6, 8, 48];
 }
 
-/// Bits of the component mask.
-impl PathRecord {
-    pub const BY_DESTINATION_GID: u64 = 1 << 2;
-    pub const BY_SOURCE_GID: u64 = 1 << 3;
-    pub const BY_DESTINATION_LID: u64 = 1 << 4;
-    pub const BY_SOURCE_LID: u64 = 1 << 5;
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

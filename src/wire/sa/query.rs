@@ -73,8 +73,12 @@ impl<R: Record> Query<R> {
         (get(&self.selected) != get(&R::default())).then(|| get(&self.values))
     }
 
-    /// Whether the record has exactly the wanted value in every field that selects.
-    pub fn matches(&self, record: &R) -> bool {
+    /// The records that have exactly the wanted value in every field that selects.
+    pub fn filter(&self, records: impl IntoIterator<Item = R>) -> Vec<R> {
+        records.into_iter().filter(|record| self.matches(record)).collect()
+    }
+
+    fn matches(&self, record: &R) -> bool {
         let pairs = self.values.bytes().iter().zip(record.bytes());
         pairs.zip(self.selected.bytes()).all(|((wanted, found), mask)| (wanted ^ found) & mask == 0)
     }

@@ -1,5 +1,6 @@
 //! A node's agents, one for each management class.
 
+mod congestion;
 mod perf;
 mod sa;
 mod smp;
@@ -92,11 +93,17 @@ pub fn answer(subnet: &mut Subnet, arrival: PortId, request: &Mad) -> Outcome {
     let visit = Visit { request, arrival, agent: subnet.snapshot.end_port(arrival) };
     match (request.class(), request.method()) {
         (Class::SA, _) => sa::answer(subnet, visit),
+        (Class::SMP, Method::TRAP) => {
+            // The subnet manager takes another look, and nobody waits for its acknowledgement.
+            subnet.sweep();
+            Err(Failure::Silent)
+        }
         (_, method) if method != Method::GET && method != Method::SET => {
             Err(Failure::Refused(MadStatus::UNSUPPORTED_METHOD))
         }
         (Class::SMP | Class::SMP_DIRECTED, _) => smp::answer(subnet, visit),
         (Class::PERF, _) => perf::answer(subnet, visit),
+        (Class::CONGESTION, _) if subnet.is_simulated() => congestion::answer(subnet, visit),
         (Class::MELLANOX, _) => vendor::answer(subnet, visit),
         _ => Err(visit.unknown(subnet)),
     }

@@ -4,6 +4,7 @@
 mod builder;
 mod demo;
 mod devices;
+mod groups;
 mod links;
 mod manager;
 mod traffic;
