@@ -86,6 +86,11 @@ impl NodeDescription {
         text.trim().is_empty() || MAKERS.iter().any(|maker| text.contains(maker))
     }
 
+    /// Where a chip is in its chassis: `L05/U1` of `MF0;director:MCS8500/L05/U1`.
+    pub fn slot(&self) -> Option<String> {
+        Some(self.text().split_once(':')?.1.split_once('/')?.1.to_owned())
+    }
+
     /// The part that people say: `leaf003` of `MF0;leaf003:MQM8700/U1`, and `node00042` of
     /// `node00042 mlx5_1`. `None` for a factory description.
     pub fn short_name(&self) -> Option<String> {

@@ -1,6 +1,7 @@
 #!/bin/bash
 # opensm-dump against OpenSM's own files, ibdmchk and `opensm -R file`; topology against slurmctld and dot.
 # packages: ibutils graphviz slurmctld slurm-client
+# shellcheck source=lib
 source "$(dirname "$0")/lib"
 home=${LAB_HOME:-/tmp/ibdiag-lab}/fabrics
 ours() { "$lab" run "$fabric" -- "$ibdiag" "$@"; }

@@ -12,7 +12,7 @@ pub const HOST_PITCH: f32 = 7.0;
 /// Of the labels' monospaced font.
 const CHARACTER_WIDTH: f32 = 6.7;
 const THICKNESS: f32 = 16.0;
-const LONGEST_LABEL: usize = 32;
+const LONGEST_LABEL: usize = 36;
 /// A tier of more switches than this stands them upright, so that the map grows slowly sideways.
 const MOST_LYING: usize = 10;
 
@@ -50,7 +50,10 @@ pub struct Layout {
 }
 
 fn label(topology: &Topology, names: &NameMap, id: NodeId) -> String {
-    let name = names.short_label(&topology[id]);
+    let mut name = names.short_label(&topology[id]);
+    // A director's chips all have its name. A switch of one chip has only a `U1`.
+    let slot = topology[id].description.and_then(|description| description.slot());
+    name.extend(slot.filter(|slot| slot.contains('/')).map(|slot| format!("/{slot}")));
     let length = name.chars().count();
     if length <= LONGEST_LABEL {
         return name;

@@ -68,10 +68,7 @@ fn host_name(node: &Node, names: &NameMap) -> Result<String, Reason> {
 /// Unique names that Slurm can read. The chips of one chassis are told apart by their slots.
 fn switch_names(topology: &Topology, names: &NameMap) -> BTreeMap<NodeId, String> {
     let safe = |name: String| name.replace(|c| !is_name_character(c), "_");
-    let slot = |node: &Node| {
-        node.description
-            .and_then(|description| Some(description.text().split_once('/')?.1.replace('/', "-")))
-    };
+    let slot = |node: &Node| Some(node.description?.slot()?.replace('/', "-"));
     let mut chosen: BTreeMap<NodeId, String> = BTreeMap::new();
     for (id, node) in topology.switches() {
         let label = names.short_label(node);
