@@ -13,6 +13,8 @@ mod subnet_list;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 pub use routes::Routes;
 
 use super::ParseError;
@@ -22,6 +24,7 @@ use crate::model::Topology;
 /// opensm-subnet.lst. Whatever the text does not say is left at zero.
 pub fn topology(text: &str) -> Result<Topology, ParseError> {
     type Reader = fn(&str) -> Result<draft::Draft, ParseError>;
+    let text = &*as_printed(text);
     let recognise = |line: &str| -> Option<Reader> {
         match line.trim_start() {
             line if node_records::starts_record(line) => Some(node_records::read),
@@ -36,7 +39,16 @@ pub fn topology(text: &str) -> Result<Topology, ParseError> {
 
 /// Reads the output of dump_fts or ibroute, or OpenSM's opensm-lfts.dump or opensm.fdbs.
 pub fn routes(text: &str) -> Result<Routes, ParseError> {
-    routes::read(text)
+    routes::read(&as_printed(text))
+}
+
+/// Without the colour codes of a terminal's log, or the hard spaces of a copy from a web page.
+fn as_printed(text: &str) -> Cow<'_, str> {
+    const HARD_SPACE: char = '\u{a0}';
+    if !text.contains(['\x1b', '\0', HARD_SPACE]) {
+        return text.into();
+    }
+    anstream::adapter::strip_str(text).to_string().replace(HARD_SPACE, " ").into()
 }
 
 /// Calls `read` on each line, trimmed, and gives its complaint the line's number.

@@ -82,7 +82,7 @@ fn a_terminal_capture_reads_like_the_clean_file() {
     let capture = |text: &str| {
         format!(
             "=~= PuTTY log =~=\n[root@login ~]# tool\n{}ibwarn: [7] x\n[root@login ~]# ",
-            text.replace('\t', "")
+            text.replace('\t', "").replace(' ', "\u{a0}").replace("0x", "\x1b[1;31m0x\x1b[0m")
         )
     };
     for text in TOPOLOGIES {
