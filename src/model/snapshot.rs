@@ -21,7 +21,8 @@ bitflags::bitflags! {
         const COUNTERS = 1 << 3;
         const SUBNET_MANAGERS = 1 << 4;
         const FIRMWARE = 1 << 5;
-        /// PortInfoExtended, the vendor's port attribute, and adapters' ports that are unplugged.
+        /// The lesser attributes of ports: PortInfoExtended, the vendor's, those of adapters'
+        /// unplugged ports, and the SA's ClassPortInfo.
         const PORT_EXTRAS = 1 << 6;
         const SL_TO_VL = 1 << 7;
         const ARBITRATION = 1 << 8;

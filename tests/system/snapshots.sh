@@ -22,10 +22,13 @@ is_unrecorded_sa_table() {
 
 compared=0 unrecorded=0 different=0
 compare() {
+  "$ibdiag" help "$1" >/dev/null 2>&1 || fail "there is no command $1"
   if [ ! -e "$snapshot" ]; then
-    "$lab" run "$fabric" -- "$ibdiag" snapshot --full "$snapshot" >/dev/null
+    # Starting the lab's script for each case would take longer than all the cases.
+    mapfile -d '' -t attached < <("$lab" run "$fabric" -- env -0)
+    env "${attached[@]}" "$ibdiag" snapshot --full "$snapshot" >/dev/null 2>&1
   fi
-  observe "$lab" run "$fabric" -- "$ibdiag" "$@" >"$scratch/live"
+  observe env "${attached[@]}" "$ibdiag" "$@" >"$scratch/live"
   observe "$ibdiag" --fabric "$snapshot" "$@" >"$scratch/saved"
   if cmp -s "$scratch/live" "$scratch/saved"; then
     compared=$((compared + 1))
@@ -76,6 +79,7 @@ expect_match 'cannot write' "$scratch/stderr"
 cmp "$snapshot" "$scratch/before"
 
 echo "A switch that had hung is missing in the same way"
+fabric_up mixed.topo
 silent=("$lab" run "$fabric" --silent 22 --)
 observe "${silent[@]}" "$ibdiag" snapshot "$snapshot" >/dev/null
 for command in ibnetdiscover iblinkinfo dump_fts ibqueryerrors; do

@@ -8,7 +8,7 @@ use crate::wire::perf::{
     PerfCapabilities, PortCounters, PortCountersExtended, PortRcvErrorDetails,
     PortXmitDiscardDetails,
 };
-use crate::wire::{Address, Attribute, ClassPortInfo, Layout, PortNumber};
+use crate::wire::{Address, Attribute, Class, ClassPortInfo, Layout, PortNumber};
 
 impl Recorder<'_> {
     pub(super) async fn counters(&self, agent: PortId, address: Address) {
@@ -33,7 +33,7 @@ impl Recorder<'_> {
 
     /// `None` if the agent is silent. One that refuses the question still has the basic counters.
     async fn perf_capabilities(&self, agent: PortId, address: Address) -> Option<PerfCapabilities> {
-        let probe = Probe::perf_agent(agent);
+        let probe = Probe::class_port_info(agent, Class::PERF);
         let question = probe.question;
         self.record(address, &[probe]).await;
         let found = self.found.borrow();

@@ -10,9 +10,10 @@ mod tables;
 mod tests;
 
 use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
-use futures_util::future::{join, join3};
-use futures_util::{StreamExt, stream};
+use futures_util::future::{LocalBoxFuture, Shared, join, join3};
+use futures_util::{FutureExt, StreamExt, stream};
 use jiff::Timestamp;
 
 use self::probes::Probe;
@@ -22,9 +23,9 @@ use super::lanes::ask_each;
 use crate::fabric::{Cause, Error, Fabric};
 use crate::model::{Answer, Parts, PortId, Question, Snapshot, Topology};
 use crate::transport;
-use crate::wire::smp::NodeInfo;
+use crate::wire::smp::{Capabilities, NodeInfo};
 use crate::wire::vendor::GeneralInfo;
-use crate::wire::{Address, Lid, Route};
+use crate::wire::{Address, Class, Lid, Route};
 
 /// Bounds memory, not traffic: it is far more than the engine ever has in flight.
 const MOST_JOBS: usize = 512;
@@ -33,7 +34,6 @@ const MOST_JOBS: usize = 512;
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub parts: Parts,
-    pub levels: ServiceLevels,
     /// Whether the vendor's port attribute may be asked for.
     pub vendor_port_info: bool,
 }
@@ -59,7 +59,8 @@ pub async fn snapshot(
     // Switches have by far the most to tell, so they start first.
     let mut agents: Vec<PortId> = snapshot.topology.end_ports().map(|(id, _)| id).collect();
     agents.sort_by_key(|agent| !snapshot.topology[agent.node].is_switch());
-    let recorder = Recorder { fabric, plan, known: &snapshot, found: RefCell::default() };
+    let levels = service_levels(fabric, &snapshot).map(Rc::new).boxed_local().shared();
+    let recorder = Recorder { fabric, plan, known: &snapshot, levels, found: RefCell::default() };
     let done = Cell::new(0);
     let job = async |&agent: &PortId| {
         recorder.end_port(agent).await;
@@ -68,9 +69,21 @@ pub async fn snapshot(
     };
     stream::iter(&agents).for_each_concurrent(MOST_JOBS, |agent| job(agent)).await;
 
-    let Snapshot { unicast, multicast, counters, answers, .. } = recorder.found.into_inner();
+    let Snapshot { unicast, multicast, counters, answers, .. } = recorder.found.take();
+    drop(recorder);
     let snapshot = Snapshot { unicast, multicast, counters, answers, ..snapshot };
     fabric.breakdown().map_or(Ok(snapshot), Err)
+}
+
+/// The SA is asked only if GMPs will be sent, and discovery has seen a subnet manager.
+async fn service_levels(fabric: &Fabric, known: &Snapshot) -> ServiceLevels {
+    let mut infos = known.topology.end_ports().filter_map(|(_, port)| port.info);
+    let is_managed = infos.any(|info| info.capabilities().contains(Capabilities::IS_SM));
+    if is_managed && known.parts.intersects(Parts::COUNTERS | Parts::FIRMWARE) {
+        ServiceLevels::ask(fabric).await.unwrap_or_default()
+    } else {
+        ServiceLevels::default()
+    }
 }
 
 struct Recorder<'a> {
@@ -78,6 +91,7 @@ struct Recorder<'a> {
     plan: &'a Plan,
     /// The topology, and the parts to record.
     known: &'a Snapshot,
+    levels: Shared<LocalBoxFuture<'a, Rc<ServiceLevels>>>,
     /// All the rest.
     found: RefCell<Snapshot>,
 }
@@ -89,13 +103,14 @@ impl Recorder<'_> {
             let probes = probes::by_directed_route(self.known, agent, self.plan.vendor_port_info);
             join(self.record(route.into(), &probes), self.forwarding_tables(agent)).await;
         };
-        let by_lid = async {
+        let general = async {
             let Some(lid) = self.known.topology.lid(agent) else { return };
-            let address = self.plan.levels.address(lid);
-            let firmware = self.firmware(agent, address);
-            join3(self.counters(agent, address), firmware, self.entrance(agent, lid)).await;
+            let address = self.levels.clone().await.address(lid);
+            let (counters, firmware) =
+                (self.counters(agent, address), self.firmware(agent, address));
+            join3(counters, firmware, self.administrator(agent)).await;
         };
-        join(directed, by_lid).await;
+        join3(directed, general, self.entrance(agent)).await;
     }
 
     fn wants(&self, part: Parts) -> bool {
@@ -119,9 +134,23 @@ impl Recorder<'_> {
         }
     }
 
+    async fn administrator(&self, agent: PortId) {
+        let node = &self.known.topology[agent.node];
+        if self.wants(Parts::PORT_EXTRAS)
+            && node.capabilities(agent.number).contains(Capabilities::IS_SM)
+            && let Ok(sa) = self.fabric.sa_address()
+            && sa.route.lid() == node.lid(agent.number)
+        {
+            self.record(sa, &[Probe::class_port_info(agent, Class::SA)]).await;
+        }
+    }
+
     /// NodeInfo and PortInfo name the port at which they are asked, which depends on the route.
-    async fn entrance(&self, agent: PortId, lid: Lid) {
-        if self.wants(Parts::PORT_EXTRAS) && self.known.topology[agent.node].is_switch() {
+    async fn entrance(&self, agent: PortId) {
+        if self.wants(Parts::PORT_EXTRAS)
+            && self.known.topology[agent.node].is_switch()
+            && let Some(lid) = self.known.topology.lid(agent)
+        {
             self.record(lid.into(), &[Probe::new::<NodeInfo>(agent, 0, 0)]).await;
         }
     }

@@ -18,8 +18,8 @@ impl Probe {
         Self { question: Question::of::<A>(port, index), name: A::NAME, modifier }
     }
 
-    pub fn perf_agent(agent: PortId) -> Self {
-        let question = Question::class_port_info(agent, Class::PERF);
+    pub fn class_port_info(agent: PortId, class: Class) -> Self {
+        let question = Question::class_port_info(agent, class);
         Self { question, name: "ClassPortInfo", modifier: 0 }
     }
 

@@ -74,6 +74,7 @@ fn run(ctx: &Context) -> Outcome {
     let is_query = change.is_empty();
     let fabric =
         if is_query { ctx.fabric(Needs::Smps) } else { ctx.fabric_to_change(Needs::Smps) }?;
+    fabric.ensure_details("ports' settings")?;
     fabric.block_on(async {
         let (address, _) = ctx.resolve_port(&fabric, Some(target), Some(number)).await?;
         let node = read_node(&fabric, address).await?;

@@ -1,5 +1,8 @@
 //! snapshot: the whole fabric in one file.
 
+#[cfg(test)]
+mod tests;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -87,7 +90,7 @@ fn report(ctx: &Context, snapshot: &Snapshot, file: &Path) -> std::io::Result<()
         |out| {
             writeln!(
                 out,
-                "Saved to {file}: nodes {nodes}, of them switches {switches}, links {links}"
+                "Saved {file}: {nodes} nodes, {switches} of them switches, and {links} links"
             )
         },
         || {
