@@ -16,7 +16,9 @@ use super::{Common, Failure, ResultExt, Text, Tool, device, offline};
 use crate::fabric::Fabric;
 use crate::formats::{ParseError, name_map, read_text};
 use crate::model::{NameMap, Topology};
-use crate::transport::Transport;
+use crate::sys::sysfs::Sysfs;
+use crate::transport::pcap::Capture;
+use crate::transport::{LocalPort, Transport};
 
 /// Under /etc, where rdma-core and the distributions have put it.
 const NAME_MAP_FILES: [&str; 3] =
@@ -40,6 +42,9 @@ pub struct Context {
     pub(super) tool: &'static Tool,
     pub(super) output: RefCell<Output>,
     pub(super) fabric: RefCell<Option<Fabric>>,
+    pub(super) sysfs: Sysfs,
+    pub(super) held_port: OnceCell<LocalPort>,
+    pub(super) capture: OnceCell<Capture>,
     matches: ArgMatches,
     etc: Option<PathBuf>,
     saved_fabric: Option<PathBuf>,
@@ -61,7 +66,8 @@ impl Context {
         output: Output,
         surroundings: Surroundings,
     ) -> Self {
-        let Surroundings { terminals, etc, saved_fabric, transport, keyboard } = surroundings;
+        let Surroundings { terminals, etc, sysfs, saved_fabric, transport, keyboard } =
+            surroundings;
         Self {
             common: Common::default(),
             terminals,
@@ -69,6 +75,9 @@ impl Context {
             tool,
             output: output.into(),
             fabric: RefCell::default(),
+            sysfs,
+            held_port: OnceCell::new(),
+            capture: OnceCell::new(),
             matches,
             etc,
             saved_fabric,
@@ -225,7 +234,7 @@ impl Context {
             return Ok(fabric.clone());
         }
         self.needs.set(needs);
-        let mut fabric = Fabric::new(self.open(needs)?, self.common.fabric);
+        let mut fabric = Fabric::new(self.recorded(self.open(needs)?)?, self.common.fabric);
         if let Some(manager) = &self.common.named_manager {
             let lid = fabric.block_on(self.resolve_lid(&fabric, manager));
             fabric = fabric.with_sm_lid(lid.iberror(manager.not_the_manager())?);

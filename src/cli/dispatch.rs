@@ -14,6 +14,7 @@ use super::output::Output;
 use super::{Common, Context, Failure, Outcome, Status, Tool, grammar, help};
 use crate::fabric::Fabric;
 use crate::model::harmless;
+use crate::sys::sysfs::Sysfs;
 use crate::transport::Transport;
 use crate::wire::smp::PortState;
 
@@ -31,6 +32,7 @@ pub struct Surroundings {
     pub terminals: Terminals,
     /// The folder of the system's configuration.
     pub etc: Option<PathBuf>,
+    pub sysfs: Sysfs,
     /// The value of IBDIAG_FABRIC.
     pub saved_fabric: Option<PathBuf>,
     /// Used in place of whatever the options would open.
@@ -65,6 +67,7 @@ impl Environment {
         let surroundings = Surroundings {
             terminals,
             etc: Some("/etc".into()),
+            sysfs: Sysfs::default(),
             saved_fabric,
             transport: None,
             keyboard: Some(Box::new(io::stdin())),

@@ -13,6 +13,7 @@ mod numbers;
 mod offline;
 mod output;
 mod prompt;
+mod serve;
 mod sweep;
 mod target;
 #[cfg(test)]
@@ -21,6 +22,7 @@ mod tool;
 
 pub use common::{AddressKind, Common, key_or_ask};
 pub use context::{Context, Needs, Source};
+pub use device::LocalDevice;
 pub use dispatch::{Environment, run};
 #[cfg(test)]
 pub use dispatch::{Surroundings, Terminals};
@@ -29,5 +31,6 @@ pub use forwarding::{TableOptions, read_table};
 pub use grammar::NEW_OPTIONS;
 pub use output::Text;
 pub use prompt::ask_key;
+pub use serve::{Service, ServiceOptions};
 pub use target::Target;
 pub use tool::{Example, Extra, Purpose, Style, Tool};

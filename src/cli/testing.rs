@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::rc::Rc;
 
 use super::dispatch::{Environment, Surroundings};
+use crate::sys::sysfs::testing::Tree;
 use crate::transport::Transport;
 
 #[derive(Clone, Default)]
@@ -48,6 +49,11 @@ pub fn run(line: &str) -> Run {
 /// As [`run`], on this transport.
 pub fn run_on(transport: impl Transport + 'static, line: &str) -> Run {
     run_in(Surroundings { transport: Some(Box::new(transport)), ..Surroundings::default() }, line)
+}
+
+/// As [`run`], on a host with these devices.
+pub fn run_with_sysfs(tree: &Tree, line: &str) -> Run {
+    run_in(Surroundings { sysfs: tree.sysfs(), ..Surroundings::default() }, line)
 }
 
 pub fn run_in(surroundings: Surroundings, line: &str) -> Run {

@@ -1,5 +1,6 @@
 //! Discovery and sweeps: from a fabric to its model.
 
+mod adapter;
 pub mod counters;
 mod discovery;
 mod lanes;
@@ -7,6 +8,7 @@ mod progress;
 pub mod routes;
 mod snapshot;
 
+pub use adapter::local_adapter;
 pub use discovery::{Scope, Visit, Walk, discover, recable_as_legacy};
 pub use lanes::ask_each;
 pub use progress::{Progress, join_with_progress};

@@ -1,5 +1,6 @@
 //! A fabric as plain data. Pure.
 
+mod adapter;
 mod answers;
 mod chassis;
 mod counters;
@@ -13,6 +14,7 @@ mod snapshot;
 mod tiers;
 mod topology;
 
+pub use adapter::{Adapter, AdapterPort, NominalRate};
 pub use answers::{Answer, Answers, Question};
 pub use chassis::{Board, Boards, Chassis, Grouping, Role, Xsigo};
 pub use counters::{Counter, PortReading, Reading, UnknownCounter};

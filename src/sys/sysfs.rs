@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use nix::fcntl::{OFlag, open};
 use nix::sys::stat::Mode;
 
+use crate::model::{Adapter, AdapterPort, NominalRate};
 use crate::wire::smp::{NodeType, PhysicalState, PortState};
 use crate::wire::{Gid, Guid, Lid, PortNumber, Sl};
 
@@ -16,11 +17,13 @@ use crate::wire::{Gid, Guid, Lid, PortNumber, Sl};
 #[derive(Clone, Debug)]
 pub struct Sysfs(PathBuf);
 
-impl Sysfs {
-    pub fn system() -> Self {
+impl Default for Sysfs {
+    fn default() -> Self {
         Self("/sys/class".into())
     }
+}
 
+impl Sysfs {
     /// Every RDMA device, in the order of their names.
     pub fn devices(&self) -> Vec<Device> {
         let folder = self.0.join("infiniband");
@@ -59,24 +62,18 @@ impl Device {
         (!matches!(node_type, NodeType::Unknown(_))).then_some(node_type)
     }
 
-    pub fn model(&self) -> Option<String> {
-        text(&self.folder, "hca_type")
-    }
-
-    pub fn firmware_version(&self) -> Option<String> {
-        text(&self.folder, "fw_ver")
-    }
-
-    pub fn hardware_version(&self) -> Option<String> {
-        text(&self.folder, "hw_rev")
-    }
-
-    pub fn node_guid(&self) -> Option<Guid> {
-        guid(&self.folder, "node_guid")
-    }
-
-    pub fn system_guid(&self) -> Option<Guid> {
-        guid(&self.folder, "sys_image_guid")
+    /// Reads everything.
+    pub fn describe(&self) -> Adapter {
+        Adapter {
+            name: self.name.clone(),
+            node_type: self.node_type(),
+            model: text(&self.folder, "hca_type"),
+            firmware_version: text(&self.folder, "fw_ver"),
+            hardware_version: text(&self.folder, "hw_rev"),
+            node_guid: guid(&self.folder, "node_guid"),
+            system_guid: guid(&self.folder, "sys_image_guid"),
+            ports: self.ports().iter().map(Port::describe).collect(),
+        }
     }
 
     /// In the order of their numbers. A switch has port 0 alone.
@@ -132,14 +129,24 @@ impl Port {
         text(&self.folder, "gids/0")?.parse().ok()
     }
 
-    /// As in `200 Gb/sec (4X HDR)`.
-    pub fn rate(&self) -> Option<String> {
-        text(&self.folder, "rate")
-    }
-
     /// `None` on kernels that know only InfiniBand.
     pub fn link_layer(&self) -> Option<String> {
         text(&self.folder, "link_layer")
+    }
+
+    fn describe(&self) -> AdapterPort {
+        AdapterPort {
+            number: self.number,
+            state: self.state(),
+            physical_state: self.physical_state(),
+            rate: text(&self.folder, "rate").map(NominalRate),
+            lid: self.lid(),
+            lmc: self.lmc(),
+            sm_lid: self.sm_lid(),
+            capability_mask: self.capability_mask(),
+            gid: self.gid(),
+            link_layer: self.link_layer(),
+        }
     }
 }
 
@@ -260,7 +267,7 @@ mod tests {
         let tree = Tree::empty().port("mlx5_0", 1, &[]);
         let device = &tree.sysfs().devices()[0];
         let port = &device.ports()[0];
-        assert_eq!(device.node_guid(), Some(Guid(0x0002_c903_0000_1000)));
+        assert_eq!(device.describe().node_guid, Some(Guid(0x0002_c903_0000_1000)));
         assert_eq!((port.lid(), port.state()), (Some(Lid(20)), Some(PortState::Active)));
         assert_eq!(port.gid().unwrap().to_string(), "fe80::2:c903:0:1");
     }
@@ -272,7 +279,7 @@ mod tests {
         tree.remove("infiniband/mlx5_0/hca_type");
         let device = &tree.sysfs().devices()[0];
         let port = &device.ports()[0];
-        assert_eq!((device.firmware_version(), device.model()), (None, None));
+        assert_eq!((device.describe().firmware_version, device.describe().model), (None, None));
         assert_eq!((port.lid(), port.state()), (None, None));
     }
 

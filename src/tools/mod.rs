@@ -7,9 +7,13 @@ mod ibcacheedit;
 mod ibidsverify;
 mod iblinkinfo;
 mod ibnetdiscover;
+mod ibping;
 mod ibportstate;
 mod ibqueryerrors;
 mod ibroute;
+mod ibstat;
+mod ibstatus;
+mod ibsysstat;
 mod ibtracert;
 mod node_lists;
 mod opensm_dump;
@@ -54,4 +58,8 @@ pub static ALL: &[&Tool] = &[
     &diff::TOOL,
     &topology::TOOL,
     &opensm_dump::TOOL,
+    &ibstat::TOOL,
+    &ibstatus::TOOL,
+    &ibping::TOOL,
+    &ibsysstat::TOOL,
 ];

@@ -1,73 +1,93 @@
-//! Where keys travel in a MAD.
+//! Removing the keys from a MAD.
 
-use std::ops::Range;
-
-use super::{Class, Key, Mad, bits};
+use super::cc::KeyInfo;
+use super::sa::{InformInfoRecord, PortInfoRecord, ServiceRecord, SmInfoRecord};
+use super::smp::notice::{BadManagementKey, Notice};
+use super::smp::{PortInfo, SmInfo};
+use super::{Attribute, Class, Key, Layout, Mad};
 
 /// The trap that reports a wrong M_Key, and quotes it.
-const BAD_M_KEY_TRAP: u64 = 256;
+const BAD_M_KEY_TRAP: u16 = 256;
 
 impl Mad {
     /// A copy that is safe to store: the key in its header and those in its payload are zero.
     pub fn without_keys(&self) -> Self {
-        let mut copy = self.clone();
-        copy.set_key(Key(0));
-        if let Some(key) = self.key_in_attribute() {
-            let stride = match (self.class(), usize::from(self.record_words())) {
-                (Class::SA, words @ 1..) => words * 8,
-                _ => usize::MAX,
-            };
-            for record in (self.class().payload_offset()..self.bytes().len()).step_by(stride) {
-                copy.write_at(record + key.start, &[0; 16][..key.len()]);
-            }
-        }
-        copy
+        let mut mad = self.clone();
+        mad.set_key(Key(0));
+        mad.rewrite(PortInfo::without_keys);
+        mad.rewrite(SmInfo::without_keys);
+        mad.rewrite(notice_without_keys);
+        mad.rewrite(KeyInfo::without_keys);
+        mad.rewrite(PortInfoRecord::without_keys);
+        mad.rewrite(SmInfoRecord::without_keys);
+        mad.rewrite(ServiceRecord::without_keys);
+        mad.rewrite(InformInfoRecord::without_keys);
+        mad
     }
 
-    /// The bytes of the attribute, or of each record of a table, that hold a key.
-    fn key_in_attribute(&self) -> Option<Range<usize>> {
+    /// Changes the attribute, or each record of a table, if it is an `A`.
+    fn rewrite<A: Attribute>(&mut self, change: impl Fn(&A) -> A) {
         let class = if self.class().is_smp() { Class::SMP } else { self.class() };
-        Some(match (class, self.attribute_id().0) {
-            (Class::SMP, 0x02) if bits::read(self.payload(), 32, 16) == BAD_M_KEY_TRAP => 24..32,
-            (Class::SMP, 0x15) => 0..8,        // PortInfo
-            (Class::SMP, 0x20) => 8..16,       // SMInfo
-            (Class::CONGESTION, 0x12) => 0..8, // CongestionKeyInfo
-            (Class::SA, 0x12) => 4..12,        // PortInfoRecord
-            (Class::SA, 0x18) => 12..20,       // SMInfoRecord
-            (Class::SA, 0x31) => 32..48,       // ServiceRecord
-            (Class::SA, 0x3b) => 0..16,        // ServiceAssociationRecord
-            _ => return None,
-        })
+        if (class, self.attribute_id()) != (A::CLASS, A::ID) {
+            return;
+        }
+        let stride = match (class, usize::from(self.record_words())) {
+            (Class::SA, words @ 1..) => words * 8,
+            _ => usize::MAX,
+        };
+        for start in (A::OFFSET..self.bytes().len()).step_by(stride) {
+            let changed = change(&A::from_bytes(&self.bytes()[start..]));
+            self.write_at(start, changed.bytes());
+        }
     }
+}
+
+fn notice_without_keys(notice: &Notice) -> Notice {
+    let mut copy = *notice;
+    if notice.trap_number() == BAD_M_KEY_TRAP {
+        let details = BadManagementKey::from_bytes(&notice.details());
+        copy.set_details(details.without_keys().bytes().to_vec());
+    }
+    copy
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wire::smp::{PortInfo, SmInfo};
-    use crate::wire::{Attribute, AttributeId, Layout, Method};
+    use crate::wire::Method;
+    use crate::wire::smp::notice::NoticeType;
 
-    fn assert_loses_its_keys<A: Attribute>(class: Class) {
-        let attribute = A::from_bytes(&[0xff; Mad::SIZE]);
+    /// The bytes of a payload of ones that become zero.
+    fn erased<A: Attribute>(class: Class) -> Vec<usize> {
         let mut mad = Mad::new(class, Method::SET, A::ID, 0);
-        let mut expected = mad.clone();
         mad.set_key(Key(u64::MAX));
-        mad.set_payload(attribute.bytes());
-        expected.set_payload(attribute.without_keys().bytes());
-        assert_ne!(mad.payload(), expected.payload());
-        assert_eq!(mad.without_keys().bytes(), expected.bytes(), "{}", A::NAME);
+        mad.set_payload(&[0xff; Mad::SIZE]);
+        let safe = mad.without_keys();
+        assert!(safe.bytes()[Mad::HEADER_SIZE..A::OFFSET].iter().all(|&byte| byte == 0));
+        (0..A::SIZE).filter(|&at| safe.payload()[at] == 0).collect()
     }
 
     #[test]
-    fn what_an_attribute_declares_secret_is_removed() {
-        assert_loses_its_keys::<PortInfo>(Class::SMP);
-        assert_loses_its_keys::<PortInfo>(Class::SMP_DIRECTED);
-        assert_loses_its_keys::<SmInfo>(Class::SMP);
+    fn keys_go_and_all_else_stays() {
+        assert_eq!(erased::<PortInfo>(Class::SMP_DIRECTED), Vec::from_iter(0..8));
+        assert_eq!(erased::<SmInfo>(Class::SMP), Vec::from_iter(8..16));
+        assert_eq!(erased::<KeyInfo>(Class::CONGESTION), Vec::from_iter(0..8));
+        assert_eq!(erased::<SmInfoRecord>(Class::SA), Vec::from_iter(12..20));
+        assert_eq!(erased::<ServiceRecord>(Class::SA), Vec::from_iter(32..48));
+    }
+
+    #[test]
+    fn a_trap_does_not_quote_the_key() {
+        let mut details = BadManagementKey::default();
+        details.set_m_key(Key(u64::MAX));
+        let mut mad = Mad::new(Class::SMP, Method::TRAP, Notice::ID, 0);
+        mad.set_payload(Notice::generic(NoticeType::Security, 256, &details).bytes());
+        assert!(!mad.without_keys().bytes().contains(&0xff));
     }
 
     #[test]
     fn every_record_of_a_table_loses_its_key_even_one_cut_short() {
-        let mut mad = Mad::new(Class::SA, Method::GET_TABLE.response(), AttributeId(0x12), 0);
+        let mut mad = Mad::new(Class::SA, Method::GET_TABLE.response(), PortInfoRecord::ID, 0);
         mad.set_record_words(9);
         mad.set_rmpp_payload(&[0xff; 72 * 5 + 7]);
         for record in mad.without_keys().payload().chunks(72) {

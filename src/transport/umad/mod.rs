@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use channel::Channel;
 use select::Interfaces;
-pub use select::Selection;
+pub use select::{NO_DEVICE, Selection, no_such_device};
 
 use super::{Error, Event, LocalPort, Transport};
 use crate::sys::sysfs::Sysfs;
@@ -29,8 +29,7 @@ pub struct Umad {
 }
 
 impl Umad {
-    pub fn open(selection: &Selection) -> Result<Self, Error> {
-        let sysfs = Sysfs::system();
+    pub fn open(sysfs: Sysfs, selection: &Selection) -> Result<Self, Error> {
         let interfaces = select::select(&sysfs, selection)?;
         let mut umad = Self { sysfs, interfaces, channels: Vec::new(), awaited: 0 };
         umad.channel(if selection.needs_smi { Class::SMP } else { Class::SA })?;

@@ -78,18 +78,22 @@ fn candidates(devices: &[Device], selection: &Selection) -> Result<Vec<Port>, Er
         return Ok(ports.into_iter().filter(matches).collect());
     }
 
-    let names = devices.iter().filter(|device| device.node_type().is_some());
-    let names = listed(names.map(|device| &device.name));
-    Err(Error::NoDevice(match (name, number) {
-        _ if names.is_empty() => NO_DEVICE.to_owned(),
-        (_, Some(number)) if !ports.is_empty() => {
-            format!("there is no port {number}; choose with -C and -P among {}", listed(&ports))
-        }
-        (Some(name), _) => {
-            format!("there is no InfiniBand device {name:?}; choose with -C among {names}")
-        }
-        (None, _) => format!("no port was found on {names}"),
-    }))
+    let known = devices.iter().filter(|device| device.node_type().is_some());
+    Err(match (name, number) {
+        (_, Some(number)) if !ports.is_empty() => Error::NoDevice(format!(
+            "there is no port {number}; choose with -C and -P among {}",
+            listed(&ports)
+        )),
+        (Some(name), _) => no_such_device(name, known.map(|device| device.name.as_str())),
+        (None, _) => Error::NoDevice(NO_DEVICE.to_owned()),
+    })
+}
+
+pub fn no_such_device<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> Error {
+    Error::NoDevice(match listed(known) {
+        names if names.is_empty() => NO_DEVICE.to_owned(),
+        names => format!("there is no InfiniBand device {name:?}; this host has {names}"),
+    })
 }
 
 pub const NO_DEVICE: &str = "no InfiniBand device was found in /sys/class/infiniband; check that \

@@ -3,6 +3,7 @@
 mod congestion;
 mod perf;
 mod sa;
+mod services;
 mod smp;
 mod vendor;
 
@@ -105,6 +106,7 @@ pub fn answer(subnet: &mut Subnet, arrival: PortId, request: &Mad) -> Outcome {
         (Class::PERF, _) => perf::answer(subnet, visit),
         (Class::CONGESTION, _) if subnet.is_simulated() => congestion::answer(subnet, visit),
         (Class::MELLANOX, _) => vendor::answer(subnet, visit),
+        (Class::PING | Class::SYSSTAT, _) => services::answer(subnet, visit),
         _ => Err(visit.unknown(subnet)),
     }
 }

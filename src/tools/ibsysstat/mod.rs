@@ -1,0 +1,124 @@
+//! ibsysstat: another host's name and processors, and the server that tells them.
+
+use std::io::{self, Write};
+
+use clap::Args;
+use serde_json::json;
+
+use crate::cli::{
+    Context, Example, Failure, Needs, Outcome, Purpose, Service, ServiceOptions, Status, Style,
+    Text, Tool,
+};
+use crate::engine::Patience;
+use crate::fabric::{self, Cause};
+use crate::model::harmless;
+use crate::wire::services::{self, Cpu};
+use crate::wire::{Address, AttributeId, Class, Method, Request};
+
+pub static TOOL: Tool = Tool {
+    name: "ibsysstat",
+    aliases: &[],
+    purpose: Purpose::Test,
+    style: Style::Legacy,
+    summary: "Ask another host for its name or its processors",
+    description: "\
+Asks one question of a host over InfiniBand alone, with no IP: `ping` whether it answers, `host` \
+for its name, and `cpu` for the model and clock of each processor.
+
+The other host must run the server, `ibsysstat -S`: either this one or that of infiniband-diags. \
+Our server waits for a port that is down, attaches again when its device returns, and can run as \
+the service ibsysstat@DEVICE:PORT.",
+    examples: &[
+        Example("3 host", "What is the name of the host with LID 3?"),
+        Example("3 cpu", "List its processors."),
+        Example("-S -C mlx5_0 -P 1", "Answer such questions on this port."),
+    ],
+    operations: &["ping", "host", "cpu"],
+    options: Options::augment_args,
+    without: "DKy",
+    extras: &[],
+    run,
+};
+
+#[derive(Args)]
+struct Options {
+    #[command(flatten)]
+    service: ServiceOptions,
+    /// The host to ask
+    #[arg(required_unless_present = "server")]
+    address: Option<String>,
+    /// What to ask
+    #[arg(value_enum, default_value = "ping")]
+    operation: Operation,
+    #[arg(hide = true)]
+    ignored: Vec<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Operation {
+    Ping,
+    Host,
+    Cpu,
+}
+
+impl Operation {
+    fn attribute(self) -> (&'static str, AttributeId) {
+        match self {
+            Self::Ping => ("Ping", services::SYSSTAT_PING),
+            Self::Host => ("HostInfo", services::SYSSTAT_HOST),
+            Self::Cpu => ("CpuInfo", services::SYSSTAT_CPUS),
+        }
+    }
+}
+
+fn run(ctx: &Context) -> Outcome {
+    let Options { service, address, operation, .. } = ctx.options()?;
+    let oui = service.oui(ctx)?;
+    let Some(address) = address.filter(|_| !service.server) else {
+        let complaint = "can't serve class 51";
+        return ctx.serve(&Service { class: Class::SYSSTAT, oui, complaint });
+    };
+    let target = ctx.target(&address)?;
+
+    let fabric = ctx.fabric(Needs::GmpsOnly)?;
+    let address = fabric.block_on(ctx.resolve(&fabric, &target))?;
+    let (name, attribute) = operation.attribute();
+    let request = Request::new(address, Class::SYSSTAT, Method::GET, attribute, 0).with_oui(oui);
+    let once = fabric.with_patience(Patience { sends: 1, ..fabric.settings().patience });
+    let reply = fabric.block_on(once.request(name, request));
+    let text = services::text(&reply.map_err(|error| failure(error, address))?.mad);
+
+    ctx.report(
+        |out| match operation {
+            Operation::Ping => writeln!(out, "sysstat ping succeeded"),
+            Operation::Host | Operation::Cpu => write_harmless(out, &text),
+        },
+        || match operation {
+            Operation::Ping => json!({"address": address, "answered": true}),
+            Operation::Host => json!({"address": address, "host": text}),
+            Operation::Cpu => {
+                let cpus: Vec<_> = text.lines().filter_map(Cpu::from_line).collect();
+                json!({"address": address, "cpus": cpus})
+            }
+        },
+    )?;
+    Ok(Status::SUCCESS)
+}
+
+fn write_harmless(out: &mut Text, text: &str) -> io::Result<()> {
+    text.split('\n').try_for_each(|line| writeln!(out, "{}", harmless(line)))
+}
+
+fn failure(error: fabric::Error, address: Address) -> Failure {
+    let reason = match error.cause() {
+        Cause::Transport(_) => return error.into(),
+        Cause::Timeout => "Connection timed out",
+        Cause::Status(_) | Cause::WrongAttribute => "Input/output error",
+    };
+    Failure::from(error)
+        .advice("check that `ibsysstat -S` runs there, on that port and with the same OUI")
+        .iberror(format_args!("ibsystat to {address}: {reason}"))
+}
+
+#[cfg(test)]
+mod tests;
