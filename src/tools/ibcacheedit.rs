@@ -185,3 +185,55 @@ fn absent(kind: &str, guid: Guid) -> Failure {
     )
     .iberror(format_args!("{kind}guid = {guid:x} not found"))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use tempfile::NamedTempFile;
+
+    use crate::cli::testing::{Run, run, run_on};
+    use crate::transport::offline::{Builder, Faulty};
+
+    const HOST: &str = "0xb8599f0300000100";
+
+    /// Edits a cache file in place; gives the run, and the ports that the file then lists.
+    fn edit(options: &str) -> (Run, String) {
+        let file = NamedTempFile::new().unwrap();
+        let path = file.path().display();
+        let network = Faulty::new(Builder::new().switch("leaf", 1).host("a", ("leaf", 1)).build());
+        run_on(network, &format!("ibnetdiscover --cache {path}"));
+        let edited = run(&format!("ibcacheedit {options} {path} {path}"));
+        (edited, run(&format!("ibnetdiscover -p --load-cache {path}")).stdout)
+    }
+
+    #[test]
+    fn edits_apply_in_order_and_keep_the_cables() {
+        let options = format!("--portguid 5:0xb8599f0300000101:6 --caguid {HOST}:5 --json");
+        let (edited, ports) = edit(&options);
+        assert!(ports.contains(" - CA     1  1 0x0000000000000006 ( 'leaf' - 'a' )"), "{ports}");
+        assert_eq!(
+            edited.json(),
+            json!({"edits": [
+                {"kind": "adapter", "old_guid": HOST, "new_guid": "0x0000000000000005"},
+                {
+                    "kind": "port", "node_guid": "0x0000000000000005",
+                    "old_guid": "0xb8599f0300000101", "new_guid": "0x0000000000000006",
+                },
+            ]})
+        );
+    }
+
+    #[test]
+    fn a_refused_edit_or_a_dry_run_leaves_the_file() {
+        let switch = "--switchguid 0x0c42a10300000100";
+        for (options, status) in [
+            (format!("{switch}:5 --caguid 1:2"), 255),
+            (format!("{switch}:{HOST}"), 255),
+            (format!("{switch}:5x"), 255),
+            (format!("{switch}:5 --dry-run"), 0),
+        ] {
+            let (edited, ports) = edit(&options);
+            assert_eq!((edited.status, ports), (status, edit("").1), "{options}");
+        }
+    }
+}

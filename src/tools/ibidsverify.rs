@@ -201,3 +201,68 @@ impl fmt::Display for Fault {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::cli::testing::run_on;
+    use crate::transport::offline::{Builder, Faulty};
+    use crate::wire::smp::{NodeInfo, PortInfo};
+    use crate::wire::{Guid, Lid};
+
+    /// Hosts `node00001` to `node00003`, with those LIDs.
+    fn network() -> Faulty {
+        Faulty::new(Builder::fat_tree(1, 1, 3).build())
+    }
+
+    fn with_lids(lid: u16) -> Faulty {
+        let network = network();
+        for host in ["node00002", "node00003"] {
+            network.patch_attribute(host, move |info: &mut PortInfo| info.set_lid(Lid(lid)));
+        }
+        network
+    }
+
+    #[test]
+    fn a_sound_fabric_prints_nothing() {
+        let verified = run_on(network(), "ibidsverify.pl -R");
+        assert_eq!((verified.status, verified.stdout.as_str()), (0, ""));
+    }
+
+    #[test]
+    fn unassigned_lids_are_not_duplicates() {
+        for lid in [0, 65535] {
+            let verified = run_on(with_lids(lid), "ibidsverify");
+            let line = |host| format!("LID {lid} found for ca NodeGUID 0xb8599f0300000{host}00\n");
+            assert_eq!((verified.status, verified.stdout), (1, line(3) + &line(2)));
+        }
+    }
+
+    #[test]
+    fn the_json_names_both_holders_of_a_lid() {
+        assert_eq!(
+            run_on(with_lids(9), "ibidsverify --json").json()["faults"],
+            json!([{
+                "kind": "duplicate_lid", "node_type": "adapter", "node_guid": "0xb8599f0300000200",
+                "port": 1, "port_guid": "0xb8599f0300000201", "lid": 9,
+                "other": {
+                    "node_type": "adapter", "node_guid": "0xb8599f0300000300",
+                    "port": 1, "port_guid": "0xb8599f0300000301", "lid": 9,
+                },
+            }])
+        );
+    }
+
+    #[test]
+    fn duplicate_and_zero_guids_are_found() {
+        let network = network();
+        let guid = Guid(0xb859_9f03_0000_0200);
+        network.patch_attribute("node00003", move |info: &mut NodeInfo| info.set_node_guid(guid));
+        network.patch_attribute("node00001", |info: &mut NodeInfo| info.set_port_guid(Guid(0)));
+        assert_eq!(
+            run_on(network, "ibidsverify").stdout,
+            "ca GUID 0x0 found with LID 1\nNodeGUID 0xb8599f0300000200 already defined for LID 2\n"
+        );
+    }
+}

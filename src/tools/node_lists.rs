@@ -177,3 +177,60 @@ impl Heading {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::cli::testing::{Run, run, run_on};
+    use crate::transport::offline::{Builder, Faulty};
+
+    const NAME: &str = "base port 0 # \"enhanced\" \\c";
+
+    fn live(line: &str) -> Run {
+        run_on(Faulty::new(Builder::new().switch(NAME, 2).host("a", (NAME, 1)).build()), line)
+    }
+
+    fn on_file(content: &str, line: &str) -> Run {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, content).unwrap();
+        run(&format!("{line} {}", file.path().display()))
+    }
+
+    #[test]
+    fn a_name_may_look_like_the_rest_of_its_line() {
+        assert_eq!(
+            live("ibnodes").stdout,
+            format!(
+                "Ca\t: 0xb8599f0300000100 ports 1 \"a\"\n\
+                 Switch\t: 0x0c42a10300000100 ports 2 \"{NAME}\" enhanced port 0 lid 2 lmc 0\n"
+            )
+        );
+        assert_eq!(
+            live("ibswitches --json").json()["nodes"],
+            json!([{
+                "node_guid": "0x0c42a10300000100", "node_type": "switch", "name": NAME,
+                "port_count": 2, "lid": 2,
+            }])
+        );
+    }
+
+    #[test]
+    fn a_file_or_a_capture_of_it_lists_as_the_fabric_does() {
+        let clean = live("ibnetdiscover").stdout;
+        let capture =
+            format!("\u{feff}$ ibnetdiscover\n{clean}$").replace('\t', "").replace('\n', "\r\n");
+        for content in [clean, capture] {
+            assert_eq!(on_file(&content, "ibnodes").stdout, live("ibnodes").stdout);
+            let nodes = |run: Run| run.json()["nodes"].take();
+            assert_eq!(nodes(on_file(&content, "ibnodes --json")), nodes(live("ibnodes --json")));
+        }
+    }
+
+    #[test]
+    fn what_is_no_topology_is_named() {
+        let listed = on_file("hello\nCa 2 \"H-zz\"\n", "ibhosts");
+        assert!(listed.stderr.contains("line 2: ") && listed.stderr.contains("names no node"));
+        assert_eq!(run("ibhosts one two").status, 255);
+    }
+}

@@ -231,8 +231,7 @@ impl<'a> Survey<'a> {
                 self.backlog.push_back((Question::PortInfo, entry));
             }
         } else if is_new {
-            let ports = (0..=info.port_count()).map(|number| id.port(PortNumber(number)));
-            self.backlog.extend(ports.map(|port| (Question::PortInfo, port)));
+            self.backlog.extend(staggered_ports(id, &info).map(|port| (Question::PortInfo, port)));
             self.backlog.push_back((Question::SwitchInfo, entry));
         }
         if is_new {
@@ -290,4 +289,12 @@ impl<'a> Survey<'a> {
             }
         }
     }
+}
+
+/// A switch's ports, each switch starting at another. Those of one tier are cabled alike and read
+/// side by side, so from the same port all their probes would land on one neighbour at once.
+fn staggered_ports(id: NodeId, info: &NodeInfo) -> impl Iterator<Item = PortId> + use<> {
+    let ports = (0..=info.port_count()).map(move |number| id.port(PortNumber(number)));
+    let count = ports.len();
+    ports.cycle().skip(id.index() % count).take(count)
 }
