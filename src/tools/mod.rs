@@ -26,6 +26,8 @@ mod topology;
 mod vendstat;
 
 #[cfg(test)]
+mod odd_replies;
+#[cfg(test)]
 mod tests;
 
 use crate::cli::Tool;

@@ -25,7 +25,11 @@ impl ServiceLevels {
     pub fn ask(fabric: &Fabric) -> impl Future<Output = Result<Self, SaError>> + use<> {
         let table = Self::query(fabric);
         async {
-            let paths = table?.await?;
+            let paths = match table?.await {
+                // A saved fabric answers on any level.
+                Err(SaError::Request(error)) if error.is_not_recorded() => Vec::new(),
+                paths => paths?,
+            };
             Ok(Self(paths.iter().map(|path| (path.destination_lid(), path.sl())).collect()))
         }
     }

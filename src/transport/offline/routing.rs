@@ -5,6 +5,9 @@ use crate::model::PortId;
 use crate::wire::smp::{NodeInfo, PortInfo};
 use crate::wire::{Class, DirectedPath, Lid, Packet, PortNumber};
 
+/// A packet that has come this far is in a loop: no node is more than 63 hops from the start.
+const LOOPING_HOPS: usize = 256;
+
 /// What becomes of a packet at one node on its way.
 enum Step {
     Leaves {
@@ -56,8 +59,7 @@ impl Subnet {
         mut leave: impl FnMut(PortId),
     ) -> Option<PortId> {
         let mut at = from;
-        // A packet that has visited more nodes than there are is in a loop.
-        for hop in 0..=self.topology().node_count() {
+        for hop in 0..LOOPING_HOPS {
             if self.has_lid(at, lid) {
                 return Some(at);
             }

@@ -1,11 +1,15 @@
 use std::time::Duration;
 
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
 use super::*;
 use crate::model::{Answer, Counter, Gap, Missing, Question, Snapshot};
 use crate::wire::perf::{self, PortCounters, PortCountersExtended};
 use crate::wire::smp::*;
 use crate::wire::{
-    Address, Attribute, Key, Lid, Mad, MadStatus, Method, PortNumber, Request, Route,
+    Address, Attribute, AttributeId, Key, Lid, Mad, MadStatus, Method, PortNumber, Request, Route,
 };
 
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -213,4 +217,38 @@ fn injected_faults_take_virtual_time() {
     assert_eq!(name(&mut fabric, Lid(2)), None);
     assert_eq!(name(&mut fabric, Lid(3)).unwrap(), "other");
     assert_eq!((fabric.elapsed(), fabric.sent().len()), (PATIENCE + delay, 2));
+}
+
+fn any_request() -> impl Strategy<Value = Request> {
+    let class = select(&[1, 3, 4, 0x0a, 0x21, 0x32, 0x33, 0x77][..]).prop_map(Class);
+    let method = select(&[1, 2, 5, 0x12, 0x15][..]).prop_map(Method);
+    let attribute = prop_oneof![8 => 0x10..0x3a_u16, 1 => select(&[1, 0x50, 0x91, 0xff90][..])];
+    let modifier =
+        prop_oneof![0..5_u32, any::<u32>().prop_map(|it| it & 0xf003_0303), any::<u32>()];
+    let payload = prop::collection::vec(prop_oneof![Just(0), any::<u8>()], 0..200);
+    let mask = prop_oneof![0..64_u64, any::<u64>()];
+    (prop_oneof![Just(1), 1..8_u16], class, method, attribute, modifier, payload, mask).prop_map(
+        |(lid, class, method, attribute, modifier, payload, mask)| {
+            let request = Request::new(Lid(lid), class, method, AttributeId(attribute), modifier);
+            request.with_component_mask(mask).with_payload(&payload)
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_requests_are_answered_or_lost(requests in prop::collection::vec(any_request(), 20)) {
+        let mut fabric = Offline::with_virtual_clock(Builder::fat_tree(2, 1, 2).build());
+        for request in requests {
+            let attribute = request.attribute;
+            let reply = ask(&mut fabric, request);
+            prop_assert!(reply?.is_none_or(|reply| reply.attribute_id() == attribute));
+        }
+    }
 }
