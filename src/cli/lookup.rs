@@ -62,11 +62,7 @@ impl Context {
         wanted: Option<PortNumber>,
     ) -> Result<(&Topology, PortId), Failure> {
         let topology = self.surveyed(fabric).await.context(format!("cannot look for {name:?}"))?;
-        let node = match Directory::new(topology, self.names()).named(name)[..] {
-            [] => return Err(self.unknown_name(topology, name)),
-            [node] => node,
-            ref candidates => return Err(self.ambiguous_name(topology, name, candidates)),
-        };
+        let node = self.node_named(topology, name)?;
         let ports: Vec<PortId> =
             topology.end_ports().map(|(id, _)| id).filter(|id| id.node == node).collect();
         let best =
@@ -80,6 +76,15 @@ impl Context {
             ));
         }
         Ok((topology, port))
+    }
+
+    /// The one node with this name.
+    pub fn node_named(&self, topology: &Topology, name: &str) -> Result<NodeId, Failure> {
+        match Directory::new(topology, self.names()).named(name)[..] {
+            [] => Err(self.unknown_name(topology, name)),
+            [node] => Ok(node),
+            ref candidates => Err(self.ambiguous_name(topology, name, candidates)),
+        }
     }
 
     fn unknown_name(&self, topology: &Topology, name: &str) -> Failure {

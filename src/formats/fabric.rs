@@ -29,6 +29,9 @@ fn parse(bytes: &[u8]) -> Result<Snapshot, ParseError> {
 
 /// Gives a fabric's switches the forwarding tables in a file.
 pub fn load_routes(path: &Path, fabric: &mut Snapshot) -> Result<(), FileError> {
-    let routes = import::routes(&read_text(path, ROUTES_SIZE_LIMIT)?);
-    routes.and_then(|routes| routes.add_to(fabric)).map_err(|error| error.in_file(path))
+    read_routes(path)?.add_to(fabric).map_err(|error| error.in_file(path))
+}
+
+pub fn read_routes(path: &Path) -> Result<import::Routes, FileError> {
+    import::routes(&read_text(path, ROUTES_SIZE_LIMIT)?).map_err(|error| error.in_file(path))
 }

@@ -21,5 +21,5 @@ pub mod snapshot;
 pub mod thresholds;
 
 pub use error::{FileError, ParseError};
-pub use fabric::{load_fabric, load_routes};
+pub use fabric::{load_fabric, load_routes, read_routes};
 pub use file::{decode_text, numbered_lines, read_bytes, read_text, write_atomically};

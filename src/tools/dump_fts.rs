@@ -84,3 +84,36 @@ fn dump_as_replaced(ctx: &Context, options: TableOptions, successor: &str) -> Ou
     })?;
     Ok(status)
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::cli::testing::{run, run_on};
+    use crate::transport::offline::{Builder, Fault, Faulty};
+    use crate::wire::smp::UnicastBlock;
+
+    #[test]
+    fn the_old_names_list_the_same_tables() {
+        for (old, new) in [("dump_lfts.sh", "dump_fts"), ("dump_mfts", "dump_fts -M")] {
+            let tables = run(&format!("--demo {new}")).stdout;
+            assert_eq!(tables.matches(" of switch ").count(), 6);
+            let notice =
+                format!("\n*** WARNING ***: this command has been replaced by {new}\n\n\n");
+            assert_eq!(run(&format!("--demo {old}")).stdout, tables + &notice);
+        }
+    }
+
+    #[test]
+    fn a_switch_that_gives_no_table_is_named_and_the_rest_are_listed() {
+        let faulty = Faulty::new(Builder::fat_tree(1, 1, 1).build());
+        let spine = faulty.subnet(|subnet| subnet.node("spine001"));
+        faulty.rule(move |sent| {
+            (sent.node == Some(spine) && sent.is::<UnicastBlock>()).then_some(Fault::Lose)
+        });
+        let dumped = run_on(faulty, "dump_fts --json");
+        assert!(dumped.status == 0 && dumped.stderr.contains("spine001"), "{dumped:#?}");
+        let json = dumped.json();
+        let count = |switch: usize, key| json["switches"][switch][key].as_array().unwrap().len();
+        assert_eq!([count(0, "entries"), count(0, "unread"), count(1, "entries")], [0, 1, 3]);
+        assert!(json["gaps"].is_array());
+    }
+}

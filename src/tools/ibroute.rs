@@ -98,3 +98,35 @@ async fn destinations(
     }
     Ok(answers.into_iter().filter_map(|(lid, answer)| Some((lid, answer.ok()?))).collect())
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::cli::testing::{run, run_on};
+    use crate::transport::offline::{Builder, Faulty};
+
+    #[test]
+    fn the_entry_of_the_top_lid_is_listed() {
+        for top in [63, 64, 127] {
+            let builder = Builder::new().switch("leaf", 200).host("a", ("leaf", 200));
+            let faulty = Faulty::new(builder.lid(("a", 1), top).build());
+            let listed = run_on(faulty, "ibroute -n leaf").stdout;
+            assert!(
+                listed.ends_with(&format!("{top:#06x} 200 \n2 valid lids dumped \n")),
+                "{listed}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_host_that_has_hung_is_listed_as_unknown() {
+        let listed = run("--demo ibroute 101 17 17");
+        assert!(listed.stdout.contains(" : (unknown node and type)\n"), "{listed:#?}");
+        assert!(listed.status == 0 && listed.stderr.contains("at LID 17"), "{listed:#?}");
+    }
+
+    #[test]
+    fn a_bad_range_is_refused_by_name() {
+        let refused = run("--demo ibroute 101 3-8");
+        assert!(refused.status == 255 && refused.stderr.contains("first LID \"3-8\""));
+    }
+}

@@ -1,9 +1,11 @@
 //! One module a command: arguments in, a report out. No tool imports another.
 
+mod check_lft_balance;
 mod diff;
 mod dump_fts;
 mod ibaddr;
 mod ibcacheedit;
+mod ibfindnodesusing;
 mod ibidsverify;
 mod iblinkinfo;
 mod ibnetdiscover;
@@ -49,6 +51,8 @@ pub static ALL: &[&Tool] = &[
     &dump_fts::UNICAST,
     &dump_fts::MULTICAST,
     &ibtracert::TOOL,
+    &ibfindnodesusing::TOOL,
+    &check_lft_balance::TOOL,
     &smpquery::TOOL,
     &snapshot::TOOL,
     &smpdump::TOOL,

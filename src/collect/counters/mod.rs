@@ -3,6 +3,8 @@
 mod levels;
 mod port;
 mod sweep;
+#[cfg(test)]
+mod tests;
 
 pub use levels::ServiceLevels;
 pub use port::{capabilities, complete, read_port};

@@ -3,6 +3,8 @@
 mod destinations;
 mod multicast_trace;
 mod tables;
+#[cfg(test)]
+mod tests;
 mod trace;
 
 pub use destinations::destinations;

@@ -18,6 +18,13 @@ pub struct Fetched<T> {
     pub unread: Vec<(LidSpan, Error)>,
 }
 
+impl<T> Fetched<T> {
+    /// The table, if none of it is lacking.
+    pub fn whole(self) -> Result<T, Error> {
+        self.unread.into_iter().next().map_or(Ok(self.table), |(_, error)| Err(error))
+    }
+}
+
 /// The blocks of a switch's unicast table that hold `lids`.
 pub async fn unicast(fabric: &Fabric, switch: Route, lids: LidSpan) -> Fetched<UnicastTable> {
     let blocks = blocks_of(lids.iter().filter(|lid| lid.is_unicast()), UnicastBlock::ENTRIES);

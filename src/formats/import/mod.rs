@@ -15,7 +15,7 @@ mod tests;
 
 use std::borrow::Cow;
 
-pub use routes::Routes;
+pub use routes::{ListedTable, Routes};
 
 use super::ParseError;
 use crate::model::Topology;

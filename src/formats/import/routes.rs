@@ -17,8 +17,18 @@ const FIRST_MARK: usize = 12;
 /// Tables by their switch's node GUID, each with the line that it starts on.
 #[derive(Debug, Default)]
 pub struct Routes {
-    unicast: BTreeMap<Guid, (usize, Lid, UnicastTable)>,
+    unicast: BTreeMap<Guid, ListedTable>,
     multicast: BTreeMap<Guid, (usize, MulticastTable)>,
+}
+
+/// A unicast table, and what its heading says.
+#[derive(Debug)]
+pub struct ListedTable {
+    pub line: usize,
+    pub guid: Guid,
+    pub name: Option<String>,
+    top: Lid,
+    pub table: UnicastTable,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +46,7 @@ struct Section {
     kind: Kind,
     line: usize,
     guid: Guid,
+    name: Option<String>,
     top: Lid,
     entries: usize,
     unicast: UnicastTable,
@@ -108,7 +119,10 @@ impl Reader {
         self.end_unmarked()?;
         let (guid, unicast, multicast) =
             (Guid(rest.hex("a GUID")?), UnicastTable::default(), MulticastTable::new());
-        self.section = Some(Section { kind, line, guid, top, entries: 0, unicast, multicast });
+        let name = rest.0.trim().strip_prefix('(').and_then(|name| name.strip_suffix("):"));
+        let name = name.map(String::from);
+        self.section =
+            Some(Section { kind, line, guid, name, top, entries: 0, unicast, multicast });
         Ok(())
     }
 
@@ -141,7 +155,7 @@ impl Reader {
 
     fn keep(
         &mut self,
-        Section { kind, line, guid, top, mut unicast, multicast, .. }: Section,
+        Section { kind, line, guid, name, top, mut unicast, multicast, .. }: Section,
     ) -> Result<(), String> {
         self.size += usize::from(top.0) + UnicastBlock::ENTRIES;
         if self.size > MOST_ENTRIES {
@@ -154,7 +168,8 @@ impl Reader {
             for lid in (0..=top.0).step_by(UnicastBlock::ENTRIES).map(Lid) {
                 unicast.set(lid, unicast.port(lid).unwrap_or(PortNumber(UnicastBlock::NO_ROUTE)));
             }
-            self.routes.unicast.insert(guid, (line, top, unicast)).map(|earlier| earlier.0)
+            let listed = ListedTable { line, guid, name, top, table: unicast };
+            self.routes.unicast.insert(guid, listed).map(|earlier| earlier.line)
         };
         earlier.map_or(Ok(()), |earlier| {
             Err(format!("switch {guid} has a table on line {earlier} already"))
@@ -222,6 +237,13 @@ fn ports_of_masks(digits: &str) -> Result<PortSet, String> {
 }
 
 impl Routes {
+    /// The unicast tables, in the order of the file.
+    pub fn into_unicast(self) -> Vec<ListedTable> {
+        let mut tables: Vec<_> = self.unicast.into_values().collect();
+        tables.sort_by_key(|table| table.line);
+        tables
+    }
+
     /// Gives these tables to a fabric's switches, in place of any that they had.
     pub fn add_to(self, snapshot: &mut Snapshot) -> Result<(), ParseError> {
         let switch = |snapshot: &Snapshot, guid, line| {
@@ -234,7 +256,7 @@ impl Routes {
                 )
             })
         };
-        for (guid, (line, top, table)) in self.unicast {
+        for ListedTable { line, guid, top, table, .. } in self.unicast.into_values() {
             let id = switch(snapshot, guid, line)?;
             let info = snapshot.topology[id].switch.get_or_insert_default();
             info.set_unicast_top(top);

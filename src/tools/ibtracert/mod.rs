@@ -12,8 +12,7 @@ use serde_json::json;
 
 use self::report::Wording;
 use crate::cli::{
-    Context, Example, Extra, Failure, Needs, Outcome, Purpose, ResultExt, Status, Style, Target,
-    Tool,
+    Context, Example, Extra, Failure, Needs, Outcome, Purpose, ResultExt, Status, Style, Tool,
 };
 use crate::collect::routes::{self, Break, Stop, Trace};
 use crate::fabric::Fabric;
@@ -128,8 +127,8 @@ impl Tracer<'_> {
         let destination = self.ctx.target(destination).iberror(complaint)?;
         let fabric = &self.ctx.fabric(Needs::Smps)?;
         let traced = async {
-            let source = self.lid_of(fabric, &source).await?;
-            let destination = self.lid_of(fabric, &destination).await?;
+            let source = self.ctx.resolve_lid(fabric, &source).await?;
+            let destination = self.ctx.resolve_lid(fabric, &destination).await?;
             let start = self.go_to(fabric, source).await?;
             match self.group {
                 Some(group) => self.multicast(fabric, start, group, destination).await,
@@ -137,11 +136,6 @@ impl Tracer<'_> {
             }
         };
         fabric.block_on(traced).iberror(complaint)
-    }
-
-    async fn lid_of(&self, fabric: &Fabric, target: &Target) -> Result<Lid, Failure> {
-        let lid = self.ctx.resolve(fabric, target).await?.route.lid().and_then(Lid::assigned);
-        lid.ok_or_else(|| Failure::new("no_lid", "a port that has no LID has no routes"))
     }
 
     /// Finds the source by following the route to it from here.
