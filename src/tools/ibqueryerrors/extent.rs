@@ -5,7 +5,8 @@ use std::path::Path;
 
 use super::options::Options;
 use crate::cli::{Context, Failure, ResultExt};
-use crate::fabric::Fabric;
+use crate::collect::counters::ServiceLevels;
+use crate::fabric::{Fabric, SaError};
 use crate::model::{NodeId, Topology};
 use crate::wire::{Address, DirectedPath, Guid, Route};
 
@@ -20,6 +21,7 @@ pub struct Extent<'a> {
 pub struct Chosen {
     pub topology: Topology,
     pub nodes: Vec<NodeId>,
+    resolved: Option<Address>,
 }
 
 impl<'a> Extent<'a> {
@@ -54,13 +56,12 @@ impl<'a> Extent<'a> {
         Ok(())
     }
 
-    /// Whether the SA is asked for all paths. For a GUID, its one path comes with its address.
-    pub fn needs_all_paths(&self) -> bool {
-        self.port_guid.is_none()
+    pub fn is_whole_fabric(&self) -> bool {
+        self.port_guid.is_none() && self.path.is_none()
     }
 
     /// The address of the port that was named by its GUID, if the SA knows it.
-    pub fn resolve(&self, ctx: &Context, fabric: &Fabric) -> Option<Address> {
+    fn resolve(&self, ctx: &Context, fabric: &Fabric) -> Option<Address> {
         let guid = self.port_guid.filter(|_| self.path.is_none())?;
         let address = fabric.block_on(fabric.resolve_guid(guid));
         let fallback = "looking for it in the whole fabric";
@@ -69,12 +70,8 @@ impl<'a> Extent<'a> {
             .ok()
     }
 
-    pub fn choose(
-        &self,
-        ctx: &Context,
-        fabric: &Fabric,
-        resolved: Option<Address>,
-    ) -> Result<Chosen, Failure> {
+    pub fn choose(&self, ctx: &Context, fabric: &Fabric) -> Result<Chosen, Failure> {
+        let resolved = self.resolve(ctx, fabric);
         let start = self.path.map(Route::Directed).or(resolved.map(|address| address.route));
         let topology = match (self.cache, start) {
             (Some(path), _) => ctx.load_cache(path),
@@ -90,6 +87,16 @@ impl<'a> Extent<'a> {
             (_, Some(_)) => topology.origin.map(|port| port.node).into_iter().collect(),
             _ => topology.nodes().rev().map(|(id, _)| id).collect(),
         };
-        Ok(Chosen { topology, nodes })
+        Ok(Chosen { topology, nodes, resolved })
+    }
+
+    /// The service level for a single node, which takes one path from the SA.
+    pub fn level(&self, fabric: &Fabric, chosen: &Chosen) -> Result<ServiceLevels, SaError> {
+        let start = chosen.topology.origin.and_then(|port| chosen.topology.port(port));
+        let address = match start.filter(|_| self.port_guid.is_none()) {
+            Some(port) => Some(fabric.block_on(fabric.resolve_guid(port.guid))?),
+            None => chosen.resolved,
+        };
+        Ok(address.map(ServiceLevels::of).unwrap_or_default())
     }
 }

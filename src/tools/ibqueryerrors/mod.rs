@@ -17,7 +17,9 @@ use self::extent::{Chosen, Extent};
 use self::inspect::{Inspector, NodeReport};
 use self::options::Options;
 use self::report::Report;
-use crate::cli::{Context, Example, Extra, Failure, Needs, Outcome, Purpose, Status, Style, Tool};
+use crate::cli::{
+    Context, Example, Extra, Failure, Needs, Outcome, Purpose, ResultExt, Status, Style, Tool,
+};
 use crate::collect::counters::{self, CounterReader, ServiceLevels};
 use crate::collect::join_with_progress;
 use crate::fabric::Fabric;
@@ -59,21 +61,8 @@ fn run(ctx: &Context) -> Outcome {
     let (plan, extent) = (&options.plan(ctx)?, Extent::new(ctx, &options)?);
     let fabric = &open(ctx, &extent, plan.clearing.is_wanted())?;
 
-    let asked = (!options.skip_sl && extent.needs_all_paths()).then(|| ServiceLevels::ask(fabric));
-    let resolved = extent.resolve(ctx, fabric);
-    let Chosen { topology, mut nodes } = extent.choose(ctx, fabric, resolved)?;
-    if nodes.is_empty() {
-        extent.report_absent(ctx)?;
-    }
-    let levels = match asked.map(|asked| fabric.block_on(asked)) {
-        Some(Ok(levels)) => levels,
-        Some(Err(error)) => {
-            let failure = Failure::from(error).context("no counters were read");
-            return Err(unchecked(ctx, failure.advice("--skip-sl does without the SA")));
-        }
-        None => resolved.filter(|_| !options.skip_sl).map(ServiceLevels::of).unwrap_or_default(),
-    };
-
+    let (Chosen { topology, mut nodes, .. }, levels) =
+        prepare(ctx, fabric, &extent, options.skip_sl)?;
     nodes.retain(|&id| options.covers(&topology[id]));
     let inspector = Inspector { fabric, reader: CounterReader::new(levels), plan };
     let inspections = nodes.iter().map(|&id| inspector.inspect(id, &topology[id]));
@@ -95,6 +84,29 @@ fn open(ctx: &Context, extent: &Extent, to_change: bool) -> Result<Fabric, Failu
         let port = ctx.common.port.unwrap_or_default();
         failure.map_iberror(|_| format!("Failed to open port; {device}:{port}\n"))
     })
+}
+
+/// Finds the nodes, and meanwhile asks the SA on which service levels to reach them.
+fn prepare(
+    ctx: &Context,
+    fabric: &Fabric,
+    extent: &Extent,
+    skip_sl: bool,
+) -> Result<(Chosen, ServiceLevels), Failure> {
+    let all_levels = (!skip_sl && extent.is_whole_fabric()).then(|| ServiceLevels::ask(fabric));
+    let chosen = extent.choose(ctx, fabric)?;
+    if chosen.nodes.is_empty() {
+        extent.report_absent(ctx)?;
+    }
+    let levels = match all_levels {
+        Some(asked) => fabric.block_on(asked),
+        None if skip_sl => Ok(ServiceLevels::default()),
+        None => extent.level(fabric, &chosen),
+    };
+    let levels = levels
+        .context("no counters were read")
+        .or_fail(|failure| unchecked(ctx, failure.advice("--skip-sl does without the SA")))?;
+    Ok((chosen, levels))
 }
 
 /// Where the legacy tool gives up, it prints nothing and its status is 0. Scripts may count on
