@@ -1,6 +1,7 @@
 //! One module a command: arguments in, a report out. No tool imports another.
 
 mod check_lft_balance;
+mod congestion;
 mod diff;
 mod dump_fts;
 mod ibaddr;
@@ -13,13 +14,16 @@ mod ibping;
 mod ibportstate;
 mod ibqueryerrors;
 mod ibroute;
+mod ibsendtrap;
 mod ibstat;
 mod ibstatus;
 mod ibsysstat;
 mod ibtracert;
+mod mcm_rereg_test;
 mod node_lists;
 mod opensm_dump;
 mod perfquery;
+mod saquery;
 mod sminfo;
 mod smpdump;
 mod smpquery;
@@ -57,10 +61,15 @@ pub static ALL: &[&Tool] = &[
     &snapshot::TOOL,
     &smpdump::TOOL,
     &perfquery::TOOL,
+    &saquery::TOOL,
+    &congestion::QUERY,
     &sminfo::TOOL,
     &ibaddr::TOOL,
     &vendstat::TOOL,
     &ibportstate::TOOL,
+    &congestion::CONFIG,
+    &ibsendtrap::TOOL,
+    &mcm_rereg_test::TOOL,
     &diff::TOOL,
     &topology::TOOL,
     &opensm_dump::TOOL,

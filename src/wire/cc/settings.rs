@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use crate::wire::{FieldValue, PortNumber, bits};
+use crate::wire::{FieldValue, Layout, PortNumber, bits};
 
 /// A bit for each port of a switch, port 0 last. In JSON it is the list of the ports.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -48,6 +48,13 @@ attribute! {
         threshold: u8 = 4, 4, "Threshold", Hex;
         packet_size: u8 = 8, 8, "Packet_Size", Decimal;
         marking_rate: u16 = 16, 16, "Cong_Parm_Marking_Rate", Decimal;
+    }
+}
+
+impl PortSetting {
+    /// Takes another's fields, and keeps the reserved bits.
+    pub fn copy_fields(&mut self, other: &Self) {
+        Self::FIELDS.iter().for_each(|field| field.write(&mut self.0, field.read(&other.0)));
     }
 }
 
@@ -130,7 +137,6 @@ attribute! {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wire::Layout;
 
     #[test]
     fn a_block_holds_48_ports() {

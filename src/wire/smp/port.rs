@@ -128,6 +128,7 @@ bitflags::bitflags! {
     pub struct Capabilities: u64 {
         const IS_SM = 1 << 1;
         const SL_MAPPING = 1 << 6;
+        const SM_DISABLED = 1 << 10;
         const EXTENDED_SPEEDS = 1 << 14;
         const MASK2 = 1 << 15;
         const VENDOR_CLASS = 1 << 20;

@@ -43,12 +43,6 @@ pub fn switches(subnet: &Subnet, lid: Option<Lid>) -> impl Iterator<Item = PortI
     by_node(subnet, lid).into_iter().filter(|port| subnet.topology()[port.node].is_switch())
 }
 
-/// The ports that an end port answers for: itself, and on a switch all the others.
-pub fn behind(subnet: &Subnet, end: PortId) -> impl Iterator<Item = PortId> {
-    let ports = subnet.topology()[end.node].ports().map(move |(number, _)| end.node.port(number));
-    ports.filter(move |&port| subnet.snapshot.end_port(port) == end)
-}
-
 /// The base LID at which a port is reached; zero if it has none.
 pub fn lid(subnet: &Subnet, port: PortId) -> Lid {
     subnet.topology().lid(port).unwrap_or_default()

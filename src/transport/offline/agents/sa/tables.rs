@@ -1,8 +1,7 @@
-//! Records of the tables in switches and ports. They hold what the devices said, where OpenSM's
-//! hold what it last wrote.
+//! Records of the tables in switches and ports.
 
-use super::ports::{self, behind, lid};
-use super::{Records, Subnet, not_recorded, require_part};
+use super::ports::{self, lid};
+use super::{Failure, Records, Subnet, not_recorded, require_part};
 use crate::model::{Parts, PortId};
 use crate::wire::sa::{
     GuidRecord, MulticastRecord, PKeyRecord, Query, SlToVlRecord, UnicastRecord,
@@ -30,7 +29,9 @@ fn table_ports(
     end_lid: Option<Lid>,
     number: Option<PortNumber>,
 ) -> impl Iterator<Item = PortId> {
-    let ports = ports::by_guid(subnet, end_lid).into_iter().flat_map(|end| behind(subnet, end));
+    let ports = ports::by_guid(subnet, end_lid)
+        .into_iter()
+        .flat_map(|end| subnet.topology().ports_served_by(end));
     ports.filter(move |port| {
         number.is_none_or(|number| number == port.number)
             || !subnet.topology()[port.node].is_switch()
@@ -118,8 +119,14 @@ pub fn pkeys(subnet: &Subnet, query: Query<PKeyRecord>) -> Records<PKeyRecord> {
     Ok(records.into_iter().map(PKeyRecord::with_block_reordered).collect())
 }
 
+/// For the QoS tables. OpenSM does not read them but shows what it wrote, which is zeros unless it
+/// manages QoS. So the devices' tables do not tell what a real SA would have said.
+fn require_own_copy(subnet: &Subnet, what: &str) -> Result<(), Failure> {
+    subnet.is_simulated().then_some(()).ok_or_else(|| not_recorded(what))
+}
+
 pub fn sl_to_vl(subnet: &Subnet, query: Query<SlToVlRecord>) -> Records<SlToVlRecord> {
-    require_part(subnet, Parts::SL_TO_VL, "the SL-to-VL tables (see `snapshot --full`)")?;
+    require_own_copy(subnet, "the SA's copy of what `smpquery sl2vl` shows")?;
     let wanted_input = query.wanted(SlToVlRecord::input_port);
     let outputs = table_ports(
         subnet,
@@ -148,7 +155,7 @@ pub fn arbitration(
     subnet: &Subnet,
     query: Query<VlArbitrationRecord>,
 ) -> Records<VlArbitrationRecord> {
-    require_part(subnet, Parts::ARBITRATION, "the arbitration tables (see `snapshot --full`)")?;
+    require_own_copy(subnet, "the SA's copy of what `smpquery vlarb` shows")?;
     let (end_lid, number) =
         (query.wanted(VlArbitrationRecord::lid), query.wanted(VlArbitrationRecord::port));
     let answered = table_ports(subnet, end_lid, number)

@@ -1,12 +1,12 @@
 //! Records of nodes, ports, cables and subnet managers.
 
-use super::ports::{self, behind, by_node, lid};
+use super::ports::{self, by_node, lid};
 use super::{Records, Subnet, not_recorded, require_details, require_part};
 use crate::model::{Parts, PortId};
 use crate::wire::sa::{
     LinkRecord, NodeRecord, PortInfoRecord, Query, SmInfoRecord, SwitchInfoRecord,
 };
-use crate::wire::smp::PortInfo;
+use crate::wire::smp::{PortInfo, PortState};
 
 pub fn nodes(subnet: &Subnet, query: Query<NodeRecord>) -> Records<NodeRecord> {
     let records = by_node(subnet, query.wanted(NodeRecord::lid)).into_iter().map(|port| {
@@ -37,22 +37,39 @@ pub fn ports(subnet: &Subnet, mut query: Query<PortInfoRecord>) -> Records<PortI
             record.edit_port_info(|info| info.set_capability_mask2(mask));
         });
     }
-    let records = ends.into_iter().flat_map(|end| behind(subnet, end)).filter_map(|port| {
-        let node = &subnet.topology()[port.node];
-        let mut info =
-            *node.port_info(port.number).filter(|&&info| masks(info) & least == least)?;
-        let is_extended = info.extended_speed_active(node.capabilities(port.number)).0 != 0;
-        if is_extended && options & PortInfoRecord::KNOWS_EXTENDED_SPEEDS == 0 {
-            claim_qdr(&mut info);
-        }
-        let mut record = PortInfoRecord::default();
-        record.set_lid(lid(subnet, port));
-        record.set_port(port.number);
-        record.set_options(options);
-        record.set_port_info(info);
-        Some(record)
-    });
+    let records = ends
+        .into_iter()
+        .flat_map(|end| subnet.topology().ports_served_by(end))
+        .filter_map(|port| {
+            let node = &subnet.topology()[port.node];
+            let mut info = node
+                .port_info(port.number)
+                .map(as_kept)
+                .filter(|&info| masks(info) & least == least)?;
+            let is_extended = info.extended_speed_active(node.capabilities(port.number)).0 != 0;
+            if is_extended && options & PortInfoRecord::KNOWS_EXTENDED_SPEEDS == 0 {
+                claim_qdr(&mut info);
+            }
+            let mut record = PortInfoRecord::default();
+            record.set_lid(lid(subnet, port));
+            record.set_port(port.number);
+            record.set_options(options);
+            record.set_port_info(info);
+            Some(record)
+        });
     Ok(query.without(PortInfoRecord::set_lid).filter(records))
+}
+
+/// Of a port that is down, only the states are valid, and the subnet manager keeps no more.
+fn as_kept(info: &PortInfo) -> PortInfo {
+    if info.state() != PortState::Down {
+        return *info;
+    }
+    let mut kept = PortInfo::default();
+    kept.set_state(info.state());
+    kept.set_physical_state(info.physical_state());
+    kept.set_local_port(info.local_port());
+    kept
 }
 
 /// To those who know no extended speeds, a link that has one runs at the best of the others.
@@ -77,7 +94,9 @@ pub fn switches(subnet: &Subnet, query: Query<SwitchInfoRecord>) -> Records<Swit
 
 pub fn links(subnet: &Subnet, query: Query<LinkRecord>) -> Records<LinkRecord> {
     let cables = |end_lid| {
-        let near = by_node(subnet, end_lid).into_iter().flat_map(|end| behind(subnet, end));
+        let near = by_node(subnet, end_lid)
+            .into_iter()
+            .flat_map(|end| subnet.topology().ports_served_by(end));
         near.filter_map(|port| Some((port, subnet.topology().peer(port)?)))
     };
     let links: Vec<(PortId, PortId)> =

@@ -1,0 +1,43 @@
+//! The legacy text of each kind of record.
+
+use std::fmt::{Formatter, Result};
+use std::ops::Range;
+
+use crate::model::{Facts, NameMap};
+use crate::wire::sa::Record;
+use crate::wire::{Keys, Layout};
+
+/// What the text depends on besides the record.
+#[derive(Clone, Copy)]
+pub struct Style<'a> {
+    pub names: &'a NameMap,
+    pub keys: Keys,
+    /// Whether the SA reports a switch's MulticastFDBTop.
+    pub multicast_top: bool,
+    pub facts: Facts,
+}
+
+pub trait Dump: Record {
+    fn dump(&self, style: Style<'_>, f: &mut Formatter<'_>) -> Result;
+}
+
+/// Writes an indented line for each `"label" "format" value`, with dots as far as a column.
+macro_rules! lines {
+    ($f:expr, $column:literal; $($label:literal $format:literal $value:expr;)*) => {
+        $(writeln!($f, concat!("\t\t{:.<", $column, "}", $format), $label, $value)?;)*
+    };
+}
+
+mod services;
+mod tables;
+mod topology;
+mod traffic;
+
+pub use services::class_port_info;
+pub use topology::manager_port;
+pub use traffic::{group, member, member_line};
+
+/// Some bytes of a record as one number, for where the text runs several fields together.
+fn packed(layout: &impl Layout, bytes: Range<usize>) -> u64 {
+    layout.bytes()[bytes].iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
+}

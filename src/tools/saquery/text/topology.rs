@@ -1,0 +1,128 @@
+//! Nodes, ports, cables and subnet managers.
+
+use std::fmt::{Arguments, Formatter, Result};
+
+use super::{Dump, Style, packed};
+use crate::model::Facts;
+use crate::wire::sa::{LinkRecord, NodeRecord, PortInfoRecord, SmInfoRecord, SwitchInfoRecord};
+use crate::wire::smp::{NodeType, PortInfo};
+use crate::wire::{Dotted, Layout};
+
+impl Dump for NodeRecord {
+    fn dump(&self, style: Style<'_>, f: &mut Formatter<'_>) -> Result {
+        let (info, description) = (self.node_info(), self.description());
+        let kind = match info.node_type() {
+            NodeType::Unknown(_) => "UNKNOWN".to_owned(),
+            known => known.to_string(),
+        };
+        let fact = |needed: Facts, value: Arguments<'_>| {
+            if style.facts.contains(needed) { value.to_string() } else { "<not recorded>".into() }
+        };
+        let hex = |needed, value: u32| fact(needed, format_args!("{value:#X}"));
+        writeln!(f, "NodeRecord dump:")?;
+        lines! { f, 24;
+            "lid" "{}" self.lid();
+            "reserved" "{:#X}" packed(self, 2..4);
+            "base_version" "{}" hex(Facts::DETAILS, info.base_version().into());
+            "class_version" "{}" hex(Facts::DETAILS, info.class_version().into());
+            "node_type" "{}" kind;
+            "num_ports" "{}" info.port_count();
+            "sys_guid" "{}" fact(Facts::SYSTEM_GUIDS, format_args!("{}", info.system_guid()));
+            "node_guid" "{}" info.node_guid();
+            "port_guid" "{}" info.port_guid();
+            "partition_cap" "{}" hex(Facts::DETAILS, info.partition_capacity().into());
+            "device_id" "{}" hex(Facts::MODELS, info.device_id().into());
+            "revision" "{}" hex(Facts::DETAILS, info.revision());
+            "port_num" "{}" info.local_port();
+            "vendor_id" "{}" hex(Facts::MODELS, info.vendor_id());
+            "NodeDescription" "{}" style.names.legacy(info.node_guid(), &description);
+        }
+        Ok(())
+    }
+}
+
+impl Dump for PortInfoRecord {
+    fn dump(&self, style: Style<'_>, f: &mut Formatter<'_>) -> Result {
+        writeln!(f, "PortInfoRecord dump:\n\tRID")?;
+        lines! { f, 24;
+            "EndPortLid" "{}" self.lid();
+            "PortNum" "{}" self.port();
+            "Options" "{:#x}" self.options();
+        }
+        writeln!(f, "\tPortInfo dump:")?;
+        let info = self.port_info();
+        PortInfo::FIELDS.iter().try_for_each(|field| {
+            writeln!(f, "\t\t{}", Dotted(field.label, field.text(info.bytes(), style.keys)))
+        })
+    }
+}
+
+/// The short form of a port that runs a subnet manager, or may not.
+pub fn manager_port(record: &PortInfoRecord, f: &mut Formatter<'_>) -> Result {
+    let info = record.port_info();
+    writeln!(f, "PortInfoRecord dump:")?;
+    lines! { f, 24;
+        "EndPortLid" "{}" record.lid();
+        "PortNum" "{}" record.port();
+        "base_lid" "{}" info.lid();
+        "master_sm_base_lid" "{}" info.sm_lid();
+        "capability_mask" "{:#X}" info.capability_mask();
+    }
+    Ok(())
+}
+
+impl Dump for SmInfoRecord {
+    fn dump(&self, _: Style<'_>, f: &mut Formatter<'_>) -> Result {
+        let info = self.sm_info();
+        writeln!(f, "SMInfoRecord dump:\n\t\tRID")?;
+        lines! { f, 22; "LID" "{}" self.lid(); }
+        writeln!(f, "\t\tSMInfo dump:")?;
+        lines! { f, 22;
+            "GUID" "{}" info.port_guid();
+            "SM_Key" "{:#018x}" info.sm_key().0;
+            "ActCount" "{}" info.activity_count();
+            "Priority" "{}" info.priority();
+            "SMState" "{}" u8::from(info.state());
+        }
+        Ok(())
+    }
+}
+
+impl Dump for SwitchInfoRecord {
+    fn dump(&self, style: Style<'_>, f: &mut Formatter<'_>) -> Result {
+        let info = self.switch_info();
+        writeln!(f, "SwitchInfoRecord dump:\n\t\tRID")?;
+        lines! { f, 40; "LID" "{}" self.lid(); }
+        writeln!(f, "\t\tSwitchInfo dump:")?;
+        lines! { f, 40;
+            "LinearFDBCap" "{:#X}" info.unicast_capacity();
+            "RandomFDBCap" "{:#X}" info.random_capacity();
+            "MulticastFDBCap" "{:#X}" info.multicast_capacity();
+            "LinearFDBTop" "{:#X}" info.unicast_top().0;
+            "DefaultPort" "{}" info.default_port();
+            "DefaultMulticastPrimaryPort" "{}" info.default_multicast_primary_port();
+            "DefaultMulticastNotPrimaryPort" "{}" info.default_multicast_other_port();
+            "LifeTimeValue/PortStateChange/OpSL2VL" "{:#X}" packed(&info, 11..12);
+            "LIDsPerPort" "{:#X}" info.lids_per_port();
+            "PartitionEnforcementCap" "{:#X}" info.partition_enforcement_capacity();
+            "flags" "{:#X}" packed(&info, 16..17);
+        }
+        if style.multicast_top {
+            lines! { f, 40; "MulticastFDBTop" "{:#X}" info.multicast_top().0; }
+        }
+        Ok(())
+    }
+}
+
+impl Dump for LinkRecord {
+    fn dump(&self, _: Style<'_>, f: &mut Formatter<'_>) -> Result {
+        writeln!(f, "LinkRecord dump:")?;
+        lines! { f, 27;
+            "FromLID" "{}" self.from_lid();
+            "FromPort" "{}" self.from_port();
+            "ToPort" "{}" self.to_port();
+            "ToLID" "{}" self.to_lid();
+        }
+        Ok(())
+    }
+}
