@@ -33,6 +33,7 @@ mod vendstat;
 
 #[cfg(test)]
 mod odd_replies;
+mod replay;
 #[cfg(test)]
 mod tests;
 
