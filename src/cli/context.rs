@@ -144,6 +144,11 @@ impl Context {
         Ok(())
     }
 
+    /// JSON that has no counterpart in the text.
+    pub fn json(&self, json: impl FnOnce() -> Value) -> io::Result<()> {
+        self.report(|_| Ok(()), json)
+    }
+
     /// Text that has no counterpart in JSON, such as a heading.
     pub fn text(&self, text: impl FnOnce(&mut Text) -> io::Result<()>) -> io::Result<()> {
         if self.is_json() { Ok(()) } else { self.output.borrow_mut().text(text) }

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{Context, Failure, Outcome, Status};
+use super::{Context, Failure, Needs, Outcome, Status};
 use crate::collect::routes;
 use crate::fabric::Fabric;
 use crate::formats::forwarding::{Listing, Selection, Switch, Table};
@@ -32,7 +32,7 @@ impl TableOptions {
     pub fn selection(&self, ctx: &Context) -> Result<Selection, Failure> {
         let Self { all, brief, multicast, .. } = *self;
         let lid = |what, text: &Option<String>| {
-            text.as_ref().map_or(Ok(0), |text| ctx.number(what, text)).map(Lid)
+            text.as_ref().map_or(Ok(Lid(0)), |text| ctx.lid_value(what, text, Needs::Smps))
         };
         let (first, last) = (lid("first LID", &self.first)?, lid("last LID", &self.last)?);
         if multicast && first != Lid(0) && first < Lid::FIRST_MULTICAST {

@@ -32,7 +32,7 @@ impl Context {
             [topology.origin, Some(port)].into_iter().flatten().all(|end| is_up(topology, end));
         Ok(match topology.lid(port) {
             Some(lid) if is_routed => Route::Lid(lid),
-            _ => directed_route(topology, port),
+            _ => topology.directed_route(port),
         })
     }
 
@@ -88,12 +88,9 @@ impl Context {
     }
 
     fn unknown_name(&self, topology: &Topology, name: &str) -> Failure {
-        let similar = Directory::new(topology, self.names()).suggestions(name);
-        let quoted: Vec<String> = similar.iter().map(|name| format!("'{name}'")).collect();
-        let hint = match &quoted[..] {
-            [] => "a name is matched whole; `ibdiag find` looks for a part of one".to_owned(),
-            names => format!("did you mean {}?", names.join(" or ")),
-        };
+        let hint = Directory::new(topology, self.names()).did_you_mean(name).unwrap_or_else(|| {
+            "a name is matched whole; `ibdiag find` looks for a part of one".to_owned()
+        });
         let caveat = match topology.gaps.len() {
             0 => "",
             _ => {
@@ -130,13 +127,4 @@ fn is_up(topology: &Topology, port: PortId) -> bool {
     let is_active =
         node.port_info(port.number).is_some_and(|info| info.state() == PortState::Active);
     node.lid(port.number).is_some() && (node.is_switch() || is_active)
-}
-
-/// The route that arrives at this very port, which on an adapter may not be the first one found.
-fn directed_route(topology: &Topology, port: PortId) -> Route {
-    let node = &topology[port.node];
-    let from_peer = topology.peer(port).filter(|_| port.number != node.info.local_port());
-    from_peer
-        .and_then(|peer| topology[peer.node].route.then(peer.number, Lid(0)))
-        .unwrap_or(node.route)
 }

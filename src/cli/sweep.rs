@@ -9,6 +9,7 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
 
 use super::{Context, Failure, ResultExt};
+use crate::collect::counters::CounterSweep;
 use crate::collect::{self, Progress, Scope};
 use crate::fabric::Fabric;
 use crate::formats::{FileError, cache, read_bytes};
@@ -118,6 +119,20 @@ impl Context {
         }
         let gaps = || topology.gaps.iter().map(|gap| gap_json(topology, self.names(), gap));
         Ok(self.report(|_| Ok(()), || json!({"gaps": gaps().collect::<Value>()}))?)
+    }
+
+    /// Says in one line why some counters are unknown.
+    pub fn warn_of_unread(&self, topology: &Topology, counters: &CounterSweep) {
+        let Some((port, cause)) = counters.failures.first_key_value() else { return };
+        let others = match counters.failures.len() - 1 {
+            0 => String::new(),
+            count => format!(" (and of {count} more)"),
+        };
+        let name = self.names().label(&topology[port.node]);
+        self.warn(format_args!(
+            "the counters of {name} port {}{others} are unknown: {cause}",
+            port.number
+        ));
     }
 
     /// The topology in a file that `ibnetdiscover --cache` wrote.

@@ -114,6 +114,16 @@ impl Context {
         lid.iberror(unresolved(&target.text))
     }
 
+    /// A LID that is a value rather than a destination, such as the end of a range, and so may be
+    /// any number. A name opens the fabric, so parse the other numbers first.
+    pub fn lid_value(&self, what: &str, text: &str, needs: Needs) -> Result<Lid, Failure> {
+        if !Target::is_a_name(text) {
+            return self.number(what, text).map(Lid);
+        }
+        let fabric = self.fabric(needs)?;
+        fabric.block_on(self.lid_named(&fabric, text, None)).context(what)
+    }
+
     /// The operands `[ADDRESS [PORT]]`. With no address, both are those of the local port.
     pub async fn resolve_port(
         &self,

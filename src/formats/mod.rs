@@ -1,6 +1,7 @@
 //! Files: what we read from them, and what we write.
 
 pub mod cache;
+pub mod columns;
 pub mod config;
 pub mod dot;
 mod error;
@@ -8,6 +9,7 @@ mod fabric;
 mod file;
 pub mod forwarding;
 pub mod import;
+pub mod link_errors;
 pub mod link_text;
 pub mod map;
 pub mod markup;

@@ -173,6 +173,13 @@ pub struct Reading {
     pub saturated: bool,
 }
 
+/// The value, with a `+` if it is saturated.
+impl std::fmt::Display for Reading {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}{}", self.value, if self.saturated { "+" } else { "" })
+    }
+}
+
 /// What one port's performance agent answered.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct PortReading {

@@ -44,8 +44,15 @@ impl<'a> Directory<'a> {
         self.nodes_where(|name| name.contains(&wanted))
     }
 
-    /// The few names that are most like one that no node has, best first.
-    pub fn suggestions(&self, unknown: &str) -> Vec<String> {
+    /// A question that offers the names most like one that no node has, if any is like it.
+    pub fn did_you_mean(&self, unknown: &str) -> Option<String> {
+        let quoted: Vec<_> =
+            self.suggestions(unknown).iter().map(|name| format!("'{name}'")).collect();
+        (!quoted.is_empty()).then(|| format!("did you mean {}?", quoted.join(" or ")))
+    }
+
+    /// Best first.
+    fn suggestions(&self, unknown: &str) -> Vec<String> {
         const MOST: usize = 5;
         let wanted = folded(unknown);
         let tolerance = wanted.chars().count().div_ceil(3).min(4);
@@ -59,6 +66,8 @@ impl<'a> Directory<'a> {
         let mut ranked: Vec<_> = self.topology.nodes().filter_map(best_of).collect();
         ranked.sort();
         ranked.dedup();
+        let fewest = ranked.first().map(|(edits, _)| *edits);
+        ranked.retain(|(edits, name)| Some(*edits) == fewest || folded(name).contains(&wanted));
         ranked.into_iter().take(MOST).map(|(_, name)| name).collect()
     }
 }
@@ -118,7 +127,8 @@ mod tests {
     #[test]
     fn suggestions_are_near_misses() {
         with_directory(|directory| {
-            assert_eq!(directory.suggestions("ndoe01"), ["node01", "node010"]);
+            assert_eq!(directory.suggestions("ndoe01"), ["node01"]);
+            assert_eq!(directory.suggestions("node0"), ["node01", "node010"]);
             assert_eq!(directory.suggestions("leaf3"), ["leaf003"]);
             assert_eq!(directory.suggestions("storage"), [""; 0]);
         });

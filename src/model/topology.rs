@@ -299,6 +299,13 @@ impl Topology {
         self[id.node].rate(id.number)
     }
 
+    /// The route that arrives at this very port, which on an adapter may not be the first one found.
+    pub fn directed_route(&self, end_port: PortId) -> Route {
+        let node = &self[end_port.node];
+        let peer = self.peer(end_port).filter(|_| end_port.number != node.info.local_port());
+        peer.and_then(|peer| self[peer.node].route.then(peer.number, Lid(0))).unwrap_or(node.route)
+    }
+
     pub fn ports(&self) -> impl Iterator<Item = (PortId, &Port)> {
         self.nodes()
             .flat_map(|(id, node)| node.ports().map(move |(number, port)| (id.port(number), port)))

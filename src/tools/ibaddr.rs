@@ -49,11 +49,12 @@ struct Options {
     /// Its port [default: the one that the address leads to]
     port: Option<String>,
     #[arg(hide = true)]
-    _ignored: Vec<String>,
+    surplus: Vec<String>,
 }
 
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.options()?;
+    ctx.warn_of_surplus(&options.surplus);
     let port = options.port.as_deref().map(|text| ctx.port_number(text)).transpose()?;
     let target = options.address.as_deref().map(|text| ctx.target(text)).transpose()?;
 
@@ -82,4 +83,27 @@ fn run(ctx: &Context) -> Outcome {
         json!({"gid": gid, "port_guid": node.port_guid(), "lid": lid, "last_lid": lid.and(Some(last)), "lmc": info.lmc()})
     })?;
     Ok(Status::SUCCESS)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::testing::{run, run_on};
+    use crate::transport::offline::{Builder, Faulty};
+
+    #[test]
+    fn the_json_has_every_address() {
+        let expected = json!({"gid": "fe80::b859:9f03:0:301", "port_guid": "0xb8599f0300000301", "lid": 3, "last_lid": 3, "lmc": 0});
+        assert_eq!(run("--demo --json ibaddr -g node00003").json(), expected);
+    }
+
+    #[test]
+    fn an_unassigned_lid_is_null() {
+        let fabric = Faulty::new(Builder::fat_tree(1, 1, 1).without_manager().build());
+        let json = run_on(fabric, "--json ibaddr").json();
+        assert!(
+            json["lid"].is_null() && json["last_lid"].is_null() && json["gid"].is_string(),
+            "{json}"
+        );
+    }
 }

@@ -4,6 +4,7 @@ mod check_lft_balance;
 mod congestion;
 mod diff;
 mod dump_fts;
+mod find;
 mod ibaddr;
 mod ibcacheedit;
 mod ibfindnodesusing;
@@ -22,6 +23,7 @@ mod ibtracert;
 mod mcm_rereg_test;
 mod node_lists;
 mod opensm_dump;
+mod path;
 mod perfquery;
 mod saquery;
 mod sminfo;
@@ -33,7 +35,6 @@ mod vendstat;
 
 #[cfg(test)]
 mod odd_replies;
-mod replay;
 #[cfg(test)]
 mod tests;
 
@@ -58,6 +59,8 @@ pub static ALL: &[&Tool] = &[
     &ibtracert::TOOL,
     &ibfindnodesusing::TOOL,
     &check_lft_balance::TOOL,
+    &find::TOOL,
+    &path::TOOL,
     &smpquery::TOOL,
     &snapshot::TOOL,
     &smpdump::TOOL,

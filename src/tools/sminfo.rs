@@ -54,11 +54,12 @@ struct Options {
     #[arg(default_value = "0")]
     modifier: String,
     #[arg(hide = true)]
-    _ignored: Vec<String>,
+    surplus: Vec<String>,
 }
 
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.options()?;
+    ctx.warn_of_surplus(&options.surplus);
     let mut claim = SmInfo::default();
     claim.set_state(ctx.number_in::<u8>("state", &options.state, 0..=15)?.into());
     claim.set_priority(ctx.number_in("priority", &options.priority, 0..=15)?);
@@ -113,4 +114,34 @@ fn show(ctx: &Context, address: Address, info: &SmInfo) -> std::io::Result<()> {
         )
     };
     ctx.report(write, || json!({"address": address, "sm_info": info.json(ctx.common.keys)}))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::testing::{run, run_on};
+    use crate::transport::offline::{Builder, Faulty};
+
+    #[test]
+    fn the_json_has_the_state_and_no_key() {
+        let mut json = run("--demo --json sminfo").json();
+        assert!(json["sm_info"]["activity_count"].take().is_u64());
+        let info = json!({"port_guid": "0xb8599f0300000101", "sm_key": null, "activity_count": null, "priority": 14, "state": "master"});
+        assert_eq!(json, json!({"address": {"lid": 1, "directed_route": null}, "sm_info": info}));
+    }
+
+    #[test]
+    fn a_doubtful_set_and_a_dry_run_send_nothing() {
+        for (arguments, status) in [
+            ("1 0x3", 255),
+            ("1 3x", 255),
+            ("-p 16 1 3", 255),
+            ("-p 010 1 3", 255),
+            ("--dry-run 1 3", 0),
+        ] {
+            let fabric = Faulty::new(Builder::fat_tree(1, 1, 1).build());
+            let run = run_on(fabric.clone(), &format!("sminfo {arguments}"));
+            assert_eq!((run.status, fabric.sent().len()), (status, 0), "{arguments}");
+        }
+    }
 }

@@ -48,7 +48,7 @@ struct Options {
     /// The attribute modifier, such as a port or a block [default: 0]
     modifier: Option<String>,
     #[arg(hide = true)]
-    _ignored: Vec<String>,
+    surplus: Vec<String>,
 }
 
 fn run(ctx: &Context) -> Outcome {
@@ -57,6 +57,7 @@ fn run(ctx: &Context) -> Outcome {
 
 fn dump(ctx: &Context) -> Outcome {
     let options: Options = ctx.options()?;
+    ctx.warn_of_surplus(&options.surplus);
     let target = ctx.target(&options.address)?;
     let attribute = AttributeId(ctx.number("attribute", &options.attribute)?);
     let modifier = options.modifier.map_or(Ok(0), |text| ctx.number("modifier", &text))?;
@@ -116,5 +117,63 @@ fn write_status(out: &mut Text, reply: &Mad) -> io::Result<()> {
     match reply.status().0 | if reply.class() == Class::SMP_DIRECTED { RETURNING } else { 0 } {
         0 => Ok(()),
         status => writeln!(out, "SMP status: {status:#x}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::testing::{run, run_in, run_on};
+    use crate::cli::{Surroundings, Terminals};
+    use crate::transport::offline::{Builder, Faulty};
+    use crate::wire::Key;
+    use crate::wire::smp::PortInfo;
+
+    fn fabric() -> Faulty {
+        Faulty::new(Builder::new().switch("leaf", 2).host("a\x1b[2J", ("leaf", 1)).build())
+    }
+
+    #[test]
+    fn silence_is_a_failure_and_not_zeros() {
+        let run = run("--demo smpdump 17 0x11");
+        assert_eq!((run.status, run.stdout.as_str()), (255, ""));
+    }
+
+    #[test]
+    fn too_many_hops_are_refused() {
+        let fabric = fabric();
+        let run = run_on(fabric.clone(), &format!("smpdump -D 0{} 0x11", ",1".repeat(300)));
+        assert!(
+            run.status == 255 && run.stderr.contains("63 hops") && fabric.sent().is_empty(),
+            "{run:?}"
+        );
+    }
+
+    #[test]
+    fn a_terminal_gets_no_control_byte() {
+        let terminals = Terminals { stdout: true, ..Terminals::default() };
+        let surroundings = Surroundings {
+            terminals,
+            transport: Some(Box::new(fabric())),
+            ..Surroundings::default()
+        };
+        assert_eq!(run_in(surroundings, "smpdump -s 1 0x10").stdout, "a [2J\n");
+    }
+
+    #[test]
+    fn the_json_holds_a_key_only_when_asked_to() {
+        let dump = |option| {
+            let fabric = fabric();
+            fabric.patch_attribute("leaf", |info: &mut PortInfo| info.set_m_key(Key(u64::MAX)));
+            run_on(fabric, &format!("--json smpdump {option} 2 0x15")).json()
+        };
+        let mut hidden = dump("");
+        assert!(hidden["data"].take().as_str().unwrap().starts_with("0000000000000000fe80"));
+        let address = json!({"lid": 2, "directed_route": null});
+        assert_eq!(
+            hidden,
+            json!({"address": address, "attribute": 0x15, "modifier": 0, "status": 0, "data": null, "text": null})
+        );
+        assert!(dump("--show_keys")["data"].as_str().unwrap().starts_with("fffffffffffffffffe80"));
     }
 }

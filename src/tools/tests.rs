@@ -1,5 +1,9 @@
 //! What holds for every command.
 
+mod guide;
+mod naming;
+mod replay;
+
 use super::ALL;
 use crate::cli::testing::run;
 

@@ -115,6 +115,24 @@ pub enum Break {
     TooFar,
 }
 
+impl Break {
+    /// Its name in JSON.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::NoEntry => "no_entry",
+            Self::NoSuchPort(_) => "no_such_port",
+            Self::Unreadable(_) => "unreadable",
+            Self::Inactive(_) => "inactive",
+            Self::Swallowed => "swallowed",
+            Self::Misdelivered => "misdelivered",
+            Self::LinkDown(_) => "link_down",
+            Self::Unreachable(..) => "unreachable",
+            Self::Loop => "loop",
+            Self::TooFar => "too_far",
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Trace {
     pub start: Stop,

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use crate::cli::{Context, Failure, ResultExt, ask_key};
 use crate::formats::number;
 use crate::wire::smp::{MlnxExtPortInfo, Mtu, PhysicalState, PortInfo, PortState, VirtualLanes};
-use crate::wire::{Key, Lid};
+use crate::wire::{Field, Key, Layout, Lid};
 
 #[rustfmt::skip]
 pub const WORDS: [&str; 21] = [
@@ -143,25 +143,19 @@ impl Change {
         self.settings.range(Setting::MKey..).next().is_some()
     }
 
-    /// What to set, given what the port holds. Zero in a state or an enabled mask means no change.
+    /// What to set, given what the port holds.
     pub fn port_info(&self, mut info: PortInfo) -> PortInfo {
         let usable =
             |lid| if [Lid(0), Lid::PERMISSIVE].contains(&lid) { STAND_IN_LID } else { lid };
         info.set_lid(usable(info.lid()));
         info.set_sm_lid(usable(info.sm_lid()));
-        info.set_state(match self.action {
-            Some(Action::MoveTo(state)) => state,
-            _ => PortState::NoChange,
-        });
-        info.set_physical_state(match self.action {
-            Some(Action::Enable | Action::On) => PhysicalState::Polling,
-            Some(Action::Disable) => PhysicalState::Disabled,
-            _ => PhysicalState::NoChange,
-        });
-        info.set_width_enabled(0);
-        info.set_speed_enabled(0);
-        info.set_speed_ext_enabled(0);
-        info.set_speed_ext2_enabled(0);
+        zero_means_no_change().for_each(|field| field.write(info.bytes_mut(), 0));
+        match self.action {
+            Some(Action::MoveTo(state)) => info.set_state(state),
+            Some(Action::Enable | Action::On) => info.set_physical_state(PhysicalState::Polling),
+            Some(Action::Disable) => info.set_physical_state(PhysicalState::Disabled),
+            Some(Action::Query) | None => {}
+        }
         self.with_settings(info)
     }
 
@@ -193,4 +187,19 @@ impl Change {
         info.set_state_change_enable(MlnxExtPortInfo::FDR10);
         Some(info)
     }
+}
+
+fn zero_means_no_change() -> impl Iterator<Item = &'static Field> {
+    let is_one = |field: &&Field| {
+        matches!(field.name, "state" | "physical_state") || field.name.ends_with("_enabled")
+    };
+    PortInfo::FIELDS.iter().filter(is_one)
+}
+
+/// What a dry run compares a Set with, so that the fields that it leaves alone do not show.
+pub fn baseline(mut old: PortInfo, new: &PortInfo) -> PortInfo {
+    for field in zero_means_no_change().filter(|field| field.read(new.bytes()) == 0) {
+        field.write(old.bytes_mut(), 0);
+    }
+    old
 }

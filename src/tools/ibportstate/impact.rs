@@ -148,6 +148,12 @@ impl<'a> Forecast<'a> {
         both.into_iter().filter_map(|(role, port)| Some((role, port?)))
     }
 
+    /// Whether the change would take down a link whose other end discovery could not read.
+    fn is_blind(&self) -> bool {
+        let is_external = self.port.number != PortNumber::MANAGEMENT;
+        self.effect != Effect::None && is_external && self.topology.peer(self.port).is_none()
+    }
+
     fn is_grave(&self) -> bool {
         self.impact.out_of_reach
             || self.principals().any(|(_, port)| self.impact.fate(port) == Fate::CutOff)
@@ -206,7 +212,9 @@ impl<'a> Forecast<'a> {
             port["port"] = json!(id.number);
             port
         };
-        let hosts = |fate| self.hosts(fate).into_iter().map(node).collect::<Value>();
+        let hosts = |fate| {
+            (!self.is_blind()).then(|| self.hosts(fate).into_iter().map(node).collect::<Value>())
+        };
         json!({
             "port": port(self.port),
             "peer": self.topology.peer(self.port).map(port),
@@ -227,11 +235,17 @@ impl fmt::Display for Forecast<'_> {
             Some(peer) => {
                 writeln!(f, "{} is cabled to {}.", self.place(self.port), self.place(peer))?
             }
+            None if self.port.number == PortNumber::MANAGEMENT => {
+                writeln!(f, "{} is the switch's own port.", self.place(self.port))?;
+            }
             None => writeln!(f, "{} has no peer that answers.", self.place(self.port))?,
         }
         writeln!(f, "{}", self.effect.sentence())?;
         if self.effect == Effect::None {
             return Ok(());
+        }
+        if self.is_blind() {
+            return writeln!(f, "What lies behind the link is unknown.");
         }
         for (role, port) in self.principals() {
             match self.impact.fate(port) {

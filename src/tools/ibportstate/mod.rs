@@ -3,6 +3,8 @@
 mod change;
 mod impact;
 mod port;
+#[cfg(test)]
+mod tests;
 
 use std::io::Write;
 
@@ -109,7 +111,7 @@ async fn read_node(fabric: &Fabric, address: Address) -> Result<NodeInfo, Failur
 async fn show_peer(ctx: &Context, fabric: &Fabric, port: &Port) -> Result<(), Failure> {
     let is_external = port.node.is_switch() && port.number != PortNumber::MANAGEMENT;
     if !is_external || port.info.state() != PortState::Active {
-        return Ok(ctx.report(|_| Ok(()), || json!({"peer": null}))?);
+        return Ok(ctx.json(|| json!({"peer": null}))?);
     }
     let onward = port.address.route.then(port.number, fabric.local_port()?.lid);
     let too_far =
@@ -140,48 +142,61 @@ async fn apply(
     change: &Change,
     has_consent: bool,
 ) -> Result<(), Failure> {
-    let keys = ctx.common.keys;
+    ctx.json(|| json!({"after": null}))?;
     if change.action == Some(Action::On) && port.info.physical_state() != PhysicalState::Disabled {
-        return Ok(ctx.report(
-            |out| writeln!(out, "Port is already in enable state"),
-            || json!({"after": null}),
-        )?);
+        return Ok(ctx.text(|out| writeln!(out, "Port is already in enable state"))?);
     }
     if ctx.is_dry_run() {
         impact::report(ctx, fabric, &port, change).await?;
     } else if ctx.is_attended() && !has_consent {
         impact::ask(ctx, fabric, &port, change).await?;
+        // A Set writes every field back, and the subnet manager may have changed some meanwhile.
+        port.info = Port::read(fabric, port.address, port.node, port.number).await?.info;
     }
     if change.action == Some(Action::Disable) {
         ctx.text(|out| writeln!(out, "Disable may be irreversible"))?;
     }
+    set_vendor_info(ctx, fabric, &mut port, change).await?;
+    set_port_info(ctx, fabric, &mut port, change).await
+}
 
-    let is_real = !ctx.is_dry_run();
-    let old_vendor = port.vendor.unwrap_or_default();
-    if let Some(new) = change.vendor_info(old_vendor) {
-        let now = fabric.update(port.address, port.number.into(), &old_vendor, &new).await;
-        port.vendor = Some(now.iberror("smp set MLNX ext portinfo failed")?);
-        if is_real {
-            ctx.text(|out| {
-                writeln!(out, "\nAfter MLNXExtendedPortInfo set:")
-                    .and_then(|()| port.write_vendor_info(out))
-            })?;
-        }
+async fn set_vendor_info(
+    ctx: &Context,
+    fabric: &Fabric,
+    port: &mut Port,
+    change: &Change,
+) -> Result<(), Failure> {
+    let old = port.vendor.unwrap_or_default();
+    let Some(new) = change.vendor_info(old) else { return Ok(()) };
+    let now = fabric.update(port.address, port.number.into(), &old, &new).await;
+    port.vendor = Some(now.iberror("smp set MLNX ext portinfo failed")?);
+    if !ctx.is_dry_run() {
+        ctx.text(|out| writeln!(out, "\nAfter MLNXExtendedPortInfo set:"))?;
+        ctx.text(|out| port.write_vendor_info(out))?;
     }
+    Ok(())
+}
+
+async fn set_port_info(
+    ctx: &Context,
+    fabric: &Fabric,
+    port: &mut Port,
+    change: &Change,
+) -> Result<(), Failure> {
     let new = change.port_info(port.info);
-    let now = fabric.update(port.address, port.set_modifier(), &port.info, &new).await;
-    port.info = now
-        .or_fail(|failure| match failure.kind() {
-            "timeout" => failure.advice(
-                "the change may well have been made, and have cut the way of its own reply",
-            ),
-            _ => failure,
-        })
-        .iberror("smp set portinfo failed")?;
-    if is_real {
-        ctx.text(|out| {
-            writeln!(out, "\nAfter PortInfo set:").and_then(|()| port.write_info(out, keys))
-        })?;
+    let old = change::baseline(port.info, &new);
+    let now = fabric.update(port.address, port.set_modifier(), &old, &new).await;
+    let explain = |failure: Failure| match failure.kind() {
+        "timeout" => {
+            failure.advice("the change may have been made, and have cut off its own reply")
+        }
+        _ => failure,
+    };
+    port.info = now.or_fail(explain).iberror("smp set portinfo failed")?;
+    if !ctx.is_dry_run() {
+        let keys = ctx.common.keys;
+        ctx.text(|out| writeln!(out, "\nAfter PortInfo set:"))?;
+        ctx.report(|out| port.write_info(out, keys), || json!({"after": port.json(keys)}))?;
     }
-    Ok(ctx.report(|_| Ok(()), || json!({"after": is_real.then(|| port.json(keys))}))?)
+    Ok(())
 }

@@ -127,7 +127,7 @@ impl Agent<'_> {
         let [read_failed, reset_failed] = A::COMPLAINTS;
         let offered = PerfCapabilities::from(&self.info);
         let (ports, is_summed) = self.ports().await?;
-        self.ctx.report(|_| Ok(()), || json!({"attribute": A::NAME, "ports": []}))?;
+        self.ctx.json(|| json!({"attribute": A::NAME, "ports": []}))?;
         if self.plan.reads {
             if self.plan.extended && !offered.has_extended() {
                 self.ctx.warn("the device does not claim to have 64-bit counters");

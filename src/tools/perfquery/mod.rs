@@ -3,6 +3,8 @@
 mod counters;
 mod details;
 mod options;
+#[cfg(test)]
+mod tests;
 
 use clap::Args;
 use serde_json::json;
@@ -64,6 +66,7 @@ struct Answer<A> {
 
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.options()?;
+    ctx.warn_of_surplus(&options.surplus);
     let mut plan = Plan::new(ctx, &options)?;
     let target = options.address.as_deref().map(|text| ctx.target(text)).transpose()?;
 
@@ -119,7 +122,7 @@ impl<'a> Agent<'a> {
             .iberror("AllPortSelect not supported"));
         }
         let masks = json!({"address": node, "capability_mask": info.capability_mask(), "capability_mask2": info.capability_mask2()});
-        ctx.report(|_| Ok(()), || masks)?;
+        ctx.json(|| masks)?;
         Ok(agent)
     }
 
@@ -150,7 +153,7 @@ impl<'a> Agent<'a> {
                 Err(failure) => failures.push(failure),
             }
         }
-        self.ctx.report(|_| Ok(()), || json!({"reset_ports": done}))?;
+        self.ctx.json(|| json!({"reset_ports": done}))?;
         let last = failures.pop();
         failures.iter().for_each(|failure| self.ctx.note(failure.message()));
         last.map_or(Ok(()), Err)

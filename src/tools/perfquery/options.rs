@@ -32,7 +32,7 @@ pub struct Options {
     /// The counters to reset [default: all]
     mask: Option<String>,
     #[arg(hide = true)]
-    _ignored: Vec<String>,
+    pub surplus: Vec<String>,
 }
 
 /// An option for each row of [`DETAILS`]. Of several, the first in the table wins.

@@ -2,6 +2,8 @@
 
 mod attributes;
 mod tables;
+#[cfg(test)]
+mod tests;
 
 use clap::Args;
 

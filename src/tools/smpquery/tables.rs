@@ -41,7 +41,7 @@ impl Query<'_> {
         } else {
             node.partition_capacity()
         });
-        self.ctx.report(|_| Ok(()), || json!({"address": self.address, "port": self.port, "capacity": capacity, "pkeys": []}))?;
+        self.ctx.json(|| json!({"address": self.address, "port": self.port, "capacity": capacity, "pkeys": []}))?;
         let ask = |block| {
             self.get::<PKeyBlock>(PKeyBlock::modifier(self.port, block), "pkey table query failed")
         };
@@ -60,10 +60,8 @@ impl Query<'_> {
     pub async fn guids(&self) -> Result<(), Failure> {
         let capacity =
             usize::from(self.get::<PortInfo>(0, "port info failed").await?.guid_capacity());
-        self.ctx.report(
-            |_| Ok(()),
-            || json!({"address": self.address, "capacity": capacity, "port_guids": []}),
-        )?;
+        self.ctx
+            .json(|| json!({"address": self.address, "capacity": capacity, "port_guids": []}))?;
         let ask = |block| self.get::<GuidBlock>(block as u32, "guid info query failed");
         let blocks: Vec<_> = (0..capacity.div_ceil(GuidBlock::ENTRIES)).map(ask).collect();
         for (first, block) in (0..).step_by(GuidBlock::ENTRIES).zip(blocks) {

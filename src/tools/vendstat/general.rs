@@ -19,7 +19,11 @@ const REGISTER_STEP: usize = 0x1000;
 impl Device<'_> {
     pub async fn describe(&self, options: &Options) -> Result<(), Failure> {
         let class = Request::new(self.address, Class::MELLANOX, Method::GET, ClassPortInfo::ID, 0);
-        self.fabric.request("vendor ClassPortInfo", class).await.iberror("classportinfo query")?;
+        match self.fabric.request("vendor ClassPortInfo", class).await {
+            // It only shows that the agent is there, so a saved fabric can do without.
+            Err(error) if error.is_not_recorded() => {}
+            reply => _ = reply.iberror("classportinfo query")?,
+        }
         let info: GeneralInfo =
             self.fabric.get(self.address, 0).await.iberror("generalinfo query")?;
         if options.versions {

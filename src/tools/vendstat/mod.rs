@@ -2,6 +2,8 @@
 
 mod general;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 use clap::Args;
 
@@ -62,7 +64,7 @@ struct Options {
     /// The port, for -i and -c [default: 0]
     port: Option<String>,
     #[arg(hide = true)]
-    _ignored: Vec<String>,
+    surplus: Vec<String>,
 }
 
 struct Device<'a> {
@@ -74,6 +76,7 @@ struct Device<'a> {
 
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.options()?;
+    ctx.warn_of_surplus(&options.surplus);
     let job = Job::chosen(ctx, &options)?;
     let port = options.port.as_deref().map(|text| ctx.port_number(text)).transpose()?;
     let target = options.address.as_deref().map(|text| ctx.target(text)).transpose()?;
@@ -89,7 +92,7 @@ fn run(ctx: &Context) -> Outcome {
     fabric.block_on(async {
         let (address, port) = ctx.resolve_port(&fabric, target, port).await?;
         let device = Device { ctx, fabric: &fabric, address, port };
-        ctx.report(|_| Ok(()), || serde_json::json!({"address": address}))?;
+        ctx.json(|| serde_json::json!({"address": address}))?;
         match &job {
             Some(job) => device.carry_out(job).await?,
             None => device.describe(&options).await?,

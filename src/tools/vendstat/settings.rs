@@ -124,7 +124,7 @@ impl Device<'_> {
         })?;
         let now = self.fabric.set(self.address, self.port.into(), config).await?;
         let groups = (!self.ctx.is_dry_run()).then_some([now.group0(), now.group1()]);
-        Ok(self.ctx.report(|_| Ok(()), || json!({"port": self.port, "groups": groups}))?)
+        Ok(self.ctx.json(|| json!({"port": self.port, "groups": groups}))?)
     }
 
     /// `key` is where the words go in the JSON.

@@ -1,0 +1,123 @@
+//! Names are addresses, in every command.
+
+use crate::cli::testing::{run, run_on};
+use crate::transport::offline::{Builder, Faulty, Sent};
+use crate::wire::Method;
+use crate::wire::smp::NodeType;
+
+/// Commands on the demo, where `HOST` and `SWITCH` stand in each place that takes a LID.
+const PLACES: &[&str] = &[
+    "smpquery nodeinfo HOST",
+    "smpquery -c nodedesc SWITCH 0,2",
+    "smpquery -s MANAGER -G nodedesc 0xb8599f0300000401",
+    "smpdump HOST 0x11",
+    "perfquery -E HOST 1",
+    "ibportstate SWITCH 3",
+    "ibaddr HOST",
+    "vendstat -i HOST 1",
+    "sminfo --dry-run MANAGER 3",
+    "ibroute SWITCH",
+    "ibroute SWITCH MANAGER HOST",
+    "dump_fts MANAGER HOST",
+    "ibtracert HOST SWITCH",
+    "path SWITCH HOST",
+];
+
+#[test]
+fn wherever_a_lid_goes_a_name_does_the_same() {
+    for line in PLACES {
+        let with = |[host, switch, manager]: [&str; 3]| {
+            let line =
+                line.replace("HOST", host).replace("SWITCH", switch).replace("MANAGER", manager);
+            let run = run(&format!("--demo {line}"));
+            assert_eq!(run.status, 0, "{line}: {}", run.stderr);
+            run.stdout
+        };
+        assert_eq!(
+            with(["'NODE00003 mlx5_0'", "leaf001", "node00001"]),
+            with(["3", "101", "1"]),
+            "{line}"
+        );
+    }
+}
+
+/// gpu01 has two adapters, and storage one with two ports, whose LIDs are 4 and 5.
+fn builder() -> Builder {
+    Builder::new()
+        .switch("MF0;leaf1:MQM8700/U1", 8)
+        .host("login mlx5_0", ("leaf1", 1))
+        .host("gpu01 mlx5_0", ("leaf1", 2))
+        .host("gpu01 mlx5_1", ("leaf1", 3))
+        .node(NodeType::Adapter, "storage mlx5_0", 2)
+        .cable(("storage", 1), ("leaf1", 4))
+        .cable(("storage", 2), ("leaf1", 5))
+}
+
+#[test]
+fn a_number_costs_no_extra_packet_and_a_mistyped_one_none_at_all() {
+    for (address, packets) in
+        [("3", 1), ("0x3", 1), ("3.0", 0), ("1-4", 0), ("0x3g", 0), ("09", 0), ("70000", 0)]
+    {
+        let fabric = Faulty::new(builder().build());
+        run_on(fabric.clone(), &format!("smpquery nodeinfo {address}"));
+        assert_eq!(fabric.sent().len(), packets, "{address}");
+    }
+}
+
+#[test]
+fn an_ambiguous_name_gets_the_candidates_and_changes_nothing() {
+    let fabric = Faulty::new(builder().build());
+    let run = run_on(fabric.clone(), "--json ibportstate gpu01 1 disable");
+    assert_eq!((run.status, run.json()["error"]["kind"].as_str()), (255, Some("ambiguous_name")));
+    assert!(
+        run.stderr.contains("gpu01 mlx5_0 (LID 2,") && run.stderr.contains("gpu01 mlx5_1 (LID 3,"),
+        "{}",
+        run.stderr
+    );
+    let is_discovery =
+        |sent: &Sent| sent.packet.mad.method() == Method::GET && !sent.packet.peer.lid.is_unicast();
+    assert!(fabric.sent().iter().all(is_discovery));
+}
+
+#[test]
+fn an_unknown_name_gets_suggestions() {
+    let run = run_on(Faulty::new(builder().build()), "perfquery lgoin");
+    assert_eq!(run.stdout, "perfquery: iberror: failed: can't resolve destination port lgoin\n");
+    assert!(run.status == 255 && run.stderr.contains("did you mean 'login'?"), "{}", run.stderr);
+}
+
+#[test]
+fn the_port_operand_chooses_among_an_adapters_ports() {
+    let heading = |line| {
+        run_on(Faulty::new(builder().build()), line).stdout.lines().next().unwrap().to_owned()
+    };
+    assert!(heading("perfquery storage").contains("Lid 4 port 0"));
+    assert!(heading("perfquery storage 2").contains("Lid 5 port 2"));
+}
+
+#[test]
+fn without_a_subnet_manager_a_name_is_a_directed_route() {
+    let unmanaged = |line| run_on(Faulty::new(builder().without_manager().build()), line);
+    assert_eq!(
+        unmanaged("--json smpquery nodeinfo 'gpu01 mlx5_1'").json()["address"]["directed_route"],
+        "0,1,3"
+    );
+    assert_eq!(
+        unmanaged("--json smpquery -c nodeinfo leaf1 0,2").json()["address"]["directed_route"],
+        "0,1,2"
+    );
+    assert_eq!(
+        unmanaged("--json ibportstate storage 2").json()["port"]["address"]["directed_route"],
+        "0,1,5"
+    );
+    assert_eq!(unmanaged("--json perfquery storage").json()["error"]["kind"], "no_lid");
+}
+
+#[test]
+fn the_name_map_gives_names_to_every_command() {
+    let map = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&map, "\u{feff}0xb8599f0300000300 \"Rack #1 GPU\"\r\n").unwrap();
+    let run =
+        run(&format!("--demo ibaddr -L --node-name-map {} 'rack #1 gpu'", map.path().display()));
+    assert_eq!(run.stdout, "LID start 3 end 3\n");
+}
