@@ -11,8 +11,10 @@ use crate::sys::umad::{AgentId, Descriptor, HeaderSize, Registration};
 use crate::transport::{Error, Event};
 use crate::wire::{Class, Mad, Oui, Packet};
 
-/// The longest RMPP message that is read: some eight million path records.
-const LONGEST_MESSAGE: usize = 512 << 20;
+/// Room for some eight million path records.
+const LONGEST_REPLY: usize = 512 << 20;
+/// Anyone on the fabric can send a request, and no service needs a long one.
+const LONGEST_REQUEST: usize = 64 << 10;
 
 pub struct Channel {
     pub port: Port,
@@ -63,16 +65,18 @@ impl Channel {
         }
     }
 
-    /// Reads an RMPP message, which stayed queued when only its `start` fitted.
+    /// Reads an RMPP message, which stayed queued when only its `start` fitted. One that is too
+    /// long ends the channel, since only closing the device discards it.
     fn read_long(&self, start: &[u8]) -> Result<Vec<u8>, Error> {
-        let header = Header::split(self.descriptor.header_size(), start);
-        let length = header.map_or(0, |(header, _)| header.message_length());
-        if length > LONGEST_MESSAGE {
+        let split = Header::split(self.descriptor.header_size(), start);
+        let length = split.as_ref().map_or(0, |(header, _)| header.message_length());
+        let mad = split.and_then(|(_, bytes)| Mad::from_bytes(bytes.to_vec()));
+        let is_reply = mad.is_some_and(|mad| mad.method().is_response());
+        let limit = if is_reply { LONGEST_REPLY } else { LONGEST_REQUEST };
+        if length > limit {
             return Err(Error::Device(format!(
-                "{} received a message of {} MiB, above the limit of {} MiB; narrow the query",
-                self.port,
-                length >> 20,
-                LONGEST_MESSAGE >> 20
+                "{} received a message of {length} bytes, above the limit of {limit}",
+                self.port
             )));
         }
         let mut message = vec![0; length];
@@ -140,8 +144,8 @@ fn cannot_open(path: &Path, errno: Errno) -> Error {
     let path = path.display();
     match errno {
         Errno::EACCES | Errno::EPERM => Error::Permission(format!(
-            "no permission to open {path}; run as root, or as a member of a group that may read \
-             and write it"
+            "no permission to open {path}; run as root, or join the group that owns it (ibdiag, \
+             where our udev rule is installed)"
         )),
         Errno::ENOENT => Error::NoDevice(format!(
             "{path} does not exist; in a container, pass it in with `--device {path}`, and \
