@@ -21,7 +21,7 @@ decode() {
 
 has_no_key() {
   expect_match "$key" out
-  if od -An -v -tx1 "$1" | tr -d ' \n' | grep -c "$key"; then fail "$1 holds the key"; fi
+  if od -An -v -tx1 "$1" | tr -d ' \n' | grep "$key" >/dev/null; then fail "$1 holds the key"; fi
 }
 
 capture lid.pcap smpquery -K -y "0x$key" portinfo 3 1

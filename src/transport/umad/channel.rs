@@ -32,7 +32,13 @@ impl Channel {
     }
 
     pub fn listen(&mut self, class: Class, oui: Oui) -> Result<(), Error> {
-        self.register(Registration { class, oui, serves: true }).map(drop)
+        self.register(Registration { class, oui, serves: true })?;
+        // ibsim hands a server the SMPs for its port too, and crashes if no agent is there to take
+        // them. A port without QP0 refuses these agents, and has no need of them.
+        for class in [Class::SMP, Class::SMP_DIRECTED] {
+            _ = self.agent(class);
+        }
+        Ok(())
     }
 
     pub fn send(&mut self, packet: &Packet, patience: Duration) -> Result<(), Error> {

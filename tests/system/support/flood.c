@@ -20,11 +20,12 @@ struct message {
 };
 
 static int device;
+static uint32_t tid; /* of the last request */
 
 static void send_request(struct message *m, int class, int method, int timeout_ms, ssize_t size)
 {
 	static uint32_t count;
-	uint32_t tid = htobe32(++count);
+	tid = htobe32(++count);
 	memcpy(m->mad, (uint8_t[]){ 1, class, 1, method }, 4);
 	memcpy(m->mad + 12, &tid, sizeof tid);
 	memcpy(m->mad + 37, (uint8_t[]){ 0x00, 0x14, 0x05 }, 3);
@@ -54,8 +55,10 @@ int main(int argc, char **argv)
 		m = blank;
 		m.mad[17] = 0x10;
 		send_request(&m, class, GET, 20000, sizeof m);
-		if (poll(&(struct pollfd){ device, POLLIN, 0 }, 1, -1) != 1 || read(device, &m, sizeof m) < 0)
-			err(1, "read");
+		do /* The kernel passes on its own objections to the broken RMPP headers. */
+			if (read(device, &m, sizeof m) < 0)
+				err(1, "read");
+		while (memcmp(m.mad + 12, &tid, sizeof tid));
 		if (m.header.status || m.mad[3] != GET_RESPONSE || m.mad[4] || m.mad[5])
 			errx(1, "no good reply after %d requests", sent);
 	}
