@@ -24,7 +24,9 @@ reports_match() {
 
 compare_with_opensm() {
   fabric_up "$@"
-  ours mcm_rereg_test > /dev/null
+  # A port at each end of the fabric joins a group, so that there is a multicast tree to dump.
+  ours ibnetdiscover -p | awk '/^CA/ { print $4 }' | sed -n '1p;$p' > "$scratch/members"
+  ours mcm_rereg_test "$scratch/members" 2> /dev/null
   eventually test -s "$home/$fabric/opensm.mcfdbs"
   multicast_matches() { ours opensm-dump "$scratch/dump" > /dev/null && same_sections opensm.mcfdbs ^Switch; }
   eventually multicast_matches
