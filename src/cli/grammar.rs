@@ -131,21 +131,36 @@ fn has_long(command: &Command, long: &str) -> bool {
 }
 
 /// Whether the word after this option is its value.
-fn awaits_value<'a>(mut options: impl Iterator<Item = &'a Arg> + Clone, word: &str) -> bool {
+fn awaits_value<'a>(options: impl Iterator<Item = &'a Arg> + Clone, word: &str) -> bool {
+    awaiting_value(options, word).is_some()
+}
+
+/// The option that this word ends with, if the next word is its value.
+pub(super) fn awaiting_value<'a>(
+    mut options: impl Iterator<Item = &'a Arg> + Clone,
+    word: &str,
+) -> Option<&'a Arg> {
     let takes_value = |arg: &Arg| has_value(arg) && !arg.is_require_equals_set();
     if let Some(long) = word.strip_prefix("--") {
-        return options.any(|arg| longs(arg).any(|name| name == long) && takes_value(arg));
+        return options.find(|arg| longs(arg).any(|name| name == long) && takes_value(arg));
     }
     let letters = word.strip_prefix('-').unwrap_or_default();
     let with_value =
-        |letter| options.clone().any(|arg| arg.get_short() == Some(letter) && takes_value(arg));
-    letters.find(with_value).is_some_and(|at| at + 1 == letters.len())
+        |letter| options.clone().find(|arg| arg.get_short() == Some(letter) && takes_value(arg));
+    let (at, option) =
+        letters.char_indices().find_map(|(at, letter)| Some((at, with_value(letter)?)))?;
+    (at + 1 == letters.len()).then_some(option)
+}
+
+/// The options that may stand before the command's name.
+pub(super) fn leading_options() -> Vec<Arg> {
+    let common = COMMON.map(|(long, letter, value, help)| option(long, value, help).short(letter));
+    new_options().chain(common).chain([Extra::NameMap.option()]).collect()
 }
 
 /// Where the command's name stands among the words after `ibdiag`, past any options before it.
 pub(super) fn name_position(words: &[OsString]) -> Option<usize> {
-    let common = COMMON.map(|(long, letter, value, help)| option(long, value, help).short(letter));
-    let options: Vec<Arg> = new_options().chain(common).chain([Extra::NameMap.option()]).collect();
+    let options = leading_options();
     let mut at = 0;
     while let Some(word) = words.get(at)?.to_str().filter(|word| word.starts_with('-')) {
         at += 1 + usize::from(awaits_value(options.iter(), word));

@@ -1,6 +1,7 @@
 //! What every command shares: options, configuration, output and exit statuses.
 
 mod common;
+mod completion;
 mod context;
 mod device;
 mod dispatch;
@@ -9,6 +10,8 @@ mod forwarding;
 mod grammar;
 mod help;
 mod lookup;
+#[cfg(test)]
+pub mod manual;
 mod numbers;
 mod offline;
 mod output;
@@ -21,6 +24,7 @@ pub mod testing;
 mod tool;
 
 pub use common::{AddressKind, Common, key_or_ask};
+pub use completion::complete;
 pub use context::{Context, Needs, Source};
 pub use device::LocalDevice;
 pub use dispatch::{Environment, run};

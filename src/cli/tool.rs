@@ -76,6 +76,14 @@ impl Purpose {
 }
 
 impl Tool {
+    /// For `without`: all the common options but help and the version.
+    pub const NO_FABRIC_OPTIONS: &str = "zCPDLGtsKyYevd";
+
+    /// The names under which infiniband-diags has its commands.
+    pub fn legacy_names(tools: &[&Self]) -> impl Iterator<Item = &'static str> {
+        tools.iter().filter(|tool| tool.is_legacy()).flat_map(|tool| tool.names())
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &'static str> {
         std::iter::once(self.name).chain(self.aliases.iter().copied())
     }

@@ -1,6 +1,7 @@
 //! One module a command: arguments in, a report out. No tool imports another.
 
 mod check_lft_balance;
+mod completions;
 mod congestion;
 mod diff;
 mod dump_fts;
@@ -20,6 +21,7 @@ mod ibstat;
 mod ibstatus;
 mod ibsysstat;
 mod ibtracert;
+mod install;
 mod mcm_rereg_test;
 mod node_lists;
 mod opensm_dump;
@@ -81,4 +83,6 @@ pub static ALL: &[&Tool] = &[
     &ibstatus::TOOL,
     &ibping::TOOL,
     &ibsysstat::TOOL,
+    &install::TOOL,
+    &completions::TOOL,
 ];

@@ -5,6 +5,7 @@ mod naming;
 mod replay;
 
 use super::ALL;
+use crate::cli::manual;
 use crate::cli::testing::run;
 
 #[test]
@@ -43,4 +44,14 @@ fn new_options_are_never_abbreviated() {
     let refused = run("--json smpquery --dem nodeinfo 3");
     assert_eq!((refused.status, refused.json()["error"]["kind"].as_str()), (2, Some("usage")));
     assert!(run("smpquery --e nodeinfo 3").stderr.contains("could be --extended or --errors"));
+}
+
+#[test]
+fn the_manual_pages_are_current() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("man");
+    if std::env::var_os("IBDIAG_WRITE_MANUAL").is_some() {
+        manual::write(ALL, &folder).unwrap();
+    }
+    let faults = manual::faults(ALL, &folder).unwrap();
+    assert!(faults.is_empty(), "{faults:#?}\n`IBDIAG_WRITE_MANUAL=1 cargo test manual` mends this");
 }
