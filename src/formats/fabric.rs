@@ -6,7 +6,7 @@ use super::{FileError, ParseError, cache, decode_text, import, read_bytes, read_
 use crate::model::Snapshot;
 
 /// Of a file as it is, or as `gunzip` would leave it.
-const FABRIC_SIZE_LIMIT: u64 = 256 << 20;
+pub(super) const FABRIC_SIZE_LIMIT: u64 = 256 << 20;
 /// As text, forwarding tables take a line for every LID on every switch.
 const ROUTES_SIZE_LIMIT: u64 = 1 << 30;
 
@@ -15,7 +15,7 @@ pub fn load_fabric(path: &Path) -> Result<Snapshot, FileError> {
     parse(&read_bytes(path, FABRIC_SIZE_LIMIT)?).map_err(|error| error.in_file(path))
 }
 
-fn parse(bytes: &[u8]) -> Result<Snapshot, ParseError> {
+pub(super) fn parse(bytes: &[u8]) -> Result<Snapshot, ParseError> {
     if bytes.is_empty() {
         Err(ParseError::new("the file is empty"))
     } else if snapshot::is_snapshot(bytes) {

@@ -1,1 +1,64 @@
-//! From a model to findings. Pure.
+//! What is wrong with a fabric, and where: model to findings. Pure.
+
+mod bring_up;
+mod cabling;
+mod case;
+mod changed;
+mod check;
+mod congestion;
+mod errors;
+mod finding;
+mod firmware;
+mod identity;
+mod links;
+mod multicast;
+mod partition;
+mod routing;
+mod sets;
+mod tree;
+mod unresponsive;
+mod uplinks;
+mod words;
+
+pub use case::{Case, LastSeen};
+pub use check::Check;
+pub use finding::{Diagnosis, Finding, Omission, Place, Severity};
+pub use routing::{Lanes, Routing, Turn};
+pub use words::count;
+
+use finding::{Findings, Lacking};
+
+/// Runs the checks, each after those that may explain what it would find.
+pub fn diagnose(case: &Case, checks: &[Check]) -> Diagnosis {
+    let mut findings = Findings::default();
+    for check in Check::ALL.into_iter().filter(|check| checks.contains(check)) {
+        findings.run(check, |found| run(check, case, found));
+    }
+    findings.into_diagnosis()
+}
+
+fn run(check: Check, case: &Case, found: &mut Findings) -> Result<(), Lacking> {
+    let run = match check {
+        Check::Unresponsive => unresponsive::check,
+        Check::DuplicateGuid => identity::duplicate_guids,
+        Check::DuplicateLid => identity::duplicate_lids,
+        Check::Sm => bring_up::subnet_managers,
+        Check::NoLid => bring_up::missing_lids,
+        Check::LinkState => bring_up::link_states,
+        Check::DuplicateName => identity::duplicate_names,
+        Check::Changed => changed::check,
+        Check::Cabling => cabling::check,
+        Check::LinkDegraded => links::degraded,
+        Check::LinkMismatch => links::mismatched,
+        Check::Uplinks => uplinks::check,
+        Check::Errors => errors::check,
+        Check::Congestion => congestion::check,
+        Check::Partition => partition::check,
+        Check::Firmware => firmware::check,
+        Check::Route => routing::broken_routes,
+        Check::RouteBalance => routing::balance,
+        Check::CreditLoop => routing::credit_loops,
+        Check::Multicast => multicast::check,
+    };
+    run(case, found)
+}

@@ -18,7 +18,7 @@ impl<'a> Directory<'a> {
         Self { topology, map }
     }
 
-    fn names_of(&self, node: &Node) -> impl Iterator<Item = String> + use<> {
+    pub fn names_of(&self, node: &Node) -> impl Iterator<Item = String> + use<> {
         let mapped = self.map.get(node.guid()).map(String::from);
         let short = node.description.and_then(|description| description.short_name());
         let whole = node.description.map(|description| description.text().into_owned());

@@ -6,7 +6,8 @@ use std::ops::{Index, IndexMut};
 use rustc_hash::FxHashMap;
 
 use crate::wire::smp::{
-    Capabilities, MlnxExtPortInfo, NodeDescription, NodeInfo, NodeType, PortInfo, SwitchInfo,
+    Capabilities, MlnxExtPortInfo, NodeDescription, NodeInfo, NodeType, PortInfo, PortState,
+    SwitchInfo,
 };
 use crate::wire::{Guid, Lid, PortNumber, Rate, Route};
 
@@ -69,6 +70,11 @@ impl Node {
 
     pub fn is_switch(&self) -> bool {
         self.info.is_switch()
+    }
+
+    /// The end port that stands for the node: a switch's port 0, or the one that was reached first.
+    pub fn main_port(&self) -> PortNumber {
+        if self.is_switch() { PortNumber::MANAGEMENT } else { self.info.local_port() }
     }
 
     pub fn port(&self, number: PortNumber) -> Option<&Port> {
@@ -336,6 +342,37 @@ impl Topology {
     /// Each cable once, the end that was found first leading.
     pub fn links(&self) -> impl Iterator<Item = (PortId, PortId)> {
         self.ports().filter_map(|(id, port)| Some((id, port.peer.filter(|&peer| id <= peer)?)))
+    }
+
+    /// Whether the link is the one inside a switch that leads to its aggregation node.
+    pub fn is_internal(&self, (a, b): (PortId, PortId)) -> bool {
+        self[a.node].is_aggregation_node() || self[b.node].is_aggregation_node()
+    }
+
+    /// Whether the port is at either end of an active link on which a switch enforces the
+    /// partitions of an adapter or router.
+    pub fn is_enforced(&self, port: PortId) -> bool {
+        let enforces = |switch: PortId, other: PortId| {
+            let info = self[switch.node].port_info(switch.number);
+            self[switch.node].is_switch()
+                && !self[other.node].is_switch()
+                && info.is_some_and(|info| {
+                    info.state() == PortState::Active
+                        && (info.enforces_inbound() || info.enforces_outbound())
+                })
+        };
+        self.peer(port).is_some_and(|peer| enforces(port, peer) || enforces(peer, port))
+    }
+
+    /// The end ports that say that a subnet manager runs on them.
+    pub fn manager_ports(&self) -> impl Iterator<Item = PortId> {
+        let ports = self.end_ports().map(|(id, _)| id);
+        ports.filter(|id| self[id.node].capabilities(id.number).contains(Capabilities::IS_SM))
+    }
+
+    /// The ports whose link is up, with a peer that does not answer.
+    pub fn silent_links(&self) -> impl Iterator<Item = PortId> {
+        self.gaps.iter().filter(|gap| gap.missing == Missing::Peer).map(|gap| gap.port)
     }
 
     /// The end port that owns each LID, LMC ranges included. Of two that clash, the first wins.

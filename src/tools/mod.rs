@@ -1,5 +1,6 @@
 //! One module a command: arguments in, a report out. No tool imports another.
 
+mod check;
 mod check_lft_balance;
 mod completions;
 mod congestion;
@@ -45,6 +46,7 @@ use crate::cli::Tool;
 /// Every command, in the order in which they are listed.
 #[rustfmt::skip]
 pub static ALL: &[&Tool] = &[
+    &check::TOOL,
     &ibnetdiscover::TOOL,
     &iblinkinfo::TOOL,
     &node_lists::IBHOSTS,

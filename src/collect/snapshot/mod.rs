@@ -36,6 +36,8 @@ pub struct Plan {
     pub parts: Parts,
     /// Whether the vendor's port attribute may be asked for.
     pub vendor_port_info: bool,
+    /// Read P_Key tables only where a switch enforces them on a host.
+    pub only_enforced_pkeys: bool,
 }
 
 /// Adds the planned parts to a topology that has just been discovered. It fails only if the local
@@ -77,8 +79,7 @@ pub async fn snapshot(
 
 /// The SA is asked only if GMPs will be sent, and discovery has seen a subnet manager.
 async fn service_levels(fabric: &Fabric, known: &Snapshot) -> ServiceLevels {
-    let mut infos = known.topology.end_ports().filter_map(|(_, port)| port.info);
-    let is_managed = infos.any(|info| info.capabilities().contains(Capabilities::IS_SM));
+    let is_managed = known.topology.manager_ports().next().is_some();
     if is_managed && known.parts.intersects(Parts::COUNTERS | Parts::FIRMWARE) {
         ServiceLevels::ask(fabric).await.unwrap_or_default()
     } else {
@@ -100,7 +101,7 @@ impl Recorder<'_> {
     async fn end_port(&self, agent: PortId) {
         let directed = async {
             let Some(route) = self.route_to(agent) else { return };
-            let probes = probes::by_directed_route(self.known, agent, self.plan.vendor_port_info);
+            let probes = probes::by_directed_route(self.known, agent, self.plan);
             join(self.record(route.into(), &probes), self.forwarding_tables(agent)).await;
         };
         let general = async {

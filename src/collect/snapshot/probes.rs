@@ -1,5 +1,6 @@
 //! The requests whose answers are kept as they come.
 
+use super::Plan;
 use crate::model::{Node, Parts, PortId, Question, Snapshot};
 use crate::wire::smp::{
     Capabilities, GuidBlock, MlnxExtPortInfo, PKeyBlock, PortInfo, PortInfoExtended, SlToVlTable,
@@ -34,15 +35,19 @@ impl Probe {
 }
 
 /// The SMPs for an end port: on a switch, for all its ports.
-pub fn by_directed_route(known: &Snapshot, agent: PortId, vendor_port_info: bool) -> Vec<Probe> {
+pub fn by_directed_route(known: &Snapshot, agent: PortId, plan: &Plan) -> Vec<Probe> {
     let node = &known.topology[agent.node];
     let mut list = List { known, node, agent, probes: Vec::new() };
     for part in known.parts {
         match part {
             Parts::SUBNET_MANAGERS => list.subnet_manager(),
-            Parts::PKEYS => list.each_port(List::pkeys),
+            Parts::PKEYS => list.each_port(|list, port| {
+                if !plan.only_enforced_pkeys || known.topology.is_enforced(port) {
+                    list.pkeys(port);
+                }
+            }),
             Parts::PORT_EXTRAS => {
-                list.each_port(|list, port| list.port_extras(port, vendor_port_info));
+                list.each_port(|list, port| list.port_extras(port, plan.vendor_port_info));
                 list.unplugged_ports();
             }
             Parts::SL_TO_VL => list.each_port(List::sl_to_vl),

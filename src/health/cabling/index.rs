@@ -1,0 +1,97 @@
+//! Finding the nodes that a plan speaks of.
+
+use rustc_hash::FxHashMap;
+
+use crate::model::{Directory, NameMap, Node, NodeId, PlannedEnd, PortId, Socket, Topology};
+use crate::wire::{Guid, PortNumber};
+
+/// A name as it is compared: neither case nor the amount of blank space matters.
+pub fn normal(name: &str) -> String {
+    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+/// Every node under every name that a plan may have for it.
+pub struct Index<'a> {
+    topology: &'a Topology,
+    nodes: FxHashMap<String, Vec<NodeId>>,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(topology: &'a Topology, names: &NameMap) -> Self {
+        let directory = Directory::new(topology, names);
+        let mut nodes = FxHashMap::<_, Vec<_>>::default();
+        for (id, node) in topology.nodes() {
+            for name in
+                directory.names_of(node).chain(chip_name(node)).chain([node.guid().to_string()])
+            {
+                let named = nodes.entry(normal(&name)).or_default();
+                named.extend((named.last() != Some(&id)).then_some(id));
+            }
+        }
+        Self { topology, nodes }
+    }
+
+    pub fn find(&self, end: &PlannedEnd) -> Candidates<'_> {
+        let named = |name: &str| self.nodes.get(&normal(name));
+        let by_guid = |guid: Guid| named(&guid.to_string());
+        let device = || end.node_guid.and_then(by_guid).or_else(|| named(&end.device));
+        let (nodes, port) = match &end.socket {
+            Socket::Port(port) => (device(), Some(*port)),
+            Socket::Blade { blade, chip, port } => {
+                (named(&format!("{}/L{blade:02}/U{chip}", end.device)), Some(*port))
+            }
+            Socket::Adapter(name) => {
+                (named(&format!("{} {name}", end.device)).or_else(|| named(name)), None)
+            }
+        };
+        Candidates { topology: self.topology, nodes: nodes.map_or(&[], Vec::as_slice), port }
+    }
+}
+
+/// `chassis/L16/U2` for the chip of a director that calls itself `MF0;chassis:model/L16/U2`.
+fn chip_name(node: &Node) -> Option<String> {
+    let description = node.description.filter(|_| node.is_switch())?;
+    Some(format!("{}/{}", description.short_name()?, description.text().split_once('/')?.1))
+}
+
+/// The ports that one end of a planned cable may be. A machine's name fits all its adapters.
+#[derive(Clone, Copy)]
+pub struct Candidates<'a> {
+    topology: &'a Topology,
+    /// In order.
+    nodes: &'a [NodeId],
+    port: Option<PortNumber>,
+}
+
+impl Candidates<'_> {
+    pub fn node_count(self) -> usize {
+        self.nodes.len()
+    }
+
+    pub fn contains(self, port: PortId) -> bool {
+        self.port.is_none_or(|own| own == port.number)
+            && self.nodes.binary_search(&port.node).is_ok()
+    }
+
+    pub fn ports(self) -> impl Iterator<Item = PortId> {
+        self.nodes.iter().flat_map(move |&node| {
+            let known = self.topology[node].ports().map(|(number, _)| number);
+            let any = known.filter(move |_| self.port.is_none());
+            self.port.into_iter().chain(any).map(move |number| node.port(number))
+        })
+    }
+
+    /// The port, if only one fits.
+    pub fn only(self) -> Option<PortId> {
+        let mut ports = self.ports();
+        ports.next().filter(|_| ports.next().is_none())
+    }
+
+    /// The cables that join one of these ports to one of the others.
+    pub fn cables_to(self, other: Self) -> impl Iterator<Item = (PortId, PortId)> {
+        let (few, many) =
+            if self.nodes.len() <= other.nodes.len() { (self, other) } else { (other, self) };
+        let cables = few.ports().filter_map(move |port| Some((port, self.topology.peer(port)?)));
+        cables.filter(move |&(_, peer)| many.contains(peer))
+    }
+}

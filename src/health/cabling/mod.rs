@@ -1,0 +1,222 @@
+//! The cables, held against a plan.
+
+mod index;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::finding::{Draft, Findings, Lacking, digest};
+use super::sets::group;
+use super::words::{count, sample};
+use super::{Case, Check, Place, Severity};
+use crate::model::{Plan, PlannedCable, PortId, harmless};
+use index::{Candidates, Index, normal};
+
+/// A device that is absent from this many of its cables has one finding for them all.
+const CABLES_OF_ABSENT_DEVICE: usize = 3;
+
+/// A planned cable that the fabric does not have.
+struct Row<'a> {
+    cable: &'a PlannedCable,
+    /// The same from either end, and in any spelling.
+    key: String,
+    ends: [Candidates<'a>; 2],
+}
+
+impl Row<'_> {
+    /// The planned ends that are known to be one port of the fabric.
+    fn ports(&self) -> impl Iterator<Item = PortId> {
+        self.ends.iter().filter_map(|end| end.only())
+    }
+
+    fn planned(&self) -> String {
+        let [a, b] = &self.cable.ends;
+        let line = self.cable.line.map(|line| format!(" (line {line})")).unwrap_or_default();
+        format!("{a} <-> {b}{line}")
+    }
+
+    /// What is plugged in at its ends instead.
+    fn actual(&self, case: &Case) -> Vec<String> {
+        let cabled = self.ports().filter(|&port| case.topology().peer(port).is_some());
+        cabled.map(|port| case.cable(port).to_string()).collect()
+    }
+
+    /// Its devices that the fabric does not have, as the plan writes them.
+    fn absent_devices(&self) -> impl Iterator<Item = &str> {
+        let ends = self.cable.ends.iter().zip(self.ends);
+        ends.filter(|(_, found)| found.node_count() == 0).map(|(end, _)| end.device.as_str())
+    }
+}
+
+pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
+    let plan = case.plan.ok_or(Lacking("it needs --plan FILE"))?;
+    let index = Index::new(case.topology(), case.names);
+    let (mut mentioned, rows) = compare(plan, &index);
+    mentioned.extend(rows.iter().flat_map(Row::ports));
+
+    const CAUSES: &[Check] = &[Check::Unresponsive, Check::DuplicateGuid, Check::Changed];
+    let is_explained = |row: &Row| row.ports().any(|port| case.is_blamed(found, CAUSES, port));
+    let (by_device, mut rows) = by_absent_device(rows);
+    rows.retain(|row| !is_explained(row));
+    let devices = by_device.values().filter(|(_, rows)| !rows.iter().any(is_explained));
+    let mut drafts: Vec<_> = devices.map(|(name, rows)| absent_device(case, name, rows)).collect();
+    let partners = swaps(case, &rows);
+    for (index, row) in rows.iter().enumerate() {
+        match partners.get(&index) {
+            Some(&other) if other < index => {}
+            Some(&other) => drafts.push(swapped(case, row, &rows[other])),
+            None => drafts.push(misplaced_or_missing(case, row)),
+        }
+    }
+    drafts.extend(unplanned(case, &mentioned));
+    drafts.into_iter().for_each(|draft| found.add(draft));
+    Ok(())
+}
+
+/// The ports that are cabled as planned, and the rest of the plan.
+fn compare<'a>(plan: &'a Plan, index: &'a Index) -> (FxHashSet<PortId>, Vec<Row<'a>>) {
+    let (mut right, mut wrong, mut seen) = (FxHashSet::default(), Vec::new(), FxHashSet::default());
+    for cable in &plan.cables {
+        let mut names = cable.ends.each_ref().map(|end| match end.node_guid {
+            Some(guid) => format!("{guid} {}", normal(&end.to_string())),
+            None => normal(&end.to_string()),
+        });
+        names.sort_unstable();
+        let key = names.join("\n");
+        if !seen.insert(key.clone()) {
+            continue;
+        }
+        let ends = cable.ends.each_ref().map(|end| index.find(end));
+        match ends[0].cables_to(ends[1]).next() {
+            Some((a, b)) => right.extend([a, b]),
+            None => wrong.push(Row { cable, key, ends }),
+        }
+    }
+    (right, wrong)
+}
+
+type ByDevice<'a> = BTreeMap<String, (String, Vec<Row<'a>>)>;
+
+/// Parts the rows that an absent device accounts for from the others.
+fn by_absent_device(rows: Vec<Row<'_>>) -> (ByDevice<'_>, Vec<Row<'_>>) {
+    let mentions = group(rows.iter().flat_map(Row::absent_devices).map(|name| (normal(name), ())));
+    let (mut by_device, mut others) = (ByDevice::new(), Vec::new());
+    for row in rows {
+        let devices = row.absent_devices().map(|name| (mentions[&normal(name)].len(), name));
+        match devices.max().filter(|(cables, _)| *cables >= CABLES_OF_ABSENT_DEVICE) {
+            Some((_, name)) => {
+                let entry = by_device.entry(normal(name)).or_insert((name.to_owned(), Vec::new()));
+                entry.1.push(row);
+            }
+            None => others.push(row),
+        }
+    }
+    (by_device, others)
+}
+
+/// For each row that has exchanged an end with another, that other.
+fn swaps(case: &Case, rows: &[Row]) -> BTreeMap<usize, usize> {
+    let planned_at: FxHashMap<_, _> = rows
+        .iter()
+        .enumerate()
+        .flat_map(|(index, row)| row.ports().map(move |port| (port, index)))
+        .collect();
+    let is_swap = |[a, b]: [Candidates; 2], [c, d]: [Candidates; 2]| {
+        let joined = |x: Candidates, y| x.cables_to(y).next().is_some();
+        joined(a, d) && joined(b, c) || joined(a, c) && joined(b, d)
+    };
+    let mut partners = BTreeMap::new();
+    for (index, row) in rows.iter().enumerate() {
+        let plugged_in =
+            row.ends.iter().filter(|end| end.node_count() == 1).flat_map(|end| end.ports());
+        let others = plugged_in.filter_map(|port| planned_at.get(&case.topology().peer(port)?));
+        let partner = others.copied().find(|&other| {
+            other != index && !partners.contains_key(&other) && is_swap(row.ends, rows[other].ends)
+        });
+        if let Some(other) = partner.filter(|_| !partners.contains_key(&index)) {
+            partners.extend([(index, other), (other, index)]);
+        }
+    }
+    partners
+}
+
+/// The rows' planned ports and what they are cabled to, each once.
+fn places<'a>(case: &Case, rows: impl IntoIterator<Item = &'a Row<'a>>) -> Vec<Place> {
+    let planned: Vec<_> = rows.into_iter().flat_map(Row::ports).collect();
+    let peers = planned.iter().filter_map(|&port| case.topology().peer(port));
+    let mut seen = BTreeSet::new();
+    let ports = planned.iter().copied().chain(peers).filter(|&port| seen.insert(port));
+    ports.map(|port| case.place(port)).collect()
+}
+
+fn absent_device(case: &Case, name: &str, rows: &[Row]) -> Draft {
+    let line = |row: &Row| match row.actual(case).first() {
+        Some(actual) => format!("planned {}; found {actual}", row.planned()),
+        None => format!("planned {}", row.planned()),
+    };
+    Draft {
+        severity: Severity::Warning,
+        subject: format!("device:{}", digest(&normal(name))),
+        message: format!(
+            "{} is not in the fabric, so {} of the plan cannot be found",
+            harmless(name),
+            count(rows.len(), "cable")
+        ),
+        ports: places(case, rows),
+        evidence: sample(rows.iter().map(line)),
+        advice: "See whether it is on. If it goes by another name, give it the plan's with \
+                 --node-name-map."
+            .to_owned(),
+    }
+}
+
+fn swapped(case: &Case, a: &Row, b: &Row) -> Draft {
+    let mut keys = [a.key.as_str(), b.key.as_str()];
+    keys.sort_unstable();
+    Draft {
+        severity: Severity::Warning,
+        subject: format!("swapped:{}", digest(&keys.join("\n"))),
+        message: format!("Two cables are swapped: {} and {}", a.planned(), b.planned()),
+        ports: places(case, [a, b]),
+        evidence: a.actual(case).iter().map(|actual| format!("found {actual}")).collect(),
+        advice: "Exchange the two plugs at one end.".to_owned(),
+    }
+}
+
+fn misplaced_or_missing(case: &Case, row: &Row) -> Draft {
+    let actual = row.actual(case);
+    let (kind, advice) = if actual.is_empty() {
+        ("missing", "See whether the cable is plugged in, and both devices are on.")
+    } else {
+        ("misplaced", "Move the cable, or correct the plan.")
+    };
+    let absent = row.cable.ends.iter().zip(row.ends).filter(|(_, found)| found.node_count() == 0);
+    let absent = absent.map(|(end, _)| format!("nothing in the fabric goes by the name of {end}"));
+    let found = actual.iter().map(|actual| format!("found {actual}"));
+    let instead = actual.first().map(|actual| format!(", but found {actual}")).unwrap_or_default();
+    Draft {
+        severity: Severity::Warning,
+        subject: format!("{kind}:{}", digest(&row.key)),
+        message: format!("A cable is {kind}: planned {}{instead}", row.planned()),
+        ports: places(case, [row]),
+        evidence: found.skip(1).chain(absent).collect(),
+        advice: advice.to_owned(),
+    }
+}
+
+fn unplanned(case: &Case, mentioned: &FxHashSet<PortId>) -> Option<Draft> {
+    let topology = case.topology();
+    let links = topology.links().filter(|&(a, b)| {
+        !mentioned.contains(&a) && !mentioned.contains(&b) && !topology.is_internal((a, b))
+    });
+    let ports: Vec<_> = links.map(|(port, _)| port).collect();
+    (!ports.is_empty()).then(|| Draft {
+        severity: Severity::Info,
+        subject: "unplanned".to_owned(),
+        message: format!("The plan does not mention {}", count(ports.len(), "cable")),
+        ports: case.ends(ports),
+        evidence: Vec::new(),
+        advice: "Add them, if the plan is meant to be whole. --json lists them all.".to_owned(),
+    })
+}

@@ -1,0 +1,151 @@
+//! Everything that the checks look at.
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use super::finding::{Findings, Lacking};
+use super::tree::Tree;
+use super::{Check, Lanes, Place, Routing};
+use crate::model::{Counter, Facts, Movement, NameMap, NodeId, Plan, PortId, Snapshot, Topology};
+use crate::wire::smp::PortInfo;
+use crate::wire::{PortNumber, Rate};
+
+/// What was at the other end of a cable before it fell silent.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LastSeen {
+    pub place: Place,
+    pub is_switch: bool,
+}
+
+pub struct Case<'a> {
+    pub snapshot: &'a Snapshot,
+    pub names: &'a NameMap,
+    /// The least that every link should run at.
+    pub expected_rate: Option<Rate>,
+    pub baseline: Option<&'a Snapshot>,
+    pub plan: Option<&'a Plan>,
+    /// The site's own, in place of the defaults.
+    pub thresholds: BTreeMap<Counter, u64>,
+    /// How the counters moved after the snapshot, if they were read again.
+    pub movements: BTreeMap<PortId, Movement>,
+    /// By the port whose peer does not answer, as the subnet manager remembers it.
+    pub last_seen: BTreeMap<PortId, LastSeen>,
+    pub lanes: Lanes,
+    routing: OnceCell<Routing>,
+    tree: OnceCell<Tree>,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(snapshot: &'a Snapshot, names: &'a NameMap) -> Self {
+        Self {
+            snapshot,
+            names,
+            expected_rate: None,
+            baseline: None,
+            plan: None,
+            thresholds: BTreeMap::new(),
+            movements: BTreeMap::new(),
+            last_seen: BTreeMap::new(),
+            lanes: Lanes::default(),
+            routing: OnceCell::new(),
+            tree: OnceCell::new(),
+        }
+    }
+
+    pub fn topology(&self) -> &'a Topology {
+        &self.snapshot.topology
+    }
+
+    /// Every route between hosts, traced when first asked for.
+    pub fn routing(&self) -> &Routing {
+        self.routing.get_or_init(|| Routing::trace(self.snapshot))
+    }
+
+    pub(super) fn tree(&self) -> &Tree {
+        self.tree.get_or_init(|| Tree::of(self.topology()))
+    }
+
+    pub(super) fn require(&self, facts: Facts, reason: &'static str) -> Result<(), Lacking> {
+        if self.snapshot.facts.contains(facts) { Ok(()) } else { Err(Lacking(reason)) }
+    }
+
+    pub(super) fn info(&self, port: PortId) -> Option<&'a PortInfo> {
+        self.topology()[port.node].port_info(port.number)
+    }
+
+    /// Whether one of these earlier checks has warned of the port.
+    pub(super) fn is_blamed(&self, found: &Findings, checks: &[Check], port: PortId) -> bool {
+        found.blames(checks, self.topology()[port.node].guid(), port.number)
+    }
+
+    pub(super) fn label(&self, node: NodeId) -> String {
+        self.names.label(&self.topology()[node])
+    }
+
+    pub(super) fn place(&self, port: PortId) -> Place {
+        Place::of(self.topology(), self.names, port)
+    }
+
+    pub(super) fn switch_place(&self, switch: NodeId) -> Place {
+        self.place(switch.port(PortNumber::MANAGEMENT))
+    }
+
+    /// The cable at a port, that end leading.
+    pub(super) fn cable(&self, port: PortId) -> Cable {
+        Cable::of(self.topology(), self.names, port)
+    }
+
+    /// Both ends of the cables at these ports.
+    pub(super) fn ends(&self, ports: impl IntoIterator<Item = PortId>) -> Vec<Place> {
+        ports.into_iter().flat_map(|port| self.cable(port).ends).collect()
+    }
+
+    /// How another command reaches a port's node: by LID, or else by directed route.
+    pub(super) fn address(&self, port: PortId) -> String {
+        let node = &self.topology()[port.node];
+        match (node.lid(port.number), node.route.path()) {
+            (Some(lid), _) => lid.to_string(),
+            (None, Some(path)) => format!("-D {path}"),
+            (None, None) => format!("-G {}", node.info.port_guid()),
+        }
+    }
+
+    /// The command that acts on a port's link, from a switch's end if it has one.
+    pub(super) fn ibportstate(&self, port: PortId, operation: &str) -> String {
+        let on_switch = |end: &PortId| self.topology()[end.node].is_switch();
+        let end = [port].into_iter().chain(self.topology().peer(port)).find(on_switch);
+        let end = end.unwrap_or(port);
+        format!("`ibdiag ibportstate {} {} {operation}`", self.address(end), end.number)
+    }
+}
+
+/// A port and, if it is known, the other end of its cable.
+pub struct Cable {
+    pub ends: Vec<Place>,
+}
+
+impl Cable {
+    pub fn of(topology: &Topology, names: &NameMap, port: PortId) -> Self {
+        let ends = [port].into_iter().chain(topology.peer(port));
+        Self { ends: ends.map(|end| Place::of(topology, names, end)).collect() }
+    }
+
+    /// The same from either end.
+    pub fn subject(&self) -> String {
+        self.ends.iter().map(Place::key).min().unwrap_or_default()
+    }
+}
+
+impl fmt::Display for Cable {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let ends: Vec<_> = self.ends.iter().map(Place::to_string).collect();
+        f.write_str(&ends.join(" <-> "))
+    }
+}
+
+/// A link's rate: the lower, if its ends report different ones.
+pub fn link_rate(topology: &Topology, (a, b): (PortId, PortId)) -> Option<Rate> {
+    let rates = [a, b].into_iter().filter_map(|end| topology.rate(end));
+    rates.min_by_key(|rate| rate.signalling_bits_per_second())
+}

@@ -1,0 +1,88 @@
+//! The list of checks.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use crate::model::Parts;
+
+macro_rules! checks {
+    ($($variant:ident = $name:literal, $summary:literal;)*) => {
+        /// In the order in which they run: a cause comes before its consequences.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Check {
+            $($variant,)*
+        }
+
+        impl Check {
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$variant),*];
+
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+
+            /// What it finds.
+            pub fn summary(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $summary,)*
+                }
+            }
+        }
+    };
+}
+
+checks! {
+    Unresponsive = "unresponsive", "Links that are up, with a peer that does not answer";
+    DuplicateGuid = "duplicate-guid", "Devices that claim one GUID";
+    DuplicateLid = "duplicate-lid", "Ports whose LIDs overlap";
+    Sm = "sm", "No master subnet manager, several, or ports that point at another";
+    NoLid = "no-lid", "Ports that have not been given a LID";
+    LinkState = "link-state", "Links that are up but not active, and disabled ports";
+    DuplicateName = "duplicate-name", "Hosts that share a description";
+    Changed = "changed", "Hosts and cables lost or slowed since the baseline";
+    Cabling = "cabling", "Cables that are missing, misplaced or swapped, by the plan";
+    LinkDegraded = "link-degraded", "Links that are narrower or slower than they should be";
+    LinkMismatch = "link-mismatch", "Links whose ends disagree on MTU or virtual lanes";
+    Uplinks = "uplinks", "Switches with fewer uplinks than their like";
+    Errors = "errors", "Error counters that are high, rising or saturated";
+    Congestion = "congestion", "Ports that wait to transmit";
+    Partition = "partition", "P_Keys that a host has and its switch port does not";
+    Firmware = "firmware", "Devices of one model and PSID at different versions";
+    Route = "route", "Hosts with no path between them, and forwarding loops";
+    RouteBalance = "route-balance", "Equal uplinks with very unequal shares of the hosts";
+    CreditLoop = "credit-loop", "Routes that can deadlock";
+    Multicast = "multicast", "Multicast trees that loop or are disconnected";
+}
+
+impl Check {
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|check| check.name().eq_ignore_ascii_case(name))
+    }
+
+    /// What it needs beyond the topology.
+    pub fn parts(self) -> Parts {
+        match self {
+            Self::Sm => Parts::SUBNET_MANAGERS,
+            Self::Errors | Self::Congestion => Parts::COUNTERS,
+            Self::Partition => Parts::PKEYS,
+            Self::Firmware => Parts::FIRMWARE,
+            Self::Route | Self::RouteBalance | Self::CreditLoop => Parts::UNICAST,
+            Self::Multicast => Parts::MULTICAST,
+            _ => Parts::empty(),
+        }
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+impl Serialize for Check {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.name())
+    }
+}

@@ -1,0 +1,206 @@
+//! Error counters that are high, rising or saturated.
+
+use std::collections::BTreeSet;
+
+use super::finding::{Draft, Findings, Lacking};
+use super::identity::clashing_ports;
+use super::sets::group;
+use super::words::{count, list};
+use super::{Case, Check, Severity};
+use crate::model::{Counter, PortId, PortReading};
+use crate::wire::PortNumber;
+
+/// What a counter's errors point at, worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cause {
+    /// The cable, or a port at either end of it.
+    Link,
+    /// The routes, the partitions, or trouble elsewhere.
+    Traffic,
+    /// Bursts of management packets, such as any sweep sends.
+    Management,
+}
+
+impl Cause {
+    fn of(counter: Counter) -> Self {
+        match counter {
+            Counter::SymbolError
+            | Counter::LinkErrorRecovery
+            | Counter::LinkDowned
+            | Counter::ReceiveErrors
+            | Counter::LocalLinkIntegrityErrors
+            | Counter::ExcessiveBufferOverrunErrors => Self::Link,
+            Counter::Vl15Dropped | Counter::Qp1Dropped => Self::Management,
+            _ => Self::Traffic,
+        }
+    }
+
+    /// Restarts and rerouting leave a few counts on any fabric.
+    fn default_threshold(self) -> u64 {
+        if self == Self::Link { 10 } else { 100 }
+    }
+
+    fn advice(self) -> &'static str {
+        match self {
+            Self::Link => "Reseat or replace the cable if the errors go on",
+            Self::Traffic => "Look for the cause in routes, partitions, congestion or a bad link",
+            Self::Management => "Look for a program that floods the fabric with requests",
+        }
+    }
+}
+
+/// The external ports whose counters were read, and are certainly their own.
+pub fn readings<'a>(case: &Case<'a>) -> Result<Vec<(PortId, &'a PortReading)>, Lacking> {
+    if case.snapshot.counters.is_empty() {
+        return Err(Lacking("no port's counters could be read"));
+    }
+    let clashing = clashing_ports(case.topology());
+    let is_own = |port: PortId| {
+        port.number != PortNumber::MANAGEMENT && !clashing.contains(&case.snapshot.end_port(port))
+    };
+    let all = case.snapshot.counters.iter().map(|(port, reading)| (*port, reading));
+    Ok(all.filter(|(port, _)| is_own(*port)).collect())
+}
+
+/// How much a counter has counted since it was cleared, or since the baseline.
+pub struct Total {
+    pub count: u64,
+    pub saturated: bool,
+    pub is_since_baseline: bool,
+}
+
+impl Total {
+    pub fn of(case: &Case, port: PortId, reading: &PortReading, counter: Counter) -> Option<Self> {
+        let now = reading.get(counter).filter(|now| now.value > 0)?;
+        let before = case.baseline.and_then(|baseline| {
+            let node = baseline.topology.by_guid(case.topology()[port.node].guid())?;
+            baseline.counters.get(&node.port(port.number))?.value(counter)
+        });
+        // A counter that has fallen was cleared, and has counted its whole value since.
+        let count = before.and_then(|before| now.value.checked_sub(before)).unwrap_or(now.value);
+        Some(Self { count, saturated: now.saturated, is_since_baseline: before.is_some() })
+    }
+
+    pub fn since(&self) -> &'static str {
+        if self.is_since_baseline { " since the baseline" } else { "" }
+    }
+}
+
+/// One counter that is worth a word.
+struct Symptom {
+    port: PortId,
+    counter: Counter,
+    severity: Severity,
+    text: String,
+}
+
+pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
+    let readings = readings(case)?;
+    // What is sent to a hung peer is discarded, and that peer has its finding.
+    let own = readings.iter().filter(|(port, _)| {
+        case.topology().peer(*port).is_some()
+            || !case.is_blamed(found, &[Check::Unresponsive], *port)
+    });
+    let symptoms = own.flat_map(|&(port, reading)| {
+        Counter::errors().filter_map(move |counter| symptom(case, port, reading, counter))
+    });
+    let link = |port: PortId| case.topology().peer(port).map_or(port, |peer| peer.min(port));
+    for symptoms in group(symptoms.map(|symptom| (link(symptom.port), symptom))).into_values() {
+        found.add(draft(case, symptoms));
+    }
+    if let Some(draft) = saturated_traffic(case, &readings) {
+        found.add(draft);
+    }
+    let unread = unread_nodes(case);
+    if !unread.is_empty() {
+        let (count, names) = (count(unread.len(), "node"), list(&unread));
+        found.leave_out(format!("counters could not be read from {count}: {names}"));
+    }
+    Ok(())
+}
+
+fn symptom(case: &Case, port: PortId, reading: &PortReading, counter: Counter) -> Option<Symptom> {
+    let cause = Cause::of(counter);
+    let threshold = case.thresholds.get(&counter).copied().unwrap_or(cause.default_threshold());
+    let total = Total::of(case, port, reading, counter);
+    let rise = case.movements.get(&port).and_then(|movement| {
+        let rise = movement.increase(counter)?.at_least;
+        let tolerated = if cause == Cause::Management { threshold } else { 0 };
+        (rise > tolerated).then_some((rise, movement.duration.as_secs_f64()))
+    });
+    let (severity, text) = match (rise, total) {
+        (Some((rise, seconds)), total) => {
+            let severity = if cause == Cause::Link { Severity::Error } else { Severity::Warning };
+            let (from, since) = total.map_or((0, ""), |total| (total.count, total.since()));
+            (severity, format!("rose by {rise} in {seconds:.1} s, from {from}{since}"))
+        }
+        (None, Some(total)) if total.saturated => {
+            let severity = if total.count == 0 { Severity::Info } else { Severity::Warning };
+            let maximum = reading.value(counter)?;
+            (severity, format!("is saturated at {maximum}, and counts no further"))
+        }
+        (None, Some(total)) if total.count > threshold => {
+            let (count, since) = (total.count, total.since());
+            (
+                Severity::Warning,
+                format!("counted {count}{since}, over its threshold of {threshold}"),
+            )
+        }
+        _ => return None,
+    };
+    Some(Symptom { port, counter, severity, text })
+}
+
+fn draft(case: &Case, mut symptoms: Vec<Symptom>) -> Draft {
+    symptoms.sort_by_key(|symptom| (symptom.severity, Cause::of(symptom.counter)));
+    let Symptom { port, counter, severity, ref text } = symptoms[0];
+    let cable = case.cable(port);
+    let line = |symptom: &Symptom| {
+        format!("{}: {} {}", case.place(symptom.port), symptom.counter.label(), symptom.text)
+    };
+    let advice = format!(
+        "{}. `ibdiag perfquery {} {}` shows the counters, and clears them with -R.",
+        Cause::of(counter).advice(),
+        case.address(port),
+        port.number,
+    );
+    Draft {
+        severity,
+        subject: cable.subject(),
+        message: format!("{} {text}, at {cable}", counter.label()),
+        ports: cable.ends,
+        evidence: symptoms[1..].iter().map(line).collect(),
+        advice,
+    }
+}
+
+/// 32-bit traffic counters fill within seconds of real work, so this is no fault of the fabric.
+fn saturated_traffic(case: &Case, readings: &[(PortId, &PortReading)]) -> Option<Draft> {
+    let traffic = || Counter::ALL.into_iter().filter(|counter| counter.is_traffic());
+    let saturated = readings.iter().filter(|(_, reading)| {
+        let mut narrow = traffic().filter(|counter| !counter.is_extended(reading.capabilities));
+        narrow.any(|counter| reading.get(counter).is_some_and(|value| value.saturated))
+    });
+    let ports: Vec<_> = saturated.map(|(port, _)| case.place(*port)).collect();
+    (!ports.is_empty()).then(|| Draft {
+        severity: Severity::Info,
+        subject: "saturated-traffic".to_owned(),
+        message: format!("Traffic counters are saturated on {}", count(ports.len(), "port")),
+        ports,
+        evidence: Vec::new(),
+        advice: "They show no traffic until `ibdiag perfquery -R` clears them.".to_owned(),
+    })
+}
+
+/// The nodes with a LID and a link whose counters are missing.
+fn unread_nodes(case: &Case) -> Vec<String> {
+    let topology = case.topology();
+    let unread = topology.ports().filter(|(id, port)| {
+        port.peer.is_some()
+            && !case.snapshot.counters.contains_key(id)
+            && topology.lid(*id).is_some()
+            && !topology[id.node].is_aggregation_node()
+    });
+    let nodes: BTreeSet<_> = unread.map(|(id, _)| id.node).collect();
+    nodes.into_iter().map(|node| case.label(node)).collect()
+}

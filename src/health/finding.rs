@@ -1,0 +1,216 @@
+//! What the checks report.
+
+use std::fmt::{self, Display};
+
+use rustc_hash::FxHashSet;
+use serde::Serialize;
+
+use super::Check;
+use crate::model::{NameMap, PortId, Topology, harmless};
+use crate::wire::{Guid, Lid, PortNumber};
+
+/// Worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Severity {
+    Error,
+    Warning,
+    Info,
+}
+
+impl Display for Severity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Error => "error",
+            Self::Warning => "warning",
+            Self::Info => "info",
+        })
+    }
+}
+
+/// A port that a finding is about. It may have left the fabric.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Place {
+    /// As the node gives it: it may hold control characters.
+    pub name: Option<String>,
+    pub node_guid: Guid,
+    pub port_guid: Option<Guid>,
+    pub lid: Option<Lid>,
+    pub port: PortNumber,
+}
+
+impl Place {
+    pub fn of(topology: &Topology, names: &NameMap, id: PortId) -> Self {
+        let node = &topology[id.node];
+        let own_guid = topology.port(id).map(|port| port.guid);
+        Self {
+            name: names.text_of(node).map(String::from),
+            node_guid: node.guid(),
+            port_guid: own_guid.or(node.is_switch().then(|| node.info.port_guid())),
+            lid: topology.lid(id),
+            port: id.number,
+        }
+    }
+
+    /// The node's name, safe for a terminal, or else its GUID.
+    pub fn node(&self) -> String {
+        match self.name.as_deref().map(harmless) {
+            Some(name) if !name.trim().is_empty() => name.trim().to_owned(),
+            _ => self.node_guid.to_string(),
+        }
+    }
+
+    /// Its part in an id.
+    pub(super) fn key(&self) -> String {
+        format!("{}/{}", self.node_guid, self.port)
+    }
+}
+
+/// A switch's port 0 stands for the switch.
+impl Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.port {
+            PortNumber::MANAGEMENT => f.write_str(&self.node()),
+            port => write!(f, "{} port {port}", self.node()),
+        }
+    }
+}
+
+/// The subject of a finding about exactly these ports, in whatever order: one port more or less
+/// makes another finding, so that ignoring one never hides a new fault.
+pub fn subject(places: &[Place]) -> String {
+    let mut keys: Vec<_> = places.iter().map(Place::key).collect();
+    keys.sort_unstable();
+    keys.dedup();
+    match keys.as_slice() {
+        [only] => only.clone(),
+        all => digest(&all.join(" ")),
+    }
+}
+
+/// Text of any kind as a part of an id. This is FNV-1a, since ids outlive the standard hashers.
+pub fn digest(text: &str) -> String {
+    let step = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, step))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    /// The check's name, a colon and the subject, which holds no LID, count or time.
+    pub id: String,
+    pub check: Check,
+    pub severity: Severity,
+    pub message: String,
+    pub ports: Vec<Place>,
+    pub evidence: Vec<String>,
+    /// What to do or run next.
+    pub advice: String,
+}
+
+/// A finding as its check words it.
+pub struct Draft {
+    pub severity: Severity,
+    pub subject: String,
+    pub message: String,
+    pub ports: Vec<Place>,
+    pub evidence: Vec<String>,
+    pub advice: String,
+}
+
+/// Why a check cannot run.
+pub struct Lacking(pub &'static str);
+
+/// A check that was left out, wholly or in part.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Omission {
+    pub check: Check,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Diagnosis {
+    /// Worst first.
+    pub findings: Vec<Finding>,
+    /// The checks that lacked their data.
+    pub skipped: Vec<Omission>,
+    /// The checks that lacked some of it.
+    pub incomplete: Vec<Omission>,
+}
+
+impl Diagnosis {
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings.iter().filter(|finding| finding.severity == severity).count()
+    }
+}
+
+/// Gathers findings, and tells later checks which ports are accounted for.
+#[derive(Default)]
+pub struct Findings {
+    diagnosis: Diagnosis,
+    blamed: FxHashSet<(Check, Guid, PortNumber)>,
+    drafts: Vec<Draft>,
+    left_out: Vec<String>,
+}
+
+impl Findings {
+    pub fn add(&mut self, draft: Draft) {
+        self.drafts.push(draft);
+    }
+
+    /// Says what the check could not look at.
+    pub fn leave_out(&mut self, reason: String) {
+        self.left_out.push(reason);
+    }
+
+    /// Whether one of these earlier checks has warned of the port.
+    pub fn blames(&self, checks: &[Check], node_guid: Guid, port: PortNumber) -> bool {
+        checks.iter().any(|&check| self.blamed.contains(&(check, node_guid, port)))
+    }
+
+    pub fn run(&mut self, check: Check, run: impl FnOnce(&mut Self) -> Result<(), Lacking>) {
+        if let Err(Lacking(reason)) = run(self) {
+            self.diagnosis.skipped.push(Omission { check, reason: reason.to_owned() });
+        }
+        let left_out = self.left_out.drain(..).map(|reason| Omission { check, reason });
+        self.diagnosis.incomplete.extend(left_out);
+        for Draft { severity, subject, message, ports, evidence, advice } in self.drafts.drain(..) {
+            if severity != Severity::Info {
+                self.blamed.extend(ports.iter().map(|place| (check, place.node_guid, place.port)));
+            }
+            let id = format!("{check}:{subject}");
+            let finding = Finding { id, check, severity, message, ports, evidence, advice };
+            self.diagnosis.findings.push(finding);
+        }
+    }
+
+    pub fn into_diagnosis(mut self) -> Diagnosis {
+        let order = |a: &Finding, b: &Finding| {
+            (a.severity, a.check, &a.id).cmp(&(b.severity, b.check, &b.id))
+        };
+        self.diagnosis.findings.sort_by(order);
+        self.diagnosis
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn place(port: u8) -> Place {
+        let name = Some("\x1b[2J".to_owned());
+        Place { name, node_guid: Guid(1), port_guid: None, lid: None, port: PortNumber(port) }
+    }
+
+    #[test]
+    fn a_subject_depends_on_the_ports_and_not_on_their_order() {
+        assert_eq!(subject(&[place(3)]), "0x0000000000000001/3");
+        assert_eq!(subject(&[place(1), place(2)]), subject(&[place(2), place(1)]));
+        assert_ne!(subject(&[place(1), place(2)]), subject(&[place(1), place(3)]));
+        assert_eq!(digest("a"), "af63dc4c8601ec8c");
+    }
+
+    #[test]
+    fn a_name_cannot_steer_a_terminal() {
+        assert_eq!(place(1).to_string(), "[2J port 1");
+    }
+}

@@ -1,0 +1,138 @@
+//! GUIDs, LIDs and names that should be unique.
+
+use std::collections::BTreeSet;
+
+use super::finding::{Draft, Findings, Lacking, digest, subject};
+use super::sets::group;
+use super::words::{count, list, sample};
+use super::{Case, Severity};
+use crate::model::{Missing, PortId, Topology, harmless};
+use crate::wire::{Guid, Lid};
+
+pub fn duplicate_guids(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
+    let topology = case.topology();
+    let advice = "Give one of them its own GUID with the maker's firmware tool, or unplug it. \
+                  Until then the subnet manager cannot tell them apart.";
+    let impostors = topology.gaps.iter().filter_map(|gap| match gap.missing {
+        Missing::DuplicateGuid(guid) => Some((guid, gap.port)),
+        _ => None,
+    });
+    for (guid, behind) in group(impostors) {
+        let first = topology.by_guid(guid).map(|id| id.port(topology[id].info.local_port()));
+        let others = behind.iter().map(|&port| format!("another is behind {}", case.place(port)));
+        let one = first.map(|port| format!("one is on the cable {}", case.cable(port)));
+        found.add(Draft {
+            severity: Severity::Error,
+            subject: guid.to_string(),
+            message: format!("More than one device has the node GUID {guid}"),
+            ports: case.ends(first.into_iter().chain(behind.iter().copied())),
+            evidence: sample(one.into_iter().chain(others)),
+            advice: advice.to_owned(),
+        });
+    }
+    let known = topology.end_ports().filter(|(_, port)| port.guid != Guid(0));
+    for (guid, ports) in group(known.map(|(id, port)| (port.guid, id))) {
+        // A file that gives no port GUIDs leaves the ports of one node with the same.
+        if ports.iter().any(|port| port.node != ports[0].node) {
+            found.add(Draft {
+                severity: Severity::Error,
+                subject: format!("port:{guid}"),
+                message: format!("{} have the port GUID {guid}", count(ports.len(), "port")),
+                evidence: sample(ports.iter().map(|&port| case.cable(port))),
+                ports: case.ends(ports),
+                advice: advice.to_owned(),
+            });
+        }
+    }
+    Ok(())
+}
+
+/// A port's first and last LID.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct LidRange {
+    first: Lid,
+    last: Lid,
+    port: PortId,
+}
+
+/// The groups of ports whose LIDs overlap.
+fn clashes(topology: &Topology) -> Vec<Vec<LidRange>> {
+    let ranges = topology.end_ports().filter_map(|(port, known)| {
+        let info = known.info?;
+        Some(LidRange { first: info.lid(), last: info.lid().range(info.lmc()).last()?, port })
+    });
+    let mut groups: Vec<Vec<LidRange>> = Vec::new();
+    let mut reached = Lid(0);
+    for range in ranges.collect::<BTreeSet<_>>() {
+        match groups.last_mut() {
+            Some(group) if range.first <= reached => group.push(range),
+            _ => groups.push(vec![range]),
+        }
+        reached = reached.max(range.last);
+    }
+    groups.retain(|group| group.len() > 1);
+    groups
+}
+
+/// The end ports that share a LID. What is routed to or read from one may be another's.
+pub fn clashing_ports(topology: &Topology) -> BTreeSet<PortId> {
+    clashes(topology).into_iter().flatten().map(|range| range.port).collect()
+}
+
+pub fn duplicate_lids(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
+    for ranges in clashes(case.topology()) {
+        let ports: Vec<_> = ranges.iter().map(|range| case.place(range.port)).collect();
+        let evidence = ranges.iter().zip(&ports).map(|(LidRange { first, last, .. }, place)| {
+            if first == last {
+                format!("{place} has LID {first}")
+            } else {
+                format!("{place} has LIDs {first} to {last}")
+            }
+        });
+        found.add(Draft {
+            severity: Severity::Error,
+            subject: subject(&ports),
+            message: format!("{} share LID {}", list(&ports), ranges[1].first),
+            evidence: sample(evidence),
+            ports,
+            advice: "Look for a second subnet manager, or a LID that was set by hand. Then have \
+                     the master assign LIDs afresh, as `opensm --reassign_lids` does."
+                .to_owned(),
+        });
+    }
+    Ok(())
+}
+
+pub fn duplicate_names(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
+    let topology = case.topology();
+    let named = topology.nodes().filter(|(_, node)| !node.is_switch()).filter_map(|(id, node)| {
+        let description = node.description?;
+        let (severity, advice) = if node.is_aggregation_node() {
+            (Severity::Info, "Nothing: these are the SHARP engines inside switches.")
+        } else if description.is_factory_default() {
+            (Severity::Info, "That is a factory name. Run rdma-ndd on these hosts to name them.")
+        } else {
+            (Severity::Warning, "Give each host its own name, and restart rdma-ndd on it.")
+        };
+        let name = description.text().trim().to_owned();
+        Some(((name, severity, advice), id.port(node.main_port())))
+    });
+    for ((name, severity, advice), ports) in group(named) {
+        if ports.len() > 1 {
+            let kind = if severity == Severity::Info { "usual:" } else { "" };
+            let attached = ports.iter().filter_map(|&port| {
+                let guid = topology[port.node].guid();
+                Some(format!("{guid} is on {}", case.place(topology.peer(port)?)))
+            });
+            found.add(Draft {
+                severity,
+                subject: format!("{kind}{}", digest(&name)),
+                message: format!("{} adapters are called \"{}\"", ports.len(), harmless(&name)),
+                evidence: if severity == Severity::Info { Vec::new() } else { sample(attached) },
+                ports: ports.into_iter().map(|port| case.place(port)).collect(),
+                advice: advice.to_owned(),
+            });
+        }
+    }
+    Ok(())
+}

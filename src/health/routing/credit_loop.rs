@@ -1,0 +1,231 @@
+//! Cycles of channels that wait for each other's credits.
+//!
+//! The routes alone give a suspicion. Whether it is a loop depends on the lanes that they take,
+//! which are costly to learn, and so are fetched only for the routes that are under suspicion.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Routing;
+use super::digraph::Cycles;
+use super::network::{Channel, Host, Lead, Step, SwitchIndex};
+use crate::health::finding::{Draft, Findings, Lacking, subject};
+use crate::health::sets::group;
+use crate::health::words::{count, list};
+use crate::health::{Case, Severity};
+use crate::model::PortId;
+use crate::wire::smp::SlToVlTable;
+use crate::wire::{Lid, PortNumber, Sl};
+
+/// Data lanes are those below this. A service level that maps to it is dropped.
+const MANAGEMENT_LANE: usize = 15;
+/// The SA is asked for about this many paths at most, but for those of one host on each switch.
+const PATH_BUDGET: usize = 500_000;
+
+/// A way through a switch, which has an SL-to-VL map of its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Turn {
+    pub output: PortId,
+    pub input: PortNumber,
+}
+
+/// What decides the lanes of the routes under suspicion, as far as it could be had.
+#[derive(Default)]
+pub struct Lanes {
+    /// By source and destination, a bit for each service level. A destination that is absent has
+    /// no path from that source, as between partitions.
+    levels: FxHashMap<Lid, FxHashMap<Lid, u16>>,
+    pub maps: FxHashMap<Turn, SlToVlTable>,
+}
+
+impl Lanes {
+    /// Records all the paths from one source.
+    pub fn set_paths(&mut self, source: Lid, paths: impl IntoIterator<Item = (Lid, Sl)>) {
+        let levels = self.levels.entry(source).or_default();
+        for (destination, sl) in paths {
+            *levels.entry(destination).or_default() |= 1 << (sl.0 & 0xf);
+        }
+    }
+}
+
+/// A channel between switches, and the port by which a route came to it.
+type Hop = (PortNumber, Channel);
+
+impl Routing {
+    /// The LIDs whose paths are to be fetched; none unless the routes alone make a cycle.
+    pub fn suspect_sources(&self) -> Vec<Lid> {
+        self.suspects().0.iter().map(|host| host.lid).collect()
+    }
+
+    /// The LIDs to which a source's paths matter.
+    pub fn suspect_destinations(&self, source: Lid) -> Vec<Lid> {
+        let Some(host) = self.network.hosts.iter().find(|host| host.lid == source) else {
+            return Vec::new();
+        };
+        self.suspect_lids(host).collect()
+    }
+
+    fn suspect_lids(&self, source: &Host) -> impl Iterator<Item = Lid> {
+        let mut hops = Vec::new();
+        self.destinations().filter_map(move |(lid, destination)| {
+            self.suspect_hops(source, lid, destination, &mut hops).next().map(|_| lid)
+        })
+    }
+
+    /// The maps that are to be fetched, once `lanes` has the paths.
+    pub fn suspect_turns(&self, lanes: &Lanes) -> BTreeSet<Turn> {
+        let mut hops = FxHashSet::default();
+        self.for_each_dependency(lanes, |_, pair| hops.extend(pair));
+        hops.into_iter().map(|hop| self.turn(hop)).collect()
+    }
+
+    fn turn(&self, (input, channel): Hop) -> Turn {
+        Turn { output: self.network.port(channel), input }
+    }
+
+    /// The hosts that the budget allows for, and how many more send into a cycle.
+    fn suspects(&self) -> (Vec<&Host>, usize) {
+        if self.cycles.is_none() {
+            return (Vec::new(), 0);
+        }
+        let mut by_switch = group(self.network.hosts.iter().map(|host| (host.switch, host)));
+        by_switch.retain(|_, hosts| self.suspect_lids(hosts[0]).next().is_some());
+        let each = (PATH_BUDGET / (self.network.hosts.len() * by_switch.len()).max(1)).max(1);
+        let asked = by_switch.values().flat_map(|hosts| hosts.iter().take(each)).copied();
+        (asked.collect(), by_switch.values().map(|hosts| hosts.len().saturating_sub(each)).sum())
+    }
+
+    fn destinations(&self) -> impl Iterator<Item = (Lid, PortId)> {
+        self.network.hosts.iter().flat_map(|host| host.lids().map(|lid| (lid, host.port)))
+    }
+
+    /// The pairs of successive hops on a route that may be part of a cycle.
+    fn suspect_hops<'h>(
+        &'h self,
+        source: &Host,
+        lid: Lid,
+        destination: PortId,
+        hops: &'h mut Vec<Hop>,
+    ) -> impl Iterator<Item = [Hop; 2]> + use<'h> {
+        hops.clear();
+        let (mut switch, mut input): (SwitchIndex, _) = (source.switch, source.switch_port);
+        loop {
+            match self.network.step(switch, lid) {
+                Step::Out(channel, Lead::Switch(next, entry))
+                    if hops.iter().all(|&(_, earlier)| earlier != channel) =>
+                {
+                    hops.push((input, channel));
+                    (switch, input) = (next, entry);
+                }
+                Step::Out(_, Lead::EndPort(port)) if port == destination => break,
+                _ => break hops.clear(),
+            }
+        }
+        let involved = self.cycles.as_ref().map_or(&[][..], |cycles| &cycles.involved);
+        let pairs = hops.windows(2).map(|pair| [pair[0], pair[1]]);
+        pairs.filter(move |pair| pair.iter().all(|&(_, channel)| involved[channel]))
+    }
+
+    /// Visits each suspect pair of hops of the paths in `lanes`, with their service levels.
+    fn for_each_dependency(&self, lanes: &Lanes, mut visit: impl FnMut(u16, [Hop; 2])) {
+        let mut hops = Vec::new();
+        for source in &self.network.hosts {
+            let Some(paths) = lanes.levels.get(&source.lid) else { continue };
+            for (lid, destination) in self.destinations() {
+                let Some(&levels) = paths.get(&lid) else { continue };
+                let pairs = self.suspect_hops(source, lid, destination, &mut hops);
+                pairs.for_each(|pair| visit(levels, pair));
+            }
+        }
+    }
+
+    /// The dependencies between lanes, each numbered after its channel, and whether every map
+    /// that they need is known.
+    fn lane_dependencies(&self, lanes: &Lanes) -> (Vec<(usize, usize)>, bool) {
+        let mut levels_of = FxHashMap::<[Hop; 2], u16>::default();
+        self.for_each_dependency(lanes, |levels, pair| {
+            *levels_of.entry(pair).or_default() |= levels
+        });
+        let (mut dependencies, mut is_whole) = (BTreeSet::new(), true);
+        for (pair, levels) in levels_of {
+            let [Some(first), Some(second)] = pair.map(|hop| lanes.maps.get(&self.turn(hop)))
+            else {
+                is_whole = false;
+                continue;
+            };
+            for sl in (0..16).filter(|sl| levels & 1 << sl != 0).map(Sl) {
+                let (held, wanted) = (usize::from(first.lane(sl)), usize::from(second.lane(sl)));
+                if held < MANAGEMENT_LANE && wanted < MANAGEMENT_LANE {
+                    let number = |(_, channel): Hop, lane| channel * MANAGEMENT_LANE + lane;
+                    dependencies.insert((number(pair[0], held), number(pair[1], wanted)));
+                }
+            }
+        }
+        (dependencies.into_iter().collect(), is_whole)
+    }
+}
+
+pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
+    let routing = super::routing(case)?;
+    let Some(suspicion) = &routing.cycles else { return Ok(()) };
+    let (dependencies, has_maps) = routing.lane_dependencies(&case.lanes);
+    let (asked, unasked) = routing.suspects();
+    let has_paths = asked.iter().all(|host| case.lanes.levels.contains_key(&host.lid));
+    let port = |channel| routing.network.port(channel);
+    match Cycles::find(routing.network.channel_count() * MANAGEMENT_LANE, &dependencies) {
+        Some(Cycles { example, .. }) => {
+            let hop = |at: &usize| (port(at / MANAGEMENT_LANE), Some(at % MANAGEMENT_LANE));
+            found.add(draft(case, &example.iter().map(hop).collect::<Vec<_>>(), None));
+        }
+        None if !has_paths || !has_maps => {
+            let lacking = if has_paths { "SL-to-VL maps" } else { "paths' service levels" };
+            let hops: Vec<_> = suspicion.example.iter().map(|&at| (port(at), None)).collect();
+            found.add(draft(case, &hops, Some(lacking)));
+        }
+        None if unasked > 0 => found.leave_out(format!(
+            "virtual lanes keep the paths of {} free of loops; to spare the SA, those of {unasked} \
+             more were not fetched",
+            count(asked.len(), "host")
+        )),
+        None => {}
+    }
+    Ok(())
+}
+
+/// `hops` are the ports around the loop, each with its lane if that is known.
+fn draft(case: &Case, hops: &[(PortId, Option<usize>)], lacking: Option<&str>) -> Draft {
+    let ports = case.ends(hops.iter().map(|(port, _)| *port));
+    let switches = list(hops.iter().map(|(port, _)| case.label(port.node)));
+    let line = |&(port, lane): &(PortId, Option<usize>)| {
+        let ends: Vec<_> = case.cable(port).ends.iter().map(ToString::to_string).collect();
+        let lane = lane.map(|lane| format!(" on VL{lane}")).unwrap_or_default();
+        format!("{}{lane}", ends.join(" -> "))
+    };
+    let remedy = "route with an engine that is free of deadlock here, such as updn, ftree or nue";
+    let (severity, message, advice) = match lacking {
+        None => (
+            Severity::Error,
+            format!("A credit loop through {switches} can deadlock the fabric under load"),
+            format!("Remove any cable that should not be there, or {remedy}."),
+        ),
+        Some(lacking) => (
+            Severity::Warning,
+            format!(
+                "A credit loop through {switches} is unconfirmed: the {lacking} could not be read"
+            ),
+            format!(
+                "It is harmless if the routing keeps these routes on different lanes, as lash \
+                 and dfsssp do. Otherwise {remedy}."
+            ),
+        ),
+    };
+    Draft {
+        severity,
+        subject: subject(&ports),
+        message,
+        ports,
+        evidence: hops.iter().map(line).collect(),
+        advice,
+    }
+}

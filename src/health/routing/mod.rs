@@ -1,0 +1,53 @@
+//! Every route between hosts, followed through the forwarding tables.
+
+mod balance;
+mod broken;
+mod credit_loop;
+mod digraph;
+mod network;
+mod trace;
+
+pub(super) use balance::check as balance;
+pub(super) use broken::check as broken_routes;
+pub(super) use credit_loop::check as credit_loops;
+pub use credit_loop::{Lanes, Turn};
+
+use super::Case;
+use super::finding::Lacking;
+use crate::model::Snapshot;
+use digraph::Cycles;
+use network::Network;
+use trace::Trace;
+
+pub struct Routing {
+    network: Network,
+    trace: Trace,
+    /// Among the channels, as if all traffic shared one lane.
+    cycles: Option<Cycles>,
+}
+
+impl Routing {
+    pub(super) fn trace(snapshot: &Snapshot) -> Self {
+        let network = Network::of(snapshot);
+        let trace = Trace::of(&network);
+        let cycles = Cycles::find(network.channel_count(), &trace.dependencies(&network));
+        Self { network, trace, cycles }
+    }
+
+    /// The routes that were followed to their end, good or bad: one from each host's port to
+    /// each LID of every other.
+    pub fn routes_traced(&self) -> u64 {
+        self.trace.routes - self.trace.unknown_routes
+    }
+}
+
+fn routing<'a>(case: &'a Case) -> Result<&'a Routing, Lacking> {
+    if case.snapshot.unicast.values().all(|table| table.block_count() == 0) {
+        return Err(Lacking("no forwarding table could be read"));
+    }
+    let routing = case.routing();
+    if routing.network.hosts.is_empty() {
+        return Err(Lacking("no host has an active link to a switch"));
+    }
+    Ok(routing)
+}

@@ -1,0 +1,254 @@
+//! Following all routes. A switch forwards by destination alone, so the routes to one LID form a
+//! tree in which each switch is visited once: the work is LIDs times switches, not pairs of hosts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::network::{Channel, Host, Lead, Network, Step, SwitchIndex};
+use crate::model::{PortId, PortSet};
+use crate::wire::{Lid, PortNumber};
+
+/// Why a packet gets no further.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flaw {
+    Loop,
+    NoEntry,
+    WrongDestination,
+    NoSuchPort,
+    Down,
+    Inactive,
+}
+
+/// An entry at which routes end too soon.
+#[derive(Clone, Copy)]
+pub struct BadEntry {
+    pub lid: Lid,
+    pub destination: PortId,
+    pub port: Option<PortNumber>,
+    /// A switch whose hosts it cuts off.
+    pub source: SwitchIndex,
+    pub routes: u64,
+}
+
+/// The LIDs that most switches lack, which is the subnet manager's doing and not a switch's.
+#[derive(Default)]
+pub struct Unrouted {
+    pub destinations: Vec<(Lid, PortId)>,
+    pub switches: BTreeSet<SwitchIndex>,
+    pub routes: u64,
+}
+
+/// The bad entries of one kind in one switch.
+#[derive(Default)]
+pub struct Fault {
+    /// The first for each output port, and a few more: a table of nonsense has thousands.
+    pub examples: Vec<BadEntry>,
+    pub entries: usize,
+    pub routes: u64,
+    ports: PortSet,
+}
+
+impl Fault {
+    const EXAMPLES: usize = 8;
+
+    fn add(&mut self, entry: BadEntry) {
+        let new_port = entry.port.filter(|&port| !self.ports.contains(port));
+        if self.entries < Self::EXAMPLES || new_port.is_some() {
+            self.examples.push(entry);
+        }
+        new_port.into_iter().for_each(|port| self.ports.insert(port));
+        self.entries += 1;
+        self.routes += entry.routes;
+    }
+}
+
+#[derive(Default)]
+pub struct Trace {
+    pub routes: u64,
+    /// Those that lead into a silent node, or a table that could not be read.
+    pub unknown_routes: u64,
+    /// A loop is put down to the first of its switches.
+    pub faults: BTreeMap<(Flaw, SwitchIndex), Fault>,
+    pub unrouted: Unrouted,
+    /// By channel: the good routes that take it.
+    pub load: Vec<u64>,
+    /// By channel: the ports by which good routes go on from its far end to yet another switch.
+    onward: Vec<PortSet>,
+}
+
+impl Trace {
+    pub fn of(network: &Network) -> Self {
+        let mut trace = Self {
+            load: vec![0; network.channel_count()],
+            onward: vec![PortSet::default(); network.channel_count()],
+            ..Self::default()
+        };
+        let mut tree = Tree::new(network);
+        for host in &network.hosts {
+            for lid in host.lids() {
+                tree.grow(host, lid, &mut trace);
+                tree.carry(&mut trace);
+                tree.report(host, lid, &mut trace);
+            }
+        }
+        trace
+    }
+
+    /// Each channel, with every other that its packets may wait for.
+    pub fn dependencies(&self, network: &Network) -> Vec<(Channel, Channel)> {
+        let mut dependencies = Vec::new();
+        for (channel, onward) in self.onward.iter().enumerate() {
+            if let Lead::Switch(next, _) = network.lead(channel) {
+                let ports =
+                    (0..=u8::MAX).map(PortNumber).zip(network.switches[next].channels.clone());
+                let used = ports.filter(|&(port, _)| onward.contains(port));
+                dependencies.extend(used.map(|(_, next)| (channel, next)));
+            }
+        }
+        dependencies
+    }
+}
+
+/// What becomes of a packet from some switch.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    Unvisited,
+    /// On the way that is being followed just now.
+    Pending,
+    Delivered,
+    Unknown,
+    /// With its place in [`Tree::ends`].
+    Lost(usize),
+}
+
+#[derive(Clone, Copy)]
+struct Visit {
+    fate: Fate,
+    /// The channel to the next switch, and that switch.
+    onward: Option<(Channel, SwitchIndex)>,
+    /// The routes that pass through.
+    routes: u64,
+}
+
+const UNVISITED: Visit = Visit { fate: Fate::Unvisited, onward: None, routes: 0 };
+
+/// Where routes end too soon.
+struct End {
+    flaw: Flaw,
+    switch: SwitchIndex,
+    port: Option<PortNumber>,
+    source: SwitchIndex,
+    routes: u64,
+}
+
+/// The routes to one LID. Its buffers serve for the next.
+struct Tree<'a> {
+    network: &'a Network,
+    sources: Vec<SwitchIndex>,
+    /// By switch.
+    visits: Vec<Visit>,
+    /// The visited switches, each after the one to which it forwards.
+    order: Vec<SwitchIndex>,
+    ends: Vec<End>,
+}
+
+impl<'a> Tree<'a> {
+    fn new(network: &'a Network) -> Self {
+        Self {
+            network,
+            sources: network.sources().collect(),
+            visits: vec![UNVISITED; network.switches.len()],
+            order: Vec::new(),
+            ends: Vec::new(),
+        }
+    }
+
+    fn grow(&mut self, host: &Host, lid: Lid, trace: &mut Trace) {
+        self.order.drain(..).for_each(|switch| self.visits[switch] = UNVISITED);
+        for index in 0..self.sources.len() {
+            let source = self.sources[index];
+            let routes = self.network.switches[source].hosts - u64::from(source == host.switch);
+            if routes == 0 {
+                continue;
+            }
+            let start = self.order.len();
+            let fate = self.follow(source, host, lid);
+            self.order[start..].reverse();
+            self.order[start..].iter().for_each(|&switch| self.visits[switch].fate = fate);
+            self.visits[source].routes += routes;
+            trace.routes += routes;
+            match fate {
+                Fate::Lost(end) => self.ends[end].routes += routes,
+                Fate::Unknown => trace.unknown_routes += routes,
+                _ => {}
+            }
+        }
+    }
+
+    /// Goes from switch to switch until the packet's fate is known.
+    fn follow(&mut self, source: SwitchIndex, host: &Host, lid: Lid) -> Fate {
+        let mut switch = source;
+        let (flaw, port) = loop {
+            match self.visits[switch].fate {
+                Fate::Unvisited => self.visits[switch].fate = Fate::Pending,
+                Fate::Pending => {
+                    let around = self.order.iter().rev().take_while(|&&other| other != switch);
+                    switch = around.copied().fold(switch, SwitchIndex::min);
+                    break (Flaw::Loop, None);
+                }
+                known => return known,
+            }
+            self.order.push(switch);
+            let (channel, flaw) = match self.network.step(switch, lid) {
+                Step::Out(channel, Lead::Switch(next, _)) => {
+                    self.visits[switch].onward = Some((channel, next));
+                    switch = next;
+                    continue;
+                }
+                Step::Out(_, Lead::EndPort(port)) if port == host.port => return Fate::Delivered,
+                Step::Out(_, Lead::Unknown) | Step::Unread => return Fate::Unknown,
+                Step::Out(channel, Lead::EndPort(_)) => (channel, Flaw::WrongDestination),
+                Step::Out(channel, Lead::Inactive) => (channel, Flaw::Inactive),
+                Step::Out(channel, Lead::Down) => (channel, Flaw::Down),
+                Step::NoSuchPort(port) => break (Flaw::NoSuchPort, Some(port)),
+                Step::NoEntry => break (Flaw::NoEntry, None),
+            };
+            break (flaw, Some(self.network.port(channel).number));
+        };
+        self.ends.push(End { flaw, switch, port, source, routes: 0 });
+        Fate::Lost(self.ends.len() - 1)
+    }
+
+    /// Sends the good routes down the tree, from its leaves to its root.
+    fn carry(&mut self, trace: &mut Trace) {
+        for &switch in self.order.iter().rev() {
+            let Visit { fate: Fate::Delivered, onward: Some((channel, next)), routes } =
+                self.visits[switch]
+            else {
+                continue;
+            };
+            trace.load[channel] += routes;
+            self.visits[next].routes += routes;
+            if let Some((after, _)) = self.visits[next].onward {
+                let port = after - self.network.switches[next].channels.start;
+                trace.onward[channel].insert(PortNumber(port as u8));
+            }
+        }
+    }
+
+    fn report(&mut self, host: &Host, lid: Lid, trace: &mut Trace) {
+        let lacking = self.ends.iter().filter(|end| end.flaw == Flaw::NoEntry).count();
+        let is_unrouted = lacking > 1 && lacking * 2 >= self.sources.len();
+        if is_unrouted {
+            trace.unrouted.destinations.push((lid, host.port));
+        }
+        for End { flaw, switch, port, source, routes } in self.ends.drain(..) {
+            if is_unrouted && flaw == Flaw::NoEntry {
+                trace.unrouted.switches.insert(switch);
+                trace.unrouted.routes += routes;
+            } else {
+                let entry = BadEntry { lid, destination: host.port, port, source, routes };
+                trace.faults.entry((flaw, switch)).or_default().add(entry);
+            }
+        }
+    }
+}

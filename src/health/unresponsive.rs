@@ -1,0 +1,184 @@
+//! Nodes that do not answer. A hung switch is one finding, however many links lead to it.
+
+use std::collections::BTreeSet;
+
+use rustc_hash::FxHashMap;
+
+use super::finding::{Draft, Findings, Lacking, subject};
+use super::sets::{DisjointSets, commonest, group};
+use super::words::{count, list, numbered, sample};
+use super::{Case, LastSeen, Place, Severity};
+use crate::model::{Missing, NodeId, PortId};
+use crate::wire::Lid;
+
+pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
+    for links in by_silent_node(case, silent_links(case)) {
+        found.add(silent_node(case, &links));
+    }
+    let gaps = &case.topology().gaps;
+    let unanswered = gaps.iter().filter_map(|gap| {
+        let attribute = match gap.missing {
+            Missing::PortInfo => format!("PortInfo of port {}", gap.port.number),
+            Missing::Description => "NodeDescription".to_owned(),
+            Missing::SwitchInfo => "SwitchInfo".to_owned(),
+            _ => return None,
+        };
+        Some((gap.port.node, (gap.port, attribute)))
+    });
+    for (node, unanswered) in group(unanswered) {
+        found.add(half_silent_node(case, node, &unanswered));
+    }
+    let too_far = gaps.iter().filter(|gap| gap.missing == Missing::BeyondReach);
+    let too_far = case.ends(too_far.map(|gap| gap.port));
+    if !too_far.is_empty() {
+        found.leave_out(format!("what lies beyond {} is over 63 hops away", list(&too_far)));
+    }
+    Ok(())
+}
+
+/// A link to a silent node, and the clues to which node that is.
+struct SilentLink {
+    port: PortId,
+    last_seen: Option<LastSeen>,
+    /// The LIDs that are routed into it, and that no port which answered has.
+    lost_lids: Vec<Lid>,
+}
+
+fn silent_links(case: &Case) -> Vec<SilentLink> {
+    let mut ports: Vec<_> = case.topology().silent_links().collect();
+    ports.sort_unstable();
+    let owners = if ports.is_empty() { FxHashMap::default() } else { case.topology().lid_owners() };
+    let link = |port: PortId| {
+        let entries = case.snapshot.unicast.get(&port.node).into_iter().flat_map(|t| t.entries());
+        let lost = entries.filter(|(lid, out)| {
+            *out == port.number && lid.is_unicast() && !owners.contains_key(lid)
+        });
+        let last_seen = case.last_seen.get(&port).cloned().or_else(|| in_baseline(case, port));
+        SilentLink { port, last_seen, lost_lids: lost.map(|(lid, _)| lid).collect() }
+    };
+    ports.into_iter().map(link).collect()
+}
+
+fn in_baseline(case: &Case, port: PortId) -> Option<LastSeen> {
+    let before = &case.baseline?.topology;
+    let peer = before.peer(before.by_guid(case.topology()[port.node].guid())?.port(port.number))?;
+    Some(LastSeen {
+        place: Place::of(before, case.names, peer),
+        is_switch: before[peer.node].is_switch(),
+    })
+}
+
+/// Groups the links by the node that they lead to, on the best evidence that there is for each.
+fn by_silent_node(case: &Case, links: Vec<SilentLink>) -> Vec<Vec<SilentLink>> {
+    let mut sets = DisjointSets::new(links.len());
+    join_by_clues(&links, &mut sets);
+    let is_trunk = |link: &SilentLink| match &link.last_seen {
+        Some(seen) => seen.is_switch,
+        None => !usually_leads_to_host(case, link.port),
+    };
+    let trunks: Vec<_> = (0..links.len()).filter(|&index| is_trunk(&links[index])).collect();
+    join_parallel(case, &links, &trunks, &mut sets);
+    join_clueless(&links, &trunks, &mut sets);
+    let by_set = links.into_iter().enumerate().map(|(index, link)| (sets.find(index), link));
+    group(by_set).into_values().collect()
+}
+
+/// Links go together if they were seen to lead to one node, or else if they carry one lost LID.
+fn join_by_clues(links: &[SilentLink], sets: &mut DisjointSets) {
+    let (mut first_by_guid, mut first_by_lid) = (FxHashMap::default(), FxHashMap::default());
+    for (index, link) in links.iter().enumerate() {
+        if let Some(LastSeen { place, .. }) = &link.last_seen {
+            sets.join(index, *first_by_guid.entry(place.node_guid).or_insert(index));
+            first_by_lid.extend(place.lid.map(|lid| (lid, index)));
+        }
+    }
+    for (index, link) in links.iter().enumerate().filter(|(_, link)| link.last_seen.is_none()) {
+        for &lid in &link.lost_lids {
+            sets.join(index, *first_by_lid.entry(lid).or_insert(index));
+        }
+    }
+}
+
+/// Parallel cables carry different LIDs. A switch is taken to have as many cables to a silent
+/// neighbour as it has to most of the others.
+fn join_parallel(case: &Case, links: &[SilentLink], trunks: &[usize], sets: &mut DisjointSets) {
+    let unknown = trunks.iter().copied().filter(|&index| links[index].last_seen.is_none());
+    for (switch, indices) in group(unknown.map(|index| (links[index].port.node, index))) {
+        let bundles = group(case.topology().neighbour_switches(switch).map(|peer| (peer, ())));
+        let usual = commonest(bundles.values().map(Vec::len)).map_or(1, |(cables, _)| cables);
+        for bundle in indices.chunks(usual) {
+            bundle.iter().for_each(|&index| _ = sets.join(index, bundle[0]));
+        }
+    }
+}
+
+/// Once the subnet manager has routed around a hung switch, there is no clue to it at all. The
+/// links between switches that are left over are taken to have one cause.
+fn join_clueless(links: &[SilentLink], trunks: &[usize], sets: &mut DisjointSets) {
+    let has_clue = |&&at: &&usize| links[at].last_seen.is_some() || !links[at].lost_lids.is_empty();
+    let identified: BTreeSet<_> = trunks.iter().filter(has_clue).map(|&at| sets.find(at)).collect();
+    let clueless: Vec<_> =
+        trunks.iter().filter(|&&at| !identified.contains(&sets.find(at))).collect();
+    clueless.iter().for_each(|&&index| _ = sets.join(index, *clueless[0]));
+}
+
+/// Whether the ports of this number on the switches of this tier mostly serve hosts.
+fn usually_leads_to_host(case: &Case, port: PortId) -> bool {
+    let (topology, tree) = (case.topology(), case.tree());
+    let alike = topology.switches().filter(|(id, _)| tree.tier(*id) == tree.tier(port.node));
+    let peers = alike.filter_map(|(id, _)| topology.peer(id.port(port.number)));
+    peers.map(|peer| if topology[peer.node].is_switch() { -1 } else { 1 }).sum::<i32>() > 0
+}
+
+fn silent_node(case: &Case, links: &[SilentLink]) -> Draft {
+    let near = case.ends(links.iter().map(|link| link.port));
+    let seen: Vec<_> = links.iter().filter_map(|link| link.last_seen.as_ref()).collect();
+    let lost_lids: BTreeSet<_> = links.iter().flat_map(|link| &link.lost_lids).collect();
+    let is_switch = seen.first().map_or(links.len() > 1 || lost_lids.len() > 1, |s| s.is_switch);
+    let who = match seen.first() {
+        Some(seen) => seen.place.node(),
+        None if links.len() == 1 => "The node".to_owned(),
+        None => "A node, probably one switch,".to_owned(),
+    };
+    let message = match near.as_slice() {
+        [only] => format!("{who} behind {only} does not answer, though the link is up"),
+        all => format!("{who} does not answer, though {} to it are up", count(all.len(), "link")),
+    };
+    let mut evidence = sample(links.iter().map(|link| match &link.last_seen {
+        Some(seen) => format!("{} last led to {}", case.place(link.port), seen.place),
+        None => format!("no answer beyond {}", case.place(link.port)),
+    }));
+    if !lost_lids.is_empty() {
+        evidence.push(format!("still routed there: {}", numbered("LID", lost_lids)));
+    }
+    let remedy = if is_switch {
+        "Check the switch's console and power, and restart it if it has hung"
+    } else {
+        "See whether the machine has hung or is booting, and whether it has another M_Key"
+    };
+    let reset = case.ibportstate(links[0].port, "reset");
+    let far = |link: &SilentLink| link.last_seen.as_ref().map(|seen| seen.place.clone());
+    let ends = links.iter().flat_map(|link| [case.place(link.port)].into_iter().chain(far(link)));
+    Draft {
+        severity: Severity::Error,
+        subject: subject(&near),
+        message,
+        ports: ends.collect(),
+        evidence,
+        advice: format!("{remedy}. {reset} retrains a link."),
+    }
+}
+
+fn half_silent_node(case: &Case, node: NodeId, unanswered: &[(PortId, String)]) -> Draft {
+    let ports: BTreeSet<_> = unanswered.iter().map(|(port, _)| *port).collect();
+    let attributes = unanswered.iter().map(|(_, attribute)| attribute);
+    Draft {
+        severity: Severity::Warning,
+        subject: case.topology()[node].guid().to_string(),
+        message: format!("{} answers some requests and ignores others", case.label(node)),
+        ports: case.ends(ports),
+        evidence: vec![format!("no answer for {}", list(attributes))],
+        advice: "Check again. If it stays so, the node's management agent is overloaded or hung."
+            .to_owned(),
+    }
+}

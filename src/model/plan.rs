@@ -1,0 +1,76 @@
+//! How a fabric is meant to be cabled.
+
+use std::fmt;
+
+use super::{PortId, Topology, harmless};
+use crate::wire::{Guid, PortNumber};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    /// A cable may be listed twice, once from each end.
+    pub cables: Vec<PlannedCable>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PlannedCable {
+    pub ends: [PlannedEnd; 2],
+    /// Its line in a plan that has a line for each cable.
+    pub line: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PlannedEnd {
+    /// It goes before the name, if the fabric has such a node.
+    pub node_guid: Option<Guid>,
+    /// A switch, a chassis or a machine, in the plan's own words.
+    pub device: String,
+    pub socket: Socket,
+}
+
+/// Where on a device a cable is plugged in.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Socket {
+    Port(PortNumber),
+    /// A port of a switch chip on one of a director's leaf blades.
+    Blade {
+        blade: u8,
+        chip: u8,
+        port: PortNumber,
+    },
+    /// Any port of one of a machine's adapters, named with or without the machine.
+    Adapter(String),
+}
+
+impl fmt::Display for PlannedEnd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let device = harmless(&self.device);
+        match &self.socket {
+            Socket::Port(port) => write!(f, "{device} port {port}"),
+            Socket::Blade { blade, chip, port } => {
+                write!(f, "{device} blade {blade} port {chip}/{port}")
+            }
+            Socket::Adapter(name) if name.to_lowercase().starts_with(&device.to_lowercase()) => {
+                f.write_str(&harmless(name))
+            }
+            Socket::Adapter(name) => write!(f, "{device} {}", harmless(name)),
+        }
+    }
+}
+
+/// The plan that a fabric should stay as it is. Links inside switches are no cables.
+impl From<&Topology> for Plan {
+    fn from(topology: &Topology) -> Self {
+        let end = |port: PortId| {
+            let node = &topology[port.node];
+            let name = node.description.filter(|name| !name.is_factory_default());
+            PlannedEnd {
+                node_guid: Some(node.guid()),
+                device: name.map_or_else(|| node.guid().to_string(), |name| name.text().into()),
+                socket: Socket::Port(port.number),
+            }
+        };
+        let links = topology.links().filter(|&link| !topology.is_internal(link));
+        let cables = links.map(|(a, b)| PlannedCable { ends: [end(a), end(b)], line: None });
+        Self { cables: cables.collect() }
+    }
+}

@@ -1,0 +1,52 @@
+use super::*;
+
+fn since_healthy(change: impl FnOnce(&mut Subnet)) -> Checked {
+    let (baseline, mut subnet) = (snapshot_of(tree()), tree());
+    change(&mut subnet);
+    check(subnet, &option("baseline", &baseline))
+}
+
+#[test]
+fn nothing_has_changed() {
+    let checked = since_healthy(|_| ());
+    checked.assert_healthy();
+    assert!(!checked.skips("changed") && check(tree(), "").skips("changed"));
+}
+
+#[test]
+fn a_lost_host_is_named_with_its_port() {
+    let checked = since_healthy(|it| it.unplug(it.port(("node00007", 1))));
+    assert_eq!(checked.only("warning changed").ports(), ["leaf002/3", "node00007/1"]);
+}
+
+#[test]
+fn a_lost_cable_is_not_also_a_missing_uplink() {
+    let checked = since_healthy(|it| it.unplug(it.port(("leaf002", 5))));
+    assert_eq!(checked.only("warning changed").ports(), ["leaf002/5", "spine001/2"]);
+}
+
+#[test]
+fn a_slowed_cable_is_not_also_a_degraded_link() {
+    let checked = since_healthy(|it| it.run_at(it.port(("leaf002", 5)), "4xEDR".parse().unwrap()));
+    checked.only("warning changed").says("from 4xHDR to 4xEDR");
+}
+
+#[test]
+fn a_lost_switch_takes_its_hosts_and_cables_with_it() {
+    let checked =
+        since_healthy(|it| (5..=8).for_each(|port| it.unplug(it.port(("leaf004", port)))));
+    checked.only("error changed").says("leaf004").says("4 hosts beneath");
+}
+
+#[test]
+fn a_hung_switch_is_not_also_lost() {
+    since_healthy(|it| it.hang(it.node("leaf004"))).only("error unresponsive").says("leaf004");
+}
+
+#[test]
+fn a_host_on_another_port_is_information() {
+    let on =
+        |port| Builder::new().switch("leaf", 4).host("a", ("leaf", 1)).host("b", ("leaf", port));
+    let baseline = snapshot_of(on(2).build());
+    check(on(3).build(), &option("baseline", &baseline)).only("info changed").says("moved");
+}

@@ -1,0 +1,109 @@
+use super::*;
+use crate::wire::smp::{Mtu, NodeInfo, VirtualLanes};
+
+#[test]
+fn a_link_below_what_both_ends_enable_is_degraded() {
+    for rate in ["1xHDR", "2xHDR", "4xEDR", "4xSDR"] {
+        let mut subnet = tree();
+        subnet.run_at(subnet.port(("leaf002", 5)), rate.parse().unwrap());
+        let checked = check(subnet, "");
+        let found = checked.only("warning link-degraded").says(rate).says("4xHDR enabled");
+        assert_eq!(
+            (found.ports(), checked.status),
+            (vec!["leaf002/5".into(), "spine001/2".into()], 1)
+        );
+    }
+}
+
+#[test]
+fn an_older_adapter_at_its_best_is_found_only_if_more_is_expected() {
+    let fabric = Faulty::new(Builder::fat_tree(4, 4, 4).rate(("node00005", 1), "4xEDR").build());
+    fabric.patch_attribute("node00005", |info: &mut NodeInfo| info.set_device_id(0x1013));
+    check_on(&fabric, "").assert_healthy();
+    check_on(&fabric, "--expect 4xEDR").assert_healthy();
+    check_on(&fabric, "--expect 4xhdr").only("warning link-degraded").says("4xHDR is expected");
+}
+
+#[test]
+fn the_odd_one_out_is_found_but_not_a_split_port_or_a_generation() {
+    let with_slow = |hosts: u8, rate| {
+        let names = (1..=hosts).map(|number| format!("node{number:05}"));
+        let slow = |it: Builder, name: String| it.link_rate((&name, 1), rate);
+        check(names.fold(Builder::fat_tree(4, 4, 4), slow).build(), "")
+    };
+    with_slow(1, "4xEDR").only("warning link-degraded").says("15 other links");
+    with_slow(1, "2xHDR").assert_healthy();
+    with_slow(4, "4xEDR").assert_healthy();
+}
+
+#[test]
+fn mixed_generations_are_healthy() {
+    let leaf = Builder::new().switch("leaf", 8);
+    let rates = ["4xHDR", "2xHDR", "4xFDR10", "1xSDR", "4xFDR", "4xQDR"];
+    let plug = |it: Builder, (port, rate)| it.host(rate, ("leaf", port)).link_rate((rate, 1), rate);
+    check((1..).zip(rates).fold(leaf, plug).build(), "").assert_healthy();
+}
+
+#[test]
+fn ends_that_disagree_are_one_finding() {
+    let mut subnet = tree();
+    change_port(&mut subnet, ("node00002", 1), |info| {
+        info.set_neighbor_mtu_bytes(Mtu(3));
+        info.set_operational_vls(VirtualLanes(5));
+    });
+    let checked = check(subnet, "");
+    let found = checked.only("warning link-mismatch").says("1024").says("virtual lanes");
+    assert_eq!(found.ports(), ["leaf001/2", "node00002/1"]);
+}
+
+#[test]
+fn a_missing_uplink_is_found_with_its_port() {
+    let mut subnet = tree();
+    subnet.unplug(subnet.port(("leaf003", 6)));
+    let checked = check(subnet, "");
+    let found = checked.only("warning uplinks").says("has 3 uplinks, where others have 4");
+    assert_eq!(found.ports(), ["leaf003/6"]);
+}
+
+#[test]
+fn a_leaf_with_fewer_hosts_may_have_fewer_uplinks() {
+    let small = Builder::tree(3, 2, 4, 1, 8).switch("small", 8).host("last", ("small", 1));
+    let small = small.cable(("small", 7), ("spine001", 4)).build();
+    check(small, "").assert_healthy();
+}
+
+#[test]
+fn an_empty_leaf_and_a_host_on_a_spine_raise_no_alarm() {
+    let builder = Builder::tree(3, 2, 4, 1, 8).host("manager", ("spine002", 8)).switch("empty", 8);
+    let builder = builder.cable(("empty", 7), ("spine001", 4)).cable(("empty", 8), ("spine002", 4));
+    check(builder.build(), "").assert_healthy();
+}
+
+/// Pods of two leaves and two spines under two cores, without the spine that is `off`.
+fn three_tiers(off: &str) -> Subnet {
+    let mut builder = Builder::new().switch("core0", 4).switch("core1", 4);
+    for pod in 1..=3 {
+        let leaves = [0, 1].map(|number| format!("leaf{pod}{number}"));
+        for leaf in &leaves {
+            builder = builder.switch(leaf, 4).host(&format!("on-{leaf}"), (leaf, 1));
+        }
+        for plane in 0..2 {
+            let spine = format!("spine{pod}{plane}");
+            if spine != off {
+                builder =
+                    builder.switch(&spine, 4).cable((&spine, 4), (&format!("core{plane}"), pod));
+                for (port, leaf) in (1..).zip(&leaves) {
+                    builder = builder.cable((leaf, 3 + plane), (&spine, port));
+                }
+            }
+        }
+    }
+    builder.build()
+}
+
+#[test]
+fn a_spine_that_is_off_is_one_finding_for_its_pod() {
+    check(three_tiers(""), "--only uplinks").assert_healthy();
+    let checked = check(three_tiers("spine21"), "--only uplinks");
+    assert_eq!(checked.only("warning uplinks").ports(), ["leaf20/4", "leaf21/4"]);
+}
