@@ -224,4 +224,4 @@ macro_rules! recordings {
     };
 }
 
-recordings!(smpquery, perfquery, ibportstate, small_tools);
+recordings!(smpquery, perfquery, ibportstate, small_tools, sweeps, routes, saquery, congestion);
