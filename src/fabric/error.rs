@@ -114,8 +114,11 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Details { attribute, method, modifier, route, cause, .. } = &*self.0;
         write!(f, "{method} {attribute}")?;
-        if *modifier != 0 {
-            write!(f, " (modifier {modifier})")?;
+        match modifier {
+            0 => {}
+            1..=0xffff => write!(f, " (modifier {modifier})")?,
+            // Several fields, or a flag.
+            _ => write!(f, " (modifier {modifier:#x})")?,
         }
         write!(f, " at {}: ", place(route))?;
         match cause {

@@ -131,12 +131,16 @@ impl Change {
         Ok(change)
     }
 
-    pub fn get(&self, setting: Setting) -> Option<u64> {
+    fn get(&self, setting: Setting) -> Option<u64> {
         self.settings.get(&setting).copied()
     }
 
     pub fn is_empty(&self) -> bool {
         self.settings.is_empty() && self.action.is_none_or(|action| action == Action::Query)
+    }
+
+    pub fn is_of_state_alone(&self) -> bool {
+        self.settings.is_empty() && !self.is_empty()
     }
 
     pub fn touches_m_key(&self) -> bool {

@@ -76,10 +76,19 @@ fn run(ctx: &Context) -> Outcome {
     let is_query = change.is_empty();
     let fabric =
         if is_query { ctx.fabric(Needs::Smps) } else { ctx.fabric_to_change(Needs::Smps) }?;
-    fabric.ensure_details("ports' settings")?;
+    // A topology file lacks ports' settings, yet its cables tell what a change of state would cut off.
+    let details = fabric.ensure_details("ports' settings");
+    let can_only_forecast = details.is_err() && ctx.is_dry_run() && change.is_of_state_alone();
+    if !can_only_forecast {
+        details?;
+    }
     fabric.block_on(async {
         let (address, _) = ctx.resolve_port(&fabric, Some(target), Some(number)).await?;
         let node = read_node(&fabric, address).await?;
+        if can_only_forecast {
+            let port = Port::read(&fabric, address, node, number).await?;
+            return impact::report(ctx, &fabric, &port, &change).await;
+        }
         if change.touches_m_key() && node.is_switch() && number != PortNumber::MANAGEMENT {
             return Err(Failure::invalid("a switch has its M_Key on port 0 alone")
                 .iberror("Can't set M_Key fields on switch port != 0"));
@@ -87,21 +96,22 @@ fn run(ctx: &Context) -> Outcome {
         let stage = if is_query { "" } else { "Initial " };
         let kind = if node.is_switch() { "Switch" } else { "CA/RT" };
         ctx.text(|out| writeln!(out, "{stage}{kind} PortInfo:"))?;
-
         let mut port = Port::read(&fabric, address, node, number).await?;
-        ctx.text(|out| port.write_info(out, ctx.common.keys))?;
-        port.read_vendor_info(ctx, &fabric).await?;
-        ctx.report(
-            |out| port.write_vendor_info(out),
-            || json!({"port": port.json(ctx.common.keys)}),
-        )?;
-
+        show(ctx, &fabric, &mut port).await?;
         match is_query {
-            true => show_peer(ctx, &fabric, &port).await?,
-            false => apply(ctx, &fabric, port, &change, options.yes).await?,
+            true => show_peer(ctx, &fabric, &port).await,
+            false => apply(ctx, &fabric, port, &change, options.yes).await,
         }
-        Ok(Status::SUCCESS)
-    })
+    })?;
+    Ok(Status::SUCCESS)
+}
+
+/// The standard attribute is printed even if the vendor's then fails.
+async fn show(ctx: &Context, fabric: &Fabric, port: &mut Port) -> Result<(), Failure> {
+    let keys = ctx.common.keys;
+    ctx.text(|out| port.write_info(out, keys))?;
+    port.read_vendor_info(ctx, fabric).await?;
+    Ok(ctx.report(|out| port.write_vendor_info(out), || json!({"port": port.json(keys)}))?)
 }
 
 async fn read_node(fabric: &Fabric, address: Address) -> Result<NodeInfo, Failure> {

@@ -152,3 +152,15 @@ fn a_link_below_what_both_ends_allow_is_warned_of() {
     );
     assert!(!run("--demo ibportstate 102 40").stderr.contains("warning"));
 }
+
+#[test]
+fn a_topology_file_is_enough_for_the_forecast_of_a_change_of_state() {
+    let on_file = |change| {
+        run(&format!(
+            "--fabric tests/lab/cases/mixed.topo --json --dry-run ibportstate leaf1 2 {change}"
+        ))
+        .json()
+    };
+    assert_eq!(on_file("disable")["impact"]["cut_off"][0]["name"], "node001 mlx5_0");
+    assert_eq!(on_file("width 4")["error"]["kind"], "not_recorded");
+}
