@@ -5,7 +5,7 @@ use clap::Args;
 use super::INVALID;
 use super::operands::Place;
 use super::options::last;
-use crate::cli::{Context, Failure, ResultExt, ask_key};
+use crate::cli::{Context, Failure, Needs, ResultExt, ask_key};
 use crate::wire::sa::{MemberRecord, PathRate, PathRecord, Query, Selector};
 use crate::wire::smp::Mtu;
 use crate::wire::{Gid, Guid, Lid, PKey, Sl};
@@ -175,7 +175,7 @@ impl Filters {
         Ok(with_common!(Query::all(), MemberRecord, self, read)
             .with_some(MemberRecord::set_group_gid, gid(self.mgid.as_deref())?)
             .with_some(MemberRecord::set_port_gid, gid(self.gid.as_deref())?)
-            .with_some(MemberRecord::set_group_lid, read.lid(&self.mlid)?)
+            .with_some(MemberRecord::set_group_lid, read.nonzero("LID", &self.mlid, 16)?.map(Lid))
             .with_some(MemberRecord::set_qkey, read.key("Q_Key", &self.qkey, 32)?)
             .with_some(MemberRecord::set_scope, read.nonzero("scope", &self.scope, 4)?)
             .with_some(
@@ -227,7 +227,8 @@ impl Reader<'_> {
     }
 
     fn lid(self, text: &Option<String>) -> Read<Lid> {
-        Ok(self.nonzero("LID", text, 16)?.map(Lid))
+        let lid = text.as_deref().map(|text| self.0.lid_value("LID", text, Needs::GmpsOnly));
+        Ok(lid.transpose().status(INVALID)?.filter(|&lid| lid != Lid(0)))
     }
 
     /// A selector in the top two bits, and a code in the rest.

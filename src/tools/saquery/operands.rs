@@ -2,7 +2,7 @@
 
 use super::listings::is_described_as;
 use super::{NO_SUCH_NODE, Session};
-use crate::cli::{AddressKind, Context, Failure, ResultExt};
+use crate::cli::{AddressKind, Context, Failure, ResultExt, Target};
 use crate::wire::sa::{NodeRecord, Query};
 use crate::wire::{Lid, PortNumber};
 
@@ -14,7 +14,7 @@ pub enum Place {
 
 impl Place {
     pub fn parse(ctx: &Context, text: &str) -> Result<Self, Failure> {
-        if text.starts_with(char::is_alphabetic) {
+        if Target::is_a_name(text) {
             return Ok(Self::Name(text.to_owned()));
         }
         ctx.number_in("LID", text, 1..=u16::MAX.into()).map(|lid| Self::Lid(Lid(lid)))

@@ -6,7 +6,7 @@ use super::INVALID;
 use super::filters::Filters;
 use super::listings::NodeListing;
 use super::records::Selection;
-use crate::cli::{Context, Failure, ResultExt};
+use crate::cli::{Context, Failure, Needs, ResultExt, Status};
 use crate::wire::{Guid, Lid};
 
 #[derive(Args)]
@@ -123,10 +123,10 @@ fn node_listing(ctx: &Context, operand: Option<&str>) -> Result<NodeListing, Fai
         Some("lids") => NodeListing::Lids(required("name")?.to_owned()),
         Some("first_lid") => NodeListing::FirstLid(required("name")?.to_owned()),
         Some("guids") => NodeListing::Guids(required("name")?.to_owned()),
-        Some("name_of_lid") => {
-            let lid = ctx.number_in("LID", required("LID")?, 1..=u16::MAX.into());
-            NodeListing::NameOfLid(Lid(lid.map_err(|failure| Failure::usage(failure.message()))?))
-        }
+        Some("name_of_lid") => match ctx.lid_value("LID", required("LID")?, Needs::GmpsOnly) {
+            Ok(Lid(0)) => return Err(Failure::usage("no node has LID 0")),
+            lid => NodeListing::NameOfLid(lid.status(Status(2))?),
+        },
         Some(_) => {
             let guid = ctx.number("port GUID", required("port GUID")?).status(INVALID)?;
             NodeListing::NameOfGuid(Guid(guid))

@@ -21,6 +21,15 @@ const PLACES: &[&str] = &[
     "dump_fts MANAGER HOST",
     "ibtracert HOST SWITCH",
     "path SWITCH HOST",
+    "ibsysstat HOST host",
+    "ibccquery CI HOST",
+    "ibccconfig --dry-run CS HOST 0 0x3 150 1 0 0",
+    "saquery NR HOST",
+    "saquery PIR SWITCH/3",
+    "saquery LR SWITCH/3 HOST/1",
+    "saquery -O HOST",
+    "saquery PR --slid HOST --dlid MANAGER",
+    "saquery --src-to-dst HOST:MANAGER",
 ];
 
 #[test]
@@ -33,12 +42,15 @@ fn wherever_a_lid_goes_a_name_does_the_same() {
             assert_eq!(run.status, 0, "{line}: {}", run.stderr);
             run.stdout
         };
-        assert_eq!(
-            with(["'NODE00003 mlx5_0'", "leaf001", "node00001"]),
-            with(["3", "101", "1"]),
-            "{line}"
-        );
+        assert_eq!(with(["NODE00003", "leaf001", "node00001"]), with(["3", "101", "1"]), "{line}");
     }
+}
+
+/// Its times differ from run to run.
+#[test]
+fn ibping_takes_a_name() {
+    let run = run("--demo ibping -c 1 node00003");
+    assert!(run.status == 0 && run.stdout.contains("(Lid 3)"), "{run:?}");
 }
 
 /// gpu01 has two adapters, and storage one with two ports, whose LIDs are 4 and 5.
