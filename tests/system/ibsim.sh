@@ -35,8 +35,14 @@ same 0 ibroute 20
 same 0 ibstat
 
 echo "A server under the same library answers, and ends on SIGTERM"
+# To get requests it must pose as a manager. OpenSM then queries it, which crashes the library if
+# that happens while the library starts, so OpenSM is held until then.
+opensm=$(cat "$reference/../../fabrics/$fabric/opensm.pid")
+kill -STOP "$opensm"
 SIM_HOST=H-b8599f0300002000 SIM_SET_ISSM=1 spawn ibsim-run "$ibdiag" ibsysstat -S 2>server.log
 eventually grep -q serving server.log
+kill -CONT "$opensm"
+same 0 saquery -c
 same 0 ibsysstat 3 host
 kill "$pid"
 expect_status 0 wait "$pid"

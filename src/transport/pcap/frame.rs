@@ -79,6 +79,8 @@ fn push_packet_headers(records: &mut Vec<u8>, journey: &Journey, is_smp: bool) {
 
 /// Cuts an RMPP message, which the kernel hands over whole, back into its segments.
 fn segments(mad: &Mad) -> Vec<[u8; Mad::SIZE]> {
+    const VERSION_AND_TYPE: std::ops::Range<usize> = 24..26;
+    const VERSION_1_DATA: [u8; 2] = [1, 1];
     const FLAGS: usize = 26;
     const NUMBER_AND_LENGTH: std::ops::Range<usize> = 28..36;
     const FIRST: u8 = 2;
@@ -100,6 +102,7 @@ fn segments(mad: &Mad) -> Vec<[u8; Mad::SIZE]> {
             (false, false) => (0, 0),
         };
         let mut segment = padded(&[headers, piece].concat());
+        segment[VERSION_AND_TYPE].copy_from_slice(&VERSION_1_DATA);
         segment[FLAGS] = segment[FLAGS] & !(FIRST | LAST) | position;
         let words = [number as u32, length as u32].map(u32::to_be_bytes);
         segment[NUMBER_AND_LENGTH].copy_from_slice(words.as_flattened());
