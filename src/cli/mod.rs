@@ -21,6 +21,7 @@ mod sweep;
 mod target;
 #[cfg(test)]
 pub mod testing;
+mod ticker;
 mod tool;
 
 pub use common::{AddressKind, Common, key_or_ask};
@@ -35,6 +36,7 @@ pub use forwarding::{TableOptions, read_table};
 pub use grammar::NEW_OPTIONS;
 pub use output::Text;
 pub use prompt::ask_key;
-pub use serve::{Service, ServiceOptions};
+pub use serve::{Service, ServiceOptions, tell_manager};
 pub use target::Target;
+pub use ticker::Ticker;
 pub use tool::{Example, Extra, Purpose, Style, Tool};

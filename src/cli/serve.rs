@@ -142,7 +142,7 @@ impl<'a> Server<'a> {
 }
 
 /// Does nothing unless systemd started us.
-fn tell_manager(states: &[NotifyState<'_>]) {
+pub fn tell_manager(states: &[NotifyState<'_>]) {
     if let Err(error) = sd_notify::notify(states) {
         tracing::info!("cannot notify the service manager: {error}");
     }

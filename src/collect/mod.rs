@@ -6,6 +6,7 @@ mod discovery;
 mod lanes;
 mod progress;
 pub mod routes;
+pub mod sampler;
 mod snapshot;
 
 pub use adapter::local_adapter;

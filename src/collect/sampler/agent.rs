@@ -1,0 +1,116 @@
+//! Reading one performance agent, with proof of whose it is.
+//!
+//! Counters are asked for by LID, and their reply does not say who sent it. A subnet manager may
+//! give the LID to another node at any moment. So the LID's owner is asked for its GUID before and
+//! after the counters are read, and they are kept only if both answers are right.
+
+use crate::collect::counters;
+use crate::collect::lanes::ask_each;
+use crate::fabric::{self, Cause, Fabric};
+use crate::model::{Counter, Observation};
+use crate::transport;
+use crate::wire::perf::PerfCapabilities;
+use crate::wire::smp::NodeInfo;
+use crate::wire::{Address, Guid, MadStatus, PortNumber};
+
+/// Why a port's counters are not known.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Unread {
+    #[error("it has no LID; is a subnet manager running?")]
+    NoLid,
+    #[error("its LID has changed, or now leads to another node")]
+    Moved,
+    #[error(transparent)]
+    Request(#[from] fabric::Error),
+    #[error(transparent)]
+    LocalPort(#[from] transport::Error),
+}
+
+impl Unread {
+    pub fn is_timeout(&self) -> bool {
+        matches!(self, Self::Request(error) if error.is_timeout())
+    }
+
+    /// Whether the node is there, and only has no counters to give.
+    pub fn is_refusal(&self) -> bool {
+        let Self::Request(error) = self else { return false };
+        error.is_not_recorded()
+            || matches!(error.cause(), Cause::Status(status) if *status != MadStatus::BUSY)
+    }
+
+    /// The `kind` of the JSON error.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::NoLid => "no_lid",
+            Self::Moved => "lid_changed",
+            Self::Request(error) => error.kind(),
+            Self::LocalPort(error) => error.kind(),
+        }
+    }
+}
+
+/// The agent of a switch, or of one port of an adapter.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Agent {
+    /// `None` for a local port that can send no SMPs. The kernel vouches for that one.
+    pub node_guid: Option<Guid>,
+    pub port_guid: Guid,
+    pub address: Address,
+    /// Known from the first reading on.
+    pub capabilities: Option<PerfCapabilities>,
+}
+
+pub type Answer = Result<Observation, Unread>;
+
+impl Agent {
+    /// An answer for each port, unless the agent as a whole fails.
+    pub async fn read(
+        &mut self,
+        fabric: &Fabric,
+        ports: &[PortNumber],
+    ) -> Result<Vec<Answer>, Unread> {
+        // They are put back only on success: a node may return from silence with other firmware.
+        let known = self.capabilities.take();
+        self.confirm(fabric).await?;
+        let address = self.address;
+        let capabilities = match known {
+            Some(known) => known,
+            None => self.ask_capabilities(fabric).await?,
+        };
+        let read = async |&port: &PortNumber| {
+            let counters =
+                counters::read_port(fabric, address, port, capabilities, &Counter::ALL).await?;
+            Ok(Observation { at: fabric.now(), counters })
+        };
+        let answers = ask_each(ports, read).await;
+        if let Some(Err(error)) = answers.first().filter(|_| answers.iter().all(Result::is_err)) {
+            return Err(error.clone().into());
+        }
+        self.confirm(fabric).await?;
+        self.capabilities = Some(capabilities);
+        Ok(answers.into_iter().map(|answer| Ok(answer?)).collect())
+    }
+
+    async fn ask_capabilities(&self, fabric: &Fabric) -> Result<PerfCapabilities, Unread> {
+        match counters::capabilities(fabric, self.address).await.map_err(Unread::from) {
+            // The basic counters need no capability.
+            Err(failure) if failure.is_refusal() => Ok(PerfCapabilities::empty()),
+            answer => answer,
+        }
+    }
+
+    async fn confirm(&self, fabric: &Fabric) -> Result<(), Unread> {
+        let lid = self.address.route.lid().filter(|lid| lid.is_unicast()).ok_or(Unread::NoLid)?;
+        let is_ours = match self.node_guid {
+            Some(node_guid) => {
+                let owner: NodeInfo = fabric.get(lid.into(), 0).await?;
+                (owner.node_guid(), owner.port_guid()) == (node_guid, self.port_guid)
+            }
+            None => {
+                let local = fabric.local_port()?;
+                (local.lid, local.gid.guid()) == (lid, self.port_guid)
+            }
+        };
+        if is_ours { Ok(()) } else { Err(Unread::Moved) }
+    }
+}
