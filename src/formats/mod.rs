@@ -6,6 +6,7 @@ pub mod config;
 pub mod dot;
 mod error;
 mod fabric;
+mod figure;
 mod file;
 pub mod forwarding;
 pub mod ignore;
@@ -27,4 +28,5 @@ pub mod thresholds;
 
 pub use error::{FileError, ParseError};
 pub use fabric::{load_fabric, load_routes, read_routes};
+pub use figure::with_prefix;
 pub use file::{decode_text, numbered_lines, read_bytes, read_text, write_atomically};

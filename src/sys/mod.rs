@@ -4,6 +4,7 @@
 //! `poll` and `opendir`. So devices and sysfs are reached through those calls alone, and never
 //! through `std::fs::File` or `Path::exists`.
 
+pub mod child;
 pub mod host;
 pub mod signals;
 pub mod sysfs;

@@ -9,7 +9,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use nix::poll::poll;
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::umad::poll_timeout;
 
@@ -29,6 +29,14 @@ impl Stop {
             signal_hook::flag::register(signal, Arc::clone(&stop.0))?;
         }
         Ok(stop)
+    }
+
+    /// SIGHUP and SIGQUIT request it too, for a command that has a terminal to restore.
+    pub fn and_on_hangup(self) -> io::Result<Self> {
+        for signal in [SIGHUP, SIGQUIT] {
+            signal_hook::flag::register(signal, Arc::clone(&self.0))?;
+        }
+        Ok(self)
     }
 
     pub fn request(&self) {

@@ -6,6 +6,7 @@ mod completions;
 mod congestion;
 mod diff;
 mod dump_fts;
+mod exporter;
 mod find;
 mod ibaddr;
 mod ibcacheedit;
@@ -28,11 +29,13 @@ mod node_lists;
 mod opensm_dump;
 mod path;
 mod perfquery;
+mod sample;
 mod saquery;
 mod sminfo;
 mod smpdump;
 mod smpquery;
 mod snapshot;
+mod top;
 mod topology;
 mod vendstat;
 
@@ -65,6 +68,9 @@ pub static ALL: &[&Tool] = &[
     &check_lft_balance::TOOL,
     &find::TOOL,
     &path::TOOL,
+    &top::TOOL,
+    &sample::TOOL,
+    &exporter::TOOL,
     &smpquery::TOOL,
     &snapshot::TOOL,
     &smpdump::TOOL,

@@ -1,0 +1,177 @@
+//! What the user has asked to see, and the keys that change it.
+
+use std::cmp::Ordering;
+
+use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+use super::board::{Board, Link};
+use crate::model::{NodeId, PortId};
+use crate::wire::{Guid, PortNumber};
+
+const PAGE: usize = 20;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Sort {
+    /// The busiest links first
+    #[default]
+    Traffic,
+    /// The most congested first
+    Wait,
+    /// The most faulty first: by new errors, then by old ones
+    Errors,
+    /// By name and port
+    Name,
+}
+
+impl Sort {
+    /// Each is chosen by its first letter.
+    pub const NAMES: [(Self, &str); 4] = [
+        (Self::Traffic, "traffic"),
+        (Self::Wait, "wait"),
+        (Self::Errors, "errors"),
+        (Self::Name, "name"),
+    ];
+
+    fn compare(self, board: &Board, a: &Link, b: &Link) -> Ordering {
+        let falling = |figure: fn(&Link) -> Option<f64>| {
+            figure(b).unwrap_or(-1.0).total_cmp(&figure(a).unwrap_or(-1.0))
+        };
+        let place = |link: &Link| (board.name(link.port.node), link.port);
+        match self {
+            Self::Traffic => falling(Link::utilisation),
+            Self::Wait => falling(|link| link.wait.value()),
+            Self::Errors => (b.new_errors, b.errors).cmp(&(a.new_errors, a.errors)),
+            Self::Name => Ordering::Equal,
+        }
+        .then_with(|| place(a).cmp(&place(b)))
+    }
+}
+
+/// One list: every link, or the ports of one switch.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct List {
+    pub switch: Option<Guid>,
+    pub sort: Sort,
+    pub filter: String,
+    pub selected: usize,
+}
+
+impl List {
+    pub fn links(&self, board: &Board) -> Vec<Link> {
+        let topology = &board.topology;
+        let wanted = self.filter.to_lowercase();
+        let matching: Vec<bool> =
+            topology.nodes().map(|(node, _)| is_called(board, node, &wanted)).collect();
+        let matches = |port: PortId| matching[port.node.index()];
+        let ports: Vec<PortId> = match self.switch {
+            // The end that leads is the one that Enter opens.
+            None => topology
+                .links()
+                .filter(|&(a, b)| matches(a) || matches(b))
+                .map(|(a, b)| {
+                    let rank = |end: PortId| (topology[end.node].is_switch(), matches(end));
+                    if rank(b) > rank(a) { b } else { a }
+                })
+                .collect(),
+            Some(switch) => topology
+                .by_guid(switch)
+                .into_iter()
+                .flat_map(|id| {
+                    PortNumber::external(topology[id].info.port_count()).map(move |n| id.port(n))
+                })
+                .filter(|&port| wanted.is_empty() || topology.peer(port).is_some_and(matches))
+                .collect(),
+        };
+        let mut links: Vec<_> = ports.into_iter().map(|port| board.link(port)).collect();
+        links.sort_by(|a, b| self.sort.compare(board, a, b));
+        links
+    }
+}
+
+/// Whether a node's name, description or GUID contains this lower-case text.
+fn is_called(board: &Board, id: NodeId, wanted: &str) -> bool {
+    let node = &board.topology[id];
+    wanted.is_empty()
+        || board.name(id).to_lowercase().contains(wanted)
+        || node.description.is_some_and(|own| own.text().to_lowercase().contains(wanted))
+        || (wanted.starts_with("0x") && node.guid().to_string().contains(&wanted[2..]))
+}
+
+#[derive(Debug, Default)]
+pub struct View {
+    pub list: List,
+    /// The list of all links, while a switch is open.
+    behind: Option<List>,
+    pub is_typing: bool,
+    pub has_quit: bool,
+}
+
+impl View {
+    pub fn new(list: List) -> Self {
+        Self { list, ..Self::default() }
+    }
+
+    /// `links` are those on the screen.
+    pub fn press(&mut self, key: KeyEvent, board: &Board, links: &[Link]) {
+        let last = links.len().saturating_sub(1);
+        let selected = self.list.selected.min(last);
+        match key.code {
+            KeyCode::Char(letter) if key.modifiers.contains(KeyModifiers::CONTROL) => {
+                self.has_quit = matches!(letter, 'c' | 'd');
+            }
+            code if self.is_typing => self.type_filter(code),
+            KeyCode::Char('q') => self.has_quit = true,
+            KeyCode::Char('/') => self.is_typing = true,
+            KeyCode::Up | KeyCode::Char('k') => self.list.selected = selected.saturating_sub(1),
+            KeyCode::Down | KeyCode::Char('j') => self.list.selected = last.min(selected + 1),
+            KeyCode::PageUp => self.list.selected = selected.saturating_sub(PAGE),
+            KeyCode::PageDown => self.list.selected = last.min(selected + PAGE),
+            KeyCode::Home => self.list.selected = 0,
+            KeyCode::End => self.list.selected = last,
+            KeyCode::Enter | KeyCode::Right => self.open(board, links.get(selected)),
+            KeyCode::Esc | KeyCode::Left => self.back(),
+            KeyCode::Char(letter) => self.sort_by(letter),
+            _ => {}
+        }
+    }
+
+    fn sort_by(&mut self, letter: char) {
+        if let Some(&(sort, _)) = Sort::NAMES.iter().find(|(_, name)| name.starts_with(letter)) {
+            (self.list.sort, self.list.selected) = (sort, 0);
+        }
+    }
+
+    fn type_filter(&mut self, code: KeyCode) {
+        match code {
+            KeyCode::Char(letter) => self.list.filter.push(letter),
+            KeyCode::Backspace => _ = self.list.filter.pop(),
+            KeyCode::Esc => self.list.filter.clear(),
+            _ => {}
+        }
+        self.is_typing = !matches!(code, KeyCode::Enter | KeyCode::Esc);
+        self.list.selected = 0;
+    }
+
+    /// Opens the link's switch; from within a switch, the one at the cable's other end.
+    fn open(&mut self, board: &Board, link: Option<&Link>) {
+        let end =
+            link.and_then(|link| if self.behind.is_some() { link.peer } else { Some(link.port) });
+        let Some(end) = end.filter(|end| board.topology[end.node].is_switch()) else { return };
+        let ports = List {
+            switch: Some(board.topology[end.node].guid()),
+            sort: Sort::Name,
+            filter: String::new(),
+            selected: end.number.index().saturating_sub(1),
+        };
+        let previous = std::mem::replace(&mut self.list, ports);
+        self.behind.get_or_insert(previous);
+    }
+
+    fn back(&mut self) {
+        if !self.list.filter.is_empty() {
+            self.list.filter.clear();
+        } else if let Some(all) = self.behind.take() {
+            self.list = all;
+        }
+    }
+}

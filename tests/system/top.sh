@@ -1,0 +1,71 @@
+#!/bin/bash
+# Drives `top` in a real terminal, and checks that each way of ending leaves that as it was.
+# packages: tmux
+# shellcheck source=tests/system/lib
+. "$(dirname "$0")/lib"
+
+terminal() {
+  tmux -u -f /dev/null -S "$scratch/tmux" "$@"
+}
+trap 'terminal kill-server 2>/dev/null || true; clean_up' EXIT
+
+# shows PATTERN [LINE]: whether the screen, or that line of it, matches.
+shows() {
+  terminal capture-pane -p | sed -n "${2:-1,\$}p" >"$scratch/screen"
+  grep -Eq -- "$1" "$scratch/screen"
+}
+
+# start: runs top, noting its process id and the terminal's settings before and after.
+start() {
+  rm -f "$scratch"/{pid,status}
+  terminal new-session -d -x 100 -y 30 "cd '$scratch'; stty -g >before
+    sh -c 'echo \$\$ >pid; exec \"\$0\" top --demo --interval 0.2' '$ibdiag'; status=\$?
+    stty -g >after; echo \$status >status; exec cat"
+  eventually shows '^leaf001/8 +node00008 mlx5_0/1 +4xHDR .* 9[0-9]%' 4
+}
+
+expect_restored() {
+  eventually test -s "$scratch/status"
+  expect_match '^0$' "$scratch/status"
+  cmp "$scratch/before" "$scratch/after" || fail "the terminal's settings have changed"
+  [ "$(terminal display-message -p '#{alternate_on} #{cursor_flag}')" = "0 1" ] ||
+    fail "the screen or the cursor was not restored"
+  terminal kill-session
+  eventually is_gone "$(cat "$scratch/pid")"
+}
+
+is_gone() {
+  [ ! -e "/proc/$1/exe" ] && ! terminal has-session 2>/dev/null
+}
+
+echo "It sorts, filters and opens a switch"
+start
+shows 'q quit .*/ filter .*Enter open' || fail "the keys are not shown"
+terminal send-keys e
+eventually shows '^leaf003/5 .* \+[0-9]+' 4
+terminal send-keys / s p i n e 0 0 2 Enter
+eventually shows '^spine002/' 4
+terminal send-keys Enter
+eventually shows 'Switch MF0;spine002' 1
+eventually shows '^1 +leaf001/39 .*(▁|▂|▃|▄){3}'
+terminal resize-window -x 30 -y 5
+terminal resize-window -x 120 -y 40
+terminal send-keys Escape
+eventually shows 'Filter: spine002' 2
+terminal send-keys q
+expect_restored
+
+echo "It restores the terminal however it ends"
+start
+terminal send-keys C-c
+expect_restored
+for signal in TERM INT HUP QUIT; do
+  start
+  kill -s "$signal" "$(cat "$scratch/pid")"
+  expect_restored
+done
+
+echo "It ends with its terminal"
+start
+terminal kill-server
+eventually is_gone "$(cat "$scratch/pid")"
