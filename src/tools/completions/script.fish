@@ -6,7 +6,8 @@ function __ibdiag_complete
     if set -q found[1]
         printf '%s\n' $found
     else
-        __fish_complete_path "$typed"
+        set -l parts (string match --regex -- '^(--[^=]*=|)(.*)' "$typed")
+        printf '%s\n' $parts[2](__fish_complete_path $parts[3])
     end
 end
 for name in @NAMES@

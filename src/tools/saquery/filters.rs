@@ -107,27 +107,26 @@ pub struct Wanted {
 
 /// Adds the options that paths and groups have in common, whose fields have the same names.
 macro_rules! with_common {
-    ($query:expr, $record:ident, $options:expr, $read:expr) => {{
-        let (mtu, rate) =
-            ($read.selected("MTU", &$options.mtu)?, $read.selected("rate", &$options.rate)?);
-        let life = $read.selected("packet lifetime", &$options.pkt_lifetime)?;
-        $query
-            .with_some($record::set_sl, $read.number("service level", &$options.sl, 4)?.map(Sl))
-            .with_some(
-                $record::set_traffic_class,
-                $read.nonzero("traffic class", &$options.tclass, 8)?,
-            )
-            .with_some(
-                $record::set_flow_label,
-                $read.nonzero("flow label", &$options.flow_label, 20)?,
-            )
-            .with_some($record::set_hop_limit, $read.number("hop limit", &$options.hop_limit, 8)?)
-            .with_some($record::set_mtu_selector, mtu.map(|mtu| mtu.0))
-            .with_some($record::set_mtu_bytes, mtu.map(|mtu| Mtu(mtu.1)))
-            .with_some($record::set_rate_selector, rate.map(|rate| rate.0))
-            .with_some($record::set_rate_gbps, rate.map(|rate| PathRate(rate.1)))
-            .with_some($record::set_packet_life_selector, life.map(|life| life.0))
-            .with_some($record::set_packet_life, life.map(|life| life.1))
+    ($record:ident, $options:expr, $read:expr) => {{
+        let (options, read) = ($options, $read);
+        let sl = read.number("service level", &options.sl, 4)?.map(Sl);
+        let traffic_class = read.nonzero("traffic class", &options.tclass, 8)?;
+        let flow_label = read.nonzero("flow label", &options.flow_label, 20)?;
+        let hop_limit = read.number("hop limit", &options.hop_limit, 8)?;
+        let (mtu_selector, mtu) = read.selected("MTU", &options.mtu)?.unzip();
+        let (rate_selector, rate) = read.selected("rate", &options.rate)?.unzip();
+        let (life_selector, life) = read.selected("lifetime", &options.pkt_lifetime)?.unzip();
+        Query::all()
+            .with_some($record::set_sl, sl)
+            .with_some($record::set_traffic_class, traffic_class)
+            .with_some($record::set_flow_label, flow_label)
+            .with_some($record::set_hop_limit, hop_limit)
+            .with_some($record::set_mtu_selector, mtu_selector)
+            .with_some($record::set_mtu_bytes, mtu.map(Mtu))
+            .with_some($record::set_rate_selector, rate_selector)
+            .with_some($record::set_rate_gbps, rate.map(PathRate))
+            .with_some($record::set_packet_life_selector, life_selector)
+            .with_some($record::set_packet_life, life)
     }};
 }
 
@@ -160,7 +159,7 @@ impl Filters {
             _ => count,
         };
         let service = read.nonzero("service ID", &self.service_id, 64)?;
-        Ok(with_common!(Query::all(), PathRecord, self, read)
+        Ok(with_common!(PathRecord, self, read)
             .with_some(PathRecord::set_source_gid, end("sgid", &self.sgid, pair.0)?)
             .with_some(PathRecord::set_destination_gid, end("dgid", &self.dgid, pair.1)?)
             .with_some(PathRecord::set_source_lid, read.lid(&self.slid)?)
@@ -172,7 +171,7 @@ impl Filters {
     }
 
     fn members(&self, read: Reader) -> Result<Query<MemberRecord>, Failure> {
-        Ok(with_common!(Query::all(), MemberRecord, self, read)
+        Ok(with_common!(MemberRecord, self, read)
             .with_some(MemberRecord::set_group_gid, gid(self.mgid.as_deref())?)
             .with_some(MemberRecord::set_port_gid, gid(self.gid.as_deref())?)
             .with_some(MemberRecord::set_group_lid, read.nonzero("LID", &self.mlid, 16)?.map(Lid))

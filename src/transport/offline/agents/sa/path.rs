@@ -178,20 +178,12 @@ impl<'a> Search<'a> {
         lids: (Lid, Lid),
         preference: u8,
     ) -> Result<Option<PathRecord>, Failure> {
-        let (ours, theirs) = (source.pkeys.as_ref())
-            .zip(destination.pkeys.as_ref())
-            .ok_or_else(|| not_recorded("the partitions of paths"))?;
-        let mut shared = ports::shared(ours, theirs);
-        let pkey = match self.query.wanted(PathRecord::pkey) {
-            Some(wanted) => shared
-                .any(|pkey| ports::partition(pkey) == ports::partition(wanted))
-                .then_some(wanted),
-            None => shared.next(),
-        };
+        let pkey = self.pkey(source, destination)?;
         let limits = self.limits(source.port, lids.1)?;
         let is_reversible = self.limits(destination.port, lids.0)?.is_some();
         let is_loop = source.port == destination.port;
-        let life = if is_loop { 0 } else { self.info(source.port).subnet_timeout() };
+        // The subnet manager gives paths the timeout that it gives adapters, such as ours.
+        let life = if is_loop { 0 } else { self.info(self.subnet.local).subnet_timeout() };
         let settled = || {
             let (limits, pkey) = limits.zip(pkey)?;
             let mut record = between(self.subnet, (source.port, destination.port), lids);
@@ -203,11 +195,27 @@ impl<'a> Search<'a> {
             record.set_reversible(is_reversible);
             record.set_preference(preference);
             // An MTU or a lifetime can be lowered to the one that is wanted, but a rate is not.
-            let is_other_rate = matches!(self.megabits, Some((Selector::Exactly, wanted)) if wanted != limits.megabits);
+            let is_other_rate = self.megabits.is_some_and(|(selector, wanted)| {
+                selector == Selector::Exactly && wanted != limits.megabits
+            });
             let must_reverse = self.query.wanted(PathRecord::reversible) == Some(true);
             (!is_other_rate && (is_reversible || !must_reverse)).then_some(record)
         };
         Ok(settled())
+    }
+
+    /// `None` if the ends share no partition, or not the one that is wanted.
+    fn pkey(&self, source: &End, destination: &End) -> Result<Option<PKey>, Failure> {
+        let (ours, theirs) = (source.pkeys.as_ref())
+            .zip(destination.pkeys.as_ref())
+            .ok_or_else(|| not_recorded("the partitions of paths"))?;
+        let mut shared = ports::shared(ours, theirs);
+        Ok(match self.query.wanted(PathRecord::pkey) {
+            Some(wanted) => shared
+                .any(|pkey| ports::partition(pkey) == ports::partition(wanted))
+                .then_some(wanted),
+            None => shared.next(),
+        })
     }
 
     /// The least of the ports on the way; `None` if there is no way.
