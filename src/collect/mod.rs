@@ -10,7 +10,7 @@ pub mod sampler;
 mod snapshot;
 
 pub use adapter::local_adapter;
-pub use discovery::{Scope, Visit, Walk, discover, recable_as_legacy};
+pub use discovery::{Scope, Walk, discover, recable_as_legacy};
 pub use lanes::ask_each;
 pub use progress::{Progress, join_with_progress};
 pub use snapshot::{Plan, snapshot};

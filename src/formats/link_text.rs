@@ -75,11 +75,20 @@ impl<'a> LinkText<'a> {
             let node = &self.topology[peer.node];
             let (lid, name) = (node.reported_lid(peer.number), self.names.legacy_of(node));
             write!(f, "{lid:6} {} \"{name}\" (", self.socket(peer))?;
+            if self.has_rate_only(port) && self.has_rate_only(peer) {
+                return f.write_str(" )");
+            }
             self.could_be_wider(port, peer, f)?;
             f.write_str(" ")?;
             self.could_be_faster(port, peer, f)?;
             f.write_str(")")
         }))
+    }
+
+    /// A topology file says what a port runs at, but not what it supports.
+    fn has_rate_only(&self, port: PortId) -> bool {
+        let info = self.info(port);
+        info.width_supported() | info.speed_supported() == 0 && self.topology.rate(port).is_some()
     }
 
     fn could_be_wider(&self, port: PortId, peer: PortId, f: &mut fmt::Formatter) -> fmt::Result {

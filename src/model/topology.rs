@@ -289,6 +289,11 @@ impl Topology {
         self.by_guid.get(&node_guid).copied()
     }
 
+    /// The first port that has this GUID, by a search of them all.
+    pub fn by_port_guid(&self, port_guid: Guid) -> Option<PortId> {
+        self.ports().find(|(_, port)| port.guid == port_guid).map(|(id, _)| id)
+    }
+
     pub fn port(&self, id: PortId) -> Option<&Port> {
         self[id.node].port(id.number)
     }

@@ -70,6 +70,12 @@ expect_match 'leaf1.*0x0c42a10300010000.* ports 9, 10: .*does not answer' stderr
 expect_match 'SwitchX.* port 7: ' stderr
 alike ibnetdiscover --load-cache gaps.cache
 
+# The wait for it is long enough for a progress bar, which only a terminal gets.
+! grep -q Discovering stderr || fail "a progress bar went into a pipe"
+TERM=xterm python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' \
+  "$lab" run "$fabric" --timed --silent 22 -- "$ibdiag" ibrouters -t 250 </dev/null >terminal
+expect_match 'Discovering .*[0-9]+/[0-9]+' terminal
+
 head -c 1000 before.cache >short.cache
 expect_status 255 "$ibdiag" ibnetdiscover --load-cache short.cache >/dev/null 2>stderr
 expect_match 'short.cache: .*cut short' stderr

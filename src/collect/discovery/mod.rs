@@ -11,7 +11,8 @@ mod walk;
 
 pub use scope::Scope;
 use survey::Survey;
-pub use walk::{Visit, Walk};
+use walk::Visit;
+pub use walk::Walk;
 
 use super::Progress;
 use crate::fabric::{Error, Fabric};

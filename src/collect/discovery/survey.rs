@@ -1,6 +1,7 @@
 //! The concurrent part of discovery: it asks whatever can be asked, in no particular order.
 
 use std::collections::VecDeque;
+use std::future::poll_fn;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
@@ -95,8 +96,12 @@ impl<'a> Survey<'a> {
                 });
             }
             let total = self.answered + (pending.len() + self.backlog.len()) as u64;
-            progress(Progress { done: self.answered, total });
-            match pending.next().await {
+            // Told at each poll, so that a bar appears while a hung node is awaited too.
+            let next = poll_fn(|context| {
+                progress(Progress { done: self.answered, total });
+                pending.poll_next_unpin(context)
+            });
+            match next.await {
                 None => return Ok(()),
                 Some((_, port, Ok(answer))) => self.record(port, answer),
                 Some((_, _, Err(error))) if fabric.breakdown().is_some() => return Err(error),

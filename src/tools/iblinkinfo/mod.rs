@@ -18,7 +18,7 @@ use crate::collect::routes::{Stop, trace};
 use crate::fabric::Fabric;
 use crate::formats::cache::diff::{Checks, Comparison, Difference};
 use crate::formats::link_text::LinkText;
-use crate::model::{Node, NodeId, Topology};
+use crate::model::{Node, Topology};
 use crate::wire::smp::NodeType;
 use crate::wire::{DirectedPath, Guid, Route};
 
@@ -156,10 +156,32 @@ impl Reach {
         Ok(topology)
     }
 
-    /// The node that was asked for by GUID or route.
-    fn node(&self, topology: &Topology) -> Option<NodeId> {
-        let by_guid = |guid| topology.ports().find(|(_, port)| port.guid == guid).map(|(id, _)| id);
-        self.port_guid.map_or(topology.origin, by_guid).map(|port| port.node)
+    fn names_a_node(&self) -> bool {
+        self.path.is_some() || self.port_guid.is_some()
+    }
+
+    /// The node GUID of that node. That it is not there is no failure to the legacy tool, unless
+    /// its route led nowhere.
+    fn find_node(
+        &self,
+        ctx: &Context,
+        topology: &Topology,
+        options: &Options,
+    ) -> Result<Option<Guid>, Failure> {
+        if let Some(path) = self.path.filter(|_| topology.origin.is_none()) {
+            let message = format!("no node answers at the directed route {path}");
+            return Err(Failure::new("timeout", message).status(NO_FABRIC));
+        }
+        let port = self.port_guid.map_or(topology.origin, |guid| topology.by_port_guid(guid));
+        let node = port.map(|port| &topology[port.node]).filter(|node| options.wants(node));
+        if node.is_none() {
+            let message = "that port is not in the fabric, or not on the kind of node asked for";
+            if ctx.is_json() {
+                return Err(Failure::new("not_found", message));
+            }
+            ctx.warn(message);
+        }
+        Ok(node.map(Node::guid))
     }
 }
 
@@ -188,16 +210,10 @@ fn run(ctx: &Context) -> Outcome {
     };
     let topology = topology.or_fail(|failure| failure.without_iberror().status(NO_FABRIC))?;
 
-    let is_single = !options.all && (reach.path.is_some() || reach.port_guid.is_some());
-    let single = reach.node(&topology).map(|id| topology[id].guid());
-    let chosen = |node: &Node| options.wants(node) && (!is_single || Some(node.guid()) == single);
-    if let Some(path) = reach.path.filter(|_| is_single && topology.origin.is_none()) {
-        let message = format!("no node answers at the directed route {path}");
-        return Err(Failure::new("timeout", message).status(NO_FABRIC));
-    }
-    if is_single && !topology.nodes().any(|(_, node)| chosen(node)) {
-        ctx.warn("the port that was asked for is not in the fabric, or not on that kind of node");
-    }
+    let is_single = reach.names_a_node() && !options.all;
+    let single = if is_single { reach.find_node(ctx, &topology, &options)? } else { None };
+    let chosen =
+        |node: &Node| if is_single { single == Some(node.guid()) } else { options.wants(node) };
 
     let listing = |topology| Listing {
         links: LinkText::new(topology, ctx.names()),

@@ -31,6 +31,15 @@ fn a_link_below_what_both_ends_support_could_be_better() {
 }
 
 #[test]
+fn a_topology_file_does_not_tell_what_a_link_could_be() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = file.path().display();
+    run_on(Faulty::new(leaf().build()), &format!("ibnetdiscover {path}"));
+    let stdout = run(&format!("iblinkinfo --fabric {path}")).stdout;
+    assert!(stdout.contains("\"b\" ( )") && !stdout.contains("Could be"), "{stdout}");
+}
+
+#[test]
 fn the_json_has_only_the_ports_that_are_shown() {
     let document = on(leaf(), "-d --json").json();
     assert_eq!(document["nodes"].as_array().unwrap().len(), 1);

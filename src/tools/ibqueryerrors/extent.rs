@@ -81,8 +81,7 @@ impl<'a> Extent<'a> {
         let topology = topology.or_fail(Failure::without_iberror)?;
         let nodes = match (self.port_guid, self.path) {
             (Some(guid), _) => {
-                let owner = topology.ports().find(|(_, port)| port.guid == guid);
-                owner.map(|(id, _)| id.node).into_iter().collect()
+                topology.by_port_guid(guid).map(|port| port.node).into_iter().collect()
             }
             (_, Some(_)) => topology.origin.map(|port| port.node).into_iter().collect(),
             _ => topology.nodes().rev().map(|(id, _)| id).collect(),
