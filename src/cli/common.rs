@@ -25,7 +25,6 @@ pub enum AddressKind {
     Lid,
     Directed,
     Guid,
-    Gid,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -3,7 +3,7 @@
 use super::{AddressKind, Context, Failure, Needs, ResultExt};
 use crate::fabric::Fabric;
 use crate::formats::number::{self, NumberError};
-use crate::wire::{Address, DirectedPath, Gid, Guid, Lid, PathError, PortNumber, Route};
+use crate::wire::{Address, DirectedPath, Guid, Lid, PathError, PortNumber, Route};
 
 /// A port as the user named it.
 #[derive(Clone, Debug)]
@@ -17,7 +17,6 @@ enum Form {
     Known(Route),
     Name(String),
     Guid(Guid),
-    Gid(Gid),
     /// A LID or a name, and a directed route onward from there.
     Mixed(Box<Form>, DirectedPath),
 }
@@ -69,11 +68,6 @@ impl Context {
             AddressKind::Guid => {
                 self.number_in("GUID", text, 1..=u64::MAX).map(|guid| Form::Guid(Guid(guid)))
             }
-            AddressKind::Gid => text
-                .trim()
-                .parse()
-                .map(Form::Gid)
-                .map_err(|_| Failure::invalid(format!("{text:?} is not a GID"))),
         };
         Ok(Target { text: text.to_owned(), form: form.iberror(unresolved(text))? })
     }
@@ -156,9 +150,6 @@ impl Context {
             Form::Name(name) => self.route_named(fabric, name, port).await?.into(),
             Form::Guid(guid) => {
                 fabric.resolve_guid(*guid).await.context(format!("no path to port GUID {guid}"))?
-            }
-            Form::Gid(gid) => {
-                fabric.resolve_gid(*gid).await.context(format!("no path to GID {gid}"))?
             }
             Form::Mixed(via, path) => {
                 let via = Box::pin(self.address_of(fabric, via, None)).await?.route;
