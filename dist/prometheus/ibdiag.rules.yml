@@ -99,8 +99,8 @@ groups:
 
       - alert: InfinibandErrorCounterSaturated
         expr: >-
-          infiniband_switch_port_counter_saturated{counter!~"transmit_wait|.*_bytes|.*_packets"}
-          or infiniband_hca_port_counter_saturated{counter!~"transmit_wait|.*_bytes|.*_packets"}
+          infiniband_switch_port_saturated{counter!~"transmit_wait|.*_bytes|.*_packets"}
+          or infiniband_hca_port_saturated{counter!~"transmit_wait|.*_bytes|.*_packets"}
         for: 10m
         labels:
           severity: info

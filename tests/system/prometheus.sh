@@ -49,9 +49,11 @@ promtool check rules "$rules" >/dev/null
 eventually curl -fs -o "$scratch/plain" "http://$exporter/metrics"
 promtool check metrics <"$scratch/plain"
 curl -fsS -H 'Accept-Encoding: gzip' "http://$exporter/metrics" | gunzip | promtool check metrics
-"$lab" run "$fabric" -- "$ibdiag" exporter --output "$scratch/once.prom"
+# Some metrics appear only with a fault: here, a silent node and counters at their maximum.
+"$lab" run "$fabric" --silent 5 --patch 4:0x12:4=ffff -- "$ibdiag" exporter -t 50 --output "$scratch/once.prom"
 promtool check metrics <"$scratch/once.prom"
-expect_match '^infiniband_hca_port_transmit_data_bytes_total' "$scratch/once.prom"
+expect_match '^infiniband_hca_port_saturated' "$scratch/once.prom"
+expect_match '^infiniband_switch_port_peer_unreachable' "$scratch/once.prom"
 
 echo "Idle, slow and malformed clients hold up no scrape"
 (
@@ -86,9 +88,12 @@ jq -r '.panels[].targets[].expr' "$root/dist/grafana/ibdiag.json" |
 [ -s "$scratch/queries" ] || fail "the dashboard has no queries"
 while read -r query; do eventually returns "$query"; done <"$scratch/queries"
 
-echo "Counters follow their node to another LID"
-console 'Baselid "H-b8599f0300002000"[1] 40'
-eventually returns "infiniband_hca_info{guid=\"$node001\",lid!=\"3\"}"
+echo "Two nodes swap LIDs, until the subnet manager's next sweep, and never their counters"
+console 'Baselid "H-b8599f0300002000"[1] 6'
+console 'Baselid "H-b8599f0300005000"[1] 3'
+eventually returns "infiniband_hca_info{guid=\"$node001\",lid=\"6\"}"
+console 'ReLink "S-0c42a10300010000"[9]'
+eventually returns "infiniband_switch_port_state{guid=\"$leaf\",port=\"9\"}" 4
 eventually returns "infiniband_hca_port_symbol_error_total{guid=\"$node001\"}" 1234
 returns 'count(max_over_time(infiniband_hca_port_symbol_error_total[1h]) == 1234)' 1 || fail "counters under another GUID"
 

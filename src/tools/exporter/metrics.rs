@@ -247,6 +247,6 @@ impl<'a> Group<'a> {
             Counter::ALL.into_iter().filter(stands).map(series)
         });
         let help = "The counter stands at its maximum, and counts no more.";
-        self.family(out, "port_counter_saturated", help, saturated)
+        self.family(out, "port_saturated", help, saturated)
     }
 }

@@ -87,7 +87,7 @@ fn saturated_traffic_is_flagged_instead_of_standing_still() {
     assert_lines(
         &text,
         &[
-            r#"hca_port_counter_saturated{guid="local",port="1",counter="transmit_data_bytes"} 1"#,
+            r#"hca_port_saturated{guid="local",port="1",counter="transmit_data_bytes"} 1"#,
             r#"hca_port_symbol_error_total{guid="local",port="1"} 65535"#,
             r#"hca_port_receive_data_bytes_total{guid="local",port="1"} 0"#,
         ],
