@@ -89,7 +89,7 @@ impl Context {
         parts: Parts,
     ) -> Result<Snapshot, Failure> {
         let vendor_port_info = self.common.vendor_port_info;
-        let plan = collect::Plan { parts, vendor_port_info };
+        let plan = collect::Plan { parts, vendor_port_info, ..Default::default() };
         let progress = self.progress_bar("Reading");
         Ok(fabric.block_on(collect::snapshot(fabric, topology, &plan, &progress))?)
     }
