@@ -186,12 +186,12 @@ impl Fabric {
         withheld
     }
 
-    /// Sends a request that gets no reply, such as a trap.
+    /// Sends a request once and does not wait for its reply, as for a trap.
     pub fn notify<A: Attribute>(&self, request: &Request) -> Result<(), transport::Error> {
         if self.withholds(request, |request| Change::of_attribute::<A>(request, None)) {
             return Ok(());
         }
-        self.reactor.borrow_mut().notify(request)
+        self.reactor.borrow_mut().notify(request, self.settings.patience.timeout)
     }
 
     /// The changes that a dry run has withheld so far, node by node, whichever answered first.

@@ -84,8 +84,12 @@ impl Reactor {
         Pending(receiver)
     }
 
-    pub fn notify(&mut self, request: &Request) -> Result<(), transport::Error> {
-        self.transport.send(&self.engine.encode(request), Duration::ZERO)
+    pub fn notify(
+        &mut self,
+        request: &Request,
+        patience: Duration,
+    ) -> Result<(), transport::Error> {
+        self.transport.send(&self.engine.encode(request), patience)
     }
 
     pub fn alarm(&mut self, due: Instant) -> oneshot::Receiver<()> {

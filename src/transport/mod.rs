@@ -40,7 +40,7 @@ pub trait Transport {
     fn local_port(&mut self) -> Result<LocalPort, Error>;
 
     /// Sends a packet once. A request's reply is awaited for `patience`, and dropped after that;
-    /// with zero, as for a reply or a trap, nothing is awaited. An error concerns this packet alone.
+    /// with zero, as for a reply, nothing is awaited. An error concerns this packet alone.
     fn send(&mut self, packet: &Packet, patience: Duration) -> Result<(), Error>;
 
     /// Waits for an event. `None` when nothing is left to read and the deadline has passed, or a

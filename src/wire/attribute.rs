@@ -294,6 +294,7 @@ macro_rules! attribute {
         pub struct $name([u8; $size]);
 
         #[allow(dead_code, reason = "a table declares every field, used or not")]
+        #[allow(clippy::wrong_self_convention, reason = "a link's fields are from and to")]
         impl $name {
             pastey::paste! { $(
                 $(#[$field_meta])*

@@ -18,10 +18,12 @@ use crate::wire::sa::{
 };
 use crate::wire::{Gid, Keys, Lid};
 
+type SetLid<R> = fn(&mut R, Lid);
+
 /// A query whose LIDs may still be names.
 pub struct Draft<R> {
     query: Query<R>,
-    places: Vec<(fn(&mut R, Lid), Place)>,
+    places: Vec<(SetLid<R>, Place)>,
 }
 
 impl<R: Record> Draft<R> {
@@ -29,7 +31,7 @@ impl<R: Record> Draft<R> {
         Self { query, places: Vec::new() }
     }
 
-    fn at(mut self, set: fn(&mut R, Lid), place: Option<Place>) -> Self {
+    fn at(mut self, set: SetLid<R>, place: Option<Place>) -> Self {
         self.places.extend(place.map(|place| (set, place)));
         self
     }
@@ -93,7 +95,7 @@ impl Selection {
 
 type Parsed<R> = Result<Draft<R>, Failure>;
 
-fn by_lid<R: Record>(set: fn(&mut R, Lid), operand: Operand) -> Draft<R> {
+fn by_lid<R: Record>(set: SetLid<R>, operand: Operand) -> Draft<R> {
     Draft::new(Query::all()).at(set, operand.place)
 }
 
