@@ -64,12 +64,12 @@ pub async fn snapshot(
     let levels = service_levels(fabric, &snapshot).map(Rc::new).boxed_local().shared();
     let recorder = Recorder { fabric, plan, known: &snapshot, levels, found: RefCell::default() };
     let done = Cell::new(0);
-    let job = async |&agent: &PortId| {
+    let job = async |agent| {
         recorder.end_port(agent).await;
         done.set(done.get() + 1);
         progress(Progress { done: done.get(), total: agents.len() as u64 });
     };
-    stream::iter(&agents).for_each_concurrent(MOST_JOBS, |agent| job(agent)).await;
+    stream::iter(agents.iter().copied()).for_each_concurrent(MOST_JOBS, job).await;
 
     let Snapshot { unicast, multicast, counters, answers, .. } = recorder.found.take();
     drop(recorder);
@@ -131,7 +131,8 @@ impl Recorder<'_> {
 
     async fn firmware(&self, agent: PortId, address: Address) {
         if self.wants(Parts::FIRMWARE) && self.known.topology[agent.node].info.has_vendor_class() {
-            self.record(address, &[Probe::new::<GeneralInfo>(agent, 0, 0)]).await;
+            let class = Probe::class_port_info(agent, Class::MELLANOX);
+            self.record(address, &[Probe::new::<GeneralInfo>(agent, 0, 0), class]).await;
         }
     }
 

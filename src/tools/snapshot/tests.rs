@@ -73,7 +73,7 @@ fn commands_print_from_a_snapshot_what_they_print_live() {
         "vendstat -N 31",
     ] {
         let (live, saved) = (on_demo(line), on_file(&file, line));
-        assert!(!live.stdout.is_empty(), "{line}");
+        assert_eq!(live.stdout.contains("iberror"), line.ends_with(" 17"), "{line}: {live:?}");
         assert_eq!((saved.stdout, saved.status), (live.stdout, live.status), "{line}");
     }
 }

@@ -5,6 +5,7 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::cli::testing::run_on;
 use crate::model::{Answer, Counter, Gap, Missing, Question, Snapshot};
 use crate::wire::perf::{self, PortCounters, PortCountersExtended};
 use crate::wire::smp::*;
@@ -251,4 +252,41 @@ proptest! {
             prop_assert!(reply?.is_none_or(|reply| reply.attribute_id() == attribute));
         }
     }
+}
+
+#[test]
+fn the_demo_answers_all_that_the_core_tools_ask() {
+    let counters = [
+        "-x",
+        "-X",
+        "-S",
+        "-D",
+        "-E",
+        "-T",
+        "-c",
+        "--oprcvcounters",
+        "--flowctlcounters",
+        "--vloppackets",
+        "--vlopdata",
+        "--vlxmitflowctlerrors",
+        "--vlxmitcounters",
+        "--swportvlcong",
+        "--rcvcc",
+        "--slrcvfecn",
+        "--slrcvbecn",
+        "--xmitcc",
+        "--vlxmittimecc",
+    ];
+    let attributes = ["ni", "nd", "si", "gi", "pi", "pie", "mepi", "pkeys", "sl2vl", "vlarb"];
+    let vendor = ["-N", "-i", "-c 2,8", "-R 0xf0014", "-W 0xf0014,5"];
+    let fabric = Faulty::new(demo(Duration::ZERO));
+    for (tool, words) in
+        [("perfquery", &counters[..]), ("smpquery", &attributes), ("vendstat", &vendor)]
+    {
+        for word in words {
+            let run = run_on(fabric.clone(), &format!("{tool} {word} 101 1"));
+            assert_eq!(run.status, 0, "{tool} {word}: {run:?}");
+        }
+    }
+    assert!(run_on(fabric, "vendstat -N 31").stdout.contains("20.31.1014"));
 }

@@ -2,7 +2,9 @@
 
 use super::{Failure, Outcome, Subnet, Visit, lacking};
 use crate::model::{Counter, PortId, PortReading, Question};
-use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
+use crate::wire::perf::{
+    PerfCapabilities, PortCounters, PortCountersExtended, PortRcvDataSL, PortXmitDataSL,
+};
 use crate::wire::{Attribute, AttributeId, ClassPortInfo, Field, Layout, PortNumber};
 
 /// Where every counter attribute selects its port.
@@ -66,12 +68,24 @@ fn simulated(subnet: &mut Subnet, visit: Visit, port: PortId) -> Outcome {
         PortCountersExtended::ID if offers(subnet, visit, has_extended) => {
             total::<PortCountersExtended>(subnet, visit, port)
         }
-        // The optional attributes, which count things that never happen here.
-        AttributeId(0x10 | 0x11 | 0x15..=0x1c | 0x1f | 0x30..=0x37) => {
+        PortXmitDataSL::ID => by_level(subnet, visit, port, Counter::TransmitDataWords),
+        PortRcvDataSL::ID => by_level(subnet, visit, port, Counter::ReceiveDataWords),
+        // The other optional attributes, which count things that never happen here.
+        AttributeId(0x10 | 0x11 | 0x15..=0x1c | 0x1f | 0x30..=0x35) => {
             visit.repeat(subnet, visit.question(port, 0)).unwrap_or_else(|| visit.reply_with(&[]))
         }
         _ => Err(Failure::UNSUPPORTED),
     }
+}
+
+/// Data by service level, which has one layout in both directions. It all travels on level 0.
+fn by_level(subnet: &mut Subnet, visit: Visit, port: PortId, counter: Counter) -> Outcome {
+    let words = subnet.counters(port).and_then(|reading| reading.value(counter)).unwrap_or(0);
+    let mut levels = [0; 16];
+    levels[0] = words.try_into().unwrap_or(u32::MAX);
+    let mut data = PortXmitDataSL::default();
+    data.set_transmit_data_words_by_sl(levels);
+    visit.reply(&data)
 }
 
 /// The counters of one port, or the sums over all, after any reset that the request asks for.

@@ -5,13 +5,15 @@ use crate::model::{Answer, Question};
 use crate::wire::vendor::{
     ConfigRecord, ConfigSpace, CounterGroupConfig, CounterGroupInfo, GeneralInfo,
 };
-use crate::wire::{Attribute, Class, ClassPortInfo, Layout};
+use crate::wire::{Attribute, ClassPortInfo, Layout};
 
 pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
     match visit.request.attribute_id() {
-        GeneralInfo::ID => visit.recall(subnet, visit.question(visit.agent, 0), "the firmware"),
+        ClassPortInfo::ID | GeneralInfo::ID => {
+            let question = visit.question(visit.agent, 0);
+            visit.recall(subnet, question, "the firmware (see `snapshot --full`)")
+        }
         _ if !subnet.is_simulated() => Err(visit.unknown(subnet)),
-        ClassPortInfo::ID => visit.reply_with(&[1, Class::MELLANOX.version()]),
         ConfigSpace::ID => config_space(subnet, visit),
         CounterGroupInfo::ID => visit.reply(&counter_groups()),
         CounterGroupConfig::ID => {

@@ -100,8 +100,9 @@ fn add_port(snapshot: &mut Snapshot, id: PortId) {
     if is_end_port {
         snapshot.answers.set(id, 0, &general_info(&snapshot.topology[id.node].info));
         snapshot.answers.set(id, 0, &GuidBlock::from_bytes(&guid.0.to_be_bytes()));
-        let agent = Answer::of(&perf_agent(capabilities));
-        snapshot.answers.insert(Question::class_port_info(id, Class::PERF), agent);
+        for (class, offered) in [(Class::PERF, capabilities.bits()), (Class::MELLANOX, 0)] {
+            snapshot.answers.insert(Question::class_port_info(id, class), agent(offered));
+        }
     }
 }
 
@@ -192,14 +193,15 @@ fn perf_capabilities(is_switch: bool) -> PerfCapabilities {
     capabilities
 }
 
-pub fn perf_agent(capabilities: PerfCapabilities) -> ClassPortInfo {
+/// The ClassPortInfo of an agent with both capability masks, the second above the first.
+pub fn agent(capabilities: u64) -> Answer {
     let mut info = ClassPortInfo::default();
     info.set_base_version(1);
     info.set_class_version(1);
-    info.set_capability_mask(capabilities.bits() as u16);
-    info.set_capability_mask2((capabilities.bits() >> 16) as u32);
+    info.set_capability_mask(capabilities as u16);
+    info.set_capability_mask2((capabilities >> 16) as u32);
     info.set_response_time_value(18);
-    info
+    Answer::of(&info)
 }
 
 /// Changes a port's PortInfo, if it has one.

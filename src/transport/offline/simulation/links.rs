@@ -6,7 +6,18 @@ use crate::wire::smp::{Capabilities, MlnxExtPortInfo, PhysicalState, PortInfo, P
 use crate::wire::{Layout, PortNumber, Rate, Speed, Width};
 
 /// The fields that a Set simply overwrites.
-const WRITABLE: [&str; 16] = [
+const WRITABLE: [&str; 7] = [
+    "neighbor_mtu_bytes",
+    "vl_high_limit",
+    "vl_stall_count",
+    "hoq_life",
+    "enforces_inbound",
+    "enforces_outbound",
+    "overrun_errors",
+];
+
+/// The same, but a switch has them on port 0 alone.
+const WRITABLE_ON_END_PORTS: [&str; 9] = [
     "m_key",
     "gid_prefix",
     "lid",
@@ -14,15 +25,8 @@ const WRITABLE: [&str; 16] = [
     "m_key_lease_seconds",
     "m_key_protect_bits",
     "lmc",
-    "neighbor_mtu_bytes",
     "sm_sl",
-    "vl_high_limit",
-    "vl_stall_count",
-    "hoq_life",
-    "enforces_inbound",
-    "enforces_outbound",
     "subnet_timeout",
-    "overrun_errors",
 ];
 
 /// The fields in which zero asks for no change.
@@ -54,7 +58,8 @@ impl Subnet {
             (PhysicalState::Sleep, _) => Some(PhysicalState::Polling),
             _ => return None,
         };
-        devices::change(&mut self.snapshot, port, |info| overwrite(info, wanted));
+        let is_end_port = self.snapshot.end_port(port) == port;
+        devices::change(&mut self.snapshot, port, |info| overwrite(info, wanted, is_end_port));
         if let Some(state) = physical.filter(|_| port.number != PortNumber::MANAGEMENT) {
             self.set_physical_state(port, state);
         }
@@ -142,10 +147,11 @@ impl Subnet {
     }
 }
 
-fn overwrite(info: &mut PortInfo, wanted: &PortInfo) {
+fn overwrite(info: &mut PortInfo, wanted: &PortInfo, is_end_port: bool) {
     for field in PortInfo::FIELDS {
         let value = field.read(wanted.bytes());
         if WRITABLE.contains(&field.name)
+            || is_end_port && WRITABLE_ON_END_PORTS.contains(&field.name)
             || value != 0 && WRITABLE_UNLESS_ZERO.contains(&field.name)
         {
             field.write(info.bytes_mut(), value);
@@ -166,7 +172,7 @@ mod tests {
 
     #[test]
     fn every_writable_field_exists() {
-        for name in WRITABLE.iter().chain(&WRITABLE_UNLESS_ZERO) {
+        for name in WRITABLE.iter().chain(&WRITABLE_ON_END_PORTS).chain(&WRITABLE_UNLESS_ZERO) {
             assert!(PortInfo::FIELDS.iter().any(|field| field.name == *name), "{name}");
         }
     }

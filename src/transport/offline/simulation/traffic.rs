@@ -5,6 +5,11 @@ use std::time::Duration;
 use super::Subnet;
 use crate::model::{Counter, PortId, PortReading};
 use crate::wire::Layout;
+#[cfg(test)]
+use crate::{
+    model::{NodeId, Question},
+    wire::{Class, perf::PerfCapabilities},
+};
 
 const PACKET_BYTES: u64 = 4096;
 
@@ -98,18 +103,11 @@ impl Subnet {
 
     /// Gives a node's performance agent other capabilities, such as none but 32-bit counters.
     #[cfg(test)]
-    pub fn set_perf_capabilities(
-        &mut self,
-        node: crate::model::NodeId,
-        capabilities: crate::wire::perf::PerfCapabilities,
-    ) {
-        use crate::model::{Answer, Question};
-        let agent = Answer::of(&super::devices::perf_agent(capabilities));
+    pub fn set_perf_capabilities(&mut self, node: NodeId, capabilities: PerfCapabilities) {
         let ports: Vec<_> = self.topology()[node].ports().map(|(at, _)| node.port(at)).collect();
         for port in ports {
-            let question =
-                Question::class_port_info(self.snapshot.end_port(port), crate::wire::Class::PERF);
-            self.snapshot.answers.insert(question, agent.clone());
+            let question = Question::class_port_info(self.snapshot.end_port(port), Class::PERF);
+            self.snapshot.answers.insert(question, super::devices::agent(capabilities.bits()));
             let reading = self.snapshot.counters.entry(port).or_default();
             reading.capabilities = capabilities;
             reading.extended.take_if(|_| !capabilities.has_extended());
