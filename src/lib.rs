@@ -32,3 +32,10 @@ pub fn main() -> ExitCode {
         cli::run(tools::ALL, std::env::args_os().collect(), cli::Environment::of_process());
     ExitCode::from(status.0)
 }
+
+/// Settings with which a property test tries the same cases each time. `PROPTEST_CASES` adds more.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -40,8 +40,6 @@ mod topology;
 mod vendstat;
 
 #[cfg(test)]
-mod odd_replies;
-#[cfg(test)]
 mod tests;
 
 use crate::cli::Tool;

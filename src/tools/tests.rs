@@ -2,6 +2,7 @@
 
 mod guide;
 mod naming;
+mod odd_replies;
 mod replay;
 
 use super::ALL;

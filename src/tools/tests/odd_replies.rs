@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::sample::select;
-use proptest::test_runner::RngSeed;
 
 use crate::cli::testing::run_on;
 use crate::transport::offline::{Builder, Faulty};
@@ -43,6 +42,22 @@ const COMMANDS: &[&str] = &[
     "sminfo",
     "ibaddr 2",
     "vendstat -N -i 3 1",
+    "saquery",
+    "saquery -p",
+    "saquery -m",
+    "saquery PIR",
+    "saquery LFTR",
+    "saquery MFTR",
+    "saquery VLAR",
+    "ibccquery CL 3",
+    "ibccquery SP 3",
+    "ibccquery CT 2",
+    "ibping -c 1 2",
+    "ibsysstat 2 cpu",
+    "ibstat",
+    "check_lft_balance",
+    "find node",
+    "path 1 node00002",
     "snapshot /dev/null",
     "topology --format slurm",
     "topology --format svg",
@@ -91,11 +106,7 @@ fn the_commands_work_on_the_undamaged_fabric() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig {
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..ProptestConfig::default()
-    })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn every_command_survives(
