@@ -15,7 +15,7 @@ use super::output::Output;
 use super::{Common, Failure, ResultExt, Text, Tool, device, offline};
 use crate::fabric::Fabric;
 use crate::formats::{ParseError, name_map, read_text};
-use crate::model::{NameMap, Topology};
+use crate::model::{NameMap, Nameplate, Topology};
 use crate::sys::sysfs::Sysfs;
 use crate::transport::pcap::Capture;
 use crate::transport::{LocalPort, Transport};
@@ -45,6 +45,8 @@ pub struct Context {
     pub(super) sysfs: Sysfs,
     pub(super) held_port: OnceCell<LocalPort>,
     pub(super) capture: OnceCell<Capture>,
+    /// Of the local device in the demo or a saved fabric, once that is open.
+    pub(super) nameplate: RefCell<Nameplate>,
     matches: ArgMatches,
     etc: Option<PathBuf>,
     saved_fabric: Option<PathBuf>,
@@ -75,6 +77,7 @@ impl Context {
             tool,
             output: output.into(),
             fabric: RefCell::default(),
+            nameplate: RefCell::default(),
             sysfs,
             held_port: OnceCell::new(),
             capture: OnceCell::new(),
@@ -288,7 +291,7 @@ impl Context {
             _ if routes.is_some() => Err(Failure::usage("--fabric-routes needs --fabric")),
             (_, Source::Demo) => {
                 self.note("this is the demo: a simulated fabric, not yours");
-                Ok(offline::open_demo())
+                Ok(offline::open_demo(self))
             }
             (_, Source::Device) => device::open(self, needs).map_err(|it| self.failed_to_open(it)),
         }

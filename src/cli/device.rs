@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{Context, Failure, Needs, Source};
 use crate::collect;
-use crate::model::Adapter;
+use crate::model::{Adapter, Nameplate};
 use crate::sys::sysfs::Device;
 use crate::transport::pcap::{Capture, Recorder};
 use crate::transport::umad::{self, Selection, Umad};
@@ -60,6 +60,11 @@ impl Context {
         }
         let fabric = self.fabric(Needs::Smps)?;
         let adapter = fabric.block_on(collect::local_adapter(&fabric, fabric.local_port()?))?;
+        let Nameplate { model, firmware_version, hardware_version } =
+            self.nameplate.borrow().clone();
+        let (model, hardware_version) =
+            (model.or(adapter.model), hardware_version.or(adapter.hardware_version));
+        let adapter = Adapter { model, firmware_version, hardware_version, ..adapter };
         Ok(vec![LocalDevice::Offline(adapter)])
     }
 

@@ -10,12 +10,12 @@ use crate::model::{Facts, Snapshot};
 use crate::transport::Transport;
 use crate::transport::offline::{Offline, Subnet, demo};
 
-pub(super) fn open_demo() -> Box<dyn Transport> {
+pub(super) fn open_demo(ctx: &Context) -> Box<dyn Transport> {
     const DAY_SECONDS: u64 = 86_400;
     // Traffic has flowed since midnight, so that its counters rise from one command to the next.
     let now = UNIX_EPOCH.elapsed().unwrap_or_default();
     let since_midnight = Duration::new(now.as_secs() % DAY_SECONDS, now.subsec_nanos());
-    Box::new(Offline::new(demo(since_midnight)))
+    open(ctx, demo(since_midnight))
 }
 
 pub(super) fn open_saved(
@@ -31,7 +31,12 @@ pub(super) fn open_saved(
     if !snapshot.facts.contains(Facts::DETAILS) {
         explain_import(ctx, path, &snapshot);
     }
-    Ok(Box::new(Offline::new(Subnet::saved(snapshot)?)))
+    Ok(open(ctx, Subnet::saved(snapshot)?))
+}
+
+fn open(ctx: &Context, subnet: Subnet) -> Box<dyn Transport> {
+    ctx.nameplate.replace(subnet.snapshot().nameplate.clone());
+    Box::new(Offline::new(subnet))
 }
 
 /// Another port may be on another subnet, which a script would then take this one for.

@@ -25,6 +25,6 @@ pub use movement::{Increase, Movement, Observation};
 pub use names::{NameMap, harmless};
 pub use plan::{Plan, PlannedCable, PlannedEnd, Socket};
 pub use routes::{Destination, LidSpan, MulticastTable, PortSet, UnicastTable};
-pub use snapshot::{Facts, Parts, Provenance, Snapshot};
+pub use snapshot::{Facts, Nameplate, Parts, Provenance, Snapshot};
 pub use tiers::Tiers;
 pub use topology::{Gap, Missing, Node, NodeId, Port, PortId, Topology};

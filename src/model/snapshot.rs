@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use super::{
     Answer, Answers, MulticastTable, NodeId, PortId, PortReading, Question, Topology, UnicastTable,
 };
-use crate::wire::smp::{PKeyBlock, PortInfo, SlToVlTable, SmInfo};
+use crate::wire::sa::PathRecord;
+use crate::wire::smp::{PKeyBlock, PortInfo, SmInfo};
 use crate::wire::vendor::GeneralInfo;
 use crate::wire::{Class, ClassPortInfo, Field, PKey, PortNumber};
 
@@ -73,6 +74,14 @@ impl Default for Facts {
     }
 }
 
+/// What the local device's driver says of it, which cannot be asked over the fabric.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Nameplate {
+    pub model: Option<String>,
+    pub firmware_version: Option<String>,
+    pub hardware_version: Option<String>,
+}
+
 /// What a saved fabric says of itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Provenance {
@@ -89,6 +98,7 @@ pub struct Snapshot {
     pub taken: Option<Timestamp>,
     /// The name of the local device, as in `mlx5_0`.
     pub device: Option<String>,
+    pub nameplate: Nameplate,
     pub facts: Facts,
     /// What was asked for and could be had, though single nodes may not have answered.
     pub parts: Parts,
@@ -181,9 +191,9 @@ impl Snapshot {
         Some(pkeys)
     }
 
-    /// The map for packets that leave by `output`. On an adapter `input` is port 0.
-    pub fn sl_to_vl(&self, input: PortNumber, output: PortId) -> Option<SlToVlTable> {
-        self.answers.get(output, input.into())
+    /// The path that the SA gave from the local port to an end port.
+    pub fn path_to(&self, end_port: PortId) -> Option<PathRecord> {
+        self.answers.get(end_port, 0)
     }
 
     /// The subnet managers that answered, by the port that each runs on.

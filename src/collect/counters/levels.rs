@@ -23,7 +23,7 @@ impl ServiceLevels {
     /// Asks the SA, in one query, for a path from the local port to each other port. The query is
     /// queued at once: make it before a discovery and await it after, and it costs no time.
     pub fn ask(fabric: &Fabric) -> impl Future<Output = Result<Self, SaError>> + use<> {
-        let table = Self::query(fabric);
+        let table = Self::paths(fabric);
         async {
             let paths = match table?.await {
                 // A saved fabric answers on any level.
@@ -34,7 +34,8 @@ impl ServiceLevels {
         }
     }
 
-    fn query(
+    /// The query of [`ask`](Self::ask), with its whole answer.
+    pub fn paths(
         fabric: &Fabric,
     ) -> Result<impl Future<Output = Result<Vec<PathRecord>, SaError>> + use<>, SaError> {
         let query = Query::all()

@@ -15,6 +15,7 @@ use std::rc::Rc;
 use futures_util::future::{LocalBoxFuture, Shared, join, join3};
 use futures_util::{FutureExt, StreamExt, stream};
 use jiff::Timestamp;
+use rustc_hash::FxHashMap;
 
 use self::probes::Probe;
 use super::Progress;
@@ -23,12 +24,16 @@ use super::lanes::ask_each;
 use crate::fabric::{Cause, Error, Fabric};
 use crate::model::{Answer, Parts, PortId, Question, Snapshot, Topology};
 use crate::transport;
+use crate::wire::sa::PathRecord;
 use crate::wire::smp::{Capabilities, NodeInfo};
 use crate::wire::vendor::GeneralInfo;
 use crate::wire::{Address, Class, Lid, Route};
 
 /// Bounds memory, not traffic: it is far more than the engine ever has in flight.
 const MOST_JOBS: usize = 512;
+
+/// From the local port, by the LID that each leads to.
+type Paths = Rc<FxHashMap<Lid, PathRecord>>;
 
 /// What to record.
 #[derive(Clone, Debug, Default)]
@@ -61,8 +66,8 @@ pub async fn snapshot(
     // Switches have by far the most to tell, so they start first.
     let mut agents: Vec<PortId> = snapshot.topology.end_ports().map(|(id, _)| id).collect();
     agents.sort_by_key(|agent| !snapshot.topology[agent.node].is_switch());
-    let levels = service_levels(fabric, &snapshot).map(Rc::new).boxed_local().shared();
-    let recorder = Recorder { fabric, plan, known: &snapshot, levels, found: RefCell::default() };
+    let paths = local_paths(fabric, &snapshot).boxed_local().shared();
+    let recorder = Recorder { fabric, plan, known: &snapshot, paths, found: RefCell::default() };
     let done = Cell::new(0);
     let job = async |agent| {
         recorder.end_port(agent).await;
@@ -78,13 +83,16 @@ pub async fn snapshot(
 }
 
 /// The SA is asked only if GMPs will be sent, and discovery has seen a subnet manager.
-async fn service_levels(fabric: &Fabric, known: &Snapshot) -> ServiceLevels {
+async fn local_paths(fabric: &Fabric, known: &Snapshot) -> Paths {
     let is_managed = known.topology.manager_ports().next().is_some();
-    if is_managed && known.parts.intersects(Parts::COUNTERS | Parts::FIRMWARE) {
-        ServiceLevels::ask(fabric).await.unwrap_or_default()
-    } else {
-        ServiceLevels::default()
+    let mut paths = Vec::new();
+    if is_managed
+        && known.parts.intersects(Parts::COUNTERS | Parts::FIRMWARE)
+        && let Ok(table) = ServiceLevels::paths(fabric)
+    {
+        paths = table.await.unwrap_or_default();
     }
+    Rc::new(paths.into_iter().map(|path| (path.destination_lid(), path)).collect())
 }
 
 struct Recorder<'a> {
@@ -92,7 +100,7 @@ struct Recorder<'a> {
     plan: &'a Plan,
     /// The topology, and the parts to record.
     known: &'a Snapshot,
-    levels: Shared<LocalBoxFuture<'a, Rc<ServiceLevels>>>,
+    paths: Shared<LocalBoxFuture<'a, Paths>>,
     /// All the rest.
     found: RefCell<Snapshot>,
 }
@@ -106,7 +114,7 @@ impl Recorder<'_> {
         };
         let general = async {
             let Some(lid) = self.known.topology.lid(agent) else { return };
-            let address = self.levels.clone().await.address(lid);
+            let address = self.address(agent, lid).await;
             let (counters, firmware) =
                 (self.counters(agent, address), self.firmware(agent, address));
             join3(counters, firmware, self.administrator(agent)).await;
@@ -127,6 +135,13 @@ impl Recorder<'_> {
         }
         let peer = topology.peer(agent)?;
         topology[peer.node].route.then(peer.number, Lid::PERMISSIVE)
+    }
+
+    /// Where an end port's GMPs go: on the level of the SA's path, which is recorded.
+    async fn address(&self, agent: PortId, lid: Lid) -> Address {
+        let Some(&path) = self.paths.clone().await.get(&lid) else { return lid.into() };
+        self.found.borrow_mut().answers.set(agent, 0, &path);
+        Address { route: Route::Lid(lid), sl: path.sl() }
     }
 
     async fn firmware(&self, agent: PortId, address: Address) {

@@ -8,8 +8,8 @@ use jiff::Timestamp;
 
 use super::{Error, GIVEN, REFUSED, SILENT};
 use crate::model::{
-    Answer, Answers, Facts, Gap, Missing, MulticastTable, Node, NodeId, Parts, PortId, PortReading,
-    PortSet, Question, Snapshot, Topology, UnicastTable,
+    Answer, Answers, Facts, Gap, Missing, MulticastTable, Nameplate, Node, NodeId, Parts, PortId,
+    PortReading, PortSet, Question, Snapshot, Topology, UnicastTable,
 };
 use crate::wire::perf::PerfCapabilities;
 use crate::wire::smp::{NodeInfo, UnicastBlock};
@@ -68,8 +68,12 @@ pub fn array<const N: usize>(source: &mut impl Read) -> Result<[u8; N]> {
 pub fn body(source: &mut impl Read) -> Result<Snapshot> {
     let mut input = Input { source, buffer: [0; 256], topology: Topology::default() };
     let taken = input.optional(Input::time)?;
-    let device =
-        input.optional(|input| Ok(String::from_utf8_lossy(input.bytes()?).into_owned()))?;
+    let device = input.text()?;
+    let nameplate = Nameplate {
+        model: input.text()?,
+        firmware_version: input.text()?,
+        hardware_version: input.text()?,
+    };
     let facts = Facts::from_bits(input.u8()?).ok_or_else(|| unknown("kind of fact"))?;
     let parts = Parts::from_bits(input.u16()?).ok_or_else(|| unknown("part"))?;
     input.topology()?;
@@ -80,7 +84,18 @@ pub fn body(source: &mut impl Read) -> Result<Snapshot> {
     let counters = input.map(Allowance::PORTS, Input::port_id, Input::counters)?;
     let answers = input.answers()?;
     let topology = input.topology;
-    Ok(Snapshot { topology, taken, device, facts, parts, unicast, multicast, counters, answers })
+    Ok(Snapshot {
+        topology,
+        taken,
+        device,
+        nameplate,
+        facts,
+        parts,
+        unicast,
+        multicast,
+        counters,
+        answers,
+    })
 }
 
 struct Input<'a, R> {
@@ -124,6 +139,10 @@ impl<R: Read> Input<'_, R> {
 
     fn attribute<L: Layout>(&mut self) -> Result<Option<L>> {
         self.optional(|input| input.bytes().map(L::from_bytes))
+    }
+
+    fn text(&mut self) -> Result<Option<String>> {
+        self.optional(|input| Ok(String::from_utf8_lossy(input.bytes()?).into_owned()))
     }
 
     /// The length of a list.

@@ -2,17 +2,30 @@
 
 use super::{GIVEN, REFUSED, SILENT};
 use crate::model::{
-    Answer, Gap, Missing, MulticastTable, Node, NodeId, PortId, PortReading, Question, Snapshot,
-    UnicastTable,
+    Answer, Gap, Missing, MulticastTable, Nameplate, Node, NodeId, PortId, PortReading, Question,
+    Snapshot, UnicastTable,
 };
 use crate::wire::Layout;
 
 pub fn body(snapshot: &Snapshot) -> Vec<u8> {
-    let Snapshot { topology, taken, device, facts, parts, unicast, multicast, counters, answers } =
-        snapshot;
+    let Snapshot {
+        topology,
+        taken,
+        device,
+        nameplate,
+        facts,
+        parts,
+        unicast,
+        multicast,
+        counters,
+        answers,
+    } = snapshot;
     let mut out = Output::default();
     out.optional(*taken, |out, time| out.put(time.as_second().to_be_bytes()));
-    out.optional(device.as_ref(), |out, name| out.bytes(name.as_bytes()));
+    let Nameplate { model, firmware_version, hardware_version } = nameplate;
+    for text in [device, model, firmware_version, hardware_version] {
+        out.optional(text.as_ref(), |out, text| out.bytes(text.as_bytes()));
+    }
     out.put([facts.bits()]);
     out.put(parts.bits().to_be_bytes());
     out.list(topology.nodes(), |out, (_, node)| out.node(node));

@@ -85,7 +85,7 @@ fn the_header_is_checked_before_anything_is_unpacked() {
 
 #[test]
 fn a_list_that_is_too_long_is_refused_at_its_count() {
-    let body = [&[0, 0, 0, 0, 0][..], &200_001_u32.to_be_bytes()].concat();
+    let body = [&[0; 8][..], &200_001_u32.to_be_bytes()].concat();
     assert_eq!(read(&packed(&body)), Err(Error::TooLarge { what: "nodes", limit: 200_000 }));
 }
 

@@ -110,9 +110,13 @@ fn write_harmless(out: &mut Text, text: &str) -> io::Result<()> {
 }
 
 fn failure(error: fabric::Error, address: Address) -> Failure {
+    const NO_REPLY: &str = "Connection timed out";
     let reason = match error.cause() {
+        Cause::Transport(_) if error.is_not_recorded() => {
+            return Failure::from(error).iberror(format_args!("ibsystat to {address}: {NO_REPLY}"));
+        }
         Cause::Transport(_) => return error.into(),
-        Cause::Timeout => "Connection timed out",
+        Cause::Timeout => NO_REPLY,
         Cause::Status(_) | Cause::WrongAttribute => "Input/output error",
     };
     Failure::from(error)

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::cli::{Context, Example, Extra, Needs, Outcome, Purpose, Status, Style, Tool};
 use crate::formats::{self, write_atomically};
-use crate::model::{Parts, Snapshot};
+use crate::model::{Adapter, Nameplate, Parts, Snapshot};
 
 const MOST_NODES_NAMED: usize = 20;
 
@@ -56,13 +56,21 @@ fn run(ctx: &Context) -> Outcome {
     let Options { full, file } = ctx.options()?;
     let parts = if full { Parts::all() } else { Parts::all() - Parts::COSTLY };
     let fabric = ctx.fabric(Needs::Smps)?;
-    let snapshot = ctx.snapshot(&fabric, ctx.discover(&fabric)?, parts)?;
+    let mut snapshot = ctx.snapshot(&fabric, ctx.discover(&fabric)?, parts)?;
+    snapshot.nameplate = nameplate(ctx, &snapshot).unwrap_or_default();
     write_atomically(&file, |out| formats::snapshot::write(&snapshot, out))?;
     warn_of_silence(ctx, &snapshot);
     if file != Path::new("/dev/stdout") {
         report(ctx, &snapshot, &file)?;
     }
     Ok(Status::SUCCESS)
+}
+
+fn nameplate(ctx: &Context, snapshot: &Snapshot) -> Option<Nameplate> {
+    let devices = ctx.local_devices().ok()?;
+    let device = devices.iter().find(|device| Some(device.name()) == snapshot.device.as_deref())?;
+    let Adapter { model, firmware_version, hardware_version, .. } = device.describe();
+    Some(Nameplate { model, firmware_version, hardware_version })
 }
 
 fn warn_of_silence(ctx: &Context, snapshot: &Snapshot) {

@@ -102,6 +102,8 @@ fn a_snapshot_of_format_version_1_can_be_read() {
     assert_prints_fixture(&read("ibnetdiscover -f"), "ibnetdiscover-f.txt");
     assert_prints_fixture(&read("dump_fts"), "dump_fts.txt");
     assert!(read("perfquery 3 1").stdout.contains("SymbolErrorCounter:..............77\n"));
+    assert!(read("ibstat").stdout.contains("Firmware version: 20.31.1014"));
+    assert!(read("saquery --src-to-dst 3:4").stdout.contains("pkt_life................0x92"));
     assert!(read("sminfo").stdout.contains("sm guid 0xb8599f0300001001"));
     assert!(read("smpquery pkeys 20 1").stdout.starts_with("   0: 0xffff 0x0000"));
     assert!(read("smpquery sl2vl 21 2").stdout.contains("in  8, out  2: | 0| 1| 2| 3|"));

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::sample::select;
+use serde_json::Value;
 
 use crate::cli::testing::run_on;
 use crate::transport::offline::{Builder, Faulty};
@@ -35,6 +36,7 @@ const COMMANDS: &[&str] = &[
     "ibportstate --dry-run 3 2 disable",
     "ibportstate 4 1 width 1 reset",
     "find node",
+    "check --interval 0",
     "path 1 2",
     "path node00001 leaf002",
     "smpdump -s node00002 0x10",
@@ -55,8 +57,8 @@ const COMMANDS: &[&str] = &[
     "ibping -c 1 2",
     "ibsysstat 2 cpu",
     "ibstat",
-    "check_lft_balance",
     "find node",
+    "check --interval 0",
     "path 1 node00002",
     "snapshot /dev/null",
     "topology --format slurm",
@@ -119,7 +121,8 @@ proptest! {
         prop_assert!(fabric.elapsed() < Duration::from_secs(600));
         prop_assert!(!run.stderr.contains(|c: char| c.is_control() && c != '\n'));
         if is_json {
-            prop_assert!(run.json().is_object());
+            let documents = serde_json::Deserializer::from_str(&run.stdout).into_iter::<Value>();
+            prop_assert!(documents.collect::<Result<Vec<_>, _>>()?.iter().all(Value::is_object));
         }
     }
 }

@@ -14,6 +14,7 @@ use crate::wire::{
 
 pub const DEFAULT_RATE: Rate = Rate { width: Width::X4, speed: Speed::Hdr };
 pub const DEFAULT_PARTITION: PKey = PKey(0xffff);
+pub const ADAPTER_FIRMWARE: Version = Version([20, 39, 1002]);
 const DATA_LANES: u8 = 4;
 
 /// Adds a node with nothing plugged in. Its GUID follows from its kind and `serial`.
@@ -53,14 +54,14 @@ fn node_info(kind: NodeType, serial: u64, ports: u8) -> NodeInfo {
 
 fn general_info(node: &NodeInfo) -> GeneralInfo {
     let (psid, version) = match node.node_type() {
-        NodeType::Adapter => ("MT_0000000223", [20, 39, 1002]),
-        _ => ("MT_0000000063", [27, 2012, 1010]),
+        NodeType::Adapter => ("MT_0000000223", ADAPTER_FIRMWARE),
+        _ => ("MT_0000000063", Version([27, 2012, 1010])),
     };
     let mut info = GeneralInfo::default();
     info.set_hardware_revision(node.revision() as u16);
     info.set_device_id(node.device_id());
     info.set_uptime_seconds(30 * 86_400);
-    info.set_firmware_version(Version(version));
+    info.set_firmware_version(version);
     info.set_firmware_year(0x2023);
     info.set_firmware_month(0x10);
     info.set_firmware_day(0x24);

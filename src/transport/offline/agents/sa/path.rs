@@ -41,7 +41,11 @@ fn bare_path(subnet: &Subnet, query: &Query<PathRecord>) -> Option<PathRecord> {
     query.wanted(PathRecord::source_gid).filter(|&gid| gid == subnet.gid(subnet.local))?;
     let destination = subnet.port_with_guid(query.wanted(PathRecord::destination_gid)?.guid())?;
     let lids = (subnet.topology().lid(subnet.local)?, subnet.topology().lid(destination)?);
-    Some(between(subnet, (subnet.local, destination), lids))
+    subnet.snapshot.path_to(destination).or(Some(between(
+        subnet,
+        (subnet.local, destination),
+        lids,
+    )))
 }
 
 pub fn table(subnet: &Subnet, query: Query<PathRecord>) -> Records<PathRecord> {
@@ -120,13 +124,17 @@ impl<'a> Search<'a> {
     }
 
     /// No device knows the service levels of paths. But a subnet manager that uses any level other
-    /// than 0 has most likely told some port to reach it on one.
+    /// than 0 has most likely given one to a path from the local port, or told some port to reach
+    /// it on one.
     fn ensure_knowable(&self) -> Result<(), Failure> {
         if !self.subnet.snapshot.facts.contains(Facts::DETAILS) {
             return Err(not_recorded("the MTUs of paths"));
         }
-        let mut infos = self.subnet.topology().end_ports().filter_map(|(_, port)| port.info);
-        if infos.any(|info| info.sm_sl() != Sl(0)) {
+        let snapshot = &self.subnet.snapshot;
+        let mut levels = snapshot.topology.end_ports().flat_map(|(id, port)| {
+            [port.info.map(|info| info.sm_sl()), snapshot.path_to(id).map(|path| path.sl())]
+        });
+        if levels.any(|level| level > Some(Sl(0))) {
             return Err(not_recorded("the service levels of paths"));
         }
         Ok(())
@@ -150,6 +158,16 @@ impl<'a> Search<'a> {
             End { port, lids: lids.collect(), pkeys: ports::partitions(subnet, port) }
         };
         Ok(found.into_iter().map(end).collect())
+    }
+
+    /// As in the recorded path to either end, or else the timeout that adapters such as ours have.
+    fn life(&self, source: PortId, destination: PortId) -> u8 {
+        let mut ends = [destination, source].into_iter().filter(|&end| end != self.subnet.local);
+        let recorded = ends.find_map(|end| self.subnet.snapshot.path_to(end));
+        recorded.map_or_else(
+            || self.info(self.subnet.local).subnet_timeout(),
+            |path| path.packet_life(),
+        )
     }
 
     fn info(&self, port: PortId) -> PortInfo {
@@ -182,8 +200,7 @@ impl<'a> Search<'a> {
         let limits = self.limits(source.port, lids.1)?;
         let is_reversible = self.limits(destination.port, lids.0)?.is_some();
         let is_loop = source.port == destination.port;
-        // The subnet manager gives paths the timeout that it gives adapters, such as ours.
-        let life = if is_loop { 0 } else { self.info(self.subnet.local).subnet_timeout() };
+        let life = if is_loop { 0 } else { self.life(source.port, destination.port) };
         let settled = || {
             let (limits, pkey) = limits.zip(pkey)?;
             let mut record = between(self.subnet, (source.port, destination.port), lids);

@@ -68,7 +68,6 @@ fn as_kept(info: &PortInfo) -> PortInfo {
     let mut kept = PortInfo::default();
     kept.set_state(info.state());
     kept.set_physical_state(info.physical_state());
-    kept.set_local_port(info.local_port());
     kept
 }
 
