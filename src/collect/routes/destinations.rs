@@ -20,7 +20,7 @@ pub async fn destinations(
 ) -> BTreeMap<Lid, Result<Destination, Error>> {
     let mut found = BTreeMap::new();
     for alignment in [1 << (lmc & 7), 1] {
-        let is_due = |lid: &&Lid| lid.0 % alignment == 0 && !found.contains_key(*lid);
+        let is_due = |lid: &&Lid| lid.0.is_multiple_of(alignment) && !found.contains_key(*lid);
         let asked = lids.iter().filter(is_due).map(async |&lid| (lid, ask(fabric, lid).await));
         let answers = join_all(asked.collect::<Vec<_>>()).await;
         for destination in answers.iter().filter_map(|(_, answer)| answer.as_ref().ok()) {
