@@ -4,6 +4,7 @@ use std::any::Any;
 use std::fmt::Display;
 use std::io;
 
+use crate::collect::sampler;
 use crate::{fabric, formats, transport};
 
 /// An exit status.
@@ -113,6 +114,13 @@ fn classify(error: &dyn Any) -> (&'static str, Option<&'static str>) {
         (error.kind(), error.advice())
     } else if let Some(error) = error.downcast_ref::<fabric::SaError>() {
         (error.kind(), error.advice())
+    } else if let Some(error) = error.downcast_ref::<sampler::Error>() {
+        (error.kind(), None)
+    } else if let Some(error) = error.downcast_ref::<sampler::Unread>() {
+        match error {
+            sampler::Unread::Request(error) => (error.kind(), error.advice()),
+            _ => (error.kind(), None),
+        }
     } else if let Some(error) = error.downcast_ref::<transport::Error>() {
         (error.kind(), None)
     } else if let Some(error) = error.downcast_ref::<io::Error>() {

@@ -28,7 +28,7 @@ console() {
 fabric_up "$cases/mixed.topo"
 printf '%s "%s"\n' "$leaf" '=leaf\one' >"$scratch/names"
 # The patch gives leaf1's cable to node001 one lane, where both ends have more enabled.
-spawn "$lab" run "$fabric" --patch 1:0x15/2@20:31=01 --patch 1:0x15@3:31=01 -- \
+spawn "$lab" run "$fabric" --host H-0011750000004000 --patch 1:0x15/2@20:31=01 --patch 1:0x15@3:31=01 -- \
   "$ibdiag" exporter --listen 127.0.0.1:0 --interval 0.3 --node-name-map "$scratch/names" 2>"$scratch/exporter.log"
 exporter_pid=$pid
 exporter=$(address_in "$scratch/exporter.log")
@@ -98,9 +98,9 @@ eventually returns "infiniband_hca_port_symbol_error_total{guid=\"$node001\"}" 1
 returns 'count(max_over_time(infiniband_hca_port_symbol_error_total[1h]) == 1234)' 1 || fail "counters under another GUID"
 
 echo "The exporter outlasts its own port, and ends when asked"
-console 'Unlink "H-b8599f0300001000"[1]'
+console 'Unlink "H-0011750000004000"[1]'
 eventually returns infiniband_exporter_up 0
-console 'ReLink "H-b8599f0300001000"[1]'
+console 'ReLink "H-0011750000004000"[1]'
 eventually returns "infiniband_hca_port_symbol_error_total{guid=\"$node001\"}" 1234
 kill "$exporter_pid"
 expect_status 0 wait "$exporter_pid"

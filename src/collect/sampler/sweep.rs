@@ -31,6 +31,16 @@ pub enum Error {
     Fabric(#[from] fabric::Error),
 }
 
+impl Error {
+    /// The `kind` of the JSON error.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::LocalPortDown => "port_down",
+            Self::Fabric(error) => error.kind(),
+        }
+    }
+}
+
 /// What a collection says of the topology. When it differs from the last, that has changed.
 #[derive(Default, PartialEq)]
 struct Signs {

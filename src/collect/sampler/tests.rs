@@ -2,7 +2,6 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::sweep::Error;
 use super::*;
 use crate::collect::Scope;
 use crate::fabric::{Fabric, Settings};

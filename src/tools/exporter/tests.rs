@@ -122,7 +122,8 @@ fn a_failed_collection_leaves_no_stale_counters_in_the_file() {
     net.subnet(|subnet| {
         subnet.set_physical_state(subnet.port(("leaf", 1)), PhysicalState::Disabled)
     });
-    assert_eq!(run_on(net, &line).status, 2);
+    let failed = run_on(net, &line);
+    assert_eq!((failed.status, &failed.json()["error"]["kind"]), (2, &json!("port_down")));
     let text = std::fs::read_to_string(&file).unwrap();
     assert!(text.contains("\ninfiniband_exporter_up 0\n") && !text.contains("_port_"), "{text}");
 }
