@@ -56,7 +56,7 @@ has_multicast_routes() { [ -n "$(on -- saquery MFTR)" ]; }
 eventually has_multicast_routes
 same_from_snapshot MFTR 'MFTR 22/4' LFTR 'LFTR 22/1' GIR 'GIR 3/2' '--smkey 1 PKTR' '--smkey 1 PKTR 20/1/1' \
   'LR 20 22' 'LR 2' 'LR 20/10 22/70' 'PIR 20/9/0x80' 'PIR 2/1' 'SWIR 3' \
-  '-p --dlid 22' '-p --slid 3 -M 0x83' '-p --slid 3 -M 0x44' '-p --slid 1 -R 0x07' '-p --slid 1 -R 0x47' \
+  '-p --dlid 22' '-p --slid 3 -M 0x83' '-p --slid 3 -M 0x44' '-p --slid 1 -R 0x07' '-p --slid 1 -R 0x46' \
   '-p --slid 1 -R 0x87' '-p --slid 3 --pkt_lifetime 0x50' '-p --slid 3 -M 0x89' '-p --slid 3 --pkey 0x8001' \
   '-p --slid 3 --sl 5' '-p --slid 99' '-p --sgid fe80::b859:9f03:0:2001 --slid 4'
 

@@ -49,7 +49,7 @@ fn an_sa_that_is_absent_busy_or_refuses_says_which() {
 #[test]
 fn a_bad_number_is_refused_by_name_before_anything_is_sent() {
     for (words, name) in [
-        ("NR 3x", "LID"),
+        ("NR 3-4", "LID"),
         ("PIR 3/1-4", "port"),
         ("PIR 3/x", "port"),
         ("PIR node00003/256", "port"),
