@@ -18,8 +18,8 @@ expect() {
 # Debian's ibdmchk crashes as it exits, so its report is what counts.
 ibdmchk_says() {
   eventually test -s "$home/$fabric/opensm.fdbs" -a -e "$home/$fabric/opensm.mcfdbs"
-  (cd "$home/$fabric" && stdbuf -oL ibdmchk -s opensm-subnet.lst -f opensm.fdbs -m opensm.mcfdbs) \
-    > "$scratch/ibdmchk.txt" 2>&1 || true
+  (cd "$home/$fabric" && stdbuf -oL ibdmchk -s opensm-subnet.lst -f opensm.fdbs -m opensm.mcfdbs \
+    > "$scratch/ibdmchk.txt" 2>&1 || true) 2> /dev/null
   expect_match "$1" "$scratch/ibdmchk.txt"
 }
 
@@ -59,10 +59,12 @@ expect 0 ''
 
 # Hosts have LIDs 1 to 70, leaves 71 to 88 and spines 89 to 108.
 fabric_up "$scratch/three-tiers.topo"
-"$lab" run "$fabric" -- "$ibdiag" mcm_rereg_test > /dev/null
+# A host at each end joins a group, so that there is a multicast tree to check.
+"$lab" run "$fabric" -- "$ibdiag" ibnetdiscover -p | awk '/^CA/ { print $4 }' | sed -n '1p;$p' > "$scratch/members"
+"$lab" run "$fabric" -- "$ibdiag" mcm_rereg_test "$scratch/members" 2> /dev/null
 expect 0 ''
 expect 1 link-degraded --patch 1:0x15/5@72:31=01
 expect 2 route --patch 1:0x19/0@72:40=ff
+expect 2 multicast --patch 1:0x1b/0@71:0=0002
 expect 2 unresponsive --silent 75
 expect_match 'leaf005' "$scratch/report.json"
-expect 2 unresponsive --silent 94

@@ -2,12 +2,14 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Directory, NameMap, Node, NodeId, PlannedEnd, PortId, Socket, Topology};
+use crate::model::{
+    Directory, NameMap, Node, NodeId, PlannedEnd, PortId, Socket, Topology, harmless,
+};
 use crate::wire::{Guid, PortNumber};
 
 /// A name as it is compared: neither case nor the amount of blank space matters.
 pub fn normal(name: &str) -> String {
-    name.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    harmless(name).split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
 /// Every node under every name that a plan may have for it.

@@ -1,6 +1,5 @@
 //! Uplinks that are equally good, and unequally used.
 
-use std::cell::LazyCell;
 use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
 
@@ -23,7 +22,7 @@ type Uplink = (Channel, SwitchIndex);
 pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
     let routing = super::routing(case)?;
     let network = &routing.network;
-    let positions = LazyCell::new(|| positions(network));
+    let positions = positions(network);
     // Uplinks are equal if they run at one rate, to switches that are as far from every host.
     let uneven = |uplinks: &[Uplink], share: &dyn Fn(Channel) -> u64| {
         let by_kind = uplinks.iter().map(|&(channel, upper)| {
