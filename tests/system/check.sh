@@ -18,8 +18,8 @@ expect() {
 # Debian's ibdmchk crashes as it exits, so its report is what counts.
 ibdmchk_says() {
   eventually test -s "$home/$fabric/opensm.fdbs" -a -e "$home/$fabric/opensm.mcfdbs"
-  (cd "$home/$fabric" && stdbuf -oL ibdmchk -s opensm-subnet.lst -f opensm.fdbs -m opensm.mcfdbs \
-    > "$scratch/ibdmchk.txt" 2>&1 || true) 2> /dev/null
+  local dump=$home/$fabric/opensm
+  (stdbuf -oL ibdmchk -s "$dump-subnet.lst" -f "$dump.fdbs" -m "$dump.mcfdbs" > "$scratch/ibdmchk.txt" 2>&1 || true) 2> /dev/null
   expect_match "$1" "$scratch/ibdmchk.txt"
 }
 
