@@ -41,17 +41,18 @@ pub async fn fetch(fabric: &Fabric, topology: &Topology, routing: &Routing) -> L
 async fn paths_from(fabric: &Fabric, routing: &Routing, source: Lid) -> Option<Vec<PathRecord>> {
     let from_source = Query::all().with(PathRecord::set_source_lid, source);
     let mut paths = fabric.sa_table(&from_source).await.ok()?;
-    // Where long replies are not reassembled, a table is cut short without a word.
-    if paths.len() <= PATHS_IN_ONE_MAD {
+    // Where long replies are not reassembled, a table is cut short without a word. A whole one
+    // has the port's path to itself.
+    let has_own = paths.iter().any(|path| path.destination_lid() == source);
+    if paths.len() <= PATHS_IN_ONE_MAD || !has_own {
         for destination in routing.suspect_destinations(source) {
             let query = from_source.clone().with(PathRecord::set_destination_lid, destination);
             match fabric.sa_record(Method::GET, &query).await {
-                Ok(path) => paths.push(path),
+                Ok(path) if path.destination_lid() == destination => paths.push(path),
                 Err(error) if error.cause() == Some(&Cause::Status(Refusal::NoRecords.into())) => {}
-                Err(_) => return None,
+                _ => return None,
             }
         }
     }
-    // Every port has a path to itself, so an SA that gives none does not know the port.
     (!paths.is_empty()).then_some(paths)
 }

@@ -150,6 +150,17 @@ fn a_table_of_paths_that_is_cut_short_hides_no_loop() {
 }
 
 #[test]
+fn paths_that_were_not_asked_for_clear_no_loop() {
+    let fabric = ring();
+    fabric.patch(|sent, reply| {
+        if sent.is::<PathRecord>() {
+            reply.set_rmpp_payload(&[0x55; 4 * PathRecord::SIZE]);
+        }
+    });
+    check_on(&fabric, "").only("warning credit-loop");
+}
+
+#[test]
 fn a_loop_is_unconfirmed_without_levels_or_maps() {
     let (no_paths, no_maps) = (ring(), ring());
     no_paths.rule(|sent| sent.is::<PathRecord>().then_some(Fault::Lose));
