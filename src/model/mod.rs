@@ -17,7 +17,7 @@ mod topology;
 
 pub use adapter::{Adapter, AdapterPort, NominalRate};
 pub use answers::{Answer, Answers, Question};
-pub use chassis::{Board, Boards, Chassis, Grouping, Role, Xsigo};
+pub use chassis::{Boards, Chassis, Grouping, Role, Xsigo};
 pub use counters::{Counter, PortReading, Reading, UnknownCounter};
 pub use impact::{Fate, Impact};
 pub use lookup::Directory;

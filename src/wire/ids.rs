@@ -189,13 +189,6 @@ pub struct Key(pub u64);
 
 numeric_field!(Key, Key, |key| key.0, secret = true);
 
-impl Key {
-    /// The key for JSON: `null` unless keys are shown.
-    pub fn revealed(self, keys: attribute::Keys) -> Option<Self> {
-        (keys == attribute::Keys::Shown).then_some(self)
-    }
-}
-
 impl fmt::Debug for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Key(..)")

@@ -204,10 +204,6 @@ impl Mad {
         &self.0
     }
 
-    pub fn bytes_mut(&mut self) -> &mut [u8] {
-        &mut self.0
-    }
-
     pub fn class(&self) -> Class {
         Class(self.0[1])
     }

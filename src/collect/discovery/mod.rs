@@ -46,7 +46,8 @@ fn in_legacy_order(Survey { seen, failed, .. }: Survey<'_>, scope: &Scope) -> To
     let dead_ends: Vec<(PortId, Missing)> =
         walk.dead_ends.iter().map(|&port| (port, why(port))).collect();
     let arrivals: Vec<(PortId, Route)> = walk.arrivals().collect();
-    let visits = walk.visits;
+    // On a large fabric memory peaks here, so the rest of the walk goes before the copy is made.
+    let visits = { walk }.visits;
 
     let mut renumbered = vec![NodeId(0); seen.node_count()];
     let mut nodes: Vec<Option<Node>> = seen.into_nodes().map(Some).collect();

@@ -44,10 +44,6 @@ enum Spot {
 pub struct Marks(BTreeMap<Spot, (Alert, Vec<String>)>);
 
 impl Marks {
-    pub fn mark_node(&mut self, node: NodeId, alert: Alert, note: &str) {
-        self.add(Spot::Node(node), alert, note);
-    }
-
     /// Marks a port's cable or, if it has none, its node.
     pub fn mark_port(&mut self, topology: &Topology, port: PortId, alert: Alert, note: &str) {
         let (near, far) = (port.node, topology.peer(port).map_or(port.node, |peer| peer.node));

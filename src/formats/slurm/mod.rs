@@ -81,9 +81,8 @@ fn switch_names(topology: &Topology, names: &NameMap) -> BTreeMap<NodeId, String
             },
         );
     }
-    let suffixes: [&dyn Fn(&Node) -> Option<String>; 2] =
-        [&slot, &|node| Some(format!("{:016x}", node.guid()))];
-    for suffix in suffixes {
+    let guid = |node: &Node| Some(format!("{:016x}", node.guid()));
+    for suffix in [slot, guid] {
         let mut uses: BTreeMap<String, usize> = BTreeMap::new();
         chosen.values().for_each(|name| *uses.entry(name.clone()).or_default() += 1);
         for (&id, name) in chosen.iter_mut().filter(|(_, name)| uses[*name] > 1) {

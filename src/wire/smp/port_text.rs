@@ -112,13 +112,6 @@ impl ExtendedSpeeds {
     pub fn active_text(self) -> impl Display {
         std::fmt::from_fn(move |f| extended_speed(self.0.into(), f))
     }
-
-    /// As a set of speeds.
-    pub fn set_text(self) -> impl Display {
-        std::fmt::from_fn(move |f| {
-            if self.0 == 0 { f.pad("0") } else { any_of(ALL_EXTENDED_SPEEDS, self.0.into(), f) }
-        })
-    }
 }
 
 pub fn down_state(code: u64, f: &mut Formatter<'_>) -> Result {
