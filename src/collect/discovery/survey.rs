@@ -191,6 +191,11 @@ impl<'a> Survey<'a> {
         }
         let to = self.meet(info, route).node.port(facing);
 
+        let is_twin = is_another_device(&self.seen[to.node].info, &info);
+        if is_twin && to == from {
+            self.contest(from.node);
+            return self.fail(from, Missing::DuplicateGuid(info.node_guid()));
+        }
         if self.seen.peer(from).is_some_and(|claimant| claimant != to) {
             self.contest(from.node);
         }
@@ -202,7 +207,7 @@ impl<'a> Survey<'a> {
             && self.contested.get(&to.node) == Some(&Contest::Settled);
         match self.seen.peer(to) {
             Some(peer) if peer == from => {}
-            None if node.kind() == info.node_type() && !is_settled => self.set_peer(to, from),
+            None if !is_twin && !is_settled => self.set_peer(to, from),
             _ => self.contest(to.node),
         }
     }
@@ -294,6 +299,12 @@ impl<'a> Survey<'a> {
             }
         }
     }
+}
+
+/// Whether two answers with one node GUID cannot have come from one device.
+fn is_another_device(known: &NodeInfo, new: &NodeInfo) -> bool {
+    let make = |info: &NodeInfo| (info.system_guid(), info.port_count());
+    known.node_type() != new.node_type() || new.is_switch() && make(known) != make(new)
 }
 
 /// A switch's ports, each switch starting at another. Those of one tier are cabled alike and read

@@ -220,6 +220,32 @@ fn of_two_nodes_with_one_guid_the_first_in_legacy_order_is_kept() {
     }
 }
 
+#[test]
+fn a_neighbour_may_have_the_guid_of_the_local_adapter() {
+    let network = Faulty::new(diamond().build());
+    duplicate(&network, "me", "near");
+    let topology = discovered(&network);
+    assert_eq!(routes(&topology), ["me 0"]);
+    assert_eq!(gaps(&topology), ["me:1 duplicate_guid"]);
+}
+
+#[test]
+fn a_twin_is_noticed_where_the_first_switch_has_no_cable() {
+    let network = Faulty::new(chain(3).switch("twin", 4).cable(("s3", 2), ("twin", 4)).build());
+    duplicate(&network, "s1", "twin");
+    assert_eq!(gaps(&discovered(&network)), ["s3:2 duplicate_guid"]);
+}
+
+#[test]
+fn the_local_port_may_answer_its_own_probe() {
+    let pair = Builder::new().node(NodeType::Adapter, "me", 1).host("echo", ("me", 1));
+    let network = Faulty::new(pair.local(("me", 1)).without_manager().build());
+    duplicate(&network, "me", "echo");
+    let topology = discovered(&network);
+    assert_eq!((topology.node_count(), topology.gaps.len()), (1, 0));
+    assert_eq!(topology.peer(topology.origin.unwrap()), topology.origin);
+}
+
 /// Every cable is known at both ends, and every gap is at a port that exists.
 fn assert_is_sound(topology: &Topology) {
     for (id, port) in topology.ports() {

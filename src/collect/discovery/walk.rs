@@ -128,10 +128,12 @@ impl<'a> Walk<'a> {
         if is_first {
             self.queue.push_back(Step::Description(to.node));
         }
-        if !self.topology[to.node].is_switch() {
-            self.queue.push_back(Step::PortInfo(to.node.port(entry)));
-        } else if is_first {
-            self.queue.push_back(Step::PortInfo(to.node.port(PortNumber::MANAGEMENT)));
+        let is_switch = self.topology[to.node].is_switch();
+        let port = to.node.port(if is_switch { PortNumber::MANAGEMENT } else { entry });
+        // An adapter is read at each of its ports, but one that answers its own probe, as with a
+        // loopback plug, would then be probed for ever.
+        if is_first || !is_switch && from != Some(port) {
+            self.queue.push_back(Step::PortInfo(port));
         }
     }
 
