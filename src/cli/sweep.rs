@@ -1,6 +1,6 @@
 //! Discovery as commands use it: with a progress bar, and a summary of what it could not learn.
 
-use std::fmt::Write;
+use std::fmt::Display;
 use std::num::NonZeroU32;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -13,12 +13,11 @@ use crate::collect::counters::CounterSweep;
 use crate::collect::{self, Progress, Scope};
 use crate::fabric::Fabric;
 use crate::formats::{FileError, cache, read_bytes};
-use crate::model::{Gap, Missing, NameMap, Parts, Snapshot, Topology};
+use crate::model::{Gap, Missing, NameMap, Node, Parts, Snapshot, Topology};
 use crate::wire::Route;
 
 /// A sweep that ends sooner shows no bar.
 const BAR_DELAY: Duration = Duration::from_millis(300);
-const MOST_GAP_LINES: usize = 100;
 
 impl Context {
     /// The whole fabric. Its gaps are summed up on standard error, and added to the JSON.
@@ -114,11 +113,35 @@ impl Context {
     }
 
     pub fn report_gaps(&self, topology: &Topology) -> Result<(), Failure> {
-        if !topology.gaps.is_empty() {
-            self.warn(summary(topology, self.names()));
-        }
+        self.warn_of_each("part of the fabric could not be read", self.gap_lines(topology));
         let gaps = || topology.gaps.iter().map(|gap| gap_json(topology, self.names(), gap));
         Ok(self.report(|_| Ok(()), || json!({"gaps": gaps().collect::<Value>()}))?)
+    }
+
+    /// A line for each node and kind of gap.
+    fn gap_lines(&self, topology: &Topology) -> Vec<String> {
+        let mut gaps = topology.gaps.clone();
+        let kind = |gap: &Gap| (gap.port.node, gap.missing);
+        gaps.sort_by_key(kind);
+        let line = |alike: &[Gap]| {
+            let (node, missing) = kind(&alike[0]);
+            self.line_about(&topology[node], alike.iter().map(|gap| gap.port.number), missing)
+        };
+        gaps.chunk_by(|a, b| kind(a) == kind(b)).map(line).collect()
+    }
+
+    /// A line of a summary: a node, some of its ports, and what is wrong with them.
+    pub fn line_about(
+        &self,
+        node: &Node,
+        ports: impl Iterator<Item = impl Display>,
+        fault: impl Display,
+    ) -> String {
+        let mut ports: Vec<_> = ports.map(|port| port.to_string()).collect();
+        ports.dedup();
+        let plural = if ports.len() > 1 { "s" } else { "" };
+        let (name, guid, ports) = (self.names().label(node), node.guid(), ports.join(", "));
+        format!("{name} ({guid}) port{plural} {ports}: {fault}")
     }
 
     /// Says in one line why some counters are unknown.
@@ -140,28 +163,6 @@ impl Context {
         let bytes = read_bytes(path, cache::SIZE_LIMIT)?;
         Ok(cache::read(&bytes).map_err(|error| FileError::new(path, error))?)
     }
-}
-
-/// A line for each node and kind of gap.
-fn summary(topology: &Topology, names: &NameMap) -> String {
-    let mut gaps = topology.gaps.clone();
-    gaps.sort_by_key(|gap| (gap.port.node, gap.missing));
-    let groups: Vec<&[Gap]> =
-        gaps.chunk_by(|a, b| (a.port.node, a.missing) == (b.port.node, b.missing)).collect();
-
-    let mut text = String::from("part of the fabric could not be read:");
-    for group in groups.iter().take(MOST_GAP_LINES) {
-        let Gap { port, missing } = group[0];
-        let node = &topology[port.node];
-        let numbers: Vec<String> = group.iter().map(|gap| gap.port.number.to_string()).collect();
-        let plural = if numbers.len() > 1 { "s" } else { "" };
-        let (name, guid, numbers) = (names.label(node), node.guid(), numbers.join(", "));
-        _ = write!(text, "\n  {name} ({guid}) port{plural} {numbers}: {missing}");
-    }
-    if let left @ 1.. = groups.len().saturating_sub(MOST_GAP_LINES) {
-        _ = write!(text, "\n  and {left} more, which --json lists");
-    }
-    text
 }
 
 fn gap_json(topology: &Topology, names: &NameMap, gap: &Gap) -> Value {

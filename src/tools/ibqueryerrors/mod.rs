@@ -127,15 +127,16 @@ fn conclude(ctx: &Context, report: &Report) -> Outcome {
     if let Some(error) = unread.chain(uncleared).find(|error| error.is_local()) {
         return Err(error.clone().into());
     }
-    let unread = nodes.clone().filter_map(|node| complaint(report, node, &node.unread));
+    let unread = nodes.clone().filter_map(|node| complaint(ctx, report, node, &node.unread));
     ctx.warn_of_each("some counters could not be read", unread.collect());
-    let uncleared = nodes.filter_map(|node| complaint(report, node, &node.uncleared));
+    let uncleared = nodes.filter_map(|node| complaint(ctx, report, node, &node.uncleared));
     ctx.warn_of_each("some counters could not be reset", uncleared.collect());
     Ok(if report.summary().ports_with_errors > 0 { ERRORS_FOUND } else { Status::SUCCESS })
 }
 
 /// A node, its ports that failed, and the first cause.
 fn complaint(
+    ctx: &Context,
     report: &Report,
     node: &NodeReport,
     failed: &[(PortNumber, impl Display)],
@@ -145,9 +146,5 @@ fn complaint(
         PortNumber::ALL => "ALL".to_owned(),
         port => port.to_string(),
     };
-    let mut ports: Vec<_> = failed.iter().map(word).collect();
-    ports.dedup();
-    let (node, plural) = (&report.topology[node.id], if ports.len() > 1 { "s" } else { "" });
-    let (name, guid, ports) = (report.names.label(node), node.guid(), ports.join(", "));
-    Some(format!("{name} ({guid}) port{plural} {ports}: {cause}"))
+    Some(ctx.line_about(&report.topology[node.id], failed.iter().map(word), cause))
 }
