@@ -19,10 +19,17 @@ package=$(DPKG_DEB_COMPRESSOR_TYPE=none "$root/dist/deb/build" "$ibdiag" "$scrat
 dpkg --path-include='*' --install "$package"
 [ -z "$(dpkg --verify ibdiag)" ] || fail "$(dpkg --verify ibdiag)"
 dpkg -L ibdiag >"$scratch/files"
-for file in ibping@.service ibsysstat@.service 70-ibdiag.rules completions/smpquery _ibdiag smpquery.fish; do
+for file in ibping@.service ibsysstat@.service 70-ibdiag.rules examples/ibdiag.rules.yml completions/smpquery _ibdiag smpquery.fish; do
   expect_match "/$file\$" "$scratch/files"
 done
 getent group ibdiag >/dev/null || fail "the group was not made"
+
+echo "Every unit is restarted by an upgrade, and stopped by a removal"
+for unit in "$root"/dist/systemd/*; do
+  for script in postinst prerm; do
+    expect_match "systemctl .*'$(basename "$unit" .service)" "$(dpkg-query --control-path ibdiag "$script")"
+  done
+done
 
 echo "Every page is free of faults, and those that the units name exist"
 for page in /usr/share/man/man8/ibdiag*.8.gz; do
