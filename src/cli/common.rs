@@ -16,7 +16,7 @@ use crate::wire::{Key, Keys, PortNumber};
 /// Under /etc. Debian and Red Hat use the first, and older Red Hat releases the second.
 const CONFIG_FILES: [&str; 2] = ["infiniband-diags/ibdiag.conf", "rdma/ibdiag.conf"];
 /// Hundreds of SMPs in flight would starve the subnet manager.
-const LARGEST_WINDOW: u64 = 256;
+const LARGEST_WINDOW: u16 = 256;
 
 /// How an address on the command line is to be read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -84,9 +84,7 @@ impl Common {
             engine.pkey_index = ctx.number("P_Key index", text).iberror(legacy)?;
         }
         if let Some(text) = given.text("window").or(given.text("outstanding_smps")) {
-            // As in the legacy tools, zero asks for the default.
-            let window = ctx.number_in("window", text, 0..=LARGEST_WINDOW)?;
-            engine.smps.total = if window == 0 { engine.smps.total } else { window };
+            engine.smps.total = window(ctx, text)?.unwrap_or(engine.smps.total);
         }
         let manager = given.text("sm_port").map(|text| ctx.manager_target(text)).transpose()?;
         let mut fabric = Settings {
@@ -114,6 +112,15 @@ impl Common {
             verbosity: given.count("verbose"),
         })
     }
+}
+
+/// As in the legacy tools, zero asks for the default, and a large window is no error.
+fn window(ctx: &Context, text: &str) -> Result<Option<usize>, Failure> {
+    let window: u16 = ctx.number("window", text)?;
+    if window > LARGEST_WINDOW {
+        ctx.warn(format_args!("at most {LARGEST_WINDOW} SMPs are kept in flight, not {window}"));
+    }
+    Ok((window != 0).then_some(window.min(LARGEST_WINDOW).into()))
 }
 
 /// The system's file, then the options and `--config` in the order in which they were given.

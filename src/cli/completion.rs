@@ -83,7 +83,7 @@ fn option_or_value(options: &[Arg], words: &[&str], typed: &str) -> Option<Vec<C
 }
 
 fn values(arg: &Arg, prefix: &str) -> Vec<Candidate> {
-    let values = arg.get_possible_values().into_iter();
+    let values = arg.get_possible_values().into_iter().filter(|value| !value.is_hide_set());
     values
         .map(|value| Candidate::new(format!("{prefix}{}", value.get_name()), value.get_help()))
         .collect()

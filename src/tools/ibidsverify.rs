@@ -41,6 +41,8 @@ struct Options {
     /// Has no effect: the fabric is always discovered afresh
     #[arg(short = 'R')]
     rediscover: bool,
+    #[arg(hide = true)]
+    surplus: Vec<String>,
 }
 
 /// A port that can have a LID.
@@ -75,6 +77,8 @@ struct Fault {
 }
 
 fn run(ctx: &Context) -> Outcome {
+    let options: Options = ctx.options()?;
+    ctx.warn_of_surplus(&options.surplus);
     let discovered = ctx.fabric(Needs::Smps).and_then(|fabric| ctx.discover(&fabric));
     let faults = faults(&discovered.or_fail(Failure::without_iberror)?);
     ctx.report(

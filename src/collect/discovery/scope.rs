@@ -45,8 +45,9 @@ impl Way {
 impl Scope {
     /// The way out of a port of a node that is reached by `route`.
     pub(super) fn way_out(&self, node: &Node, route: Route, port: PortNumber) -> Way {
+        let is_local = matches!(route, Route::Directed(path) if path.hops().len() == 0);
         match route {
-            _ if node.is_switch() || route == Route::LOCAL => {
+            _ if node.is_switch() || is_local => {
                 route.then(port, self.local_lid).map_or(Way::TooLong, Way::Onward)
             }
             Route::Directed(path) if path.hops().len() > 1 => {

@@ -56,6 +56,8 @@ struct Options {
     /// Excuse a switch with two even halves, such as a line card, or with unused ports
     #[arg(short = 'e')]
     heuristics: bool,
+    #[arg(hide = true)]
+    surplus: Vec<String>,
 }
 
 /// Each switch with its name and table, in the order in which they are reported.
@@ -71,6 +73,7 @@ struct Verdict<'a> {
 
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.options()?;
+    ctx.warn_of_surplus(&options.surplus);
     let (topology, tables) = match options.tables.zip(options.cache) {
         Some((tables, cache)) => from_files(ctx, &tables, &cache)?,
         None => from_fabric(ctx)?,

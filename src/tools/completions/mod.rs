@@ -91,6 +91,7 @@ mod tests {
             ("ibdiag completions ''", &["bash", "zsh", "fish"]),
             ("ibdiag topology --format s", &["slurm", "svg"]),
             ("ibdiag topology --format=d", &["--format=dot"]),
+            ("iblinkinfo --diffcheck ''", &["port", "state", "lid", "nodedesc"]),
             ("smpquery -t 5 -D noded", &["nodedesc"]),
             ("saquery path", &["PathRecord"]),
             ("ibportstate 3 1 speed 1 disa", &["disable"]),

@@ -89,6 +89,8 @@ struct Options {
     /// Print only adapters
     #[arg(long, overrides_with = "switches_only")]
     cas_only: bool,
+    #[arg(hide = true)]
+    surplus: Vec<String>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -98,6 +100,9 @@ enum Key {
     State,
     Lid,
     NodeDesc,
+    // What a doubled or trailing comma leaves.
+    #[value(name = "", hide = true)]
+    Nothing,
 }
 
 impl Options {
@@ -112,6 +117,7 @@ impl Options {
             Key::State => Checks::STATES,
             Key::Lid => Checks::LIDS,
             Key::NodeDesc => Checks::DESCRIPTIONS,
+            Key::Nothing => Checks::empty(),
         };
         self.diffcheck.iter().map(check).collect()
     }
@@ -201,6 +207,7 @@ async fn route_to(fabric: &Fabric, port_guid: Guid) -> Result<Route, Failure> {
 
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.options()?;
+    ctx.warn_of_surplus(&options.surplus);
     let reach = Reach::parse(ctx, &options)?;
     let old = load_for(ctx, "diff", options.diff.as_deref())?;
     let known_down = load_for(ctx, "filterdownports", options.filterdownports.as_deref())?;

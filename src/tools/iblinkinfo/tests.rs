@@ -81,3 +81,13 @@ fn a_bad_number_is_refused_before_the_fabric_is_opened() {
         assert!(refused.status == 255 && refused.stderr.contains(named), "{refused:?}");
     }
 }
+
+#[test]
+fn what_the_legacy_tool_passes_over_changes_nothing() {
+    for options in ["surplus", "--diffcheck port,,lid,", "-o 1000"] {
+        let listed = on(leaf(), options);
+        assert_eq!((listed.status, listed.stdout), (0, on(leaf(), "").stdout), "{options}");
+    }
+    assert!(on(leaf(), "-o 1000").stderr.contains("at most 256"));
+    assert_eq!(on(leaf(), "-D 1").stdout, on(leaf(), "-D 0").stdout);
+}

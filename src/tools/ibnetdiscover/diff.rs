@@ -20,6 +20,9 @@ pub enum Key {
     Port,
     Lid,
     NodeDesc,
+    // What a doubled or trailing comma leaves.
+    #[value(name = "", hide = true)]
+    Nothing,
 }
 
 const KINDS: [(Key, NodeType); 3] =

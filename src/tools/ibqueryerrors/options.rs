@@ -80,7 +80,8 @@ impl Options {
         let counters = names.filter(|name| !name.trim().is_empty()).map(str::parse);
         let mut counters: Vec<Counter> =
             counters.collect::<Result<_, _>>().map_err(Failure::invalid)?;
-        counters.retain(|&counter| counter != Counter::Qp1Dropped);
+        // The legacy tool knows only these here, and none of the others is ever checked.
+        counters.retain(|&it| it.basic_field().is_some() && it != Counter::Qp1Dropped);
         Ok(counters)
     }
 

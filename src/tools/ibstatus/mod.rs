@@ -85,8 +85,11 @@ fn narrowed(ctx: &Context, adapter: Adapter, number: Option<PortNumber>) -> Adap
 }
 
 fn show(ctx: &Context, adapter: &Adapter) -> io::Result<()> {
+    // In the order of a shell's wildcard, where port 10 comes before port 2.
+    let mut ports: Vec<_> = adapter.ports.iter().collect();
+    ports.sort_by_cached_key(|port| port.number.to_string());
     ctx.report(
-        |out| adapter.ports.iter().try_for_each(|port| write_port(out, &adapter.name, port)),
+        |out| ports.iter().try_for_each(|port| write_port(out, &adapter.name, port)),
         || json!({"devices": [adapter]}),
     )
 }

@@ -20,6 +20,13 @@ fn a_port_is_shown_in_the_kernels_words() {
 }
 
 #[test]
+fn ports_come_in_the_order_of_the_legacy_script() {
+    let tree = Tree::empty().port("mlx5_0", 2, &[]).port("mlx5_0", 10, &[]);
+    let stdout = run_with_sysfs(&tree, "ibstatus").stdout;
+    assert!(stdout.starts_with("Infiniband device 'mlx5_0' port 10 status:"), "{stdout}");
+}
+
+#[test]
 fn what_is_absent_is_fatal() {
     let none = run_with_sysfs(&Tree::empty(), "ibstatus");
     assert_eq!((none.status, none.stdout.as_str()), (255, "Fatal error:  No devices\n"));
