@@ -1,14 +1,19 @@
 //! Turning a name into an address. It takes a discovery, and so needs no subnet manager.
 
+use std::time::Duration;
+
 use super::{Context, Failure, ResultExt};
 use crate::collect;
+use crate::engine::Patience;
 use crate::fabric::Fabric;
-use crate::model::{Directory, NodeId, PortId, Topology};
-use crate::wire::smp::PortState;
+use crate::model::{Directory, Node, NodeId, PortId, Topology};
+use crate::wire::smp::{NodeInfo, PortState};
 use crate::wire::{Lid, PortNumber, Route};
 
 /// A factory description may be shared by thousands.
 const MOST_CANDIDATES: usize = 20;
+/// For trying out a LID. Its node has just answered, so silence soon means that no route leads there.
+const BRIEFLY: Patience = Patience { timeout: Duration::from_millis(200), sends: 3, hurried: true };
 
 impl Context {
     /// The whole fabric, discovered once however many names a command has.
@@ -31,7 +36,9 @@ impl Context {
         let is_routed =
             [topology.origin, Some(port)].into_iter().flatten().all(|end| is_up(topology, end));
         Ok(match topology.lid(port) {
-            Some(lid) if is_routed => Route::Lid(lid),
+            Some(lid) if is_routed && leads_to(fabric, lid, &topology[port.node]).await => {
+                Route::Lid(lid)
+            }
             _ => topology.directed_route(port),
         })
     }
@@ -43,15 +50,23 @@ impl Context {
         port: Option<PortNumber>,
     ) -> Result<Lid, Failure> {
         let (topology, port) = self.port_named(fabric, name, port).await?;
-        topology.lid(port).ok_or_else(|| {
-            Failure::new(
-                "no_lid",
-                format_args!("{} has no LID", self.names().label(&topology[port.node])),
-            )
-            .advice(
+        let label = |port: PortId| self.names().label(&topology[port.node]);
+        let lid = topology.lid(port).ok_or_else(|| {
+            Failure::new("no_lid", format_args!("{} has no LID", label(port))).advice(
                 "a subnet manager gives ports their LIDs; `sminfo` tells whether one is running",
             )
-        })
+        })?;
+        let rival = topology.lid_holders(lid).find(|holder| holder.node != port.node);
+        match rival {
+            Some(rival) if !leads_to(fabric, lid, &topology[port.node]).await => {
+                let (node, rival) = (label(port), label(rival));
+                let message =
+                    format!("LID {lid} does not lead to {node}, since {rival} has it too");
+                Err(Failure::new("no_lid", message)
+                    .advice("`ibdiag check` lists the LIDs that clash"))
+            }
+            _ => Ok(lid),
+        }
     }
 
     /// The end port of the one node with this name: `wanted` if it is one, or else the first that is up.
@@ -119,6 +134,12 @@ impl Context {
         )
         .advice("give the whole description, or the address")
     }
+}
+
+/// A LID may be another node's too, and its routes may have gone stale since a manager last swept.
+async fn leads_to(fabric: &Fabric, lid: Lid, node: &Node) -> bool {
+    let reply = fabric.with_patience(BRIEFLY).get::<NodeInfo>(lid.into(), 0).await;
+    reply.is_ok_and(|info| info.node_guid() == node.guid())
 }
 
 /// Whether a subnet manager has brought an end port up. A switch's port 0 may have no state.

@@ -92,7 +92,7 @@ impl Context {
         Ok(Form::Known(Route::Lid(Lid(lid))))
     }
 
-    /// A name gives its port's LID or, where no subnet manager has made that work, a directed route.
+    /// A name gives its port's LID or, where that does not lead to it, a directed route.
     pub async fn resolve(&self, fabric: &Fabric, target: &Target) -> Result<Address, Failure> {
         self.address_of(fabric, &target.form, None).await.iberror(unresolved(&target.text))
     }

@@ -380,6 +380,12 @@ impl Topology {
         self.gaps.iter().filter(|gap| gap.missing == Missing::Peer).map(|gap| gap.port)
     }
 
+    /// The end ports that answer to a LID, LMC ranges included. There should be one at most.
+    pub fn lid_holders(&self, lid: Lid) -> impl Iterator<Item = PortId> {
+        let holds = move |info: PortInfo| info.lid().range(info.lmc()).any(|own| own == lid);
+        self.end_ports().filter(move |(_, port)| port.info.is_some_and(holds)).map(|(id, _)| id)
+    }
+
     /// The end port that owns each LID, LMC ranges included. Of two that clash, the first wins.
     pub fn lid_owners(&self) -> FxHashMap<Lid, PortId> {
         let mut owners = FxHashMap::default();

@@ -82,12 +82,12 @@ impl<'a> Pattern<'a> {
                 .flat_map(whole)
                 .collect(),
             Self::Number(number) => {
-                let owners = topology.end_ports().filter(|(_, port)| {
-                    let mut lids = port.info.iter().flat_map(|info| info.lid().range(info.lmc()));
-                    port.guid == Guid(number) || lids.any(|Lid(lid)| u64::from(lid) == number)
-                });
+                let lid = u16::try_from(number).ok().map(Lid);
+                let by_lid = lid.into_iter().flat_map(|lid| topology.lid_holders(lid));
+                let by_guid = topology.end_ports().filter(|(_, port)| port.guid == Guid(number));
+                let owners = by_lid.chain(by_guid.map(|(id, _)| id));
                 let (switches, mut ports): (Vec<_>, Vec<_>) =
-                    owners.map(|(id, _)| id).partition(|id| topology[id.node].is_switch());
+                    owners.partition(|id| topology[id.node].is_switch());
                 // Many adapters give their first port the node's own GUID, which then means both.
                 let nodes = switches.iter().map(|id| id.node).chain(topology.by_guid(Guid(number)));
                 ports.extend(nodes.flat_map(whole));

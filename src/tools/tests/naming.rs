@@ -1,9 +1,10 @@
 //! Names are addresses, in every command.
 
 use crate::cli::testing::{run, run_on};
-use crate::transport::offline::{Builder, Faulty, Sent};
-use crate::wire::Method;
-use crate::wire::smp::NodeType;
+use crate::model::NodeId;
+use crate::transport::offline::{Builder, Fault, Faulty, Sent};
+use crate::wire::smp::{NodeType, PortInfo};
+use crate::wire::{Lid, Method};
 
 /// Commands on the demo, where `HOST` and `SWITCH` stand in each place that takes a LID.
 const PLACES: &[&str] = &[
@@ -132,4 +133,38 @@ fn the_name_map_gives_names_to_every_command() {
     let run =
         run(&format!("--demo ibaddr -L --node-name-map {} 'rack #1 gpu'", map.path().display()));
     assert_eq!(run.stdout, "LID start 3 end 3\n");
+}
+
+/// LID 1 leads to login, but storage claims it too.
+fn with_clashing_lids() -> Faulty {
+    let fabric = Faulty::new(builder().build());
+    fabric.patch_attribute("storage", |info: &mut PortInfo| info.set_lid(Lid(1)));
+    fabric
+}
+
+fn nodes_set(fabric: &Faulty) -> Vec<Option<NodeId>> {
+    let sets = fabric.sent().into_iter().filter(|sent| sent.packet.mad.method() == Method::SET);
+    sets.map(|sent| sent.node).collect()
+}
+
+#[test]
+fn a_change_by_name_never_goes_to_another_node_with_the_same_lid() {
+    let fabric = with_clashing_lids();
+    assert_eq!(run_on(fabric.clone(), "ibportstate storage 1 mtu 2").status, 0);
+    assert_eq!(nodes_set(&fabric), [Some(fabric.subnet(|subnet| subnet.node("storage")))]);
+
+    let fabric = with_clashing_lids();
+    let reset = run_on(fabric.clone(), "perfquery -R storage 1");
+    assert_eq!((reset.status, nodes_set(&fabric)), (255, vec![]));
+    assert!(reset.stderr.contains("login mlx5_0 has it too"), "{}", reset.stderr);
+    assert_eq!(run_on(with_clashing_lids(), "perfquery -R login 1").status, 0);
+}
+
+#[test]
+fn a_name_is_a_directed_route_when_no_route_leads_to_its_lid() {
+    let fabric = Faulty::new(builder().build());
+    fabric.rule(|sent| sent.packet.peer.lid.is_unicast().then_some(Fault::Lose));
+    let query = run_on(fabric.clone(), "--json smpquery nodeinfo leaf1");
+    assert_eq!(query.json()["address"]["directed_route"], "0,1");
+    assert!(fabric.elapsed().as_secs() < 1);
 }
