@@ -148,14 +148,15 @@ fn run(ctx: &Context) -> Outcome {
         .filter(|_| operation.takes_port())
         .map(|text| ctx.port_number(text))
         .transpose()?;
+    ctx.warn_of_surplus(rest.as_slice());
 
     let fabric = ctx.fabric(Needs::Smps)?;
     if operation.needs_details() {
         fabric.ensure_details(name)?;
     }
     fabric.block_on(async {
-        let address = ctx.resolve(&fabric, &target).await?;
-        let query = Query { ctx, fabric: &fabric, address, port: port.unwrap_or_default() };
+        let (address, port) = ctx.resolve_port(&fabric, Some(target), port).await?;
+        let query = Query { ctx, fabric: &fabric, address, port };
         let result = match operation {
             Operation::NodeInfo => query.node_info().await,
             Operation::NodeDescription => query.node_description().await,

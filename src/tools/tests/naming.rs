@@ -106,6 +106,7 @@ fn the_port_operand_chooses_among_an_adapters_ports() {
     };
     assert!(heading("perfquery storage").contains("Lid 4 port 0"));
     assert!(heading("perfquery storage 2").contains("Lid 5 port 2"));
+    assert_eq!(heading("smpquery sl2vl storage 2"), "# SL2VL table: Lid 5");
 }
 
 #[test]
