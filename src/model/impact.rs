@@ -70,11 +70,13 @@ impl Impact {
     pub fn of_losing(topology: &Topology, port: PortId) -> Self {
         match topology.peer(port) {
             Some(peer) => Self::of_losing_cable(topology, port, peer),
-            None if port.number == PortNumber::MANAGEMENT => Self {
-                cut_off: [port].into(),
-                out_of_reach: topology.origin.is_some_and(|origin| origin.node != port.node),
-                ..Self::default()
-            },
+            None if port.number == PortNumber::MANAGEMENT || topology.origin == Some(port) => {
+                Self {
+                    cut_off: [port].into(),
+                    out_of_reach: topology.origin.is_some_and(|origin| origin.node != port.node),
+                    ..Self::default()
+                }
+            }
             None => Self::default(),
         }
     }

@@ -11,8 +11,8 @@ use super::port::{Enabled, Port};
 use crate::cli::{Context, Failure, ResultExt};
 use crate::fabric::Fabric;
 use crate::model::{Fate, Impact, NameMap, NodeId, PortId, Topology};
-use crate::wire::PortNumber;
-use crate::wire::smp::{Capabilities, PortState};
+use crate::wire::smp::PortState;
+use crate::wire::{Lid, PortNumber};
 
 /// The JSON lists them all.
 const MOST_HOSTS_NAMED: usize = 40;
@@ -75,6 +75,8 @@ struct Forecast<'a> {
     names: &'a NameMap,
     port: PortId,
     manager: Option<PortId>,
+    /// What the local port holds, though discovery may not have found its owner.
+    manager_lid: Option<Lid>,
     effect: Effect,
     impact: Impact,
 }
@@ -132,14 +134,10 @@ impl<'a> Forecast<'a> {
             Impact::of_losing(topology, id)
         };
         impact.out_of_reach &= effect.lasts();
-        let manager =
-            topology.lid_owners().get(&fabric.local_port()?.sm_lid).copied().or_else(|| {
-                let mut end_ports = topology.end_ports().map(|(id, _)| id);
-                end_ports.find(|id| {
-                    topology[id.node].capabilities(id.number).contains(Capabilities::IS_SM)
-                })
-            });
-        Ok(Self { topology, names: ctx.names(), port: id, manager, effect, impact })
+        let manager_lid = fabric.local_port()?.sm_lid.assigned();
+        let holders = manager_lid.into_iter().flat_map(|lid| topology.lid_holders(lid));
+        let manager = holders.chain(topology.manager_ports()).next();
+        Ok(Self { topology, names: ctx.names(), port: id, manager, manager_lid, effect, impact })
     }
 
     /// This host and the subnet manager, each of which depends on one port.
@@ -154,8 +152,19 @@ impl<'a> Forecast<'a> {
         self.effect != Effect::None && is_external && self.topology.peer(self.port).is_none()
     }
 
+    /// The subnet manager's LID, if discovery did not find it and the change would cut off a node
+    /// that does not answer. A switch that has hung still forwards.
+    fn unseen_manager_at_risk(&self) -> Option<Lid> {
+        let is_lost =
+            |link: PortId| self.impact.fate_of_node(self.topology, link.node) == Fate::CutOff;
+        let hides_something = self.is_blind() || self.topology.silent_links().any(is_lost);
+        let is_unseen = |&lid: &Lid| self.topology.lid_holders(lid).next().is_none();
+        self.manager_lid.filter(|lid| hides_something && is_unseen(lid))
+    }
+
     fn is_grave(&self) -> bool {
         self.impact.out_of_reach
+            || self.unseen_manager_at_risk().is_some()
             || self.principals().any(|(_, port)| self.impact.fate(port) == Fate::CutOff)
     }
 
@@ -244,9 +253,6 @@ impl fmt::Display for Forecast<'_> {
         if self.effect == Effect::None {
             return Ok(());
         }
-        if self.is_blind() {
-            return writeln!(f, "What lies behind the link is unknown.");
-        }
         for (role, port) in self.principals() {
             match self.impact.fate(port) {
                 Fate::CutOff => {
@@ -257,6 +263,15 @@ impl fmt::Display for Forecast<'_> {
                 }
                 Fate::Unaffected => {}
             }
+        }
+        if let Some(lid) = self.unseen_manager_at_risk() {
+            writeln!(
+                f,
+                "WARNING: it may cut off the subnet manager (LID {lid}), which was not found."
+            )?;
+        }
+        if self.is_blind() {
+            return writeln!(f, "What lies behind the link is unknown.");
         }
         if self.impact.out_of_reach {
             writeln!(

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use crate::cli::testing::{Run, run, run_in, run_on};
 use crate::cli::{Surroundings, Terminals};
-use crate::transport::offline::{Builder, Faulty};
+use crate::transport::offline::{Builder, Fault, Faulty};
 use crate::wire::Method;
 
 /// Hosts have LIDs 1 to 6, leaves 7 to 9 with their uplinks on ports 3 and 4, and spines 10 and 11.
@@ -17,7 +17,10 @@ fn sets(fabric: &Faulty) -> usize {
 
 /// Also gives the number of Sets that were sent.
 fn on_terminal(arguments: &str, answer: &'static str) -> (Run, usize) {
-    let fabric = fabric();
+    on_terminal_with(fabric(), arguments, answer)
+}
+
+fn on_terminal_with(fabric: Faulty, arguments: &str, answer: &'static str) -> (Run, usize) {
     let surroundings = Surroundings {
         terminals: Terminals { stdin: true, stderr: true, ..Terminals::default() },
         transport: Some(Box::new(fabric.clone())),
@@ -163,4 +166,22 @@ fn a_topology_file_is_enough_for_the_forecast_of_a_change_of_state() {
     };
     assert_eq!(on_file("disable")["impact"]["cut_off"][0]["name"], "node001 mlx5_0");
     assert_eq!(on_file("width 4")["error"]["kind"], "not_recorded");
+}
+
+#[test]
+fn a_node_that_has_hung_does_not_hide_the_danger() {
+    let with_hung = |node, arguments| {
+        let fabric = fabric();
+        fabric.at_node(node, Fault::Lose);
+        on_terminal_with(fabric, arguments, "n\n")
+    };
+    let cases = [
+        ("leaf001", "-D 0 1 disable", "would cut off this host"),
+        ("node00001", "7 1 disable", "may cut off the subnet manager (LID 1)"),
+    ];
+    for (node, arguments, warning) in cases {
+        let (run, sets) = with_hung(node, arguments);
+        assert!(sets == 0 && run.stderr.contains(warning), "{run:?}");
+    }
+    assert_eq!(with_hung("node00005", "9 1 disable").1, 1);
 }
