@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
+use super::port::Port;
 use crate::cli::{Context, Failure, ResultExt, ask_key};
 use crate::formats::number;
 use crate::wire::smp::{MlnxExtPortInfo, Mtu, PhysicalState, PortInfo, PortState, VirtualLanes};
@@ -86,6 +87,11 @@ impl Syntax {
             (Setting::MKey, Err(_)) => {
                 return Ok(ask_key("New M_Key").iberror("Bad new M_Key\n")?.0);
             }
+            // The usual complaint would quote the key.
+            (Setting::MKey, Ok(numeral)) if numeral.misleading => {
+                return Err(Failure::invalid("the mkey has a leading zero, which makes it octal")
+                    .advice("write it without the zero, or with 0x"));
+            }
             (Setting::Width, Ok(numeral)) if numeral.value == EVERY_SUPPORTED_WIDTH => {
                 return ctx.number(word, text);
             }
@@ -148,11 +154,8 @@ impl Change {
     }
 
     /// What to set, given what the port holds.
-    pub fn port_info(&self, mut info: PortInfo) -> PortInfo {
-        let usable =
-            |lid| if [Lid(0), Lid::PERMISSIVE].contains(&lid) { STAND_IN_LID } else { lid };
-        info.set_lid(usable(info.lid()));
-        info.set_sm_lid(usable(info.sm_lid()));
+    pub fn port_info(&self, info: PortInfo) -> PortInfo {
+        let mut info = with_stand_in_lids(info);
         zero_means_no_change().for_each(|field| field.write(info.bytes_mut(), 0));
         match self.action {
             Some(Action::MoveTo(state)) => info.set_state(state),
@@ -193,6 +196,13 @@ impl Change {
     }
 }
 
+fn with_stand_in_lids(mut info: PortInfo) -> PortInfo {
+    let usable = |lid| if [Lid(0), Lid::PERMISSIVE].contains(&lid) { STAND_IN_LID } else { lid };
+    info.set_lid(usable(info.lid()));
+    info.set_sm_lid(usable(info.sm_lid()));
+    info
+}
+
 fn zero_means_no_change() -> impl Iterator<Item = &'static Field> {
     let is_one = |field: &&Field| {
         matches!(field.name, "state" | "physical_state") || field.name.ends_with("_enabled")
@@ -201,7 +211,8 @@ fn zero_means_no_change() -> impl Iterator<Item = &'static Field> {
 }
 
 /// What a dry run compares a Set with, so that the fields that it leaves alone do not show.
-pub fn baseline(mut old: PortInfo, new: &PortInfo) -> PortInfo {
+pub fn baseline(port: &Port, new: &PortInfo) -> PortInfo {
+    let mut old = if port.is_end_port() { port.info } else { with_stand_in_lids(port.info) };
     for field in zero_means_no_change().filter(|field| field.read(new.bytes()) == 0) {
         field.write(old.bytes_mut(), 0);
     }

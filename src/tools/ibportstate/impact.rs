@@ -36,7 +36,6 @@ impl Effect {
         let (old, new) = (port.info, change.with_settings(port.info));
         let vendor = change.vendor_info(port.vendor.unwrap_or_default()).or(port.vendor);
         let allowed = Enabled::new(&new, port.capabilities, vendor.as_ref());
-        let has_lid = !port.node.is_switch() || port.number == PortNumber::MANAGEMENT;
         let loses_common_rate =
             |peer| port.enabled().best_with(&peer).is_some() && allowed.best_with(&peer).is_none();
         match change.action {
@@ -44,7 +43,9 @@ impl Effect {
             Some(Action::Disable) => Self::Disables,
             _ if peer.is_some_and(loses_common_rate) => Self::PreventsTraining,
             Some(Action::Enable | Action::MoveTo(PortState::Down)) => Self::Interrupts,
-            _ if has_lid && old.lid().is_unicast() && new.lid() != old.lid() => Self::Readdresses,
+            _ if port.is_end_port() && old.lid().is_unicast() && new.lid() != old.lid() => {
+                Self::Readdresses
+            }
             _ => Self::None,
         }
     }

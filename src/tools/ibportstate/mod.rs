@@ -119,8 +119,7 @@ async fn read_node(fabric: &Fabric, address: Address) -> Result<NodeInfo, Failur
 }
 
 async fn show_peer(ctx: &Context, fabric: &Fabric, port: &Port) -> Result<(), Failure> {
-    let is_external = port.node.is_switch() && port.number != PortNumber::MANAGEMENT;
-    if !is_external || port.info.state() != PortState::Active {
+    if port.is_end_port() || port.info.state() != PortState::Active {
         return Ok(ctx.json(|| json!({"peer": null}))?);
     }
     let onward = port.address.route.then(port.number, fabric.local_port()?.lid);
@@ -194,7 +193,7 @@ async fn set_port_info(
     change: &Change,
 ) -> Result<(), Failure> {
     let new = change.port_info(port.info);
-    let old = change::baseline(port.info, &new);
+    let old = change::baseline(port, &new);
     let now = fabric.update(port.address, port.set_modifier(), &old, &new).await;
     let explain = |failure: Failure| match failure.kind() {
         "timeout" => {

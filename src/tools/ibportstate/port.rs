@@ -66,6 +66,11 @@ impl Port {
         Ok(())
     }
 
+    /// Whether it has LIDs and an M_Key of its own, as a switch's external ports do not.
+    pub fn is_end_port(&self) -> bool {
+        !self.node.is_switch() || self.number == PortNumber::MANAGEMENT
+    }
+
     pub fn set_modifier(&self) -> u32 {
         let extended = Capabilities::EXTENDED_SPEEDS | Capabilities::EXTENDED_SPEEDS2;
         let flag = if self.capabilities.intersects(extended) {
@@ -81,7 +86,7 @@ impl Port {
             (LINK_FIELDS, true),
             (EXTENDED_FIELDS, self.capabilities.contains(Capabilities::EXTENDED_SPEEDS)),
             (EXTENDED2_FIELDS, self.capabilities.contains(Capabilities::EXTENDED_SPEEDS2)),
-            (KEY_FIELDS, !self.node.is_switch() || self.number == PortNumber::MANAGEMENT),
+            (KEY_FIELDS, self.is_end_port()),
         ];
         writeln!(out, "# Port info: {} port {}", self.address, self.number)?;
         let mut names =

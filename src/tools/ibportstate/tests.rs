@@ -3,7 +3,8 @@ use serde_json::{Value, json};
 use crate::cli::testing::{Run, run, run_in, run_on};
 use crate::cli::{Surroundings, Terminals};
 use crate::transport::offline::{Builder, Fault, Faulty};
-use crate::wire::Method;
+use crate::wire::smp::PortInfo;
+use crate::wire::{Layout, Lid, Method};
 
 /// Hosts have LIDs 1 to 6, leaves 7 to 9 with their uplinks on ports 3 and 4, and spines 10 and 11.
 /// This host is node00002, and the subnet manager runs on node00001.
@@ -184,4 +185,25 @@ fn a_node_that_has_hung_does_not_hide_the_danger() {
         assert!(sets == 0 && run.stderr.contains(warning), "{run:?}");
     }
     assert_eq!(with_hung("node00005", "9 1 disable").1, 1);
+}
+
+#[test]
+fn a_dry_run_shows_no_change_of_lid_on_a_port_that_has_none() {
+    let fabric = fabric();
+    fabric.patch(|sent, reply| {
+        if sent.is::<PortInfo>() && reply.modifier() == 3 {
+            let mut info: PortInfo = reply.attribute();
+            info.set_lid(Lid(0));
+            reply.set_payload(info.bytes());
+        }
+    });
+    let text = run_on(fabric, "--dry-run ibportstate 7 3 disable").stdout;
+    assert!(text.ends_with("at LID 7\n  PhysLinkState: LinkUp -> Disabled\n"), "{text}");
+}
+
+#[test]
+fn a_doubtful_key_is_refused_without_being_quoted() {
+    let run = run("--demo ibportstate 3 1 mkey 07654321");
+    assert_eq!((run.status, run.stdout.as_str()), (255, ""));
+    assert!(run.stderr.contains("octal") && !run.stderr.contains("7654321"), "{}", run.stderr);
 }
