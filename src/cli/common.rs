@@ -1,5 +1,6 @@
 //! The common options, merged with the configuration files.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -59,6 +60,12 @@ impl<'a> Given<'a> {
 
     pub fn path(&self, id: &str) -> Option<&'a Path> {
         self.0.try_get_one(id).ok().flatten().map(PathBuf::as_path)
+    }
+
+    /// Each value of an option that may be repeated, after its place on the command line.
+    pub fn paths(&self, id: &str) -> Vec<(usize, &'a Path)> {
+        let Ok(Some(paths)) = self.0.try_get_many::<PathBuf>(id) else { return Vec::new() };
+        self.0.indices_of(id).into_iter().flatten().zip(paths.map(PathBuf::as_path)).collect()
     }
 
     /// Where on the command line it last stands.
@@ -134,31 +141,43 @@ fn configuration(ctx: &Context) -> Result<Config, Failure> {
     {
         apply_file(ctx, &mut config, &path, &text)?;
     }
-    let mut ids = ["config", "Ca", "Port", "timeout", "m_key"];
-    ids.sort_by_key(|id| given.position(id));
-    for id in ids {
-        match (id, given.text(id), given.path(id)) {
-            ("config", _, Some(path)) => match read_text(path, config::SIZE_LIMIT) {
+    let options = ["Ca", "Port", "timeout", "m_key"].into_iter();
+    let options =
+        options.filter_map(|id| Some((given.position(id)?, Step::Option(id, given.text(id)?))));
+    let files = given.paths("config").into_iter().map(|(at, path)| (at, Step::File(path)));
+    for step in options.chain(files).collect::<BTreeMap<_, _>>().into_values() {
+        match step {
+            Step::Option(id, text) => apply_option(ctx, &mut config, id, text)?,
+            Step::File(path) => match read_text(path, config::SIZE_LIMIT) {
                 Ok(text) => apply_file(ctx, &mut config, path, &text)?,
                 Err(error) => ctx.warn(format_args!("{error}; going on without it")),
             },
-            ("Ca", Some(name), _) => config.device = Some(name.to_owned()),
-            ("Port", Some(text), _) => config.port = Some(ctx.port_number(text)?),
-            ("timeout", Some(text), _) => {
-                let legacy = format!(
-                    "Invalid timeout \"{text}\".  Timeout requires a positive integer value < {}.",
-                    i32::MAX
-                );
-                config.timeout_ms =
-                    Some(ctx.number_in("timeout", text, 1..=i32::MAX as u64).iberror(legacy)?);
-            }
-            ("m_key", Some(text), _) => {
-                config.m_key = Some(key_or_ask("M_Key", text).iberror("Bad M_Key")?)
-            }
-            _ => {}
         }
     }
     Ok(config)
+}
+
+/// Something on the command line that alters the configuration.
+enum Step<'a> {
+    Option(&'static str, &'a str),
+    File(&'a Path),
+}
+
+fn apply_option(ctx: &Context, config: &mut Config, id: &str, text: &str) -> Result<(), Failure> {
+    match id {
+        "Ca" => config.device = Some(text.to_owned()),
+        "Port" => config.port = Some(ctx.port_number(text)?),
+        "timeout" => {
+            let legacy = format!(
+                "Invalid timeout \"{text}\".  Timeout requires a positive integer value < {}.",
+                i32::MAX
+            );
+            config.timeout_ms =
+                Some(ctx.number_in("timeout", text, 1..=i32::MAX as u64).iberror(legacy)?);
+        }
+        _ => config.m_key = Some(key_or_ask("M_Key", text).iberror("Bad M_Key")?),
+    }
+    Ok(())
 }
 
 fn apply_file(ctx: &Context, config: &mut Config, path: &Path, text: &str) -> Result<(), Failure> {
@@ -167,7 +186,37 @@ fn apply_file(ctx: &Context, config: &mut Config, path: &Path, text: &str) -> Re
     Ok(())
 }
 
-/// A key from the command line, where anything but a number means "ask me".
+/// A key from the command line, where a word means "ask me". A script's unset variable is no key.
 pub fn key_or_ask(name: &str, text: &str) -> Result<Key, Failure> {
+    if text.is_empty() {
+        return Ok(Key(0));
+    }
     crate::formats::number::parse_as(text).map(Key).or_else(|_| ask_key(name))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::cli::testing::run_on;
+    use crate::transport::offline::{Builder, Faulty};
+
+    /// `KEY` and `OTHER` stand for a file that sets the M_Key to 7, and one that does not set it.
+    fn m_key_sent(options: &str) -> u64 {
+        let folder = tempfile::tempdir().unwrap();
+        let mut line = format!("smpquery {options} nodeinfo 1");
+        for (name, text) in [("KEY", "m_key=7"), ("OTHER", "timeout=9")] {
+            let path = folder.path().join(name.to_lowercase());
+            std::fs::write(&path, text).unwrap();
+            line = line.replace(&format!(" {name}"), &format!(" {}", path.display()));
+        }
+        let fabric = Faulty::new(Builder::fat_tree(1, 1, 1).build());
+        let run = run_on(fabric.clone(), &line);
+        assert_eq!(run.status, 0, "{run:?}");
+        u64::from_be_bytes(fabric.sent()[0].packet.mad.bytes()[24..32].try_into().unwrap())
+    }
+
+    #[test]
+    fn every_file_and_option_applies_in_its_turn() {
+        let lines = ["-z KEY -z OTHER", "-y 5 -z KEY", "-z KEY -y 5 -z OTHER", "-z KEY -y ''"];
+        assert_eq!(lines.map(m_key_sent), [7, 7, 5, 0]);
+    }
 }

@@ -94,8 +94,9 @@ impl Context {
             Source::Saved { path, .. } => Some(path),
             _ => None,
         };
-        let given = ["fabric-routes", "config", "node-name-map"].map(|id| self.given().path(id));
-        let mut inputs = given.into_iter().chain([saved]).flatten().flat_map(Path::canonicalize);
+        let given = ["fabric-routes", "config", "node-name-map"].map(|id| self.given().paths(id));
+        let given = given.into_iter().flatten().map(|(_, path)| path);
+        let mut inputs = given.chain(saved).flat_map(Path::canonicalize);
         if path.canonicalize().is_ok_and(|target| inputs.any(|input| input == target)) {
             let path = path.display();
             return Err(Failure::invalid(format!("--pcap would overwrite {path}, which is read")));

@@ -35,6 +35,7 @@ const ADDRESS_KINDS: [&str; 3] = ["Direct", "Lid", "Guid"];
 
 fn option(long: &'static str, value: Option<&'static str>, help: &'static str) -> Arg {
     let arg = Arg::new(long).long(long).help(help);
+    let arg = if long == "config" { arg.action(ArgAction::Append) } else { arg };
     match value {
         Some("FILE") => arg.value_name("FILE").value_parser(value_parser!(PathBuf)),
         Some(name) => arg.value_name(name),

@@ -38,9 +38,11 @@ impl Config {
                 "m_key" => self.m_key = Some(Key(number::parse_as(value).map_err(bad)?)),
                 "sa_key" => self.sa_key = Some(Key(number::parse_as(value).map_err(bad)?)),
                 "mlx_epi" => {
-                    let wanted = value.to_ascii_lowercase().parse();
-                    self.vendor_port_info =
-                        Some(wanted.map_err(|_| ParseError::at(line, "MLX_EPI is true or false"))?);
+                    self.vendor_port_info = Some(match value.to_ascii_lowercase().as_str() {
+                        "true" => true,
+                        "false" | "no" | "off" | "0" => false,
+                        _ => return Err(ParseError::at(line, "MLX_EPI is true or false")),
+                    });
                 }
                 // Valid in the legacy file, where it is meant for rdma-ndd.
                 "nd_format" => {}
@@ -67,6 +69,18 @@ mod tests {
             (Some(PortNumber(2)), Some(false), Some(Key(16)))
         );
         assert_eq!(ignored, [ParseError::at(6, "there is no setting \"colour\"")]);
+    }
+
+    #[test]
+    fn a_no_is_false_as_in_the_legacy_tools_but_a_yes_is_not_taken_for_one() {
+        let read = |value| {
+            let mut config = Config::default();
+            config.apply(&format!("MLX_EPI={value}")).ok().and(config.vendor_port_info)
+        };
+        assert_eq!(
+            ["0", "No", "TRUE", "1"].map(read),
+            [Some(false), Some(false), Some(true), None]
+        );
     }
 
     #[test]
