@@ -213,6 +213,8 @@ fn start_logging(given: &Given<'_>) {
         .with_max_level(level)
         .with_target(false)
         .with_writer(io::stderr)
+        // It would report a closed standard error on standard error, and panic.
+        .log_internal_errors(false)
         .try_init();
 }
 
