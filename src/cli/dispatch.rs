@@ -18,7 +18,8 @@ use crate::sys::sysfs::Sysfs;
 use crate::transport::Transport;
 use crate::wire::smp::PortState;
 
-const UNKNOWN_COMMAND: Status = Status(2);
+const NO_COMMAND: Status = Status(2);
+const LIST_ADVICE: &str = "`ibdiag` alone lists the commands";
 
 /// All that a command takes from its process, so that a test can supply it instead.
 pub struct Environment {
@@ -82,42 +83,14 @@ pub fn run(
     mut words: Vec<OsString>,
     environment: Environment,
 ) -> Status {
-    let find =
-        |name: &OsStr| tools.iter().copied().find(|tool| tool.names().any(|known| known == name));
     let program = if words.is_empty() { OsString::new() } else { words.remove(0) };
     let json = words.iter().take_while(|word| *word != "--").any(|word| word == "--json");
     let mut output = Output::new(environment.stdout, environment.stderr, json);
 
-    let (tool, program) = match Path::new(&program).file_name().and_then(find) {
-        Some(tool) => (tool, program),
-        None => {
-            let mut name = grammar::name_position(&words).map(|at| words.remove(at));
-            if name.as_deref().is_some_and(|name| name == "help") {
-                let topic = grammar::name_position(&words).map(|at| words.remove(at));
-                if let Some(tool) = topic.as_deref().and_then(find) {
-                    return print(output, &help::of_tool(tool));
-                }
-                name = topic;
-            }
-            match name {
-                None if words.iter().any(|word| word == "-V" || word == "--version") => {
-                    return print(output, &format!("ibdiag {}\n", help::VERSION));
-                }
-                None => return print(output, &help::overview(tools)),
-                Some(name) => match find(&name) {
-                    Some(tool) => (tool, name),
-                    None => {
-                        return fail(
-                            &mut output,
-                            "ibdiag",
-                            "ibdiag",
-                            unknown(tools, &name),
-                            UNKNOWN_COMMAND,
-                        );
-                    }
-                },
-            }
-        }
+    let (tool, program) = match choose(tools, program, &mut words) {
+        Ok(Choice::Tool(tool, program)) => (tool, program),
+        Ok(Choice::Text(text)) => return print(output, &text),
+        Err(failure) => return fail(&mut output, "ibdiag", "ibdiag", failure, NO_COMMAND),
     };
     let program = program.to_string_lossy();
     match parse(tool, words) {
@@ -133,9 +106,52 @@ pub fn run(
             output.tell(format_args!("{program} BUILD VERSION: ibdiag {}", help::VERSION));
             Status::SUCCESS
         }
-        Ok(Parsed::Version) => print(output, &format!("ibdiag {}\n", help::VERSION)),
+        Ok(Parsed::Version) => print(output, &version()),
         Err(failure) => conclude(tool, &program, &mut output, Err(failure)),
     }
+}
+
+enum Choice {
+    /// With the name by which it was called.
+    Tool(&'static Tool, OsString),
+    Text(String),
+}
+
+/// Takes the command's name out of `words`, unless the program has that name.
+fn choose(
+    tools: &[&'static Tool],
+    program: OsString,
+    words: &mut Vec<OsString>,
+) -> Result<Choice, Failure> {
+    let find =
+        |name: &OsStr| tools.iter().copied().find(|tool| tool.names().any(|known| known == name));
+    if let Some(tool) = Path::new(&program).file_name().and_then(find) {
+        return Ok(Choice::Tool(tool, program));
+    }
+    let mut next_name = || grammar::name_position(words).map(|at| words.remove(at));
+    let first = next_name();
+    let wants_help = first.as_deref().is_some_and(|name| name == "help");
+    let Some(name) = (if wants_help { next_name() } else { first }) else {
+        return without_command(tools, words).map(Choice::Text);
+    };
+    let tool = find(&name).ok_or_else(|| unknown(tools, &name))?;
+    Ok(if wants_help { Choice::Text(help::of_tool(tool)) } else { Choice::Tool(tool, name) })
+}
+
+/// An option may have taken the command for its value, which a script must not see as a success.
+fn without_command(tools: &[&Tool], words: &[OsString]) -> Result<String, Failure> {
+    let is_among = |word: &OsString, options: &[&str]| options.iter().any(|option| word == option);
+    if words.iter().any(|word| is_among(word, &["-V", "--version"])) {
+        Ok(version())
+    } else if words.iter().all(|word| is_among(word, &["-h", "--help", "--demo"])) {
+        Ok(help::overview(tools))
+    } else {
+        Err(Failure::usage("no command was given").advice(LIST_ADVICE))
+    }
+}
+
+fn version() -> String {
+    format!("ibdiag {}\n", help::VERSION)
 }
 
 fn print(mut output: Output, text: &str) -> Status {
@@ -148,7 +164,7 @@ fn print(mut output: Output, text: &str) -> Status {
 fn unknown(tools: &[&Tool], name: &OsStr) -> Failure {
     let failure = Failure::usage(format_args!("there is no command {name:?}"));
     match &help::suggestions(tools, &name.to_string_lossy())[..] {
-        [] => failure.advice("`ibdiag` alone lists the commands"),
+        [] => failure.advice(LIST_ADVICE),
         names => failure.advice(format_args!("did you mean {}?", names.join(" or "))),
     }
 }

@@ -27,6 +27,12 @@ fn bare_ibdiag_lists_every_command() {
 }
 
 #[test]
+fn options_with_no_command_are_a_failure_unless_they_ask_for_help() {
+    let lines = ["--fabric check", "--nope", "--help", "--demo", "help", "help find", "-V"];
+    assert_eq!(lines.map(|line| run(line).status), [2, 2, 0, 0, 0, 0, 0]);
+}
+
+#[test]
 fn a_misspelt_command_gets_a_suggestion() {
     let misspelt = run("smpqeury nodeinfo 3");
     assert_eq!(misspelt.status, 2);
