@@ -78,7 +78,10 @@ fn run(ctx: &Context) -> Outcome {
     let ending = fabric.block_on(stop.interrupts(pinger.ping(&fabric, count)));
 
     let (tally, elapsed) = (pinger.tally, fabric.now() - start);
-    ctx.stream(|out| tally.write(out, address, elapsed), || tally.json(address, elapsed))?;
+    let never_began = matches!(ending, Some(Err(_))) && tally.received + tally.lost == 0;
+    if !never_began {
+        ctx.stream(|out| tally.write(out, address, elapsed), || tally.json(address, elapsed))?;
+    }
     ending.transpose()?;
     Ok(if tally.received == 0 && tally.transmitted > 0 { NO_REPLY } else { Status::SUCCESS })
 }

@@ -97,3 +97,9 @@ fn the_demos_hosts_answer_only_the_usual_oui() {
     assert_eq!(run("--demo ibping -c 1 3").status, 0);
     assert_eq!(run("--demo ibping -c 1 -o 7 3").status, 1);
 }
+
+#[test]
+fn a_ping_that_could_not_be_sent_is_not_summed_up_as_no_loss() {
+    let ping = run("--fabric tests/lab/cases/mixed.topo ibping -c 1 3");
+    assert_eq!((ping.status, ping.stdout.as_str()), (255, ""));
+}
