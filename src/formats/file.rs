@@ -2,7 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::fd::AsFd;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
@@ -56,8 +57,20 @@ pub fn numbered_lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
         .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'))
 }
 
+/// Standard output or standard error, if it leads to this file.
+fn standard_stream_to(file: &fs::Metadata) -> Option<File> {
+    let streams =
+        [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+    let is_same = |other: fs::Metadata| (other.dev(), other.ino()) == (file.dev(), file.ino());
+    streams
+        .into_iter()
+        .flatten()
+        .map(File::from)
+        .find(|stream| stream.metadata().is_ok_and(is_same))
+}
+
 /// Writes a file so that a kill or a full disk leaves the previous one whole. A device or a pipe,
-/// which cannot be replaced, is written directly.
+/// which cannot be replaced, is written directly. So is the log that /dev/stdout may lead to.
 pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -69,6 +82,9 @@ pub fn write_atomically(
     };
     let replace = || {
         let existing = fs::metadata(path).ok();
+        if let Some(stream) = existing.as_ref().and_then(standard_stream_to) {
+            return fill(&stream);
+        }
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return fill(&File::options().write(true).open(path)?);
         }

@@ -36,5 +36,12 @@ kill "$pid"
 expect_status 143 wait "$pid"
 expect_report '.exit_status == 143 and .ports[0].interval_seconds > 0'
 
+echo "A report to a standard stream is added to the job's log, and does not replace it"
+for stream in - /dev/stdout /dev/stderr; do
+  (cd "$scratch" && "$ibdiag" sample --demo --output "$stream" -- echo result >job.log 2>&1)
+  expect_match '^result$' "$scratch/job.log"
+  expect_match 'transmit bytes' "$scratch/job.log"
+done
+
 expect_match '^method=01 class=04' "$scratch/requests"
 ! grep -q '^method=02' "$scratch/requests" || fail "a Set was sent"

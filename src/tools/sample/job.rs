@@ -63,7 +63,8 @@ impl Job<'_> {
         ctx: &Context,
         write: impl Fn(&mut dyn Write) -> io::Result<()>,
     ) -> io::Result<()> {
-        match self.output.map(|path| write_atomically(path, &write)) {
+        let or_stdout = |path| if path == Path::new("-") { Path::new("/dev/stdout") } else { path };
+        match self.output.map(or_stdout).map(|path| write_atomically(path, &write)) {
             Some(Ok(())) => return Ok(()),
             Some(Err(error)) => ctx.warn(error),
             None => {}
