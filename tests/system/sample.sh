@@ -36,6 +36,10 @@ kill "$pid"
 expect_status 143 wait "$pid"
 expect_report '.exit_status == 143 and .ports[0].interval_seconds > 0'
 
+echo "On a terminal, the job gets a SIGINT that did not come from the keyboard"
+expect_status 130 script -qec "env --default-signal=INT '$ibdiag' sample --demo -- \
+  sh -c 'sleep 0.5; kill -INT \$PPID; exec sleep 10'" /dev/null </dev/null >/dev/null
+
 echo "A report to a standard stream is added to the job's log, and does not replace it"
 for stream in - /dev/stdout /dev/stderr; do
   (cd "$scratch" && "$ibdiag" sample --demo --output "$stream" -- echo result >job.log 2>&1)
