@@ -115,7 +115,8 @@ impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = self.name.as_deref().map(harmless).filter(|name| !name.trim().is_empty());
         let name = name.unwrap_or_else(|| self.port_guid.to_string().into());
-        f.pad(&format!("{}/{}", name.trim(), self.port))
+        let side = if self.is_peer { "peer of " } else { "" };
+        f.pad(&format!("{side}{}/{}", name.trim(), self.port))
     }
 }
 

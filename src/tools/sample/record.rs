@@ -197,8 +197,7 @@ impl Record<'_> {
 
     /// A paragraph with exact counts, for the end of a job.
     pub fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
-        let standing_in = if self.label.is_peer { ", for its peer" } else { "" };
-        write!(out, "{}{standing_in}", self.label)?;
+        write!(out, "{}", self.label)?;
         if let Some(movement) = &self.step.movement {
             write!(out, ", in {:.3} s", movement.duration.as_secs_f64())?;
             for quantity in &QUANTITIES {

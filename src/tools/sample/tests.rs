@@ -62,6 +62,7 @@ fn the_peer_tells_the_same_story() {
             json!(["leaf", port, 4_096_000])
         );
     }
+    assert!(run_on(net(), "sample --count 1 --peer").stdout.contains(" peer of leaf/1  4.10M "));
 }
 
 #[test]
