@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Unread;
-use crate::model::{Gap, Missing, NameMap, Observation, PortId, Topology};
+use crate::model::{NameMap, Observation, PortId, Topology};
 use crate::wire::smp::NodeDescription;
 use crate::wire::{Guid, PortNumber};
 
@@ -81,12 +81,6 @@ impl Collection {
         self.failures.get(&agent).is_none_or(Unread::is_refusal)
     }
 
-    /// The ports whose link is up, but whose peer did not answer the discovery.
-    pub fn dead_ends(&self) -> impl Iterator<Item = PortId> {
-        let is_dead_end = |gap: &&Gap| gap.missing == Missing::Peer;
-        self.topology.gaps.iter().filter(is_dead_end).map(|gap| gap.port)
-    }
-
     /// How many nodes answer at none of their ports. One that was never seen has no GUID to
     /// count by, and counts once for each of its links.
     pub fn unreachable_nodes(&self) -> usize {
@@ -97,8 +91,10 @@ impl Collection {
         answering.into_iter().for_each(|agent| _ = known.remove(&guid(agent)));
 
         let explained: FxHashSet<_> = self.lost.iter().flat_map(|lost| &lost.neighbours).collect();
-        let strangers =
-            self.dead_ends().filter(|&end| !explained.contains(&(guid(end), end.number)));
+        let strangers = self
+            .topology
+            .silent_links()
+            .filter(|&end| !explained.contains(&(guid(end), end.number)));
         known.len() + strangers.count()
     }
 

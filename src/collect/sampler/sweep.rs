@@ -15,8 +15,8 @@ use crate::collect::counters::ServiceLevels;
 use crate::collect::{Scope, discover};
 use crate::fabric::{self, Fabric};
 use crate::model::{Counter, PortId, Topology};
-use crate::wire::smp::PortState;
-use crate::wire::{Guid, Lid};
+use crate::wire::smp::{PortInfo, PortState};
+use crate::wire::{Guid, Lid, Route};
 
 /// How long a node that has vanished is missed.
 const MEMORY: Duration = Duration::from_secs(24 * 3600);
@@ -60,6 +60,11 @@ fn usual_pause(topology: &Topology, discovery: Duration) -> Duration {
     (PER_PORT * ports).max(2 * discovery).min(LONGEST)
 }
 
+/// The local port, unless it is a switch's own, which has no link to lose.
+fn cabled_origin(topology: &Topology) -> Option<PortId> {
+    topology.origin.filter(|origin| !topology[origin.node].is_switch())
+}
+
 #[derive(Default)]
 pub struct Sampler {
     scope: Scope,
@@ -89,6 +94,10 @@ impl Sampler {
             self.rediscover(fabric).await?;
         }
         let collection = self.read(fabric).await;
+        if !collection.failures.is_empty() && self.has_lost_local_link(fabric).await {
+            self.next_discovery = None;
+            return Err(Error::LocalPortDown);
+        }
         let signs = self.signs_in(&collection);
         let has_changed = self.signs.as_ref().is_some_and(|earlier| *earlier != signs);
         if has_changed || collection.failures.values().any(|failure| *failure == Unread::Moved) {
@@ -98,11 +107,17 @@ impl Sampler {
         Ok(collection)
     }
 
+    /// If so, every node seems dead, and none is to blame.
+    async fn has_lost_local_link(&self, fabric: &Fabric) -> bool {
+        let Some(local) = cabled_origin(&self.topology) else { return false };
+        let info = fabric.get::<PortInfo>(Route::LOCAL.into(), local.number.into()).await;
+        info.is_ok_and(|info| !info.is_link_up())
+    }
+
     async fn rediscover(&mut self, fabric: &Fabric) -> Result<(), Error> {
         let started = fabric.now();
         let topology = discover(fabric, &self.scope, &|_| ()).await?;
-        let origin = topology.origin.filter(|origin| !topology[origin.node].is_switch());
-        let local = origin.and_then(|origin| topology.port(origin)?.info);
+        let local = cabled_origin(&topology).and_then(|origin| topology.port(origin)?.info);
         if local.is_some_and(|info| !info.is_link_up()) {
             return Err(Error::LocalPortDown);
         }

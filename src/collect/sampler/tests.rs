@@ -186,6 +186,17 @@ fn a_local_port_that_is_down_is_not_a_fabric_that_has_vanished() {
 }
 
 #[test]
+fn a_local_port_that_falls_during_a_collection_is_blamed_for_it() {
+    let mut bench = bench();
+    bench.collect();
+    bench.net.rule(|_| Some(Fault::Delay(Duration::from_millis(1))));
+    bench.net.after(bench.net.elapsed() + Duration::from_micros(1500), |subnet| {
+        subnet.set_physical_state(subnet.port(("leaf", 1)), PhysicalState::Disabled);
+    });
+    assert!(matches!(bench.try_collect(), Err(Error::LocalPortDown)));
+}
+
+#[test]
 fn a_probe_follows_its_node_to_another_lid() {
     let bench = bench();
     let mut probe = bench.probe(2);

@@ -69,7 +69,7 @@ fn write_collectors(out: &mut dyn Write, collection: &Collection, run: &Run) -> 
             own.map(|(_, failure)| failure).partition(|failure| failure.is_timeout());
         (kind(is_switch), collection.duration, errors.len(), timeouts.len())
     };
-    let silent = collection.dead_ends().count();
+    let silent = topology.silent_links().count();
     let discovery =
         ("ibnetdiscover", collection.discovery_duration, topology.gaps.len() - silent, silent);
     let rows = [counters(true), counters(false), discovery];
@@ -207,7 +207,7 @@ impl<'a> Group<'a> {
         });
         let help = "Whether the link runs narrower or slower than it should.";
         self.family(out, "port_degraded", help, slow)?;
-        let dead_ends: FxHashSet<_> = self.collection.dead_ends().collect();
+        let dead_ends: FxHashSet<_> = self.topology.silent_links().collect();
         let silent = self.each(|port| dead_ends.contains(&port.id).then_some(1));
         let help = "The link is up, but the node at its other end does not answer.";
         self.family(out, "port_peer_unreachable", help, silent)
