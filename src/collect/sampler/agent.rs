@@ -72,23 +72,41 @@ impl Agent {
         // They are put back only on success: a node may return from silence with other firmware.
         let known = self.capabilities.take();
         self.confirm(fabric).await?;
-        let address = self.address;
-        let capabilities = match known {
+        let mut capabilities = match known {
             Some(known) => known,
             None => self.ask_capabilities(fabric).await?,
         };
-        let read = async |&port: &PortNumber| {
-            let counters =
-                counters::read_port(fabric, address, port, capabilities, &Counter::ALL).await?;
-            Ok(Observation { at: fabric.now(), counters })
+        let mut answers = self.read_ports(fabric, ports, capabilities).await;
+        // An agent that offers 64-bit counters and then has none still has the basic ones.
+        let unsupported = Cause::Status(MadStatus::UNSUPPORTED_ATTRIBUTE);
+        let lacks = |answer: &Result<_, fabric::Error>| {
+            answer.as_ref().is_err_and(|error| *error.cause() == unsupported)
         };
-        let answers = ask_each(ports, read).await;
+        if capabilities.has_extended() && answers.iter().all(lacks) {
+            capabilities -= PerfCapabilities::EXTENDED | PerfCapabilities::EXTENDED_TOTALS;
+            answers = self.read_ports(fabric, ports, capabilities).await;
+        }
         if let Some(Err(error)) = answers.first().filter(|_| answers.iter().all(Result::is_err)) {
             return Err(error.clone().into());
         }
         self.confirm(fabric).await?;
         self.capabilities = Some(capabilities);
         Ok(answers.into_iter().map(|answer| Ok(answer?)).collect())
+    }
+
+    async fn read_ports(
+        &self,
+        fabric: &Fabric,
+        ports: &[PortNumber],
+        capabilities: PerfCapabilities,
+    ) -> Vec<Result<Observation, fabric::Error>> {
+        let read = async |&port: &PortNumber| {
+            let counters =
+                counters::read_port(fabric, self.address, port, capabilities, &Counter::ALL)
+                    .await?;
+            Ok(Observation { at: fabric.now(), counters })
+        };
+        ask_each(ports, read).await
     }
 
     async fn ask_capabilities(&self, fabric: &Fabric) -> Result<PerfCapabilities, Unread> {

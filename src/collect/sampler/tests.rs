@@ -9,7 +9,7 @@ use crate::model::{Counter, Movement, Node, Observation};
 use crate::transport::offline::{Builder, Fault, Faulty, Sent, Subnet};
 use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
 use crate::wire::smp::{NodeInfo, PhysicalState, PortInfo};
-use crate::wire::{Lid, Method, PortNumber};
+use crate::wire::{Lid, MadStatus, Method, PortNumber};
 
 type End = (&'static str, u8);
 
@@ -172,6 +172,21 @@ fn half_a_reading_is_none() {
     });
     assert_eq!(marks(&bench.collect()), [None, Some(200)]);
     assert!(bench.net.sent().iter().any(|sent| sent.node == Some(a) && sent.is::<PortCounters>()));
+}
+
+#[test]
+fn an_agent_without_the_wide_counters_that_it_offers_gives_the_basic_ones() {
+    let mut bench = bench();
+    bench.net.subnet(|subnet| {
+        subnet.set_perf_capabilities(subnet.node("a"), PerfCapabilities::EXTENDED);
+        subnet.set_perf_capabilities(subnet.node("b"), PerfCapabilities::EXTENDED);
+    });
+    let refusal = Fault::Refuse(MadStatus::UNSUPPORTED_ATTRIBUTE);
+    bench.net.rule(move |sent| sent.is::<PortCountersExtended>().then_some(refusal));
+    assert_eq!(marks(&bench.collect()), [Some(100), Some(200)]);
+    let before = bench.net.sent().len();
+    bench.collect();
+    assert!(!bench.net.sent()[before..].iter().any(|sent| sent.is::<PortCountersExtended>()));
 }
 
 #[test]
