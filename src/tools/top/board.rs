@@ -109,14 +109,17 @@ impl Figure {
         }
     }
 
-    /// The higher of two. A saturated counter may hide more than a zero beside it.
-    fn max(self, other: Self) -> Self {
-        let rank = |figure: Self| match figure {
+    /// Its place among others. A saturated counter may hide more than a zero beside it.
+    pub fn rank(self) -> f64 {
+        match self {
             Self::Exact(value) | Self::AtLeast(value) => value,
             Self::Saturated => f64::MIN_POSITIVE,
             Self::Unknown => -1.0,
-        };
-        if rank(other) > rank(self) { other } else { self }
+        }
+    }
+
+    fn max(self, other: Self) -> Self {
+        if other.rank() > self.rank() { other } else { self }
     }
 }
 

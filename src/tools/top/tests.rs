@@ -182,3 +182,24 @@ fn the_other_end_stands_in_for_a_saturated_counter() {
     });
     assert_eq!(sent(), json!([null, true, true]));
 }
+
+#[test]
+fn a_link_whose_peer_has_hung_is_listed_with_its_errors() {
+    let net = net();
+    net.subnet(|subnet| {
+        subnet.hang(subnet.node("busy"));
+        subnet.count(subnet.port(("leaf", 2)), Counter::SymbolError, 900);
+    });
+    let link = &run_on(net, "top --json --sort errors").json()["links"][1];
+    assert_eq!(json!([link["from"]["port"], link["to"], link["errors"]]), json!([2, null, 900]));
+}
+
+#[test]
+fn a_saturated_wait_comes_before_no_wait() {
+    let net = net();
+    net.subnet(|subnet| {
+        subnet.set_perf_capabilities(subnet.node("busy"), PerfCapabilities::TRANSMIT_WAIT);
+        subnet.count(subnet.port(("busy", 1)), Counter::TransmitWait, u64::MAX);
+    });
+    assert_eq!(run_on(net, "top --json --sort wait").json()["links"][1]["to"]["name"], "busy");
+}

@@ -39,7 +39,7 @@ impl Sort {
         let place = |link: &Link| (board.name(link.port.node), link.port);
         match self {
             Self::Traffic => falling(Link::utilisation),
-            Self::Wait => falling(|link| link.wait.value()),
+            Self::Wait => falling(|link| Some(link.wait.rank())),
             Self::Errors => (b.new_errors, b.errors).cmp(&(a.new_errors, a.errors)),
             Self::Name => Ordering::Equal,
         }
@@ -72,6 +72,7 @@ impl List {
                     let rank = |end: PortId| (topology[end.node].is_switch(), matches(end));
                     if rank(b) > rank(a) { b } else { a }
                 })
+                .chain(topology.silent_links().filter(|&port| matches(port)))
                 .collect(),
             Some(switch) => topology
                 .by_guid(switch)
