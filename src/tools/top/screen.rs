@@ -12,7 +12,9 @@ use super::view::{Sort, View};
 use crate::model::{Counter, PortId, harmless};
 
 /// Of the columns after the two names.
-const WIDTHS: [u16; 6] = [7, 7, 7, 4, 7, 10];
+const WIDTHS: [u16; 6] = [7, 7, 7, 4, 7, 12];
+/// Figures give way before names get narrower than this.
+const LEAST_NAME_WIDTH: u16 = 12;
 const NAME_WIDTH: u16 = 22;
 const GAUGE_WIDTH: u16 = 20;
 const DETAIL_HEIGHT: u16 = 5;
@@ -104,8 +106,8 @@ impl Screen<'_> {
 
     fn draw_list(&self, frame: &mut Frame, area: Rect, selected: usize) {
         let in_switch = self.view.list.switch.is_some();
-        let figures = WIDTHS.iter().sum::<u16>() + COLUMNS.len() as u16;
-        let free = area.width.saturating_sub(figures);
+        let figures = figures_within(area.width, self.view.list.sort);
+        let free = area.width.saturating_sub(width_of(&figures));
         let [port, peer, graph] = if in_switch {
             let peer = (free / 2).min(NAME_WIDTH);
             [4, peer, free.saturating_sub(4 + peer).min(HISTORY as u16)]
@@ -114,7 +116,7 @@ impl Screen<'_> {
             let name = ((free - gauge) / 2).min(2 * NAME_WIDTH);
             [name, name, gauge]
         };
-        let widths = [port, peer].into_iter().chain(WIDTHS).chain([graph]);
+        let widths: Vec<_> = [port, peer].into_iter().chain(figures).chain([graph]).collect();
 
         // Only the rows in sight are made: a large fabric has tens of thousands.
         let height = usize::from(area.height.saturating_sub(1)).max(1);
@@ -131,12 +133,12 @@ impl Screen<'_> {
             } else {
                 gauge(link.utilisation().unwrap_or(0.0), graph)
             };
-            row(link, cells, graph)
+            row(link, cells, graph, &widths)
         });
         let titles = COLUMNS.map(|(title, align)| aligned(title.into(), align));
         let header = titles.into_iter().chain(in_switch.then(|| "HISTORY".into()));
-        let table = Table::new(rows, widths)
-            .header(Row::new(header).bold().cyan())
+        let table = Table::new(rows, shown(widths.iter().copied(), &widths))
+            .header(Row::new(shown(header, &widths)).bold().cyan())
             .row_highlight_style(Style::new().reversed());
         let mut state = TableState::new().with_selected(selected - first);
         frame.render_stateful_widget(table, area, &mut state);
@@ -173,6 +175,34 @@ impl Screen<'_> {
     }
 }
 
+/// The figures' widths, and 0 for those that a narrow window leaves out: a number cut short would
+/// read as another. The one that orders the list goes last.
+fn figures_within(width: u16, sort: Sort) -> [u16; WIDTHS.len()] {
+    let [rate, sent, received, used, wait, errors] = std::array::from_fn(|column| column);
+    let ordering = match sort {
+        Sort::Traffic | Sort::Name => used,
+        Sort::Wait => wait,
+        Sort::Errors => errors,
+    };
+    let mut widths = WIDTHS;
+    for column in [rate, received, sent, wait, errors, used] {
+        if column != ordering && width_of(&widths) + 2 * LEAST_NAME_WIDTH > width {
+            widths[column] = 0;
+        }
+    }
+    if width_of(&widths) > width { Default::default() } else { widths }
+}
+
+/// With the blanks between all columns.
+fn width_of(figures: &[u16]) -> u16 {
+    2 + figures.iter().filter(|&&width| width > 0).map(|width| width + 1).sum::<u16>()
+}
+
+/// The cells of the columns that have a width.
+fn shown<T>(cells: impl Iterator<Item = T>, widths: &[u16]) -> impl Iterator<Item = T> {
+    cells.zip(widths).filter(|(_, width)| **width > 0).map(|(cell, _)| cell)
+}
+
 fn aligned(text: String, align: Align) -> Line<'static> {
     match align {
         Align::Left => Line::from(text),
@@ -180,7 +210,12 @@ fn aligned(text: String, align: Align) -> Line<'static> {
     }
 }
 
-fn row(link: &Link, cells: [String; COLUMNS.len()], graph: Line<'static>) -> Row<'static> {
+fn row(
+    link: &Link,
+    cells: [String; COLUMNS.len()],
+    graph: Line<'static>,
+    widths: &[u16],
+) -> Row<'static> {
     let mut lines: Vec<_> =
         cells.into_iter().zip(COLUMNS).map(|(text, (_, align))| aligned(text, align)).collect();
     if let [.., wait, errors] = &mut lines[..] {
@@ -193,17 +228,16 @@ fn row(link: &Link, cells: [String; COLUMNS.len()], graph: Line<'static>) -> Row
             errors.style = Color::Yellow.into();
         }
     }
-    let row = Row::new(lines.into_iter().chain([graph]));
+    let row = Row::new(shown(lines.into_iter().chain([graph]), widths));
     if link.rate.is_some() { row } else { row.dim() }
 }
 
-/// Cuts the middle out of a name that is too long, since its end holds the port's number.
+/// Cuts the end off a name that is too long, but not the port's number after it.
 fn shorten(name: &mut String, width: u16) {
-    const END: usize = 5;
-    let (length, width) = (name.chars().count(), usize::from(width));
-    if length > width && width > END {
-        let (start, end) = (name.chars().take(width - END - 1), name.chars().skip(length - END));
-        *name = start.chain(['…']).chain(end).collect();
+    let (node, port) = name.split_at(name.rfind('/').unwrap_or(name.len()));
+    let room = usize::from(width).saturating_sub(port.len());
+    if room > 0 && node.chars().count() > room {
+        *name = node.chars().take(room - 1).chain(['…']).chain(port.chars()).collect();
     }
 }
 

@@ -140,6 +140,15 @@ fn no_terminal_is_too_small() {
 }
 
 #[test]
+fn a_narrow_window_keeps_the_names_and_cuts_no_figure() {
+    let mut bench = Bench::after(3);
+    assert_eq!(bench.draw(66, 8)[3], "leaf/2 busy/1 100G 50% 0 0");
+    assert_eq!(bench.press("w").draw(34, 8)[3], "leaf/4 spine/1 5.00k");
+    assert_eq!(bench.draw(22, 8)[3], "leaf/4 spi…/1 5.00k");
+    assert!(!bench.draw(9, 8)[3].contains('k'));
+}
+
+#[test]
 fn a_pipe_gets_one_table() {
     assert_eq!(
         run_on(net(), "top --limit 2").stdout,
