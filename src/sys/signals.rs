@@ -9,7 +9,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use nix::poll::poll;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
 
 use super::umad::poll_timeout;
 
@@ -31,9 +31,9 @@ impl Stop {
         Ok(stop)
     }
 
-    /// SIGHUP and SIGQUIT request it too, for a command that has a terminal to restore.
-    pub fn and_on_hangup(self) -> io::Result<Self> {
-        for signal in [SIGHUP, SIGQUIT] {
+    /// So do the other signals that would end it, for a command that has a terminal to restore.
+    pub fn and_on_any_other(self) -> io::Result<Self> {
+        for signal in [SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU] {
             signal_hook::flag::register(signal, Arc::clone(&self.0))?;
         }
         Ok(self)

@@ -59,7 +59,7 @@ echo "It restores the terminal however it ends"
 start
 terminal send-keys C-c
 expect_restored
-for signal in TERM INT HUP QUIT; do
+for signal in TERM INT HUP QUIT USR1 ALRM; do
   start
   kill -s "$signal" "$(cat "$scratch/pid")"
   expect_restored

@@ -100,7 +100,7 @@ impl Top<'_> {
             Source::Demo => Some("simulated"),
             Source::Saved { .. } => Some("saved fabric"),
         };
-        let stop = Stop::on_signals()?.and_on_hangup()?;
+        let stop = Stop::on_signals()?.and_on_any_other()?;
         let colour = self.ctx.terminals.colour;
         let display = Display { board: self.board, view: View::new(list), source, colour };
         let session = Session::start(display, stop.clone())?;
