@@ -1,8 +1,9 @@
-//! The examples in docs/troubleshooting.md, run on the demo.
+//! The examples in the README and docs/troubleshooting.md, run on the demo.
 
 use crate::cli::testing::run;
 
-const GUIDE: &str = include_str!("../../../docs/troubleshooting.md");
+const GUIDE: &str =
+    concat!(include_str!("../../../README.md"), include_str!("../../../docs/troubleshooting.md"));
 
 /// Whether `line` is as shown, where `…` stands for anything and blanks for any blanks.
 fn fits(shown: &str, line: &str) -> bool {
@@ -21,7 +22,7 @@ fn each_example_prints_what_the_guide_shows() {
     assert_eq!(examples.len(), GUIDE.matches("$ ibdiag ").count());
     for example in examples {
         let (command, shown) = example.split_once('\n').unwrap();
-        let run = run(&format!("--demo {command}"));
+        let run = run(&format!("--demo {}", command.trim_start_matches("--demo ")));
         let mut printed = run.stdout.lines().chain(run.stderr.lines());
         assert!(!shown.trim().is_empty(), "{command} shows nothing");
         for line in shown.lines().filter(|line| !line.is_empty() && *line != "…") {
