@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
@@ -88,16 +88,17 @@ pub fn write_atomically(
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return fill(&File::options().write(true).open(path)?);
         }
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        // A link stays one, even if what it leads to is not there yet.
+        let target = fs::canonicalize(path)
+            .or_else(|_| fs::read_link(path).map(|link| path.with_file_name(link)))
+            .unwrap_or_else(|_| path.to_owned());
         let folder = target
             .parent()
             .filter(|folder| !folder.as_os_str().is_empty())
             .unwrap_or(Path::new("."));
         let draft = tempfile::Builder::new()
             .prefix(".ibdiag-")
-            .permissions(fs::Permissions::from_mode(0o666))
-            .tempfile_in(folder)
-            .map_err(|error| io::Error::from(error.kind()))?;
+            .make_in(folder, |name| File::create_new(name))?;
         if let Some(existing) = existing {
             draft.as_file().set_permissions(existing.permissions())?;
         }
@@ -159,5 +160,17 @@ mod tests {
         assert!(write_atomically(&path, full_disk).is_err());
         assert_eq!(fs::read(&path).unwrap(), b"old");
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+        let astray = write_atomically(&folder.path().join("no/file"), full_disk).unwrap_err();
+        assert!(astray.error.message.starts_with("cannot write: No such file"), "{astray}");
+    }
+
+    #[test]
+    fn a_link_is_written_through() {
+        let folder = tempfile::tempdir().unwrap();
+        let [link, target] = ["link", "target"].map(|name| folder.path().join(name));
+        std::os::unix::fs::symlink("target", &link).unwrap();
+        write_atomically(&link, |out| out.write_all(b"one")).unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(fs::read(target).unwrap(), b"one");
     }
 }
