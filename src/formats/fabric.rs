@@ -2,17 +2,13 @@
 
 use std::path::Path;
 
-use super::{FileError, ParseError, cache, decode_text, import, read_bytes, read_text, snapshot};
+use super::file::read_text_in_pieces;
+use super::{FileError, ParseError, cache, decode_text, import, limits, read_bytes, snapshot};
 use crate::model::Snapshot;
-
-/// Of a file as it is, or as `gunzip` would leave it.
-pub(super) const FABRIC_SIZE_LIMIT: u64 = 256 << 20;
-/// As text, forwarding tables take a line for every LID on every switch.
-const ROUTES_SIZE_LIMIT: u64 = 1 << 30;
 
 /// Reads a snapshot, a cache, ibnetdiscover's output or OpenSM's list of links.
 pub fn load_fabric(path: &Path) -> Result<Snapshot, FileError> {
-    parse(&read_bytes(path, FABRIC_SIZE_LIMIT)?).map_err(|error| error.in_file(path))
+    parse(&read_bytes(path, limits::FABRIC_BYTES)?).map_err(|error| error.in_file(path))
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Snapshot, ParseError> {
@@ -33,5 +29,7 @@ pub fn load_routes(path: &Path, fabric: &mut Snapshot) -> Result<(), FileError> 
 }
 
 pub fn read_routes(path: &Path) -> Result<import::Routes, FileError> {
-    import::routes(&read_text(path, ROUTES_SIZE_LIMIT)?).map_err(|error| error.in_file(path))
+    let mut reader = import::RoutesReader::default();
+    read_text_in_pieces(path, limits::ROUTES_BYTES, |lines| reader.read(lines))?;
+    reader.finish().map_err(|error| error.in_file(path))
 }

@@ -8,46 +8,92 @@ use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
-use super::FileError;
+use super::{FileError, ParseError};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+const MIB: u64 = 1 << 20;
 
 /// A file's content, unpacked if it is gzip. More than `limit` bytes, packed or not, is an error.
-pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
-    let too_large =
-        || io::Error::other(format!("larger than the limit of {} MiB", limit.div_ceil(1 << 20)));
-    let read = || {
+struct Content {
+    source: io::Take<Box<dyn Read>>,
+    is_packed: bool,
+    limit: u64,
+}
+
+fn too_large(limit: u64) -> io::Error {
+    io::Error::other(format!("larger than the limit of {} MiB", limit.div_ceil(MIB)))
+}
+
+impl Content {
+    fn open(path: &Path, limit: u64) -> io::Result<Self> {
         let file = File::open(path)?;
         if file.metadata()?.len() > limit {
-            return Err(too_large());
+            return Err(too_large(limit));
         }
-        let mut source = BufReader::new(file.take(limit + 1));
+        let mut raw = BufReader::new(file.take(limit + 1));
+        let is_packed = raw.fill_buf()?.starts_with(&GZIP_MAGIC);
+        let source: Box<dyn Read> =
+            if is_packed { Box::new(MultiGzDecoder::new(raw)) } else { Box::new(raw) };
+        Ok(Self { source: source.take(limit + 1), is_packed, limit })
+    }
+
+    /// The next `most` bytes, or all that are left.
+    fn next(&mut self, most: u64) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
-        if source.fill_buf()?.starts_with(&GZIP_MAGIC) {
-            let damaged = |error| {
-                io::Error::other(format!("the compressed data is truncated or corrupt ({error})"))
-            };
-            MultiGzDecoder::new(source).take(limit + 1).read_to_end(&mut bytes).map_err(damaged)?;
-        } else {
-            source.read_to_end(&mut bytes)?;
+        match self.source.by_ref().take(most).read_to_end(&mut bytes) {
+            Err(error) if self.is_packed => Err(io::Error::other(format!(
+                "the compressed data is truncated or corrupt ({error})"
+            ))),
+            Ok(_) if self.source.limit() == 0 => Err(too_large(self.limit)),
+            outcome => outcome.map(|_| bytes),
         }
-        if bytes.len() as u64 > limit { Err(too_large()) } else { Ok(bytes) }
-    };
-    read().map_err(|error| FileError::new(path, error))
+    }
+}
+
+/// A file's content, unpacked if it is gzip, if that is no more than `limit` bytes.
+pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
+    let bytes = Content::open(path, limit).and_then(|mut content| content.next(u64::MAX));
+    bytes.map_err(|error| FileError::new(path, error))
 }
 
 /// UTF-8, or UTF-16 with a byte order mark, as text whose lines end in `\n`.
 pub fn decode_text(bytes: &[u8]) -> String {
-    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
-    match (text.contains('\r'), text.contains('\n')) {
-        (false, _) => text.into_owned(),
-        (true, true) => text.replace('\r', ""),
-        (true, false) => text.replace('\r', "\n"),
-    }
+    with_plain_line_ends(&encoding_rs::UTF_8.decode(bytes).0)
+}
+
+fn with_plain_line_ends(text: &str) -> String {
+    text.replace('\r', if text.contains('\n') { "" } else { "\n" })
 }
 
 pub fn read_text(path: &Path, limit: u64) -> Result<String, FileError> {
     read_bytes(path, limit).map(|bytes| decode_text(&bytes))
+}
+
+/// As [`read_text`], for a file that may not fit in memory: `read` gets some whole lines at a time.
+pub fn read_text_in_pieces(
+    path: &Path,
+    limit: u64,
+    mut read: impl FnMut(&str) -> Result<(), ParseError>,
+) -> Result<(), FileError> {
+    let unreadable = |error: io::Error| FileError::new(path, error);
+    let mut content = Content::open(path, limit).map_err(unreadable)?;
+    let (mut decoder, mut text) = (encoding_rs::UTF_8.new_decoder(), String::new());
+    loop {
+        let bytes = content.next(MIB).map_err(unreadable)?;
+        let is_last = bytes.is_empty();
+        text.reserve(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+        _ = decoder.decode_to_string(&bytes, &mut text, is_last);
+        let line_end = text.rfind('\n').or_else(|| text.rfind('\r'));
+        let whole = if is_last { text.len() } else { line_end.map_or(0, |at| at + 1) };
+        read(&with_plain_line_ends(&text[..whole])).map_err(|error| error.in_file(path))?;
+        text.drain(..whole);
+        if is_last {
+            return Ok(());
+        }
+        if text.len() as u64 > MIB {
+            return Err(FileError::new(path, "a line is longer than the limit of 1 MiB"));
+        }
+    }
 }
 
 /// The lines that are neither blank nor a `#` comment, trimmed, each with its number.
@@ -148,6 +194,27 @@ mod tests {
         assert_eq!(read(&packed, 1 << 20).unwrap_err(), "larger than the limit of 1 MiB");
         assert!(read(&packed[..100], 1 << 30).unwrap_err().contains("truncated or corrupt"));
         assert!(read_text(Path::new("/dev/zero"), 1 << 20).is_err());
+    }
+
+    #[test]
+    fn pieces_end_with_a_line_and_add_up_to_the_text() {
+        let pieces = |content: &[u8]| {
+            let (file, mut pieces) = (tempfile::NamedTempFile::new().unwrap(), Vec::new());
+            fs::write(&file, content).unwrap();
+            let outcome = read_text_in_pieces(file.path(), 1 << 30, |piece| {
+                pieces.push(piece.to_owned());
+                Ok(())
+            });
+            outcome.map(|()| pieces).map_err(|error| error.error.message)
+        };
+        let text = format!("{}\n", "é".repeat(98)).repeat(6000) + "end";
+        let windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
+        let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for form in [windows.as_bytes(), text.replace('\n', "\r").as_bytes(), &gzip(&utf16)] {
+            let pieces = pieces(form).unwrap();
+            assert!(pieces.len() == 3 && pieces[0].ends_with("é\n") && pieces.concat() == text);
+        }
+        assert!(pieces(&gzip(&vec![0; 3 << 20])).unwrap_err().contains("a line is longer"));
     }
 
     #[test]

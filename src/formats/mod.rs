@@ -11,6 +11,7 @@ mod file;
 pub mod forwarding;
 pub mod ignore;
 pub mod import;
+mod limits;
 pub mod link_errors;
 pub mod link_text;
 pub mod map;

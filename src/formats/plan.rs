@@ -24,7 +24,7 @@ const MOST_ROWS_NAMED: usize = 10;
 
 /// Reads such a file, or any that describes a fabric as the plan that it stay so.
 pub fn load(path: &Path) -> Result<Plan, FileError> {
-    let bytes = read_bytes(path, fabric::FABRIC_SIZE_LIMIT)?;
+    let bytes = read_bytes(path, super::limits::FABRIC_BYTES)?;
     if let Some(table) = Table::find(&decode_text(&bytes)) {
         return table.parse().map_err(|faults| {
             let mut lines: Vec<_> =

@@ -10,12 +10,13 @@ mod tests;
 
 use rustc_hash::FxHashMap;
 
+use super::limits::{self, Allowance, TooLarge};
 use crate::collect::{Scope, Walk};
 use crate::model::{Boards, Node, NodeId, PortId, Topology};
 use crate::wire::smp::{NodeInfo, PortInfo, SwitchInfo};
 use crate::wire::{Guid, Layout, PortNumber, Route};
 
-pub const SIZE_LIMIT: u64 = 256 << 20;
+pub const SIZE_LIMIT: u64 = limits::FABRIC_BYTES;
 const MAGIC: [u8; 4] = 0x8fe7_832b_u32.to_le_bytes();
 const VERSION: u32 = 1;
 
@@ -33,6 +34,8 @@ pub enum Error {
     Truncated(&'static str),
     #[error("the cache file is damaged: {0}")]
     Damaged(String),
+    #[error(transparent)]
+    TooLarge(#[from] TooLarge),
 }
 
 pub fn is_cache(bytes: &[u8]) -> bool {
@@ -45,11 +48,13 @@ pub fn read(bytes: &[u8]) -> Result<Topology, Error> {
     if header.version != VERSION {
         return Err(Error::Version(header.version));
     }
-    if header.nodes as usize > Topology::MAX_NODES {
-        return Err(Error::Damaged(format!("it claims {} nodes", header.nodes)));
+    Allowance::NODES.check(header.nodes as usize)?;
+    let (mut nodes, mut room) = (Vec::new(), Allowance::PORTS);
+    for _ in 0..header.nodes {
+        let node = input.node().ok_or(Error::Truncated("its list of nodes"))?;
+        room.spend(usize::from(node.info.port_count()) + 1)?;
+        nodes.push(node);
     }
-    let nodes: Option<Vec<Node>> = (0..header.nodes).map(|_| input.node()).collect();
-    let nodes = nodes.ok_or(Error::Truncated("its list of nodes"))?;
     let ports: Option<Vec<PortRecord>> = (0..header.ports).map(|_| input.port()).collect();
     let ports = ports.ok_or(Error::Truncated("its list of ports"))?;
 

@@ -44,6 +44,16 @@ fn other_files_and_versions_are_named() {
 }
 
 #[test]
+fn nodes_may_not_claim_ports_without_end() {
+    let bytes = write(&discovered(small()));
+    let (mut header, mut node) = (bytes[..28].to_vec(), bytes[28..28 + 207].to_vec());
+    header[8..12].copy_from_slice(&100_000_u32.to_le_bytes());
+    (node[4 + 64 + 9], node[206]) = (255, 0);
+    let excess = TooLarge { what: "ports", limit: 1 << 22 };
+    assert_eq!(read(&[header, node.repeat(16_385)].concat()).err(), Some(excess.into()));
+}
+
+#[test]
 fn a_sweep_with_gaps_still_loads() {
     let network = small();
     let spine = network.subnet(|subnet| subnet.node("spine001"));

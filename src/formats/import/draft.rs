@@ -5,6 +5,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use crate::formats::ParseError;
+use crate::formats::limits::Allowance;
 use crate::model::{Node, PortId, Topology};
 use crate::wire::smp::{
     Capabilities, MlnxExtPortInfo, NodeInfo, NodeType, PhysicalState, PortInfo, PortState,
@@ -60,9 +61,7 @@ impl Draft {
 
     pub fn add_node(&mut self, node: NodeDraft) -> Result<(), String> {
         let guid = node.info.node_guid();
-        if self.nodes.len() == Topology::MAX_NODES {
-            return Err(format!("more than {} nodes", Topology::MAX_NODES));
-        }
+        Allowance::NODES.check(self.nodes.len() + 1)?;
         if self.index.insert(guid, self.nodes.len()).is_some() {
             return Err(format!("node {guid} is described a second time"));
         }
@@ -89,9 +88,7 @@ impl Draft {
     }
 
     pub fn add_port(&mut self, place: Place, port: PortDraft) -> Result<(), String> {
-        if self.ports.len() == Topology::MAX_PORTS {
-            return Err(format!("more than {} ports", Topology::MAX_PORTS));
-        }
+        Allowance::PORTS.check(self.ports.len() + 1)?;
         match self.ports.entry(place) {
             Entry::Occupied(first) => {
                 Err(format!("{} is on line {} already", name(place), first.get().line))
@@ -112,11 +109,8 @@ impl Draft {
         {
             return Err(ParseError::at(line, fault));
         }
-        if self.nodes.iter().map(|node| usize::from(node.info.port_count()) + 1).sum::<usize>()
-            > Topology::MAX_PORTS
-        {
-            return Err(ParseError::new(format!("more than {} ports", Topology::MAX_PORTS)));
-        }
+        let ports = self.nodes.iter().map(|node| usize::from(node.info.port_count()) + 1);
+        Allowance::PORTS.check(ports.sum()).map_err(ParseError::new)?;
         let mut topology = Topology::default();
         for draft in self.nodes.iter().rev() {
             _ = topology.add(self.node(draft));

@@ -15,7 +15,7 @@ mod tests;
 
 use std::borrow::Cow;
 
-pub use routes::{ListedTable, Routes};
+pub use routes::{ListedTable, Routes, RoutesReader};
 
 use super::ParseError;
 use crate::model::Topology;
@@ -35,11 +35,6 @@ pub fn topology(text: &str) -> Result<Topology, ParseError> {
     };
     let unknown = "not a snapshot, a cache, ibnetdiscover's output or opensm-subnet.lst: it describes no nodes";
     text.lines().find_map(recognise).ok_or_else(|| ParseError::new(unknown))?(text)?.finish()
-}
-
-/// Reads the output of dump_fts or ibroute, or OpenSM's opensm-lfts.dump or opensm.fdbs.
-pub fn routes(text: &str) -> Result<Routes, ParseError> {
-    routes::read(&as_printed(text))
 }
 
 /// Without the colour codes of a terminal's log, or the hard spaces of a copy from a web page.

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use super::as_printed;
 use super::cursor::Cursor;
-use super::for_each_line;
 use crate::formats::ParseError;
+use crate::formats::limits::Allowance;
 use crate::model::{MulticastTable, Parts, PortSet, Snapshot, UnicastTable};
 use crate::wire::smp::UnicastBlock;
 use crate::wire::{Guid, Lid, PortNumber};
 
-/// A heading alone claims a whole table, so this bounds the memory that a small file can ask for.
-const MOST_ENTRIES: usize = 1 << 29;
+/// The limit on a file's size is so high that the wrong file must be refused by this one.
+const OTHER_LINES: Allowance = Allowance::of(1 << 20, "lines that are no table's entries");
+/// Towards that limit, a line also counts once for each time that it is this long.
+const LONG_LINE: usize = 256;
 /// Where port 0's mark stands in a line of a multicast table. Each port takes two columns.
 const FIRST_MARK: usize = 12;
 
@@ -53,35 +56,56 @@ struct Section {
     multicast: MulticastTable,
 }
 
-#[derive(Default)]
-struct Reader {
+/// Reads the output of dump_fts or ibroute, or OpenSM's opensm-lfts.dump or opensm.fdbs.
+pub struct RoutesReader {
     routes: Routes,
     section: Option<Section>,
-    size: usize,
     /// OpenSM dumps the same LIDs for every switch.
     common_top: Option<Lid>,
+    lines_read: usize,
+    other_lines: Allowance,
+    unicast_entries: Allowance,
+    multicast_entries: Allowance,
 }
 
-pub fn read(text: &str) -> Result<Routes, ParseError> {
-    let mut reader = Reader::default();
-    let mut last = 0;
-    for_each_line(text, |number, line| {
-        last = number;
-        reader.line(number, line)
-    })?;
-    reader.end_unmarked().map_err(|fault| ParseError::at(last, fault))?;
-    if reader.routes.unicast.is_empty() && reader.routes.multicast.is_empty() {
-        return Err(ParseError::new(
-            "not the output of dump_fts or ibroute, opensm-lfts.dump or opensm.fdbs: it holds no tables",
-        ));
+impl Default for RoutesReader {
+    fn default() -> Self {
+        Self {
+            routes: Routes::default(),
+            section: None,
+            common_top: None,
+            lines_read: 0,
+            other_lines: OTHER_LINES,
+            unicast_entries: Allowance::UNICAST_ENTRIES,
+            multicast_entries: Allowance::MULTICAST_ENTRIES,
+        }
     }
-    Ok(reader.routes)
 }
 
-impl Reader {
-    fn line(&mut self, number: usize, text: &str) -> Result<(), String> {
-        let mut line = Cursor(text);
-        if text.starts_with("0x") {
+impl RoutesReader {
+    /// Takes the file's next lines.
+    pub fn read(&mut self, lines: &str) -> Result<(), ParseError> {
+        as_printed(lines).lines().try_for_each(|text| {
+            self.lines_read += 1;
+            self.line(self.lines_read, text).map_err(|fault| ParseError::at(self.lines_read, fault))
+        })
+    }
+
+    pub fn finish(mut self) -> Result<Routes, ParseError> {
+        self.end_unmarked().map_err(|fault| ParseError::at(self.lines_read, fault))?;
+        if self.routes.unicast.is_empty() && self.routes.multicast.is_empty() {
+            return Err(ParseError::new(
+                "not the output of dump_fts or ibroute, opensm-lfts.dump or opensm.fdbs: it holds no tables",
+            ));
+        }
+        Ok(self.routes)
+    }
+
+    fn line(&mut self, number: usize, untrimmed: &str) -> Result<(), String> {
+        let text = untrimmed.trim();
+        let (mut line, is_entry) = (Cursor(text), text.starts_with("0x"));
+        self.other_lines.spend(usize::from(!is_entry) + untrimmed.len() / LONG_LINE)?;
+        if is_entry {
             let section =
                 self.section.as_mut().ok_or("an entry outside any table; is a line missing?")?;
             section.entry(text)
@@ -155,13 +179,12 @@ impl Reader {
 
     fn keep(
         &mut self,
-        Section { kind, line, guid, name, top, mut unicast, multicast, .. }: Section,
+        Section { kind, line, guid, name, top, entries, mut unicast, multicast, .. }: Section,
     ) -> Result<(), String> {
-        self.size += usize::from(top.0) + UnicastBlock::ENTRIES;
-        if self.size > MOST_ENTRIES {
-            return Err(format!("more than {MOST_ENTRIES} entries in all"));
-        }
+        // A heading alone claims a whole table.
+        self.unicast_entries.spend(usize::from(top.0) + 1)?;
         let earlier = if let Kind::Multicast { .. } = kind {
+            self.multicast_entries.spend(entries)?;
             self.routes.multicast.insert(guid, (line, multicast)).map(|earlier| earlier.0)
         } else {
             // Entries that are left out have no route.
@@ -188,6 +211,12 @@ impl Section {
         let mut line = Cursor(text);
         let lid = Lid(line.hex("a LID")?);
         self.entries += 1;
+        if self.unicast.port(lid).is_some() || self.multicast.contains_key(&lid) {
+            return Err(format!("the table has LID {lid} already"));
+        }
+        if self.entries > usize::from(Lid::FIRST_MULTICAST.0) {
+            return Err("the table has more entries than there are LIDs".into());
+        }
         match self.kind {
             Kind::Multicast { .. } if lid < Lid::FIRST_MULTICAST => {
                 return Err(format!("{lid:#x} is no multicast LID"));

@@ -44,6 +44,12 @@ fn cables(text: &str) -> Result<BTreeSet<String>, ParseError> {
         .collect())
 }
 
+fn routes(text: &str) -> Result<Routes, ParseError> {
+    let mut reader = RoutesReader::default();
+    reader.read(text)?;
+    reader.finish()
+}
+
 fn tables(text: &str) -> Result<Vec<UnicastTable>, ParseError> {
     let mut snapshot = Snapshot::imported(topology(PLAIN).unwrap());
     routes(text)?.add_to(&mut snapshot)?;
@@ -146,6 +152,24 @@ fn contradictions_name_their_line() {
     assert!(
         foreign.to_string().starts_with("line 1: the fabric has no switch 0x0000000000000001"),
         "{foreign}"
+    );
+}
+
+#[test]
+fn tables_are_refused_as_soon_as_they_pass_a_limit() {
+    let complaint = |text: String| routes(&text).unwrap_err().to_string();
+    assert_eq!(
+        complaint("\n".repeat(2 << 20)),
+        "line 1048577: there are more than the limit of 1048576 lines that are no table's entries"
+    );
+    let heading = "Unicast lids [0-9] of switch Lid 1 guid 0x1 ('a'):\n";
+    assert_eq!(
+        complaint(format!("{heading}0x0001 002\n0x0001 003\n")),
+        "line 3: the table has LID 1 already"
+    );
+    assert_eq!(
+        complaint(heading.to_owned() + &"0x0001 255\n".repeat(50_000)),
+        "line 49154: the table has more entries than there are LIDs"
     );
 }
 

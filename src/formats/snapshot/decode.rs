@@ -7,6 +7,7 @@ use std::io::Read;
 use jiff::Timestamp;
 
 use super::{Error, GIVEN, REFUSED, SILENT};
+use crate::formats::limits::Allowance;
 use crate::model::{
     Answer, Answers, Facts, Gap, Missing, MulticastTable, Nameplate, Node, NodeId, Parts, PortId,
     PortReading, PortSet, Question, Snapshot, Topology, UnicastTable,
@@ -19,37 +20,11 @@ use crate::wire::{
 
 type Result<T> = std::result::Result<T, Error>;
 
-/// How many more of something a file may hold. Each takes more room in memory than in the file.
-#[derive(Clone, Copy)]
-struct Allowance {
-    what: &'static str,
-    limit: u64,
-    used: u64,
-}
-
-impl Allowance {
-    const NODES: Self = Self::of(200_000, "nodes");
-    const SWITCHES: Self = Self::of(16_384, "switches");
-    const PORTS: Self = Self::of(2_000_000, "ports");
-    const GAPS: Self = Self::of(2_000_000, "gaps");
-    const GROUPS: Self = Self::of(8_000_000, "multicast entries");
-    const ANSWERS: Self = Self::of(32_000_000, "further attributes");
-    const HOPS: Self = Self::of(DirectedPath::MAX_HOPS as u64, "hops in a route");
-    const BLOCKS: Self = Self::of(
-        Lid::FIRST_MULTICAST.0 as u64 / UnicastBlock::ENTRIES as u64,
-        "blocks in a forwarding table",
-    );
-
-    const fn of(limit: u64, what: &'static str) -> Self {
-        Self { what, limit, used: 0 }
-    }
-
-    fn spend(&mut self, count: u32) -> Result<()> {
-        self.used += u64::from(count);
-        let Self { what, limit, used } = *self;
-        if used > limit { Err(Error::TooLarge { what, limit }) } else { Ok(()) }
-    }
-}
+const HOPS: Allowance = Allowance::of(DirectedPath::MAX_HOPS as u64, "hops in a route");
+const BLOCKS: Allowance = Allowance::of(
+    Lid::FIRST_MULTICAST.0 as u64 / UnicastBlock::ENTRIES as u64,
+    "blocks in a forwarding table",
+);
 
 fn contradiction<T>(message: impl Display) -> Result<T> {
     Err(Error::Contradictory(message.to_string()))
@@ -77,10 +52,10 @@ pub fn body(source: &mut impl Read) -> Result<Snapshot> {
     let facts = Facts::from_bits(input.u8()?).ok_or_else(|| unknown("kind of fact"))?;
     let parts = Parts::from_bits(input.u16()?).ok_or_else(|| unknown("part"))?;
     input.topology()?;
-    let unicast = input.map(Allowance::SWITCHES, Input::switch_id, Input::unicast)?;
-    let mut groups = Allowance::GROUPS;
+    let (mut routes, mut groups) = (Allowance::UNICAST_ENTRIES, Allowance::MULTICAST_ENTRIES);
+    let unicast = input.map(Allowance::NODES, Input::switch_id, |it| it.unicast(&mut routes))?;
     let multicast =
-        input.map(Allowance::SWITCHES, Input::switch_id, |it| it.multicast(&mut groups))?;
+        input.map(Allowance::NODES, Input::switch_id, |it| it.multicast(&mut groups))?;
     let counters = input.map(Allowance::PORTS, Input::port_id, Input::counters)?;
     let answers = input.answers()?;
     let topology = input.topology;
@@ -146,9 +121,10 @@ impl<R: Read> Input<'_, R> {
     }
 
     /// The length of a list.
-    fn count(&mut self, mut allowance: Allowance) -> Result<u32> {
-        let count = self.u32()?;
-        allowance.spend(count).map(|()| count)
+    fn count(&mut self, allowance: Allowance) -> Result<usize> {
+        let count = self.u32()? as usize;
+        allowance.check(count)?;
+        Ok(count)
     }
 
     /// A list whose keys must rise, so that none can have two values.
@@ -170,11 +146,10 @@ impl<R: Read> Input<'_, R> {
 /// The topology.
 impl<R: Read> Input<'_, R> {
     fn topology(&mut self) -> Result<()> {
-        let (mut switches, mut ports) = (Allowance::SWITCHES, Allowance::PORTS);
+        let mut ports = Allowance::PORTS;
         for _ in 0..self.count(Allowance::NODES)? {
             let node = self.node()?;
-            switches.spend(node.is_switch().into())?;
-            ports.spend(u32::from(node.info.port_count()) + 1)?;
+            ports.spend(usize::from(node.info.port_count()) + 1)?;
             let guid = node.guid();
             if self.topology.add(node).is_err() {
                 return contradiction(format_args!("two nodes have the GUID {guid}"));
@@ -185,7 +160,7 @@ impl<R: Read> Input<'_, R> {
             self.topology.connect(a, b);
         }
         self.topology.origin = self.optional(Self::port_id)?;
-        let gaps = (0..self.count(Allowance::GAPS)?).map(|_| self.gap());
+        let gaps = (0..self.count(Allowance::PORTS)?).map(|_| self.gap());
         self.topology.gaps = gaps.collect::<Result<_>>()?;
         Ok(())
     }
@@ -194,7 +169,7 @@ impl<R: Read> Input<'_, R> {
         let info = NodeInfo::from_bytes(self.bytes()?);
         let (description, switch) = (self.attribute()?, self.attribute()?);
         let mut path = DirectedPath::LOCAL;
-        for _ in 0..self.count(Allowance::HOPS)? {
+        for _ in 0..self.count(HOPS)? {
             path = path.then(PortNumber(self.u8()?)).unwrap_or(path);
         }
         let mut node = Node::new(info, Route::Directed(path));
@@ -274,11 +249,12 @@ impl<R: Read> Input<'_, R> {
         Timestamp::from_second(self.u64()?.cast_signed()).map_err(|_| unknown("time"))
     }
 
-    fn unicast(&mut self) -> Result<UnicastTable> {
-        let mut table = UnicastTable::default();
-        for number in 0..self.count(Allowance::BLOCKS)? {
+    fn unicast(&mut self, entries: &mut Allowance) -> Result<UnicastTable> {
+        let (mut table, blocks) = (UnicastTable::default(), self.count(BLOCKS)?);
+        entries.spend(blocks * UnicastBlock::ENTRIES)?;
+        for number in 0..blocks {
             if let Some(block) = self.attribute()? {
-                table.set_block(number as usize, &block);
+                table.set_block(number, &block);
             }
         }
         Ok(table)
@@ -297,7 +273,8 @@ impl<R: Read> Input<'_, R> {
             })))
         };
         let table = self.map(*groups, lid, ports)?;
-        groups.spend(table.len() as u32).map(|()| table)
+        groups.spend(table.len())?;
+        Ok(table)
     }
 
     fn counters(&mut self) -> Result<PortReading> {

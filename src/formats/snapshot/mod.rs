@@ -11,14 +11,14 @@ use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
+use super::limits::{Allowance, SNAPSHOT_BODY_BYTES, TooLarge};
 use crate::model::Snapshot;
 
 /// As in PNG, the last four bytes show whether a transfer has altered line ends.
 const MAGIC: &[u8; 16] = b"\x89ibdiag-snap\r\n\x1a\n";
 const NAME_LENGTH: usize = 12;
 const VERSION: u32 = 1;
-/// Of the body, unpacked.
-const BODY_LIMIT: u64 = 1 << 30;
+const BODY_BYTES: Allowance = Allowance::of(SNAPSHOT_BODY_BYTES, "bytes when unpacked");
 
 /// The tags of [`Answer`](crate::model::Answer)'s variants.
 const GIVEN: u8 = 0;
@@ -39,8 +39,8 @@ pub enum Error {
     Corrupt(String),
     #[error("the snapshot contradicts itself: {0}")]
     Contradictory(String),
-    #[error("the snapshot has more than the limit of {limit} {what}")]
-    TooLarge { what: &'static str, limit: u64 },
+    #[error(transparent)]
+    TooLarge(#[from] TooLarge),
 }
 
 impl From<io::Error> for Error {
@@ -60,9 +60,9 @@ pub fn is_snapshot(bytes: &[u8]) -> bool {
 
 pub fn write(snapshot: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
     let body = encode::body(snapshot);
-    if body.len() as u64 > BODY_LIMIT {
-        return Err(io::Error::other(body_too_large()));
-    }
+    // The tables of `--full` grow with the square of a switch's ports, and might not read back.
+    let answers = Allowance::ANSWERS.check(snapshot.answers.iter().len());
+    answers.and(BODY_BYTES.check(body.len())).map_err(io::Error::other)?;
     pack(&body, out)
 }
 
@@ -105,9 +105,6 @@ fn read_header(bytes: &mut &[u8]) -> Result<u64, Error> {
         newer => return Err(Error::Newer(newer)),
     }
     let length = u64::from_be_bytes(decode::array(bytes)?);
-    if length > BODY_LIMIT { Err(body_too_large()) } else { Ok(length) }
-}
-
-fn body_too_large() -> Error {
-    Error::TooLarge { what: "bytes when unpacked", limit: BODY_LIMIT }
+    BODY_BYTES.check(length.try_into().unwrap_or(usize::MAX))?;
+    Ok(length)
 }

@@ -80,13 +80,13 @@ fn the_header_is_checked_before_anything_is_unpacked() {
     };
     assert_eq!(with(12, b'\n'), Error::Mangled);
     assert_eq!(with(19, 2), Error::Newer(2));
-    assert_eq!(with(23, 1), body_too_large());
+    assert!(with(23, 1).to_string().ends_with("limit of 1073741824 bytes when unpacked"));
 }
 
 #[test]
 fn a_list_that_is_too_long_is_refused_at_its_count() {
-    let body = [&[0; 8][..], &200_001_u32.to_be_bytes()].concat();
-    assert_eq!(read(&packed(&body)), Err(Error::TooLarge { what: "nodes", limit: 200_000 }));
+    let body = [&[0; 8][..], &131_073_u32.to_be_bytes()].concat();
+    assert_eq!(read(&packed(&body)), Err(TooLarge { what: "nodes", limit: 131_072 }.into()));
 }
 
 #[test]
