@@ -4,9 +4,8 @@ use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 use super::{Context, Failure};
-use crate::collect::{Scope, Walk};
-use crate::formats::{load_fabric, load_routes};
-use crate::model::{Facts, Snapshot};
+use crate::formats::{FileError, load_fabric, load_routes};
+use crate::model::{Facts, NameMap, NodeId, Parts, Snapshot, Topology};
 use crate::transport::Transport;
 use crate::transport::offline::{Offline, Subnet, demo};
 
@@ -24,12 +23,18 @@ pub(super) fn open_saved(
     routes: Option<&Path>,
 ) -> Result<Box<dyn Transport>, Failure> {
     let mut snapshot = load_fabric(path)?;
+    ensure_one_subnet(ctx, path, &snapshot)?;
     if let Some(routes) = routes {
         load_routes(routes, &mut snapshot)?;
+        warn_of_missing_tables(ctx, routes, &snapshot);
     }
     ensure_same_port(ctx, &snapshot)?;
     if !snapshot.facts.contains(Facts::DETAILS) {
-        explain_import(ctx, path, &snapshot);
+        ctx.note(format_args!(
+            "{} holds nodes, cables, LIDs and rates; other settings were not recorded, and may \
+             show as 0",
+            path.display()
+        ));
     }
     Ok(open(ctx, Subnet::saved(snapshot)?))
 }
@@ -55,14 +60,40 @@ fn ensure_same_port(ctx: &Context, snapshot: &Snapshot) -> Result<(), Failure> {
     Err(ctx.failed_to_open(Failure::new("no_device", message).advice("leave out -C and -P")))
 }
 
-fn explain_import(ctx: &Context, path: &Path, snapshot: &Snapshot) {
-    let (path, topology) = (path.display(), &snapshot.topology);
-    ctx.note(format_args!(
-        "{path} holds nodes, cables, LIDs and rates; other settings were not recorded, and \
-         may show as 0"
-    ));
-    let reached = Walk::over(topology, &Scope::default()).arrivals().count();
-    if let apart @ 1.. = topology.node_count() - reached {
-        ctx.warn(format_args!("{path}: {apart} of its nodes cannot be reached from its start"));
+/// No command would ever see what is cut off. That may be a spare adapter, or in a cache whatever
+/// is behind a port that did not answer, but switches in a text file are another subnet.
+fn ensure_one_subnet(ctx: &Context, path: &Path, snapshot: &Snapshot) -> Result<(), FileError> {
+    let topology = &snapshot.topology;
+    let apart: Vec<NodeId> = topology.cut_off().collect();
+    let switch = apart.iter().find(|&&id| topology[id].is_switch());
+    let Some(&example) = switch.or(apart.first()) else { return Ok(()) };
+    let message = format!(
+        "no cables lead from its starting port to {} of its {} nodes, such as {}",
+        apart.len(),
+        topology.node_count(),
+        label(topology, example)
+    );
+    if switch.is_some() && !snapshot.facts.contains(Facts::DETAILS) {
+        return Err(FileError::new(path, format_args!("{message}; does it hold several subnets?")));
     }
+    ctx.warn(FileError::new(path, message));
+    Ok(())
+}
+
+/// A file that is cut between two tables shows it in no other way.
+fn warn_of_missing_tables(ctx: &Context, routes: &Path, snapshot: &Snapshot) {
+    let switches = snapshot.topology.switches().map(|(id, _)| id);
+    let lacking: Vec<NodeId> = switches.filter(|id| !snapshot.unicast.contains_key(id)).collect();
+    if let Some(&example) = lacking.first().filter(|_| snapshot.parts.contains(Parts::UNICAST)) {
+        ctx.warn(format_args!(
+            "{}: it has no table for {} of the switches, such as {}",
+            routes.display(),
+            lacking.len(),
+            label(&snapshot.topology, example)
+        ));
+    }
+}
+
+fn label(topology: &Topology, id: NodeId) -> String {
+    format!("{} ({})", NameMap::default().label(&topology[id]), topology[id].guid())
 }

@@ -35,6 +35,18 @@ impl Topology {
         }
         distances
     }
+
+    /// The nodes that no cables lead to from the starting port.
+    pub fn cut_off(&self) -> impl Iterator<Item = NodeId> {
+        let ends = self.starting_port().into_iter().flat_map(|port| [Some(port), self.peer(port)]);
+        let first: Vec<NodeId> = ends.flatten().map(|port| port.node).collect();
+        let distances =
+            self.switch_distances(first.iter().copied().filter(|&id| self[id].is_switch()));
+        let is_reached = move |id: NodeId| {
+            first.contains(&id) || self.neighbours(id).any(|next| distances[next.index()].is_some())
+        };
+        self.node_ids().filter(move |&id| !is_reached(id))
+    }
 }
 
 impl Tiers {

@@ -8,7 +8,7 @@ pub mod diff;
 #[cfg(test)]
 mod tests;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::limits::{self, Allowance, TooLarge};
 use crate::collect::{Scope, Walk};
@@ -89,9 +89,15 @@ fn add_ports(topology: &mut Topology, records: &[PortRecord]) -> Result<(), Erro
     // Ports may share a GUID, so a cable is looked up by both its ends.
     let cabled = || records.iter().zip(&ids).filter_map(|(r, &id)| Some((r.key, r.peer?, id)));
     let ends: FxHashMap<_, _> = cabled().map(|(near, far, id)| ((near, far), id)).collect();
+    let keys: FxHashSet<PortKey> = records.iter().map(|record| record.key).collect();
     for (near, far, id) in cabled() {
         if let Some(&peer) = ends.get(&(far, near)) {
             topology.connect(id, peer);
+        } else if !keys.contains(&far) {
+            let (guid, number) = far;
+            return Err(Error::Damaged(format!(
+                "a cable leads to port {number} of {guid}, which it lacks"
+            )));
         }
     }
     Ok(())

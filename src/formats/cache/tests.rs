@@ -44,6 +44,13 @@ fn other_files_and_versions_are_named() {
 }
 
 #[test]
+fn a_cable_to_nowhere_is_damage() {
+    let mut bytes = write(&discovered(small()));
+    *bytes.last_mut().unwrap() = 99;
+    assert!(read(&bytes).unwrap_err().to_string().contains("a cable leads to port 99 of"));
+}
+
+#[test]
 fn nodes_may_not_claim_ports_without_end() {
     let bytes = write(&discovered(small()));
     let (mut header, mut node) = (bytes[..28].to_vec(), bytes[28..28 + 207].to_vec());

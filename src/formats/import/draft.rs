@@ -41,6 +41,8 @@ pub struct Draft {
     ports: FxHashMap<Place, PortDraft>,
     /// The node that it was discovered from, and the GUID of the port.
     pub origin: Option<(Guid, Guid)>,
+    /// The last line, if it has no line end, and so may have lost some of its rate.
+    pub unended_line: Option<usize>,
 }
 
 impl NodeDraft {
@@ -136,8 +138,11 @@ impl Draft {
         let peer = port.peer?;
         let complaint = match self.ports.get(&peer) {
             _ if place.1 == PortNumber::MANAGEMENT => "but port 0 takes no cable".to_owned(),
-            Some(far) if far.peer == Some(place) => return None,
-            Some(far) => format!("but line {} says otherwise", far.line),
+            Some(far) if far.peer != Some(place) => format!("but line {} says otherwise", far.line),
+            Some(far) if far.rate != port.rate && self.unended_line == Some(port.line) => {
+                format!("but not at the rate on line {}; is the file truncated?", far.line)
+            }
+            Some(_) => return None,
             None if self.index.contains_key(&peer.0) => {
                 "which lists no such cable; is the file truncated?".to_owned()
             }

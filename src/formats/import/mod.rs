@@ -34,7 +34,10 @@ pub fn topology(text: &str) -> Result<Topology, ParseError> {
         }
     };
     let unknown = "not a snapshot, a cache, ibnetdiscover's output or opensm-subnet.lst: it describes no nodes";
-    text.lines().find_map(recognise).ok_or_else(|| ParseError::new(unknown))?(text)?.finish()
+    let read = text.lines().find_map(recognise).ok_or_else(|| ParseError::new(unknown))?;
+    let mut draft = read(text)?;
+    draft.unended_line = (!text.ends_with('\n')).then(|| text.lines().count());
+    draft.finish()
 }
 
 /// Without the colour codes of a terminal's log, or the hard spaces of a copy from a web page.

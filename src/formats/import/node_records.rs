@@ -194,7 +194,10 @@ fn read_port(line: &mut Cursor<'_>) -> Result<(PortNumber, Option<Guid>), String
 
 fn read_lid(line: &mut Cursor<'_>, port: &mut PortDraft) -> Result<(), String> {
     port.info.set_lid(Lid(line.expect("lid")?.decimal("a LID")?));
-    port.info.set_lmc(line.expect("lmc")?.decimal("an LMC")?);
+    match line.expect("lmc")?.decimal("an LMC")? {
+        lmc @ 0..=7 => port.info.set_lmc(lmc),
+        lmc => return Err(format!("an LMC is at most 7, not {lmc}")),
+    }
     Ok(())
 }
 

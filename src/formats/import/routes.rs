@@ -124,7 +124,8 @@ impl RoutesReader {
         } else if let Some((_, rest)) = text.split_once("dump_ucast_routes: Switch") {
             self.start(Kind::EveryLid, number, Cursor(rest), Lid(0))
         } else if text.ends_with("lids dumped") {
-            self.end_with_count(line.decimal("a count")?)
+            let count = line.decimal("a count")?;
+            self.end_with_count(count, line.eat("valid"))
         } else {
             if let Some(Section { kind: Kind::Multicast { has_masks }, .. }) = &mut self.section {
                 *has_masks |= text.ends_with("Port Mask");
@@ -150,12 +151,13 @@ impl RoutesReader {
         Ok(())
     }
 
-    fn end_with_count(&mut self, count: usize) -> Result<(), String> {
+    /// ibroute counts its lines, and mostly calls them valid. OpenSM gives its last LID instead.
+    fn end_with_count(&mut self, count: usize, says_valid: bool) -> Result<(), String> {
         let section = self
             .section
             .take()
             .ok_or("the end of a table that has no heading; is a line missing?")?;
-        if count != section.entries && count != usize::from(section.top.0) {
+        if count != section.entries && (says_valid || count != usize::from(section.top.0)) {
             return Err(format!(
                 "the table says that it has {count} entries, but has {}",
                 section.entries

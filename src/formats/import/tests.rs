@@ -123,15 +123,12 @@ fn losing_any_cable_line_is_an_error() {
 
 #[test]
 fn a_truncated_file_is_never_half_a_fabric() {
-    let whole = cables(PLAIN).unwrap().len();
+    let whole = cables(PLAIN).unwrap();
     for text in TOPOLOGIES {
-        for length in (0..text.len()).step_by(29) {
-            assert!(
-                cables(&text[..length]).is_ok_and(|cables| cables.len() == whole)
-                    || topology(&text[..length]).is_err(),
-                "{}",
-                &text[..length]
-            );
+        assert_eq!(cables(text.trim_end()).as_ref(), Ok(&whole));
+        for length in (0..text.len()).filter(|at| at % 29 == 0 || at + 100 > text.len()) {
+            let cut = &text[..length];
+            assert!(cables(cut).ok().is_none_or(|cables| cables == whole), "{cut}");
         }
     }
     for text in TABLES {
@@ -148,6 +145,10 @@ fn contradictions_name_their_line() {
         "line 14: port 5 of 0x0002c90300020000 is cabled to port 1 of 0x0002c90300007000, but line 96 says otherwise"
     );
     assert!(topology(&PLAIN.repeat(2)).unwrap_err().message.contains("described a second time"));
+    assert_eq!(topology(&PLAIN.replacen("lmc 0", "lmc 8", 1)).unwrap_err().line, Some(10));
+    let gapped =
+        "Unicast lids [0x0-0x2] of switch Lid 1 guid 0x1 (a):\n0x0001 002\n2 valid lids dumped";
+    assert_eq!(routes(gapped).unwrap_err().line, Some(3));
     let foreign = tables(&TABLES[0].replace("0x0002c90300020000", "0x1")).unwrap_err();
     assert!(
         foreign.to_string().starts_with("line 1: the fabric has no switch 0x0000000000000001"),

@@ -167,3 +167,24 @@ fn a_file_that_is_no_fabric_is_named_with_the_cause() {
         assert_ne!(refused.status, 0);
     }
 }
+
+#[test]
+fn part_of_a_fabric_is_never_passed_over_in_silence() {
+    let file = NamedTempFile::new().unwrap();
+    let text = |name: &str| fs::read_to_string(format!("{FIXTURES}/{name}")).unwrap();
+    for (kind, id, is_refused) in [("Switch", 'S', true), ("Ca", 'H', false)] {
+        let island = format!("{kind} 2 \"{id}-0000000000000099\" # \"spare\"\n");
+        fs::write(&file, text("ibnetdiscover.txt") + &island).unwrap();
+        let listed = on_file(&file, "ibswitches");
+        assert!(listed.stderr.contains("1 of its 12 nodes, such as spare (0x"), "{listed:?}");
+        assert_eq!(listed.status != 0, is_refused);
+    }
+    let tables = text("dump_fts.txt");
+    fs::write(&file, &tables[..tables.rfind("Unicast").unwrap()]).unwrap();
+    let line = format!("--fabric-routes '{}' ibswitches", file.path().display());
+    let listed = on_fixture("ibnetdiscover.txt", &line);
+    assert!(
+        listed.stderr.contains("no table for 1 of the switches, such as MF0;leaf1"),
+        "{listed:?}"
+    );
+}
