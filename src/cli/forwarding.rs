@@ -60,9 +60,13 @@ pub async fn read_table(fabric: &Fabric, switch: &Node, selection: &Selection) -
 impl Context {
     /// Gives the tables, and then says what they lack. As in the legacy tools, a switch that does
     /// not answer is no failure; a local port or a file that cannot is one.
-    pub fn report_tables(&self, listing: Listing) -> Outcome {
+    pub fn report_tables(&self, mut listing: Listing) -> Outcome {
         let mut unread = listing.switches.iter().flat_map(|switch| &switch.unread);
         let failure = unread.find(|(_, error)| error.is_local()).map(|(_, error)| error.clone());
+        // A table that was not recorded is not an empty one.
+        listing
+            .switches
+            .retain(|switch| !switch.unread.iter().any(|(_, error)| error.is_not_recorded()));
         let complaints = listing.switches.iter().filter_map(|switch| {
             let ((_, error), count) = (switch.unread.first()?, switch.unread.len());
             let guid = switch.node.node_guid();

@@ -1,7 +1,7 @@
 //! The local adapter, for a fabric that has no driver to describe it.
 
 use crate::fabric::{Error, Fabric};
-use crate::model::{Adapter, AdapterPort};
+use crate::model::{Adapter, AdapterPort, Facts};
 use crate::transport::LocalPort;
 use crate::wire::smp::{MlnxExtPortInfo, NodeInfo, PortInfo};
 use crate::wire::{Rate, Route, Width};
@@ -14,6 +14,7 @@ pub async fn local_adapter(fabric: &Fabric, local: LocalPort) -> Result<Adapter,
     let vendor: Option<MlnxExtPortInfo> = fabric.get(here, local.number.into()).await.ok();
     let speed = info.speed(info.capabilities(), vendor.as_ref());
     let rate = Width::from_bit(info.width_active()).zip(speed);
+    let has_details = fabric.facts().contains(Facts::DETAILS);
     let port = AdapterPort {
         number: local.number,
         state: Some(local.state),
@@ -21,8 +22,8 @@ pub async fn local_adapter(fabric: &Fabric, local: LocalPort) -> Result<Adapter,
         rate: rate.map(|(width, speed)| Rate { width, speed }.into()),
         lid: Some(local.lid),
         lmc: Some(local.lmc),
-        sm_lid: Some(local.sm_lid),
-        capability_mask: Some(info.capability_mask()),
+        sm_lid: has_details.then_some(local.sm_lid),
+        capability_mask: has_details.then_some(info.capability_mask()),
         gid: Some(local.gid),
         link_layer: Some("InfiniBand".into()),
     };
@@ -31,9 +32,9 @@ pub async fn local_adapter(fabric: &Fabric, local: LocalPort) -> Result<Adapter,
         node_type: Some(node.node_type()),
         model: Some(format!("MT{}", node.device_id())).filter(|_| node.has_vendor_port_info()),
         firmware_version: None,
-        hardware_version: Some(format!("{:#x}", node.revision())),
+        hardware_version: has_details.then(|| format!("{:#x}", node.revision())),
         node_guid: Some(node.node_guid()),
-        system_guid: Some(node.system_guid()),
+        system_guid: fabric.facts().contains(Facts::SYSTEM_GUIDS).then_some(node.system_guid()),
         ports: vec![port],
     })
 }

@@ -1,5 +1,7 @@
 //! Nodes and their ports in the JSON of the commands that list a fabric.
 
+use std::num::NonZero;
+
 use serde_json::{Value, json};
 
 use crate::model::{NameMap, NodeId, PortId, Topology};
@@ -16,14 +18,15 @@ impl NodeJson<'_> {
     pub fn summary(self, id: NodeId) -> Value {
         let node = &self.topology[id];
         let port0 = node.port_info(PortNumber::MANAGEMENT).filter(|_| node.is_switch());
+        // What a text file does not say is zero, which is nobody's GUID or ID.
         json!({
             "node_guid": node.guid(),
-            "system_guid": node.info.system_guid(),
+            "system_guid": Some(node.info.system_guid()).filter(|guid| guid.0 != 0),
             "node_type": node.kind(),
             "name": self.names.text_of(node),
             "description": node.description,
-            "vendor_id": node.info.vendor_id(),
-            "device_id": node.info.device_id(),
+            "vendor_id": NonZero::new(node.info.vendor_id()),
+            "device_id": NonZero::new(node.info.device_id()),
             "port_count": node.info.port_count(),
             "lid": port0.and_then(|info| info.lid().assigned()),
             "lmc": port0.map(|info| info.lmc()),
@@ -46,6 +49,8 @@ impl NodeJson<'_> {
     fn port(self, id: PortId) -> Option<Value> {
         let (node, port) = (&self.topology[id.node], self.topology.port(id)?);
         let linked = port.info.filter(|info| info.is_link_up());
+        // Every real port supports some width, so one that does not came from a text file.
+        let detailed = linked.filter(|info| info.width_supported() != 0);
         Some(json!({
             "port": id.number,
             "port_guid": port.guid,
@@ -55,8 +60,8 @@ impl NodeJson<'_> {
             "physical_state": port.info.map(|info| info.physical_state()),
             "rate": node.rate(id.number),
             "vl_capacity": linked.map(|info| info.vl_capacity()),
-            "hoq_life": linked.map(|info| info.hoq_life()),
-            "vl_stall_count": linked.map(|info| info.vl_stall_count()),
+            "hoq_life": detailed.map(|info| info.hoq_life()),
+            "vl_stall_count": detailed.map(|info| info.vl_stall_count()),
             "peer": port.peer.map(|peer| self.end(peer)),
         }))
     }

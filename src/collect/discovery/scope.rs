@@ -12,6 +12,8 @@ pub struct Scope {
     pub hop_limit: Option<NonZeroU32>,
     /// Whether to read the vendor's port attribute, which tells FDR10 from QDR.
     pub vendor_port_info: bool,
+    /// Whether to ask every device for it, because their models are not known.
+    pub is_model_unknown: bool,
     /// Where replies return to, when the start is a LID.
     pub local_lid: Lid,
 }
@@ -19,7 +21,13 @@ pub struct Scope {
 /// The whole fabric, from the local port.
 impl Default for Scope {
     fn default() -> Self {
-        Self { start: Route::LOCAL, hop_limit: None, vendor_port_info: true, local_lid: Lid(0) }
+        Self {
+            start: Route::LOCAL,
+            hop_limit: None,
+            vendor_port_info: true,
+            is_model_unknown: false,
+            local_lid: Lid(0),
+        }
     }
 }
 
@@ -68,7 +76,7 @@ impl Scope {
 
     pub(super) fn reads_vendor_info(&self, node: &Node, port: PortNumber) -> bool {
         self.vendor_port_info
-            && node.info.has_vendor_port_info()
+            && (self.is_model_unknown || node.info.has_vendor_port_info())
             && node.end_port_info(port).is_some()
             && node.port_info(port).is_some_and(|info| info.may_be_fdr10(node.capabilities(port)))
     }

@@ -129,6 +129,17 @@ fn what_a_topology_file_does_not_say_is_not_made_up() {
     assert!(
         read("smpquery switchinfo 20").stdout.contains("LinearFdbTop:....................<not")
     );
+    assert_eq!(read("dump_fts").stdout, "");
+    assert!(read("ibstat").stdout.contains("SM lid: 0\n\t\tCapability mask: 0x00000000\n"));
+    let switch = &on_fixture("ibnetdiscover-p.txt", "--json iblinkinfo -S 0x0002c90300020000")
+        .json()["nodes"][0];
+    let port = &switch["ports"][1];
+    assert_eq!(port["rate"], "4xFDR10");
+    for unknown in
+        [&switch["system_guid"], &switch["vendor_id"], &switch["device_id"], &port["hoq_life"]]
+    {
+        assert!(unknown.is_null(), "{switch}");
+    }
     for line in [
         "smpquery pkeys 3",
         "ibroute 20",
