@@ -5,9 +5,9 @@ mod matching;
 use std::collections::BTreeSet;
 
 use self::matching::Matching;
-use super::{Counter, Missing, NameMap, NodeId, Parts, PortId, PortReading, Snapshot, Topology};
+use super::{Counter, Facts, NameMap, NodeId, Parts, PortId, PortReading, Snapshot, Topology};
 use crate::wire::smp::SmState;
-use crate::wire::{Lid, Rate};
+use crate::wire::{Lid, Rate, Speed};
 
 /// An `old` id belongs to the old topology, and a `new` one to the new.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub enum Change {
     NodeRemoved {
         old: NodeId,
     },
-    /// Its link is still up.
+    /// Its link is still up, or it is behind a switch whose link is.
     NodeSilent {
         old: NodeId,
     },
@@ -97,25 +97,24 @@ fn ends(topology: &Topology, (a, b): (PortId, PortId)) -> [PortId; 2] {
     if topology[a.node].is_switch() && !topology[b.node].is_switch() { [b, a] } else { [a, b] }
 }
 
+/// Without the vendor's attribute, which a cache lacks, FDR10 looks like QDR. Text names either.
+fn may_be_fdr10(snapshot: &Snapshot, port: PortId) -> bool {
+    let topology = &snapshot.topology;
+    snapshot.facts.contains(Facts::DETAILS)
+        && topology.rate(port).is_some_and(|rate| rate.speed == Speed::Qdr)
+        && topology.port(port).is_some_and(|port| port.vendor.is_none())
+}
+
 impl Comparison<'_> {
     fn nodes(&self) -> Vec<Change> {
         let (old, new) = (&self.old.topology, &self.new.topology);
-        let silent: BTreeSet<_> = new
-            .gaps
-            .iter()
-            .filter(|gap| gap.missing == Missing::Peer)
-            .map(|gap| gap.port)
-            .collect();
-        let is_silent = |id: NodeId| {
-            old[id].ports().any(|(_, port)| {
-                port.peer
-                    .and_then(|peer| self.matching.port(peer))
-                    .is_some_and(|end| silent.contains(&end))
-            })
-        };
-        let gone = old.nodes().filter(|&(id, _)| self.matching.node(id).is_none());
-        let gone = gone.map(|(old, _)| {
-            if is_silent(old) { Change::NodeSilent { old } } else { Change::NodeRemoved { old } }
+        let silent = self.silent_nodes();
+        let gone = old.node_ids().filter(|&id| self.matching.node(id).is_none()).map(|old| {
+            if silent.contains(&old) {
+                Change::NodeSilent { old }
+            } else {
+                Change::NodeRemoved { old }
+            }
         });
         let come = new
             .nodes()
@@ -124,6 +123,23 @@ impl Comparison<'_> {
         let replaced =
             self.matching.replacements.iter().map(|&(old, new)| Change::NodeReplaced { old, new });
         gone.chain(come).chain(replaced).collect()
+    }
+
+    /// The old nodes that may well be there still, but cannot be heard.
+    fn silent_nodes(&self) -> BTreeSet<NodeId> {
+        let old = &self.old.topology;
+        let links: BTreeSet<PortId> = self.new.topology.silent_links().collect();
+        let is_silent =
+            |&(id, _): &(PortId, _)| self.matching.port(id).is_some_and(|end| links.contains(&end));
+        let mut pending: Vec<NodeId> =
+            old.ports().filter(is_silent).filter_map(|(_, port)| Some(port.peer?.node)).collect();
+        let mut silent = BTreeSet::new();
+        while let Some(id) = pending.pop() {
+            if self.matching.node(id).is_none() && silent.insert(id) && old[id].is_switch() {
+                pending.extend(old.neighbours(id));
+            }
+        }
+        silent
     }
 
     fn cables(&self) -> Vec<Change> {
@@ -167,7 +183,12 @@ impl Comparison<'_> {
             let is_same_cable =
                 !old[near.node].is_switch() || new.peer(port) == self.matching.port(far);
             let (was, is) = (old.rate(near)?, new.rate(port)?);
-            (is_same_cable && was != is).then_some(Change::Rate { new: port, was, is })
+            let may_be = |snapshot, port, told: Rate, other: Rate| {
+                other == Rate { speed: Speed::Fdr10, ..told } && may_be_fdr10(snapshot, port)
+            };
+            let is_same =
+                was == is || may_be(self.old, near, was, is) || may_be(self.new, port, is, was);
+            (is_same_cable && !is_same).then_some(Change::Rate { new: port, was, is })
         })
     }
 
@@ -212,9 +233,11 @@ impl Comparison<'_> {
     }
 
     fn errors(&self) -> impl Iterator<Item = Change> {
-        self.old.counters.iter().filter_map(|(&old, before)| {
+        let replaced: BTreeSet<_> =
+            self.matching.replacements.iter().map(|&(old, _)| old).collect();
+        self.old.counters.iter().filter_map(move |(&old, before)| {
             let new = self.matching.port(old)?;
-            let is_replaced = self.matching.replacements.iter().any(|&(node, _)| node == old.node);
+            let is_replaced = replaced.contains(&old.node);
             let since = |after: &PortReading, counter| match (
                 before.value(counter)?,
                 after.value(counter)?,

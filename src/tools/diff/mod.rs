@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use self::report::Report;
 use crate::cli::{Context, Example, Extra, Needs, Outcome, Purpose, Status, Style, Tool};
 use crate::formats::load_fabric;
-use crate::model::{Parts, diff};
+use crate::model::{Parts, Snapshot, diff};
 
 const CHANGED: Status = Status(1);
 /// What may be lacking, as JSON and as text call it.
@@ -74,6 +74,8 @@ fn run(ctx: &Context) -> Outcome {
             not_compared.join(", ").replace('_', " ")
         ));
     }
+    warn_of_silence(ctx, &old, "earlier");
+    warn_of_silence(ctx, &new, "later");
 
     let changes = diff::changes(&old, &new, ctx.names());
     let report = Report { old: &old.topology, new: &new.topology, names: ctx.names() };
@@ -89,4 +91,16 @@ fn run(ctx: &Context) -> Outcome {
         },
     )?;
     Ok(if changes.is_empty() { Status::SUCCESS } else { CHANGED })
+}
+
+fn warn_of_silence(ctx: &Context, snapshot: &Snapshot, which: &str) {
+    let unanswered = snapshot.unanswered();
+    if let Some((&id, _)) = unanswered.first_key_value() {
+        ctx.warn(format_args!(
+            "in the {which} state {} of the nodes, such as {}, left some requests unanswered; \
+             their errors or routes may have changed unseen",
+            unanswered.len(),
+            ctx.names().label(&snapshot.topology[id])
+        ));
+    }
 }

@@ -2,7 +2,8 @@ use serde_json::json;
 
 use crate::cli::testing::{Run, run, run_on};
 use crate::model::Counter;
-use crate::transport::offline::{Builder, Offline, Subnet};
+use crate::transport::offline::{Builder, Fault, Faulty, Offline, Subnet};
+use crate::wire::perf::PortCounters;
 use crate::wire::smp::{NodeType, SmState};
 
 /// Two switches and the local host.
@@ -56,6 +57,42 @@ fn a_node_stands_for_its_cables() {
     let mut hung = with_host();
     hung.hang(hung.node("a"));
     assert_eq!(changes(with_host(), hung), [format!("node silent {host}, no longer answers")]);
+}
+
+#[test]
+fn what_is_behind_a_silent_switch_is_not_called_removed() {
+    let with_host = || base().host("a", ("right", 2)).build();
+    let mut hung = with_host();
+    hung.hang(hung.node("right"));
+    let changes = changes(with_host(), hung);
+    assert!(
+        changes.len() == 2 && changes.iter().all(|line| line.starts_with("node silent")),
+        "{changes:?}"
+    );
+}
+
+#[test]
+fn counters_that_could_not_be_read_are_admitted() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let (path, fabric) = (file.path().display(), Faulty::new(base().build()));
+    run_on(fabric.clone(), &format!("snapshot {path}"));
+    fabric.rule(|sent| sent.is::<PortCounters>().then_some(Fault::Lose));
+    let run = run_on(fabric, &format!("diff {path}"));
+    assert!(run.stderr.contains("in the later state 3 of the nodes"), "{run:?}");
+}
+
+#[test]
+fn a_cache_cannot_tell_fdr10_from_qdr() {
+    let at = |rate| base().link_rate(("left", 8), rate).build();
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = file.path().display();
+    run_on(Offline::new(at("4xFDR10")), &format!("ibnetdiscover --cache {path}"));
+    assert_eq!(run_on(Offline::new(at("4xFDR10")), &format!("diff {path}")).status, 0);
+    assert_eq!(run_on(Offline::new(at("1xFDR10")), &format!("diff {path}")).status, 1);
+    assert_eq!(
+        changes(at("4xFDR10"), at("4xQDR")),
+        ["rate left port 8 to right port 8: from 4xFDR10 to 4xQDR"]
+    );
 }
 
 #[test]
