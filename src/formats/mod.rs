@@ -25,6 +25,8 @@ pub mod page;
 pub mod plan;
 pub mod slurm;
 pub mod snapshot;
+#[cfg(test)]
+mod tests;
 pub mod thresholds;
 
 pub use error::{FileError, ParseError};

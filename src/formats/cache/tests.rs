@@ -1,5 +1,4 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 use crate::collect::discover;
@@ -95,12 +94,7 @@ fn no_m_key_is_stored() {
 }
 
 proptest! {
-    #![proptest_config(Config {
-        cases: 64,
-        rng_seed: RngSeed::Fixed(1),
-        failure_persistence: None,
-        ..Config::default()
-    })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn a_topology_reads_back(leaves in 1..5_u8, spines in 1..4_u8, hosts in 1..4_u8) {

@@ -65,11 +65,13 @@ const COMMANDS: &[&str] = &[
     "topology --format svg",
 ];
 
-/// Puts `byte` at `offset` in the payload of every reply whose number is `phase` modulo `period`.
+/// Puts `byte` at `offset` in the headers or the payload of every reply whose number is `phase`
+/// modulo `period`.
 #[derive(Clone, Copy, Debug)]
 struct Damage {
     period: usize,
     phase: usize,
+    is_in_headers: bool,
     offset: usize,
     byte: u8,
 }
@@ -77,12 +79,15 @@ struct Damage {
 fn damage() -> impl Strategy<Value = Damage> {
     let byte = prop_oneof![select(&[0, 1, 2, 0x80, 0xff][..]), any::<u8>()];
     let offset = prop_oneof![0..8_usize, 0..64_usize, 0..Mad::SIZE];
-    (1..8_usize, 0..8_usize, offset, byte).prop_map(|(period, phase, offset, byte)| Damage {
-        period,
-        phase: phase % period,
-        offset,
-        byte,
-    })
+    (1..8_usize, 0..8_usize, prop::bool::weighted(0.1), offset, byte).prop_map(
+        |(period, phase, is_in_headers, offset, byte)| Damage {
+            is_in_headers,
+            period,
+            phase: phase % period,
+            offset,
+            byte,
+        },
+    )
 }
 
 fn damaged_fabric(damages: Vec<Damage>) -> Faulty {
@@ -93,7 +98,13 @@ fn damaged_fabric(damages: Vec<Damage>) -> Faulty {
     fabric.patch(move |_, reply| {
         number += 1;
         for damage in damages.iter().filter(|damage| number % damage.period == damage.phase) {
-            reply.write_at(reply.class().payload_offset() + damage.offset, &[damage.byte]);
+            let payload = reply.class().payload_offset();
+            let at = if damage.is_in_headers {
+                damage.offset % payload
+            } else {
+                payload + damage.offset
+            };
+            reply.write_at(at, &[damage.byte]);
         }
     });
     fabric
