@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::finding::{Draft, Findings, Lacking, subject};
 use super::sets::group;
+use super::unresponsive::silent_manager;
 use super::words::{count, list, numbered, sample};
 use super::{Case, Check, Severity};
 use crate::model::{Facts, PortId};
@@ -18,6 +19,9 @@ pub fn subnet_managers(case: &Case, found: &mut Findings) -> Result<(), Lacking>
     match masters.map(|(port, _)| *port).collect::<Vec<_>>()[..] {
         [] if case.topology().manager_ports().any(is_unrecorded) => {
             return Err(Lacking("the saved fabric does not hold the subnet managers' states"));
+        }
+        [] if is_lost_in_silence(case, found) => {
+            found.leave_out("the master is behind a node that does not answer".to_owned());
         }
         [] => found.add(no_master(case, &managers)),
         [master] => misdirected_ports(case, master).for_each(|draft| found.add(draft)),
@@ -36,6 +40,12 @@ pub fn subnet_managers(case: &Case, found: &mut Findings) -> Result<(), Lacking>
         }
     }
     Ok(())
+}
+
+/// Whether an earlier finding has told of the master's loss.
+fn is_lost_in_silence(case: &Case, found: &Findings) -> bool {
+    let is_reported = |port| case.is_blamed(found, &[Check::Unresponsive], port);
+    case.topology().silent_links().all(is_reported) && silent_manager(case).is_some()
 }
 
 fn describe(case: &Case, managers: &[(PortId, SmInfo)]) -> Vec<String> {

@@ -10,11 +10,10 @@ use super::words::{count, list, numbered, sample};
 use super::{Case, LastSeen, Place, Severity};
 use crate::model::{Missing, NodeId, PortId};
 use crate::wire::Lid;
+use crate::wire::smp::PhysicalState;
 
 pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    for links in by_silent_node(case, silent_links(case)) {
-        found.add(silent_node(case, &links));
-    }
+    report_silent_links(case, found);
     let gaps = &case.topology().gaps;
     let unanswered = gaps.iter().filter_map(|gap| {
         let attribute = match gap.missing {
@@ -36,12 +35,60 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
     Ok(())
 }
 
+fn report_silent_links(case: &Case, found: &mut Findings) {
+    let (mut dead_cables, mut to_silent_nodes) = (BTreeSet::new(), Vec::new());
+    for link in silent_links(case) {
+        let Some(far) = link.answering_end(case) else {
+            to_silent_nodes.push(link);
+            continue;
+        };
+        match case.info(far).map(|info| info.physical_state()) {
+            Some(PhysicalState::Disabled) => {}
+            Some(PhysicalState::LinkUp) => {
+                dead_cables.insert([link.port.min(far), link.port.max(far)]);
+            }
+            // The cable has left the port where it was last seen.
+            _ => to_silent_nodes.push(SilentLink { last_seen: None, ..link }),
+        }
+    }
+    dead_cables.into_iter().for_each(|ends| found.add(dead_cable(case, ends)));
+    let manager = silent_manager(case);
+    for links in by_silent_node(case, to_silent_nodes) {
+        found.add(silent_node(case, &links, manager));
+    }
+}
+
 /// A link to a silent node, and the clues to which node that is.
 struct SilentLink {
     port: PortId,
     last_seen: Option<LastSeen>,
     /// The LIDs that are routed into it, and that no port which answered has.
     lost_lids: Vec<Lid>,
+}
+
+impl SilentLink {
+    /// Its far end, if that is on a switch which answers over other links.
+    fn answering_end(&self, case: &Case) -> Option<PortId> {
+        let LastSeen { place, .. } = self.last_seen.as_ref().filter(|seen| seen.is_switch)?;
+        let far = case.topology().by_guid(place.node_guid)?.port(place.port);
+        case.topology().peer(far).is_none().then_some(far)
+    }
+}
+
+/// The master's LID, if no subnet manager is in sight and every route to it ends in silence.
+pub fn silent_manager(case: &Case) -> Option<Lid> {
+    let topology = case.topology();
+    let silent: BTreeSet<_> = topology.silent_links().collect();
+    if silent.is_empty() || topology.manager_ports().next().is_some() {
+        return None;
+    }
+    let pointers = topology.end_ports().filter_map(|(_, port)| port.info?.sm_lid().assigned());
+    let (lid, _) = commonest(pointers)?;
+    let goes_on = |port| topology.peer(port).is_some_and(|peer| topology[peer.node].is_switch());
+    let tables = case.snapshot.unicast.iter();
+    let exits = tables.filter_map(|(switch, table)| Some(switch.port(table.port(lid)?)));
+    let ends: BTreeSet<_> = exits.filter(|&port| !goes_on(port)).collect();
+    (!ends.is_empty() && ends.is_subset(&silent)).then_some(lid)
 }
 
 fn silent_links(case: &Case) -> Vec<SilentLink> {
@@ -130,7 +177,7 @@ fn usually_leads_to_host(case: &Case, port: PortId) -> bool {
     peers.map(|peer| if topology[peer.node].is_switch() { -1 } else { 1 }).sum::<i32>() > 0
 }
 
-fn silent_node(case: &Case, links: &[SilentLink]) -> Draft {
+fn silent_node(case: &Case, links: &[SilentLink], manager: Option<Lid>) -> Draft {
     let near = case.ends(links.iter().map(|link| link.port));
     let seen: Vec<_> = links.iter().filter_map(|link| link.last_seen.as_ref()).collect();
     let lost_lids: BTreeSet<_> = links.iter().flat_map(|link| &link.lost_lids).collect();
@@ -140,10 +187,13 @@ fn silent_node(case: &Case, links: &[SilentLink]) -> Draft {
         None if links.len() == 1 => "The node".to_owned(),
         None => "A node, probably one switch,".to_owned(),
     };
-    let message = match near.as_slice() {
+    let mut message = match near.as_slice() {
         [only] => format!("{who} behind {only} does not answer, though the link is up"),
         all => format!("{who} does not answer, though {} to it are up", count(all.len(), "link")),
     };
+    if let Some(lid) = manager.filter(|lid| lost_lids.contains(lid)) {
+        message += &format!("; the master subnet manager, at LID {lid}, is lost with it");
+    }
     let mut evidence = sample(links.iter().map(|link| match &link.last_seen {
         Some(seen) => format!("{} last led to {}", case.place(link.port), seen.place),
         None => format!("no answer beyond {}", case.place(link.port)),
@@ -166,6 +216,22 @@ fn silent_node(case: &Case, links: &[SilentLink]) -> Draft {
         ports: ends.collect(),
         evidence,
         advice: format!("{remedy}. {reset} retrains a link."),
+    }
+}
+
+fn dead_cable(case: &Case, ends: [PortId; 2]) -> Draft {
+    let ports = ends.map(|end| case.place(end));
+    let reset = case.ibportstate(ends[0], "reset");
+    Draft {
+        severity: Severity::Error,
+        subject: subject(&ports),
+        message: format!(
+            "Nothing answers over {} <-> {}, though both switches answer over other links",
+            ports[0], ports[1]
+        ),
+        ports: ports.into(),
+        evidence: vec!["both ends say that the link is up".to_owned()],
+        advice: format!("Retrain it with {reset}. If it stays so, replace the cable."),
     }
 }
 

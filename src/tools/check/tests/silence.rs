@@ -1,7 +1,7 @@
 use super::*;
 use crate::transport::offline::Fault;
-use crate::wire::Class;
 use crate::wire::smp::{NodeInfo, PhysicalState};
+use crate::wire::{Attribute, Class, Layout};
 
 fn hung(mut subnet: Subnet, names: &[&str]) -> Faulty {
     names.iter().for_each(|name| subnet.hang(subnet.node(name)));
@@ -79,4 +79,47 @@ fn a_fabric_that_cannot_be_seen_is_not_healthy() {
     subnet.set_physical_state(subnet.port(("leaf001", 1)), PhysicalState::Disabled);
     let checked = check(subnet, "");
     assert_eq!((checked.status, text(&checked.json["error"]["kind"])), (3, "port_down"));
+}
+
+#[test]
+fn a_hung_manager_is_not_also_a_missing_one() {
+    for name in ["node00001", "leaf001"] {
+        let mut subnet = Builder::fat_tree(4, 4, 4).local(("node00009", 1)).build();
+        subnet.hang(subnet.node(name));
+        let fabric = without_sa(Faulty::new(subnet));
+        check_on(&fabric, "").only("error unresponsive").says("subnet manager, at LID 1");
+        check_on(&fabric, "--skip unresponsive").only("error sm");
+    }
+}
+
+/// Nothing crosses the cable from port 6 of leaf003 to port 3 of spine002.
+fn with_dead_cable() -> Faulty {
+    let fabric = Faulty::new(tree());
+    fabric.rule(|sent| {
+        let path = sent.packet.mad.path().filter(|_| sent.is::<NodeInfo>())?.to_string();
+        (path.ends_with(",6,3") || path.ends_with(",3,6")).then_some(Fault::Lose)
+    });
+    fabric
+}
+
+#[test]
+fn a_dead_cable_between_switches_that_answer_is_one_finding() {
+    let checked = check_on(&with_dead_cable(), "");
+    let found = checked.only("error unresponsive").says("both switches answer");
+    assert_eq!(found.ports(), ["leaf003/6", "spine002/3"]);
+}
+
+#[test]
+fn a_switch_that_has_disabled_its_end_of_a_cable_is_not_silent() {
+    let fabric = with_dead_cable();
+    let leaf = fabric.subnet(|it| it.node("leaf003"));
+    fabric.patch(move |sent, reply| {
+        if sent.is::<PortInfo>() && sent.node == Some(leaf) && reply.modifier() & 0xff == 6 {
+            let mut info: PortInfo = reply.attribute();
+            info.set_physical_state(PhysicalState::Disabled);
+            reply.write_at(PortInfo::OFFSET, info.bytes());
+        }
+    });
+    let checked = check_on(&fabric, "--only unresponsive,link-state");
+    assert_eq!(checked.only("info link-state").ports(), ["leaf003/6"]);
 }
