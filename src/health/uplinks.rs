@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 use super::finding::{Draft, Findings, Lacking, subject};
 use super::sets::{commonest, group};
 use super::tree::cables;
-use super::words::{count, list, numbered};
-use super::{Case, Check, Severity};
+use super::words::{count, list, numbered, sample};
+use super::{Case, Check, Place, Severity};
 use crate::model::{NodeId, PortId};
 use crate::wire::PortNumber;
 
 struct Switch {
     id: NodeId,
     uplinks: Vec<PortNumber>,
-    /// Where its uplinks lead, in order.
-    above: Vec<NodeId>,
+    /// Where its uplinks lead.
+    above: BTreeSet<NodeId>,
 }
 
 impl Switch {
@@ -24,9 +24,7 @@ impl Switch {
             case.topology()[peer.node].is_switch() && !case.tree().is_above(id, peer.node)
         };
         let uplinks = cables(case.topology(), id).filter(|&(_, peer)| is_up(peer));
-        let (uplinks, mut above): (Vec<_>, Vec<_>) =
-            uplinks.map(|(port, peer)| (port.number, peer.node)).unzip();
-        above.sort_unstable();
+        let (uplinks, above) = uplinks.map(|(port, peer)| (port.number, peer.node)).unzip();
         Self { id, uplinks, above }
     }
 
@@ -36,6 +34,25 @@ impl Switch {
     }
 }
 
+/// A switch with fewer uplinks than its like.
+struct Shortfall {
+    switch: NodeId,
+    uplinks: usize,
+    usual: usize,
+    /// How many of its like have all their uplinks.
+    whole: usize,
+    /// Its ports without a link, where most of those have an uplink.
+    empty_ports: Vec<PortId>,
+    suspect: Suspect,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Suspect {
+    CablesOf(NodeId),
+    /// No switch that leads to these has all its uplinks, so one more of these is missing.
+    TierOf(BTreeSet<NodeId>),
+}
+
 pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
     let tree = case.tree();
     let switches = case.topology().switches().filter(|(id, _)| tree.hosts_served(*id) > 0);
@@ -43,31 +60,41 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
         let model = (node.info.vendor_id(), node.info.device_id(), node.info.port_count());
         ((model, tree.tier(id), tree.hosts_served(id)), Switch::new(case, id))
     });
-    for mut alike in group(by_kind).into_values() {
-        alike.retain(|switch| switch.has_tier_above(case));
-        for draft in compare(case, found, &alike) {
-            found.add(draft);
-        }
+    let by_kind = group(by_kind.filter(|(_, switch)| switch.has_tier_above(case)));
+    let shortfalls = by_kind.values().flat_map(|alike| compare(case, found, alike));
+    for together in group(shortfalls.map(|short| (short.suspect.clone(), short))).values() {
+        found.add(draft(case, together));
     }
     Ok(())
 }
 
-fn compare(case: &Case, found: &Findings, alike: &[Switch]) -> Vec<Draft> {
+fn compare(case: &Case, found: &Findings, alike: &[Switch]) -> Vec<Shortfall> {
     let Some((usual, _)) = commonest(alike.iter().map(|switch| switch.uplinks.len())) else {
         return Vec::new();
     };
     let (whole, short): (Vec<_>, Vec<_>) = alike.iter().partition(|s| s.uplinks.len() >= usual);
     let short = short.into_iter().filter(|s| s.uplinks.len() + excused(case, found, s.id) < usual);
-    let above_the_whole: BTreeSet<_> = whole.iter().flat_map(|switch| &switch.above).collect();
-    let mut drafts = Vec::new();
-    for (above, switches) in group(short.map(|switch| (&switch.above, switch))) {
-        // When all the switches of a pod lack the same, the cause is in the tier above them.
-        let is_pod = above.iter().all(|upper| !above_the_whole.contains(upper));
-        for together in switches.chunks(if is_pod { switches.len() } else { 1 }) {
-            drafts.push(draft(case, together, &whole, usual));
+    let above_the_whole = whole.iter().flat_map(|switch| &switch.above).copied().collect();
+    let is_usually_up = |number: &PortNumber| {
+        whole.iter().filter(|switch| switch.uplinks.contains(number)).count() * 2 > whole.len()
+    };
+    let shortfall = |switch: &Switch| {
+        let ports = PortNumber::external(case.topology()[switch.id].info.port_count());
+        let ports = ports.filter(is_usually_up).map(|number| switch.id.port(number));
+        Shortfall {
+            switch: switch.id,
+            uplinks: switch.uplinks.len(),
+            usual,
+            whole: whole.len(),
+            empty_ports: ports.filter(|&port| case.topology().peer(port).is_none()).collect(),
+            suspect: if switch.above.is_disjoint(&above_the_whole) {
+                Suspect::TierOf(switch.above.clone())
+            } else {
+                Suspect::CablesOf(switch.id)
+            },
         }
-    }
-    drafts
+    };
+    short.map(shortfall).collect()
 }
 
 /// How many of a switch's links may be uplinks that are unknown or already reported as lost.
@@ -82,41 +109,52 @@ fn excused(case: &Case, found: &Findings, switch: NodeId) -> usize {
     ports.filter(|&number| is_excused(switch.port(number))).count()
 }
 
-fn draft(case: &Case, short: &[&Switch], whole: &[&Switch], usual: usize) -> Draft {
-    let first = short[0];
-    let is_usually_up = |number: &PortNumber| {
-        whole.iter().filter(|switch| switch.uplinks.contains(number)).count() * 2 > whole.len()
-    };
-    let empty_ports = |switch: NodeId| {
-        let ports = PortNumber::external(case.topology()[switch].info.port_count());
-        let ports = ports.filter(is_usually_up).map(move |number| switch.port(number));
-        ports.filter(|&port| case.topology().peer(port).is_none())
-    };
-    let switches: Vec<_> = short.iter().map(|switch| case.switch_place(switch.id)).collect();
-    let mut ports = case.ends(short.iter().flat_map(|switch| empty_ports(switch.id)));
-    let mut evidence = vec![format!(
-        "compared with {} of the same model and tier, serving {} each",
-        count(whole.len(), "switch"),
-        count(case.tree().hosts_served(first.id), "host"),
-    )];
-    if ports.is_empty() {
-        ports.clone_from(&switches);
-    } else {
-        let numbers: BTreeSet<_> = ports.iter().map(|place| place.port).collect();
-        evidence.push(format!("no link on {}, where they have uplinks", numbered("port", numbers)));
+impl Shortfall {
+    fn describe(&self, case: &Case) -> String {
+        let (switch, uplinks) = (case.label(self.switch), count(self.uplinks, "uplink"));
+        format!("{switch} has {uplinks}, where others have {}", self.usual)
     }
-    let (verb, suspect) = match short {
-        [_] => ("has", "Look for a cable that is loose, failed or was never plugged in"),
-        _ => ("each have", "A switch above them is probably off"),
+
+    fn evidence(&self, case: &Case) -> Vec<String> {
+        let compared = format!(
+            "compared with {} of the same model and tier, serving {} each",
+            count(self.whole, "switch"),
+            count(case.tree().hosts_served(self.switch), "host"),
+        );
+        let numbers = numbered("port", self.empty_ports.iter().map(|port| port.number));
+        let empty = format!("no link on {numbers}, where they have uplinks");
+        [compared].into_iter().chain((!self.empty_ports.is_empty()).then_some(empty)).collect()
+    }
+
+    fn places(&self, case: &Case) -> Vec<Place> {
+        match self.empty_ports[..] {
+            [] => vec![case.switch_place(self.switch)],
+            _ => case.ends(self.empty_ports.iter().copied()),
+        }
+    }
+}
+
+fn draft(case: &Case, together: &[Shortfall]) -> Draft {
+    let switches: Vec<_> = together.iter().map(|short| case.switch_place(short.switch)).collect();
+    let (message, evidence, suspect) = match together {
+        [only] => (
+            only.describe(case),
+            only.evidence(case),
+            "Look for a cable that is loose, failed or was never plugged in",
+        ),
+        all => (
+            format!("{} have fewer uplinks than their like", list(&switches)),
+            sample(all.iter().map(|short| short.describe(case))),
+            "A switch above them is probably off",
+        ),
     };
-    let (uplinks, address) =
-        (count(first.uplinks.len(), "uplink"), case.topology()[first.id].guid());
+    let guid = switches[0].node_guid;
     Draft {
         severity: Severity::Warning,
         subject: subject(&switches),
-        message: format!("{} {verb} {uplinks}, where others have {usual}", list(&switches)),
-        ports,
+        message,
+        ports: together.iter().flat_map(|short| short.places(case)).collect(),
         evidence,
-        advice: format!("{suspect}. `ibdiag iblinkinfo -S {address}` lists the ports."),
+        advice: format!("{suspect}. `ibdiag iblinkinfo -S {guid}` lists the ports."),
     }
 }

@@ -107,3 +107,26 @@ fn a_spine_that_is_off_is_one_finding_for_its_pod() {
     let checked = check(three_tiers("spine21"), "--only uplinks");
     assert_eq!(checked.only("warning uplinks").ports(), ["leaf20/4", "leaf21/4"]);
 }
+
+#[test]
+fn a_core_that_is_off_is_one_finding_for_pods_of_any_size() {
+    let cores = ["core00", "core10", "core11", "core20", "core21"];
+    let mut builder = cores.iter().fold(Builder::new(), |it, core| it.switch(core, 8));
+    for (pod, hosts) in [(1, 2), (2, 2), (3, 1)] {
+        let leaf = format!("leaf{pod}");
+        builder = builder.switch(&leaf, 8);
+        for port in 1..=hosts {
+            builder = builder.host(&format!("node{pod}{port}"), (&leaf, port));
+        }
+        for plane in 0..3 {
+            let spine = format!("spine{pod}{plane}");
+            builder = builder.switch(&spine, 8).cable((&leaf, 5 + plane), (&spine, 1));
+            let above = cores.iter().filter(|core| core.starts_with(&format!("core{plane}")));
+            for (port, core) in (2..).zip(above) {
+                builder = builder.cable((&spine, port), (core, pod));
+            }
+        }
+    }
+    let checked = check(builder.build(), "--only uplinks");
+    assert_eq!(checked.only("warning uplinks").ports(), ["spine10/3", "spine20/3", "spine30/3"]);
+}
