@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 
 use super::errors::{Total, readings};
 use super::finding::{Draft, Findings, Lacking};
@@ -28,34 +29,57 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
         if case.is_blamed(found, &[Check::Unresponsive], port) {
             continue;
         }
+        let threshold = own_threshold.unwrap_or(DEFAULT_THRESHOLD);
         let total = Total::of(case, port, reading, WAIT);
-        let high = total.filter(|total| {
-            total.saturated || total.count > own_threshold.unwrap_or(DEFAULT_THRESHOLD)
-        });
-        match (waiting_now(case, port), high) {
-            (Some(text), _) => _ = congested.insert(port, text),
-            (None, Some(total)) if own_threshold.is_some_and(|limit| total.count > limit) => {
+        let high = total.filter(|total| total.saturated || total.count > threshold);
+        match (Rise::of(case, port), high) {
+            (Some(rise), _) if rise.is_much() => _ = congested.insert(port, rise.to_string()),
+            (_, Some(total)) if own_threshold.is_some_and(|limit| total.count > limit) => {
                 congested.insert(port, describe(&total));
             }
-            (None, Some(total)) => noted.push((port, total)),
-            (None, None) => {}
+            (Some(rise), _) if rise.ticks > threshold => {
+                noted.push((rise.ticks, port, rise.to_string()));
+            }
+            (_, Some(total)) => noted.push((total.count, port, describe(&total))),
+            (_, None) => {}
         }
     }
     for ports in hot_spots(case, found, congested.keys().copied().collect()) {
         found.add(hot_spot(case, &ports, &congested));
     }
     if !noted.is_empty() {
-        found.add(past_waits(case, noted));
+        found.add(harmless_waits(case, noted));
     }
     Ok(())
 }
 
-fn waiting_now(case: &Case, port: PortId) -> Option<String> {
-    let movement = case.movements.get(&port)?;
-    let (ticks, seconds) = (movement.increase(WAIT)?.at_least, movement.duration.as_secs_f64());
-    let words = movement.increase(Counter::TransmitDataWords).map_or(0, |sent| sent.at_least);
-    let is_much = ticks as f64 >= TICKS_PER_SECOND * seconds && ticks >= words / WORDS_PER_TICK;
-    (ticks > 0 && is_much).then(|| format!("rose by {ticks} in {seconds:.1} s"))
+/// How long a port waited during the interval, and how much it sent.
+struct Rise {
+    ticks: u64,
+    words: u64,
+    seconds: f64,
+}
+
+impl Rise {
+    fn of(case: &Case, port: PortId) -> Option<Self> {
+        let movement = case.movements.get(&port)?;
+        Some(Self {
+            ticks: Some(movement.increase(WAIT)?.at_least).filter(|&ticks| ticks > 0)?,
+            words: movement.increase(Counter::TransmitDataWords).map_or(0, |sent| sent.at_least),
+            seconds: movement.duration.as_secs_f64(),
+        })
+    }
+
+    fn is_much(&self) -> bool {
+        self.ticks as f64 >= TICKS_PER_SECOND * self.seconds
+            && self.ticks >= self.words / WORDS_PER_TICK
+    }
+}
+
+impl fmt::Display for Rise {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "rose by {} in {:.1} s", self.ticks, self.seconds)
+    }
 }
 
 fn describe(total: &Total) -> String {
@@ -125,20 +149,21 @@ fn hot_spot(case: &Case, ports: &[PortId], waits: &BTreeMap<PortId, String>) -> 
     }
 }
 
-fn past_waits(case: &Case, mut totals: Vec<(PortId, Total)>) -> Draft {
-    totals.sort_by_key(|(_, total)| Reverse(total.count));
-    let line = |(port, total): &(PortId, Total)| {
-        format!("{}: {} {}", case.cable(*port), WAIT.label(), describe(total))
-    };
+/// Each port comes with its number of ticks, and with that in words.
+fn harmless_waits(case: &Case, mut waits: Vec<(u64, PortId, String)>) -> Draft {
+    waits.sort_by_key(|(ticks, ..)| Reverse(*ticks));
+    let lines = waits
+        .iter()
+        .map(|(_, port, text)| format!("{}: {} {text}", case.cable(*port), WAIT.label()));
     Draft {
         severity: Severity::Info,
         subject: "totals".to_owned(),
         message: format!(
-            "Transmit wait is high on {} from past traffic",
-            count(totals.len(), "port")
+            "Transmit wait is high on {}, from past traffic or brief waits",
+            count(waits.len(), "port")
         ),
-        ports: case.ends(totals.iter().map(|(port, _)| *port)),
-        evidence: sample(totals.iter().map(line)),
-        advice: "Check with --interval under load, to see whether they still wait.".to_owned(),
+        ports: case.ends(waits.iter().map(|(_, port, _)| *port)),
+        evidence: sample(lines),
+        advice: "Check with --interval under load, to see whether they wait much.".to_owned(),
     }
 }

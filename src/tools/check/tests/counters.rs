@@ -79,7 +79,8 @@ fn waits_that_are_past_or_slight_are_no_warning() {
     check(counted(("leaf002", 1), Counter::TransmitWait, 1 << 30), "").only("info congestion");
     let mut busy = rising(&[("leaf002", 1)], Counter::TransmitWait, 1_000_000);
     busy.stream(busy.port(("node00006", 1)), busy.port(("node00005", 1)), 20_000_000_000);
-    check(busy, "").assert_healthy();
+    check(busy, "").only("info congestion").says("rose by");
+    check(rising(&[("leaf002", 1)], Counter::TransmitWait, 500), "").assert_healthy();
 }
 
 #[test]
