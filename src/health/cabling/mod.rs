@@ -10,7 +10,8 @@ use super::finding::{Draft, Findings, Lacking, digest};
 use super::sets::group;
 use super::words::{count, sample};
 use super::{Case, Check, Place, Severity};
-use crate::model::{Plan, PlannedCable, PortId, harmless};
+use crate::model::{Plan, PlannedCable, PortId, Socket, harmless};
+use crate::wire::smp::NodeDescription;
 use index::{Candidates, Index, normal};
 
 /// A device that is absent from this many of its cables has one finding for them all.
@@ -56,7 +57,11 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
     mentioned.extend(rows.iter().flat_map(Row::ports));
 
     const CAUSES: &[Check] = &[Check::Unresponsive, Check::DuplicateGuid, Check::Changed];
-    let is_explained = |row: &Row| row.ports().any(|port| case.is_blamed(found, CAUSES, port));
+    let silent = silent_names(case);
+    let is_explained = |row: &Row| {
+        row.ports().any(|port| case.is_blamed(found, CAUSES, port))
+            || row.absent_devices().any(|name| silent.contains(&normal(name)))
+    };
     let (by_device, mut rows) = by_absent_device(rows);
     rows.retain(|row| !is_explained(row));
     let devices = by_device.values().filter(|(_, rows)| !rows.iter().any(is_explained));
@@ -72,6 +77,18 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
     drafts.extend(unplanned(case, &mentioned));
     drafts.into_iter().for_each(|draft| found.add(draft));
     Ok(())
+}
+
+/// The names that a plan may have for the switches which do not answer. A plan of the hosts alone
+/// has no other port that leads to them.
+fn silent_names(case: &Case) -> BTreeSet<String> {
+    let switches = case.last_seen.values().filter(|seen| seen.is_switch);
+    let names = switches.flat_map(|seen| {
+        let name = seen.place.node();
+        let short = NodeDescription::from(name.as_str()).short_name();
+        [name, seen.place.node_guid.to_string()].into_iter().chain(short)
+    });
+    names.map(|name| normal(&name)).collect()
 }
 
 /// The ports that are cabled as planned, and the rest of the plan.
@@ -192,7 +209,10 @@ fn misplaced_or_missing(case: &Case, row: &Row) -> Draft {
         ("misplaced", "Move the cable, or correct the plan.")
     };
     let absent = row.cable.ends.iter().zip(row.ends).filter(|(_, found)| found.node_count() == 0);
-    let absent = absent.map(|(end, _)| format!("nothing in the fabric goes by the name of {end}"));
+    let absent = absent.map(|(end, _)| match end.socket {
+        Socket::Port(_) => format!("{} is not in the fabric", harmless(&end.device)),
+        _ => format!("{end} is not in the fabric"),
+    });
     let found = actual.iter().map(|actual| format!("found {actual}"));
     let instead = actual.first().map(|actual| format!(", but found {actual}")).unwrap_or_default();
     Draft {

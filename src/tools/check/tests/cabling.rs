@@ -73,6 +73,15 @@ fn a_hung_host_is_not_also_a_missing_cable() {
 }
 
 #[test]
+fn a_hung_leaf_is_not_also_absent_from_a_plan_of_the_hosts() {
+    let rows = (1..=4).map(|port| format!("node{:05},mlx5_0,LEAF002,Port {port}\n", port + 4));
+    let mut subnet = tree();
+    subnet.hang(subnet.node("leaf002"));
+    let checked = against(&String::from_iter(rows), subnet);
+    assert_eq!(checked.kinds(), ["error unresponsive", "info cabling"]);
+}
+
+#[test]
 fn a_saved_fabric_is_a_plan() {
     let saved = snapshot_of(fabric(&[1, 2, 3], 20));
     check(fabric(&[1, 2, 3], 20), &option("plan", &saved)).assert_healthy();
