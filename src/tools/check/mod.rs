@@ -78,10 +78,11 @@ fn run(ctx: &Context) -> Outcome {
     }
 
     let report = Report::new(&case, &request, health::diagnose(&case, &request.checks));
-    ctx.report(|out| report.write(out, ctx.terminals.colour), || report.json())?;
+    // The page comes first, so that "Healthy" never goes with the status of a failure.
     if let Some(path) = &request.html {
         write_atomically(path, |out| html::page(&report).write(out))?;
     }
+    ctx.report(|out| report.write(out, ctx.terminals.colour), || report.json())?;
     Ok(report.verdict.status())
 }
 

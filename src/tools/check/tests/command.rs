@@ -125,6 +125,7 @@ fn bad_usage_is_status_3() {
     ] {
         let run = run_on(Faulty::new(tree()), &format!("check {options}"));
         assert!(run.status == 3 && !run.stderr.is_empty(), "{options}: {run:?}");
+        assert_eq!(run.stdout, "", "{options}");
     }
 }
 
