@@ -1,5 +1,6 @@
 //! Uplinks that are equally good, and unequally used.
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
 
@@ -9,12 +10,15 @@ use super::network::{Channel, Lead, Network, Step, SwitchIndex};
 use crate::health::finding::{Draft, Findings, Lacking};
 use crate::health::sets::group;
 use crate::health::words::{count, sample};
-use crate::health::{Case, Severity};
+use crate::health::{Case, Place, Severity};
 use crate::wire::PortNumber;
 
-/// The busiest uplink must have this many times the mean of the others, and this many more.
+/// An uplink is crowded with this many times the mean of the others.
 const FACTOR: u64 = 2;
+/// A smaller difference from that mean is no imbalance.
 const MARGIN: u64 = 4;
+/// More switches with uneven tables than this have one cause, and one finding.
+const MOST_APART: usize = 3;
 
 /// A channel to a higher tier, and the switch there.
 type Uplink = (Channel, SwitchIndex);
@@ -23,31 +27,40 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
     let routing = super::routing(case)?;
     let network = &routing.network;
     let positions = positions(network);
-    // Uplinks are equal if they run at one rate, to switches that are as far from every host.
-    let uneven = |uplinks: &[Uplink], share: &dyn Fn(Channel) -> u64| {
-        let by_kind = uplinks.iter().map(|&(channel, upper)| {
-            let rate = case.topology().rate(network.port(channel));
-            (
-                (rate.map(|rate| (rate.speed, rate.width)), positions[upper]),
-                (share(channel), channel),
-            )
-        });
-        group(by_kind).into_values().find_map(Shares::uneven)
-    };
-    let mut by_routes = Vec::new();
+    let (mut by_table, mut by_routes) = (Vec::new(), Vec::new());
     for switch in 0..network.switches.len() {
         let uplinks = uplinks(case, network, switch);
         if uplinks.len() < 2 {
             continue;
         }
+        // Uplinks are equal if they run at one rate, to switches that are as far from every host.
+        let equals = group(uplinks.into_iter().map(|(channel, upper)| {
+            let rate = case.topology().rate(network.port(channel));
+            ((rate.map(|rate| (rate.speed, rate.width)), positions[upper]), channel)
+        }));
         let (lids, first) = (host_lids(network, switch), network.switches[switch].channels.start);
-        match uneven(&uplinks, &|channel| lids[channel - first]) {
-            Some(shares) => found.add(uneven_table(case, network, &shares)),
-            None => by_routes.extend(uneven(&uplinks, &|channel| routing.trace.load[channel])),
+        let routes = |channel: Channel| routing.trace.load[channel];
+        // dfsssp and nue leave tables uneven in order to make the routes even.
+        let table = equals.values().find_map(|equal| {
+            let is_unused = equal.iter().all(|&channel| routes(channel) == 0);
+            Imbalance::among(equal, |channel| lids[channel - first])
+                .filter(|_| is_unused || Imbalance::among(equal, routes).is_some())
+        });
+        match table {
+            Some(table) => by_table.push(table),
+            // An uplink seems idle too if its routes could not be followed to their end.
+            None => by_routes.extend(equals.values().find_map(|equal| {
+                Imbalance::among(equal, routes).filter(|imbalance| imbalance.share > 0)
+            })),
         }
     }
+    if by_table.len() > MOST_APART {
+        found.add(uneven_tables(case, network, &by_table));
+    } else {
+        by_table.iter().for_each(|table| found.add(uneven_table(case, network, table)));
+    }
     if !by_routes.is_empty() {
-        found.add(uneven_routes(case, network, by_routes));
+        found.add(uneven_routes(case, network, &by_routes));
     }
     Ok(())
 }
@@ -105,54 +118,56 @@ fn positions(network: &Network) -> Vec<u64> {
     hashers.iter().map(Hasher::finish).collect()
 }
 
-/// How much each of some equal uplinks carries, the busiest first.
-struct Shares(Vec<(u64, Channel)>);
+/// One of some equal uplinks that is crowded, or that is idle while the others are not.
+struct Imbalance {
+    channel: Channel,
+    share: u64,
+    mean_of_others: u64,
+    /// Of them all, the busiest first.
+    shares: Vec<(u64, Channel)>,
+}
 
-impl Shares {
-    fn uneven(mut shares: Vec<(u64, Channel)>) -> Option<Self> {
-        shares.sort_by_key(|&(share, channel)| (std::cmp::Reverse(share), channel));
-        let shares = Self(shares);
-        let (most, mean) = (shares.most(), shares.mean_of_others()?);
-        (most > mean * FACTOR && most >= mean + MARGIN).then_some(shares)
-    }
-
-    fn most(&self) -> u64 {
-        self.0[0].0
-    }
-
-    fn busiest(&self) -> Channel {
-        self.0[0].1
-    }
-
-    fn mean_of_others(&self) -> Option<u64> {
-        let others = self.0.len() as u64 - 1;
-        (others > 0)
-            .then(|| self.0[1..].iter().map(|(share, _)| share).sum::<u64>().div_ceil(others))
+impl Imbalance {
+    fn among(equals: &[Channel], share: impl Fn(Channel) -> u64) -> Option<Self> {
+        let mut shares: Vec<_> = equals.iter().map(|&channel| (share(channel), channel)).collect();
+        shares.sort_by_key(|&(share, channel)| (Reverse(share), channel));
+        let [most, .., least] = shares[..] else { return None };
+        let total: u64 = shares.iter().map(|(share, _)| share).sum();
+        let mean_without = |share| u64::div_ceil(total - share, shares.len() as u64 - 1);
+        let others = mean_without(most.0);
+        let is_crowded = most.0 > others * FACTOR && most.0 >= others + MARGIN;
+        let is_idle = least.0 == 0 && mean_without(0) >= MARGIN;
+        let (share, channel) = is_crowded.then_some(most).or(is_idle.then_some(least))?;
+        Some(Self { channel, share, mean_of_others: mean_without(share), shares })
     }
 
     fn describe(&self, case: &Case, network: &Network, noun: &str) -> String {
         format!(
             "{} carries {}, against {} on average for {}",
-            case.place(network.port(self.busiest())),
-            count(self.most(), noun),
-            self.mean_of_others().unwrap_or_default(),
-            count(self.0.len() - 1, "equal uplink"),
+            case.place(network.port(self.channel)),
+            count(self.share, noun),
+            self.mean_of_others,
+            count(self.shares.len() - 1, "equal uplink"),
         )
     }
 }
 
-fn uneven_table(case: &Case, network: &Network, shares: &Shares) -> Draft {
-    let busiest = network.port(shares.busiest());
-    let address = case.address(busiest.node.port(PortNumber::MANAGEMENT));
+fn cables(case: &Case, network: &Network, imbalances: &[Imbalance]) -> Vec<Place> {
+    case.ends(imbalances.iter().map(|imbalance| network.port(imbalance.channel)))
+}
+
+fn uneven_table(case: &Case, network: &Network, table: &Imbalance) -> Draft {
+    let port = network.port(table.channel);
+    let address = case.address(port.node.port(PortNumber::MANAGEMENT));
     let line = |&(share, channel): &(u64, Channel)| {
         format!("port {}: {}", network.port(channel).number, count(share, "host LID"))
     };
     Draft {
         severity: Severity::Warning,
-        subject: case.topology()[busiest.node].guid().to_string(),
-        message: shares.describe(case, network, "host LID"),
-        ports: case.cable(busiest).ends,
-        evidence: sample(shares.0.iter().map(line)),
+        subject: case.topology()[port.node].guid().to_string(),
+        message: table.describe(case, network, "host LID"),
+        ports: case.cable(port).ends,
+        evidence: sample(table.shares.iter().map(line)),
         advice: format!(
             "Routes that were patched as links came and went stay uneven until the subnet \
              manager routes afresh. `ibdiag ibroute {address}` shows the table."
@@ -160,8 +175,21 @@ fn uneven_table(case: &Case, network: &Network, shares: &Shares) -> Draft {
     }
 }
 
-fn uneven_routes(case: &Case, network: &Network, mut switches: Vec<Shares>) -> Draft {
-    switches.sort_by_key(|shares| std::cmp::Reverse(shares.most()));
+fn uneven_tables(case: &Case, network: &Network, tables: &[Imbalance]) -> Draft {
+    Draft {
+        severity: Severity::Warning,
+        subject: "tables".to_owned(),
+        message: format!("{} switches share the hosts unevenly among equal uplinks", tables.len()),
+        ports: cables(case, network, tables),
+        evidence: sample(tables.iter().map(|table| table.describe(case, network, "host LID"))),
+        advice: "Have the subnet manager route afresh, as it does when it starts. If it stays \
+                 so, choose an engine that balances, such as `opensm -R ftree`."
+            .to_owned(),
+    }
+}
+
+fn uneven_routes(case: &Case, network: &Network, switches: &[Imbalance]) -> Draft {
+    let worst = switches.iter().min_by_key(|routes| Reverse(routes.share));
     Draft {
         severity: Severity::Info,
         subject: "traced".to_owned(),
@@ -169,8 +197,8 @@ fn uneven_routes(case: &Case, network: &Network, mut switches: Vec<Shares>) -> D
             "Routes between hosts favour some uplinks of {}",
             count(switches.len(), "switch")
         ),
-        ports: case.ends(switches.iter().map(|shares| network.port(shares.busiest()))),
-        evidence: vec![switches[0].describe(case, network, "route")],
+        ports: cables(case, network, switches),
+        evidence: Vec::from_iter(worst.map(|routes| routes.describe(case, network, "route"))),
         advice: "Min-hop routing does this in trees of three tiers. An engine for fat trees, such \
                  as `opensm -R ftree`, spreads them better."
             .to_owned(),

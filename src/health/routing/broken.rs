@@ -37,10 +37,7 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
     if !trace.unrouted.destinations.is_empty() {
         found.add(wording.unrouted(&trace.unrouted));
     }
-    if trace.unknown_routes > 0 {
-        let routes = count(trace.unknown_routes, "route");
-        found.leave_out(format!("{routes} could not be followed past what did not answer"));
-    }
+    routing.admit_gaps(found);
     Ok(())
 }
 

@@ -168,6 +168,7 @@ impl Routing {
 
 pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
     let routing = super::routing(case)?;
+    routing.admit_gaps(found);
     let Some(suspicion) = &routing.cycles else { return Ok(()) };
     let (dependencies, has_maps) = routing.lane_dependencies(&case.lanes);
     let (asked, unasked) = routing.suspects();

@@ -13,7 +13,8 @@ pub(super) use credit_loop::check as credit_loops;
 pub use credit_loop::{Lanes, Turn};
 
 use super::Case;
-use super::finding::Lacking;
+use super::finding::{Findings, Lacking};
+use super::words::count;
 use crate::model::Snapshot;
 use digraph::Cycles;
 use network::Network;
@@ -38,6 +39,13 @@ impl Routing {
     /// each LID of every other.
     pub fn routes_traced(&self) -> u64 {
         self.trace.routes - self.trace.unknown_routes
+    }
+
+    fn admit_gaps(&self, found: &mut Findings) {
+        if self.trace.unknown_routes > 0 {
+            let routes = count(self.trace.unknown_routes, "route");
+            found.leave_out(format!("{routes} could not be followed past what did not answer"));
+        }
     }
 }
 

@@ -18,7 +18,6 @@ use crate::model::{
 };
 use crate::transport;
 use crate::wire::sa::{LinkRecord, MemberRecord, NodeRecord, Query, Record};
-use crate::wire::smp::SwitchInfo;
 use crate::wire::{Lid, PortNumber};
 
 pub struct Evidence {
@@ -129,11 +128,17 @@ impl Gatherer<'_> {
         let listed = self.records(Query::<MemberRecord>::all()).await;
         let groups: BTreeSet<Lid> = match listed {
             Some(members) => members.iter().map(MemberRecord::group_lid).collect(),
-            // Without the SA, only a switch's top says which groups there may be.
+            // Without the SA, only a switch's top says which groups there may be. Whole tables
+            // are read only where that burdens no switch.
             None => {
+                let is_free = self.fabric.provenance().is_some();
                 let infos = self.topology.switches().filter_map(|(_, node)| node.switch);
-                let topped = infos.filter(|info| info.multicast_top() >= Lid::LAST_UNICAST);
-                topped.max_by_key(SwitchInfo::multicast_top)?.multicast_lids().iter().collect()
+                let telling = infos.filter(|info| {
+                    info.multicast_top() >= Lid::LAST_UNICAST
+                        || is_free && info.multicast_lids().iter().next().is_some()
+                });
+                let spans = telling.map(|info| info.multicast_lids());
+                spans.max_by_key(|span| span.last)?.iter().collect()
             }
         };
         let fetched = routes::all_multicast(self.fabric, self.topology, |_| groups.clone()).await;

@@ -1,7 +1,8 @@
 use super::*;
+use crate::cli::testing::run;
 use crate::transport::offline::Fault;
 use crate::wire::sa::PathRecord;
-use crate::wire::smp::{MulticastBlock, SlToVlTable, UnicastBlock};
+use crate::wire::smp::{MulticastBlock, SlToVlTable, SwitchInfo, UnicastBlock};
 use crate::wire::{Layout, Lid, Method, PortNumber};
 
 const GROUP: Lid = Lid(0xc021);
@@ -88,6 +89,7 @@ fn a_table_that_cannot_be_read_is_not_a_broken_one() {
     let checked = check_on(&fabric, "");
     checked.assert_healthy();
     assert_eq!(checked.json["incomplete"][0]["check"], "route");
+    assert_eq!(checked.json["incomplete"][1]["check"], "credit-loop");
 }
 
 #[test]
@@ -96,6 +98,23 @@ fn all_hosts_on_one_of_equal_uplinks_is_an_imbalance() {
     let checked = with_routes(&entries);
     let found = checked.only("warning route-balance").says("12 host LIDs");
     assert_eq!(found.ports(), ["leaf004/7", "spine003/4"]);
+}
+
+#[test]
+fn an_uplink_that_carries_no_host_is_an_imbalance() {
+    let entries: Vec<_> = (1..=12).zip((6..=8).cycle()).map(|(l, p)| ("leaf004", l, p)).collect();
+    let checked = with_routes(&entries);
+    let found = checked.only("warning route-balance").says("carries 0 host LIDs, against 4");
+    assert_eq!(found.ports(), ["leaf004/5", "spine001/4"]);
+}
+
+#[test]
+fn a_routing_that_balances_nothing_is_one_finding() {
+    let leaves = (0..).zip(["leaf001", "leaf002", "leaf003", "leaf004"]);
+    let entries = leaves.flat_map(|(index, leaf)| {
+        (1..=16).filter(move |lid| (lid - 1) / 4 != index).map(move |lid| (leaf, lid, 5))
+    });
+    with_routes(&Vec::from_iter(entries)).only("warning route-balance").says("4 switches");
 }
 
 #[test]
@@ -209,6 +228,17 @@ fn members_are_cut_off_when_either_end_leaves_the_tree() {
         let checked = check_on(&with_group(&[end]), "");
         assert_eq!(checked.only("error multicast").says("disconnected").ports(), ["leaf003/0"]);
     }
+}
+
+#[test]
+fn a_snapshot_has_its_trees_checked_though_no_switch_has_a_top() {
+    let (fabric, saved) = (with_group(&[("leaf003", 5)]), file(""));
+    for switch in (1..=4).flat_map(|at| [format!("leaf00{at}"), format!("spine00{at}")]) {
+        fabric.patch_attribute(&switch, |info: &mut SwitchInfo| info.set_multicast_top(Lid(0)));
+    }
+    run_on(fabric, &format!("snapshot --full {}", saved.path().display()));
+    let run = run(&format!("check --json {}", option("fabric", &saved)));
+    Checked { json: run.json(), status: run.status }.only("error multicast");
 }
 
 #[test]
