@@ -276,9 +276,18 @@ impl Topology {
         (0..self.nodes.len() as u32).map(NodeId)
     }
 
-    /// Oldest first, their ports' peers unchanged.
-    pub fn into_nodes(self) -> impl Iterator<Item = Node> {
-        self.nodes.into_iter()
+    /// Only these nodes, in this order, and by old id the new id of each. They are moved in place,
+    /// as a copy would be the peak of a large discovery's memory. Peers keep their old ids.
+    pub fn into_order(self, order: impl Iterator<Item = NodeId>) -> (Self, Vec<NodeId>) {
+        const DROPPED: NodeId = NodeId(u32::MAX);
+        let Self { mut nodes, mut by_guid, .. } = self;
+        let mut new_ids = vec![DROPPED; nodes.len()];
+        order.zip(0..).for_each(|(old, new)| new_ids[old.index()] = NodeId(new));
+        by_guid.values_mut().for_each(|id| *id = new_ids[id.index()]);
+        by_guid.retain(|_, id| *id != DROPPED);
+        nodes.retain(|node| by_guid.contains_key(&node.guid()));
+        nodes.sort_by_cached_key(|node| by_guid[&node.guid()]);
+        (Self { nodes, by_guid, ..Self::default() }, new_ids)
     }
 
     pub fn switches(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> + Clone {

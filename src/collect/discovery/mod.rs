@@ -37,7 +37,7 @@ pub async fn discover(
     }
 }
 
-fn in_legacy_order(Survey { seen, failed, .. }: Survey<'_>, scope: &Scope) -> Topology {
+fn in_legacy_order(Survey { mut seen, failed, .. }: Survey<'_>, scope: &Scope) -> Topology {
     let walk = Walk::over(&seen, scope);
     let why = |port| match (seen.peer(port), failed.get(&port)) {
         _ if walk.probe_route(Some(port)).is_none() => Missing::BeyondReach,
@@ -47,17 +47,14 @@ fn in_legacy_order(Survey { seen, failed, .. }: Survey<'_>, scope: &Scope) -> To
     let dead_ends: Vec<(PortId, Missing)> =
         walk.dead_ends.iter().map(|&port| (port, why(port))).collect();
     let arrivals: Vec<(PortId, Route)> = walk.arrivals().collect();
-    // On a large fabric memory peaks here, so the rest of the walk goes before the copy is made.
+    // On a large fabric memory peaks here, so the rest of the walk goes now.
     let visits = { walk }.visits;
 
-    let mut renumbered = vec![NodeId(0); seen.node_count()];
-    let mut nodes: Vec<Option<Node>> = seen.into_nodes().map(Some).collect();
-    let mut topology = Topology::default();
-    for (entry, route) in arrivals {
-        let Some(mut node) = nodes[entry.node.index()].take() else { continue };
-        enter_by(&mut node, entry.number, route);
-        renumbered[entry.node.index()] = topology.add(node).unwrap_or_else(|known| known);
+    for &(entry, route) in &arrivals {
+        enter_by(&mut seen[entry.node], entry.number, route);
     }
+    let (mut topology, renumbered) =
+        seen.into_order(arrivals.into_iter().map(|(entry, _)| entry.node));
     let renumber = |port: PortId| renumbered[port.node.index()].port(port.number);
     for Visit { from, to, .. } in visits {
         match from {
