@@ -7,7 +7,7 @@ pub type Facts = BTreeSet<String>;
 
 const COLUMNS: &str = "columns: ";
 /// The labels whose values are words that a query would name.
-const CODED_LABELS: [&str; 1] = ["collector"];
+const CODED_LABELS: [&str; 3] = ["collector", "counter", "uplink_type"];
 
 /// The recorded facts that no longer hold, each with what was found in its place.
 pub fn losses(recorded: &Facts, found: &Facts) -> Vec<String> {

@@ -4,16 +4,22 @@
 mod facts;
 mod json;
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::{env, fs};
+use std::sync::LazyLock;
+use std::{env, fs, thread};
 
 use facts::Facts;
 
 const RECORDS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released");
 const MIXED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/mixed");
+const THREADS_PER_FILE: usize = 4;
+
+static FREE_ADDRESS: LazyLock<SocketAddr> =
+    LazyLock::new(|| TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
 
 /// Draws the facts from a command's output, or says why it is malformed.
 type Reader = fn(&str) -> Result<Facts, String>;
@@ -68,23 +74,36 @@ fn hold(file: &str, reader: Reader) {
     if let Some(binary) = env::var_os("IBDIAG_RECORD_FROM") {
         write_record(&fs::canonicalize(binary).unwrap(), file, reader);
     }
-    let binary = Path::new(env!("CARGO_BIN_EXE_ibdiag"));
     let mut report = String::new();
     for release in releases() {
-        let path = release.join(file);
-        for (line, recorded) in cases(&path) {
-            assert!(!recorded.is_empty(), "{}: `{line}` has no facts", path.display());
-            let complaints = match observe(binary, &release, &line, reader) {
-                Ok(found) => facts::losses(&recorded, &found),
-                Err(malformed) => vec![malformed],
-            };
-            if !complaints.is_empty() {
-                report += &format!("\n{}: $ {line}\n", path.display());
-                report += &format!("  {}\n", complaints.join("\n  "));
+        let cases = cases(&release.join(file));
+        thread::scope(|scope| {
+            let mut threads = Vec::new();
+            for chunk in cases.chunks(cases.len().div_ceil(THREADS_PER_FILE)) {
+                threads.push(scope.spawn(|| breaches(&release, chunk, reader)));
             }
+            report.extend(threads.into_iter().map(|thread| thread.join().unwrap()));
+        });
+    }
+    assert!(report.is_empty(), "this version breaks with {file}:\n{report}");
+}
+
+/// A paragraph for each case that this version fails.
+fn breaches(release: &Path, cases: &[(String, Facts)], reader: Reader) -> String {
+    let binary = Path::new(env!("CARGO_BIN_EXE_ibdiag"));
+    let version = release.file_name().unwrap().display();
+    let mut report = String::new();
+    for (line, recorded) in cases {
+        assert!(!recorded.is_empty(), "{version}: `{line}` has no facts");
+        let complaints = match observe(binary, release, line, reader) {
+            Ok(found) => facts::losses(recorded, &found),
+            Err(malformed) => vec![malformed],
+        };
+        if !complaints.is_empty() {
+            report += &format!("\n{version}: {line}\n  {}\n", complaints.join("\n  "));
         }
     }
-    assert!(report.is_empty(), "this version breaks with a release:\n{report}");
+    report
 }
 
 /// Fills in the facts of those command lines of the binary's release that have none.
@@ -130,14 +149,16 @@ fn observe(binary: &Path, release: &Path, line: &str, reader: Reader) -> Result<
     symlink(release.join("inputs"), folder.path().join("inputs")).unwrap();
     symlink(MIXED, folder.path().join("mixed")).unwrap();
     let (line, source) = line.split_once(" => ").unwrap_or((line, "stdout"));
-    let mut child = command(binary, line).current_dir(&folder).spawn().unwrap();
+    let line = line.replace("ADDRESS", &FREE_ADDRESS.to_string());
+    let mut child = command(binary, &line).current_dir(&folder).spawn().unwrap();
     let mut stdout = BufReader::new(child.stdout.take().unwrap());
     let mut output = String::new();
-    if source == "first line" {
+    if source == "first line" || source == "/metrics" {
         stdout.read_line(&mut output).unwrap();
+        let output = if source == "/metrics" { scrape() } else { Ok(output) };
         child.kill().unwrap();
         child.wait().unwrap();
-        return reader(&output);
+        return reader(&output.map_err(|error| format!("{source}: {error}"))?);
     }
     stdout.read_to_string(&mut output).unwrap();
     let status = child.wait().unwrap().code().ok_or("a signal ended it")?;
@@ -158,4 +179,12 @@ fn command(binary: &Path, line: &str) -> Command {
     command.args(arguments.split_whitespace().map(|word| word.trim_matches('\'')));
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     command
+}
+
+fn scrape() -> io::Result<String> {
+    let mut server = TcpStream::connect(*FREE_ADDRESS)?;
+    server.write_all(b"GET /metrics HTTP/1.0\r\n\r\n")?;
+    let response = io::read_to_string(server)?;
+    let (_, page) = response.split_once("\r\n\r\n").ok_or(io::ErrorKind::InvalidData)?;
+    Ok(page.to_owned())
 }
