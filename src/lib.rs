@@ -2,13 +2,21 @@
 //!
 //! A module imports only from those listed before it; docs/architecture.md explains each.
 
+mod error;
+
+mod text;
+
 mod wire;
 
 mod model;
 
+mod health;
+
 mod sys;
 
 mod transport;
+
+mod simulator;
 
 mod engine;
 
@@ -17,8 +25,6 @@ mod fabric;
 mod collect;
 
 mod formats;
-
-mod health;
 
 mod cli;
 

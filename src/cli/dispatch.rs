@@ -4,17 +4,21 @@ use std::env;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use clap::ArgMatches;
-use serde_json::json;
-use tracing::level_filters::LevelFilter;
 
-use super::common::Given;
-use super::output::Output;
-use super::{Common, Context, Failure, Outcome, Status, Tool, grammar, help};
+use tracing::level_filters::LevelFilter;
+use tracing::subscriber::DefaultGuard;
+
+use super::{
+    Arguments, Connection, Context, Failure, Outcome, Output, Status, Terminals, Tool, grammar,
+    help,
+};
+use crate::error::ErrorKind;
 use crate::fabric::Fabric;
-use crate::model::harmless;
 use crate::sys::sysfs::Sysfs;
+use crate::text::sanitize;
 use crate::transport::Transport;
 use crate::wire::smp::PortState;
 
@@ -40,16 +44,6 @@ pub struct Surroundings {
     pub transport: Option<Box<dyn Transport>>,
     /// Where the answer to a question is read.
     pub keyboard: Option<Box<dyn io::Read>>,
-}
-
-/// Which standard streams are terminals.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Terminals {
-    pub stdin: bool,
-    pub stdout: bool,
-    pub stderr: bool,
-    /// Whether standard output may be coloured.
-    pub colour: bool,
 }
 
 impl Environment {
@@ -84,30 +78,33 @@ pub fn run(
     environment: Environment,
 ) -> Status {
     let program = if words.is_empty() { OsString::new() } else { words.remove(0) };
-    let json = words.iter().take_while(|word| *word != "--").any(|word| word == "--json");
-    let mut output = Output::new(environment.stdout, environment.stderr, json);
-
+    let Environment { stdout, stderr, mut surroundings } = environment;
+    let mut output =
+        Output::new(stdout, stderr, surroundings.keyboard.take(), surroundings.terminals);
+    output.set_json(words.iter().take_while(|word| *word != "--").any(|word| word == "--json"));
     let (tool, program) = match choose(tools, program, &mut words) {
         Ok(Choice::Tool(tool, program)) => (tool, program),
-        Ok(Choice::Text(text)) => return print(output, &text),
-        Err(failure) => return fail(&mut output, "ibdiag", "ibdiag", failure, NO_COMMAND),
+        Ok(Choice::Text(text)) => return print(&output, &text),
+        Err(failure) => return fail(&output, "ibdiag", failure, NO_COMMAND),
     };
-    let program = program.to_string_lossy();
+    output.name = tool.name;
+    let (output, program) = (Rc::new(output), program.to_string_lossy());
     match parse(tool, words) {
         Ok(Parsed::Run(matches)) => {
-            execute(Context::new(tool, tools, matches, output, environment.surroundings), &program)
+            let context = context(tools, matches, &output, surroundings);
+            conclude(tool, &program, &output, context.and_then(|ctx| execute(tool, &ctx)))
         }
         Ok(Parsed::Help) if tool.is_legacy() => {
             output.tell(help::of_tool(tool));
             tool.usage_status()
         }
-        Ok(Parsed::Help) => print(output, &help::of_tool(tool)),
+        Ok(Parsed::Help) => print(&output, &help::of_tool(tool)),
         Ok(Parsed::Version) if tool.is_legacy() => {
             output.tell(format_args!("{program} BUILD VERSION: ibdiag {}", help::VERSION));
             Status::SUCCESS
         }
-        Ok(Parsed::Version) => print(output, &version()),
-        Err(failure) => conclude(tool, &program, &mut output, Err(failure)),
+        Ok(Parsed::Version) => print(&output, &version()),
+        Err(failure) => conclude(tool, &program, &output, Err(failure)),
     }
 }
 
@@ -154,10 +151,10 @@ fn version() -> String {
     format!("ibdiag {}\n", help::VERSION)
 }
 
-fn print(mut output: Output, text: &str) -> Status {
-    match output.text(|out| out.write_all(text.as_bytes())).and_then(|()| output.flush()) {
+fn print(output: &Output, text: &str) -> Status {
+    match output.write(|out| out.write_all(text.as_bytes())).and_then(|()| output.finish()) {
         Ok(()) => Status::SUCCESS,
-        Err(error) => fail(&mut output, "ibdiag", "ibdiag", error.into(), Status(1)),
+        Err(error) => fail(output, "ibdiag", error.into(), Status(1)),
     }
 }
 
@@ -196,47 +193,57 @@ fn parse(tool: &Tool, mut words: Vec<OsString>) -> Result<Parsed, Failure> {
     })
 }
 
-fn execute(mut ctx: Context, program: &str) -> Status {
-    start_logging(&ctx.given());
-    ctx.output.get_mut().json = ctx.given().count("json") > 0;
-    let mut outcome = Common::read(&ctx).and_then(|common| {
-        ctx.common = common;
-        (ctx.tool.run)(&ctx)
-    });
-    if let Some(fabric) = ctx.fabric.take() {
-        outcome = outcome.map_err(|failure| blame_local_port(&fabric, failure));
-        if ctx.is_dry_run() {
-            let changes = fabric.take_changes();
-            let text = |out: &mut super::Text| {
-                changes.iter().try_for_each(|change| write!(out, "{change}"))
-            };
-            let reported = ctx.report(text, || json!({"dry_run": changes}));
-            outcome = outcome.and_then(|status| Ok(reported.map(|()| status)?));
-        }
-    }
-    conclude(ctx.tool, program, ctx.output.get_mut(), outcome)
+fn context(
+    tools: &'static [&'static Tool],
+    matches: ArgMatches,
+    output: &Rc<Output>,
+    Surroundings { etc, sysfs, saved_fabric, transport, .. }: Surroundings,
+) -> Result<Context, Failure> {
+    let args = Rc::new(Arguments::new(matches, output.clone(), etc, saved_fabric)?);
+    let connection = Connection::new(args.clone(), output.clone(), sysfs, transport);
+    Ok(Context { args, output: output.clone(), connection, tools })
 }
 
-fn start_logging(given: &Given<'_>) {
-    let level = match (given.count("debug"), given.count("errors").max(given.count("verbose"))) {
-        (0, 0) => return,
-        (0, _) => LevelFilter::INFO,
-        (1, _) => LevelFilter::DEBUG,
-        _ => LevelFilter::TRACE,
-    };
-    // Only a test runs a second command in one process.
-    _ = tracing_subscriber::fmt()
+fn execute(tool: &Tool, ctx: &Context) -> Outcome {
+    let _logging = start_logging(ctx.args.log_level());
+    let outcome = (tool.run)(ctx);
+    let Some(fabric) = ctx.connection.disconnect() else { return outcome };
+    let reported = report_dry_run(&ctx.output, &fabric);
+    let status = outcome.map_err(|failure| blame_local_port(&fabric, failure))?;
+    reported?;
+    Ok(status)
+}
+
+fn report_dry_run(output: &Output, fabric: &Fabric) -> io::Result<()> {
+    if !fabric.settings().dry_run {
+        return Ok(());
+    }
+    let withheld = fabric.take_changes();
+    output.text(|out| withheld.iter().try_for_each(|request| write!(out, "{request}")))?;
+    output.member("dry_run", withheld)
+}
+
+/// Logs on this thread until the guard is dropped.
+fn start_logging(level: LevelFilter) -> Option<DefaultGuard> {
+    if level == LevelFilter::OFF {
+        return None;
+    }
+    let subscriber = tracing_subscriber::fmt()
         .with_max_level(level)
         .with_target(false)
         .with_writer(io::stderr)
         // It would report a closed standard error on standard error, and panic.
         .log_internal_errors(false)
-        .try_init();
+        .finish();
+    Some(tracing::subscriber::set_default(subscriber))
 }
 
 /// When nothing answers because our own port is not up, that is the cause worth naming.
 fn blame_local_port(fabric: &Fabric, failure: Failure) -> Failure {
-    let unanswered = matches!(failure.kind(), "timeout" | "device" | "no_subnet_manager");
+    let unanswered = matches!(
+        failure.kind(),
+        ErrorKind::Timeout | ErrorKind::Device | ErrorKind::NoSubnetManager
+    );
     let Some(Ok(port)) = unanswered.then(|| fabric.local_port()) else { return failure };
     let place = format!("the local port, {} port {},", port.device, port.number);
     match port.state {
@@ -251,35 +258,35 @@ fn blame_local_port(fabric: &Fabric, failure: Failure) -> Failure {
     }
 }
 
-fn conclude(tool: &Tool, program: &str, output: &mut Output, outcome: Outcome) -> Status {
+fn conclude(tool: &Tool, program: &str, output: &Output, outcome: Outcome) -> Status {
     let mut failure = match outcome.and_then(|status| Ok(output.finish().map(|()| status)?)) {
         Ok(status) => return status,
-        Err(failure) if failure.kind() == Failure::CLOSED_PIPE => return Status::SUCCESS,
+        Err(failure) if failure.kind() == ErrorKind::ClosedPipe => return Status::SUCCESS,
         Err(failure) => failure,
     };
     if !tool.is_legacy() {
         failure = failure.without_iberror();
     }
-    if failure.kind() != Failure::USAGE {
-        return fail(output, tool.name, program, failure, tool.failure_status());
+    if failure.kind() != ErrorKind::Usage {
+        return fail(output, program, failure, tool.failure_status());
     }
     let usage = tool.command().bin_name(tool.example_line("")).render_usage();
     let advice = format!("{usage}\n`{}` says more", tool.example_line("--help"));
-    fail(output, tool.name, program, failure.advice(advice), tool.usage_status())
+    fail(output, program, failure.advice(advice), tool.usage_status())
 }
 
-fn fail(output: &mut Output, name: &str, program: &str, failure: Failure, usual: Status) -> Status {
+fn fail(output: &Output, program: &str, failure: Failure, usual: Status) -> Status {
+    let message = failure.message();
+    // The failure in hand matters more than one in reporting it.
+    _ = output.member("error", failure.json());
     let failure = *failure.0;
-    if output.json {
-        output.merge(json!({"error": {"kind": failure.kind, "message": failure.message}}));
-    } else if let Some(line) = failure.iberror {
+    if let Some(line) = failure.iberror {
         // Some of the legacy messages end in a blank line.
         let (line, end) = line.split_at(line.trim_end_matches('\n').len());
-        _ = output.text(|out| writeln!(out, "{program}: iberror: failed: {}{end}", harmless(line)));
+        _ = output.text(|out| writeln!(out, "{program}: iberror: failed: {}{end}", sanitize(line)));
     }
-    // The failure in hand matters more than one in reporting it.
     _ = output.finish();
-    output.tell(format_args!("{name}: {}", failure.message));
+    output.note(message);
     for line in failure.advice.iter().flat_map(|advice| advice.lines()) {
         output.tell(format_args!("  {line}"));
     }

@@ -1,11 +1,10 @@
 //! How a command ends.
 
-use std::any::Any;
 use std::fmt::Display;
-use std::io;
 
-use crate::collect::sampler;
-use crate::{fabric, formats, transport};
+use serde::Serialize;
+
+use crate::error::{Classified, ErrorKind};
 
 /// An exit status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,15 +16,15 @@ impl Status {
 
 pub type Outcome = Result<Status, Failure>;
 
-/// Why a command stopped. Any error converts to one with `?`.
+/// Why a command stopped. Any [`Classified`] error converts to one with `?`.
 #[derive(Debug)]
 pub struct Failure(pub(super) Box<Details>);
 
 #[derive(Debug)]
 pub(super) struct Details {
-    /// The `kind` of the JSON error.
-    pub kind: &'static str,
-    pub message: String,
+    pub kind: ErrorKind,
+    /// What was being done, down to the first cause.
+    pub chain: anyhow::Error,
     pub advice: Option<String>,
     /// What the legacy tool prints on standard output after `iberror: failed: `.
     pub iberror: Option<String>,
@@ -34,35 +33,35 @@ pub(super) struct Details {
 }
 
 impl Failure {
-    pub(super) const USAGE: &'static str = "usage";
-    pub(super) const CLOSED_PIPE: &'static str = "closed_pipe";
+    pub fn new(kind: ErrorKind, message: impl Display) -> Self {
+        Self::from_chain(kind, anyhow::Error::msg(message.to_string()))
+    }
 
-    pub fn new(kind: &'static str, message: impl Display) -> Self {
-        Self(Box::new(Details {
-            kind,
-            message: message.to_string(),
-            advice: None,
-            iberror: None,
-            status: None,
-        }))
+    fn from_chain(kind: ErrorKind, chain: anyhow::Error) -> Self {
+        Self(Box::new(Details { kind, chain, advice: None, iberror: None, status: None }))
     }
 
     /// The command line has the wrong shape: the usage is shown, with its status.
     pub fn usage(message: impl Display) -> Self {
-        Self::new(Self::USAGE, message)
+        Self::new(ErrorKind::Usage, message)
     }
 
     /// A value on the command line is not acceptable.
     pub fn invalid(message: impl Display) -> Self {
-        Self::new("invalid_argument", message)
+        Self::new(ErrorKind::InvalidArgument, message)
     }
 
-    pub fn kind(&self) -> &'static str {
+    pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
 
-    pub fn message(&self) -> &str {
-        &self.0.message
+    pub fn message(&self) -> String {
+        format!("{:#}", self.0.chain)
+    }
+
+    /// What JSON says of it, under the key `error`.
+    pub fn json(&self) -> ErrorJson {
+        ErrorJson { kind: self.kind(), message: self.message() }
     }
 
     /// Adds the line that the legacy tool prints on standard output, or replaces it.
@@ -95,41 +94,24 @@ impl Failure {
 
     /// Says what was being done.
     pub fn context(mut self, context: impl Display) -> Self {
-        self.0.message = format!("{context}: {}", self.0.message);
+        self.0.chain = self.0.chain.context(context.to_string());
         self
     }
 }
 
-impl<E: std::error::Error + 'static> From<E> for Failure {
+impl<E: Classified> From<E> for Failure {
     fn from(error: E) -> Self {
-        let (kind, advice) = classify(&error);
-        let mut failure = Self::new(kind, error);
-        failure.0.advice = advice.map(String::from);
+        let advice = error.advice().map(String::from);
+        let mut failure = Self::from_chain(error.kind(), error.into());
+        failure.0.advice = advice;
         failure
     }
 }
 
-fn classify(error: &dyn Any) -> (&'static str, Option<&'static str>) {
-    if let Some(error) = error.downcast_ref::<fabric::Error>() {
-        (error.kind(), error.advice())
-    } else if let Some(error) = error.downcast_ref::<fabric::SaError>() {
-        (error.kind(), error.advice())
-    } else if let Some(error) = error.downcast_ref::<sampler::Error>() {
-        (error.kind(), None)
-    } else if let Some(error) = error.downcast_ref::<sampler::Unread>() {
-        match error {
-            sampler::Unread::Request(error) => (error.kind(), error.advice()),
-            _ => (error.kind(), None),
-        }
-    } else if let Some(error) = error.downcast_ref::<transport::Error>() {
-        (error.kind(), None)
-    } else if let Some(error) = error.downcast_ref::<io::Error>() {
-        (if error.kind() == io::ErrorKind::BrokenPipe { Failure::CLOSED_PIPE } else { "io" }, None)
-    } else if error.is::<formats::FileError>() || error.is::<formats::ParseError>() {
-        ("file", None)
-    } else {
-        ("failed", None)
-    }
+#[derive(Serialize)]
+pub struct ErrorJson {
+    kind: ErrorKind,
+    message: String,
 }
 
 /// [`Failure`]'s builders, on any result.

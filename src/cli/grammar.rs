@@ -5,73 +5,136 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, Command, value_parser};
 
-use super::{Extra, Tool};
+use super::Tool;
 
 /// The help heading of options that the legacy tools lack. These are never abbreviated, so that
 /// every legacy abbreviation keeps its meaning.
 pub const NEW_OPTIONS: &str = "ibdiag options";
 const COMMON_OPTIONS: &str = "Common options";
 
-/// The long name, which is also the id, then the letter, the name of its value if any, and the help.
-const COMMON: [(&str, char, Option<&str>, &str); 16] = [
-    ("config", 'z', Some("FILE"), "Read settings from this file, as well as from ibdiag.conf"),
-    ("Ca", 'C', Some("DEVICE"), "Talk through this local device"),
-    ("Port", 'P', Some("PORT"), "Talk through this port of the local device"),
-    ("Direct", 'D', None, "Addresses are directed routes, such as 0,1,9"),
-    ("Lid", 'L', None, "Addresses are LIDs or names (the default)"),
-    ("Guid", 'G', None, "Addresses are port GUIDs, looked up at the SA"),
-    ("timeout", 't', Some("MS"), "Wait this long for each reply [default: 1000]"),
-    ("sm_port", 's', Some("LID"), "Ask the SA at this LID"),
-    ("show_keys", 'K', None, "Show keys instead of hiding them"),
-    ("m_key", 'y', Some("KEY"), "Send this M_Key; anything but a number asks for it"),
-    ("pkey-idx", 'Y', Some("INDEX"), "Send GMPs with the P_Key at this index [default: 0]"),
-    ("errors", 'e', None, "Log each failed request"),
-    ("verbose", 'v', None, "Say more; may be repeated"),
-    ("debug", 'd', None, "Log each packet"),
-    ("help", 'h', None, "Show this help"),
-    ("version", 'V', None, "Show the version"),
-];
-const ADDRESS_KINDS: [&str; 3] = ["Direct", "Lid", "Guid"];
+bitflags::bitflags! {
+    /// The options that commands have in common.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Common: u32 {
+        const CONFIG = 1 << 0;
+        const DEVICE = 1 << 1;
+        const PORT = 1 << 2;
+        const DIRECTED = 1 << 3;
+        const LID = 1 << 4;
+        const GUID = 1 << 5;
+        const TIMEOUT = 1 << 6;
+        const SM_PORT = 1 << 7;
+        const SHOW_KEYS = 1 << 8;
+        const M_KEY = 1 << 9;
+        const PKEY_INDEX = 1 << 10;
+        const ERRORS = 1 << 11;
+        const VERBOSE = 1 << 12;
+        const DEBUG = 1 << 13;
+        const HELP = 1 << 14;
+        const VERSION = 1 << 15;
+        const JSON = 1 << 16;
+        const DEMO = 1 << 17;
+        const FABRIC = 1 << 18;
+        const FABRIC_ROUTES = 1 << 19;
+        const WINDOW = 1 << 20;
+        const DRY_RUN = 1 << 21;
+        const PCAP = 1 << 22;
+        const NAME_MAP = 1 << 23;
+        const OUTSTANDING = 1 << 24;
+    }
+}
 
-fn option(long: &'static str, value: Option<&'static str>, help: &'static str) -> Arg {
-    let arg = Arg::new(long).long(long).help(help);
-    let arg = if long == "config" { arg.action(ArgAction::Append) } else { arg };
-    match value {
-        Some("FILE") => arg.value_name("FILE").value_parser(value_parser!(PathBuf)),
-        Some(name) => arg.value_name(name),
-        None if long == "help" => arg.action(ArgAction::Help),
-        None if long == "version" => arg.action(ArgAction::Version),
-        None if matches!(long, "verbose" | "debug") => arg.action(ArgAction::Count),
-        None => arg.action(ArgAction::SetTrue),
+impl Common {
+    /// Those that say how to read an address.
+    pub const ADDRESSING: Self = Self::DIRECTED.union(Self::LID).union(Self::GUID);
+    /// The legacy ones, but for help and the version.
+    pub const FABRIC_OPTIONS: Self = Self::from_bits_retain(Self::HELP.bits() - 1);
+
+    fn row(self) -> &'static Row {
+        let mut rows = LEGACY.iter().chain(&NEW).chain(&EXTRA);
+        rows.find(|row| row.0 == self).expect("each option has a row")
+    }
+
+    /// Its long name, which is also its id.
+    pub(super) fn id(self) -> &'static str {
+        self.row().1
+    }
+}
+
+/// What follows an option.
+#[derive(Clone, Copy)]
+enum Takes {
+    Nothing,
+    /// Nothing, but repeating the option means more.
+    Repeats,
+    File,
+    Value(&'static str),
+}
+
+/// An option, its long name, its letter, what follows it, and its help.
+struct Row(Common, &'static str, Option<char>, Takes, &'static str);
+
+#[rustfmt::skip]
+static LEGACY: [Row; 16] = [
+    Row(Common::CONFIG, "config", Some('z'), Takes::File, "Read settings from this file, as well as from ibdiag.conf"),
+    Row(Common::DEVICE, "Ca", Some('C'), Takes::Value("DEVICE"), "Talk through this local device"),
+    Row(Common::PORT, "Port", Some('P'), Takes::Value("PORT"), "Talk through this port of the local device"),
+    Row(Common::DIRECTED, "Direct", Some('D'), Takes::Nothing, "Addresses are directed routes, such as 0,1,9"),
+    Row(Common::LID, "Lid", Some('L'), Takes::Nothing, "Addresses are LIDs or names (the default)"),
+    Row(Common::GUID, "Guid", Some('G'), Takes::Nothing, "Addresses are port GUIDs, looked up at the SA"),
+    Row(Common::TIMEOUT, "timeout", Some('t'), Takes::Value("MS"), "Wait this long for each reply [default: 1000]"),
+    Row(Common::SM_PORT, "sm_port", Some('s'), Takes::Value("LID"), "Ask the SA at this LID"),
+    Row(Common::SHOW_KEYS, "show_keys", Some('K'), Takes::Nothing, "Show keys instead of hiding them"),
+    Row(Common::M_KEY, "m_key", Some('y'), Takes::Value("KEY"), "Send this M_Key; anything but a number asks for it"),
+    Row(Common::PKEY_INDEX, "pkey-idx", Some('Y'), Takes::Value("INDEX"), "Send GMPs with the P_Key at this index [default: 0]"),
+    Row(Common::ERRORS, "errors", Some('e'), Takes::Nothing, "Log each failed request"),
+    Row(Common::VERBOSE, "verbose", Some('v'), Takes::Repeats, "Say more; may be repeated"),
+    Row(Common::DEBUG, "debug", Some('d'), Takes::Repeats, "Log each packet"),
+    Row(Common::HELP, "help", Some('h'), Takes::Nothing, "Show this help"),
+    Row(Common::VERSION, "version", Some('V'), Takes::Nothing, "Show the version"),
+];
+
+/// Every command has these.
+#[rustfmt::skip]
+static NEW: [Row; 7] = [
+    Row(Common::JSON, "json", None, Takes::Nothing, "Print the result as JSON"),
+    Row(Common::DEMO, "demo", None, Takes::Nothing, "Use the built-in, simulated fabric"),
+    Row(Common::FABRIC, "fabric", None, Takes::File, "Use a saved fabric, read-only [environment: IBDIAG_FABRIC]"),
+    Row(Common::FABRIC_ROUTES, "fabric-routes", None, Takes::File, "Add these forwarding tables to the saved fabric"),
+    Row(Common::WINDOW, "window", None, Takes::Value("N"), "Keep at most this many SMPs in flight [default: 16]"),
+    Row(Common::DRY_RUN, "dry-run", None, Takes::Nothing, "Show each change that would be made, and send none"),
+    Row(Common::PCAP, "pcap", None, Takes::File, "Record the packets for Wireshark"),
+];
+
+/// A command has those that it lists as its `extras`.
+#[rustfmt::skip]
+static EXTRA: [Row; 2] = [
+    Row(Common::NAME_MAP, "node-name-map", None, Takes::File, "Name nodes as this file does"),
+    Row(Common::OUTSTANDING, "outstanding_smps", Some('o'), Takes::Value("N"), "The same as --window"),
+];
+
+impl Row {
+    fn arg(&self) -> Arg {
+        let Self(option, long, letter, takes, help) = *self;
+        let arg = Arg::new(long).long(long).short(letter).help(help);
+        let arg = match takes {
+            Takes::Nothing => arg.action(ArgAction::SetTrue),
+            Takes::Repeats => arg.action(ArgAction::Count),
+            Takes::File => arg.value_name("FILE").value_parser(value_parser!(PathBuf)),
+            Takes::Value(name) => arg.value_name(name),
+        };
+        match option {
+            Common::CONFIG => arg.action(ArgAction::Append),
+            Common::HELP => arg.action(ArgAction::Help),
+            Common::VERSION => arg.action(ArgAction::Version),
+            Common::DEMO => arg.conflicts_with(Common::FABRIC.id()),
+            _ => arg,
+        }
     }
 }
 
 fn new_options() -> impl Iterator<Item = Arg> {
-    let options = [
-        option("json", None, "Print the result as JSON"),
-        option("demo", None, "Use the built-in, simulated fabric").conflicts_with("fabric"),
-        option(
-            "fabric",
-            Some("FILE"),
-            "Use a saved fabric, read-only [environment: IBDIAG_FABRIC]",
-        ),
-        option("fabric-routes", Some("FILE"), "Add these forwarding tables to the saved fabric"),
-        option("window", Some("N"), "Keep at most this many SMPs in flight [default: 16]"),
-        option("dry-run", None, "Show each change that would be made, and send none"),
-        option("pcap", Some("FILE"), "Record the packets for Wireshark"),
-    ];
-    options.into_iter().map(|arg| arg.help_heading(NEW_OPTIONS))
-}
-
-impl Extra {
-    fn option(self) -> Arg {
-        match self {
-            Self::NameMap => option("node-name-map", Some("FILE"), "Name nodes as this file does"),
-            Self::Outstanding => {
-                option("outstanding_smps", Some("N"), "The same as --window").short('o')
-            }
-        }
-    }
+    NEW.iter().map(|row| row.arg().help_heading(NEW_OPTIONS))
 }
 
 impl Tool {
@@ -84,27 +147,30 @@ impl Tool {
             .disable_help_flag(true)
             .disable_version_flag(true)
             .args_override_self(true)
-            .args(self.extras.iter().map(|extra| extra.option()));
+            .args(self.extras.iter().map(|extra| extra.row().arg()));
         let mut address_kinds = Vec::new();
-        for (long, letter, value, help) in COMMON {
-            let wanted = !self.without.contains(letter);
-            let holder = command.get_arguments().find(|arg| arg.get_short() == Some(letter));
-            let arg = option(long, value, help).help_heading(COMMON_OPTIONS);
+        let without: Common = self.without.iter().copied().collect();
+        for row @ &Row(option, long, letter, ..) in &LEGACY {
+            let wanted = !without.contains(option);
+            let holder = command.get_arguments().find(|arg| arg.get_short() == letter);
+            let arg = row.arg().short(None).help_heading(COMMON_OPTIONS);
             command = match holder.map(|holder| holder.get_id().clone()) {
                 None if wanted => {
-                    address_kinds.extend(ADDRESS_KINDS.into_iter().filter(|&kind| kind == long));
+                    if Common::ADDRESSING.contains(option) {
+                        address_kinds.push(long);
+                    }
                     command.arg(arg.short(letter))
                 }
-                _ if long == "show_keys" => command.arg(arg.help_heading(NEW_OPTIONS)),
+                _ if option == Common::SHOW_KEYS => command.arg(arg.help_heading(NEW_OPTIONS)),
                 Some(_) if !self.is_legacy() && wanted => command.arg(arg),
                 Some(holder) if wanted && !has_long(&command, long) => command
                     .mut_args(|arg| if *arg.get_id() == holder { arg.alias(long) } else { arg }),
                 _ => command,
             };
         }
-        if !has_long(&command, "node-name-map") {
+        if !has_long(&command, Common::NAME_MAP.id()) {
             // The map's names are addresses, also to a command that prints no names.
-            command = command.arg(Extra::NameMap.option().help_heading(NEW_OPTIONS));
+            command = command.arg(Common::NAME_MAP.row().arg().help_heading(NEW_OPTIONS));
         }
         command.args(new_options()).mut_args(|arg| match arg {
             _ if address_kinds.contains(&arg.get_id().as_str()) => {
@@ -155,8 +221,8 @@ pub(super) fn awaiting_value<'a>(
 
 /// The options that may stand before the command's name.
 pub(super) fn leading_options() -> Vec<Arg> {
-    let common = COMMON.map(|(long, letter, value, help)| option(long, value, help).short(letter));
-    new_options().chain(common).chain([Extra::NameMap.option()]).collect()
+    let common = LEGACY.iter().map(Row::arg);
+    new_options().chain(common).chain([Common::NAME_MAP.row().arg()]).collect()
 }
 
 /// Where the command's name stands among the words after `ibdiag`, past any options before it.

@@ -1,42 +1,40 @@
-//! What every command shares: options, configuration, output and exit statuses.
+//! What every command shares: from a command line to an exit status.
+//!
+//! `dispatch` chooses a [`Tool`], parses the words by its `grammar`, and runs it with a
+//! [`Context`]. A [`Failure`] that comes back is reported in the way that the command's users expect.
 
-mod common;
+mod arguments;
 mod completion;
-mod context;
-mod device;
+mod connection;
 mod dispatch;
 mod failure;
-mod forwarding;
 mod grammar;
 mod help;
-mod lookup;
 #[cfg(test)]
 pub mod manual;
-mod numbers;
-mod offline;
 mod output;
-mod prompt;
-mod serve;
-mod sweep;
-mod target;
 #[cfg(test)]
 pub mod testing;
-mod ticker;
 mod tool;
 
-pub use common::{AddressKind, Common, key_or_ask};
+use std::rc::Rc;
+
+pub use arguments::{AddressKind, Arguments, Source, Target};
 pub use completion::complete;
-pub use context::{Context, Needs, Source};
-pub use device::LocalDevice;
-pub use dispatch::{Environment, run};
+pub use connection::{Connection, LocalDevice, Needs, Ticker, line_about};
 #[cfg(test)]
-pub use dispatch::{Surroundings, Terminals};
+pub use dispatch::Surroundings;
+pub use dispatch::{Environment, run};
 pub use failure::{Failure, Outcome, ResultExt, Status};
-pub use forwarding::{TableOptions, read_table};
-pub use grammar::NEW_OPTIONS;
-pub use output::Text;
-pub use prompt::ask_key;
-pub use serve::{Service, ServiceOptions, tell_manager};
-pub use target::Target;
-pub use ticker::Ticker;
-pub use tool::{Example, Extra, Purpose, Style, Tool};
+pub use grammar::{Common, NEW_OPTIONS};
+pub use output::{Output, Terminals, Text, ask_key, key_or_ask};
+pub use tool::{Example, Purpose, Style, Tool};
+
+/// What a running command is given. A function that needs one of the parts takes that alone.
+pub struct Context {
+    pub args: Rc<Arguments>,
+    pub output: Rc<Output>,
+    pub connection: Connection,
+    /// Every command, for those that are about commands.
+    pub tools: &'static [&'static Tool],
+}

@@ -1,6 +1,6 @@
 //! The definition of a command, from which its parser, help and manual page all come.
 
-use super::{Context, Outcome, Status};
+use super::{Common, Context, Outcome, Status};
 
 pub struct Tool {
     pub name: &'static str,
@@ -17,24 +17,16 @@ pub struct Tool {
     pub operations: &'static [&'static str],
     /// Adds its own options and operands: `augment_args` of its `clap::Args`.
     pub options: fn(clap::Command) -> clap::Command,
-    /// The letters of the common options that it lacks. One whose letter the tool has taken, and
+    /// The common options that it lacks. One whose letter the tool has taken, and
     /// which is not listed, becomes another name for the tool's option, as in the legacy tools.
-    pub without: &'static str,
-    pub extras: &'static [Extra],
+    pub without: &'static [Common],
+    /// Those that several commands have, but not all.
+    pub extras: &'static [Common],
     pub run: fn(&Context) -> Outcome,
 }
 
 /// The arguments after the command's name, and what they do.
 pub struct Example(pub &'static str, pub &'static str);
-
-/// Options that several commands have, but not all.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Extra {
-    /// `--node-name-map FILE`
-    NameMap,
-    /// `-o`, `--outstanding_smps`: the legacy name of `--window`.
-    Outstanding,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
@@ -76,8 +68,28 @@ impl Purpose {
 }
 
 impl Tool {
-    /// For `without`: all the common options but help and the version.
-    pub const NO_FABRIC_OPTIONS: &str = "zCPDLGtsKyYevd";
+    /// What a legacy command has unless it says otherwise.
+    pub const LEGACY: Self = Self {
+        name: "",
+        aliases: &[],
+        purpose: Purpose::Query,
+        style: Style::Legacy,
+        summary: "",
+        description: "",
+        examples: &[],
+        operations: &[],
+        options: |command| command,
+        without: &[],
+        extras: &[],
+        run: |_| unreachable!("every command says what it runs"),
+    };
+
+    /// The same for one of ibdiag's own.
+    pub const NATIVE: Self = Self {
+        style: Style::Native { trouble: Status(2) },
+        extras: &[Common::NAME_MAP],
+        ..Self::LEGACY
+    };
 
     /// The names under which infiniband-diags has its commands.
     pub fn legacy_names(tools: &[&Self]) -> impl Iterator<Item = &'static str> {

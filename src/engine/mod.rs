@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 use slab::Slab;
 
 use self::queue::{LaneId, Queue};
-pub use self::retry::Patience;
+pub use self::retry::RetryPolicy;
 use self::retry::{Retry, Step};
 use self::window::Window;
 use crate::transport;
@@ -80,7 +80,7 @@ pub enum Unanswered {
 pub struct Transmit {
     pub packet: Packet,
     /// How long its reply is awaited.
-    pub patience: Duration,
+    pub timeout: Duration,
 }
 
 pub struct Completion<T> {
@@ -92,7 +92,7 @@ pub struct Completion<T> {
 struct Job<T> {
     ticket: T,
     request: Request,
-    patience: Patience,
+    retry_policy: RetryPolicy,
 }
 
 /// A job that has left the queue.
@@ -155,13 +155,13 @@ impl<T: Ticket> Engine<T> {
         }
     }
 
-    pub fn submit(&mut self, request: Request, patience: Patience, ticket: T) {
+    pub fn submit(&mut self, request: Request, retry_policy: RetryPolicy, ticket: T) {
         let route = request.to.route;
         let is_probe = request.class.is_smp()
             && request.attribute == NodeInfo::ID
             && !matches!(route, Route::Lid(_));
         let queue = &mut self.channels[channel_of(&request)].queue;
-        queue.push((!is_probe).then_some(route), Box::new(Job { ticket, request, patience }));
+        queue.push((!is_probe).then_some(route), Box::new(Job { ticket, request, retry_policy }));
     }
 
     /// The packet for a request that expects no reply.
@@ -185,8 +185,8 @@ impl<T: Ticket> Engine<T> {
                 continue;
             }
             channel.window.enter();
-            let late = channel.window.lateness().min(job.patience.timeout);
-            let retry = Retry::new(job.patience, job.request.method, now, late);
+            let late = channel.window.lateness().min(job.retry_policy.timeout);
+            let retry = Retry::new(job.retry_policy, job.request.method, now, late);
             let late_at = Some(now + late);
             let exchange = Exchange {
                 job,
@@ -298,7 +298,7 @@ impl<T: Ticket> Engine<T> {
         packet.peer = exchange.redirected_to.unwrap_or(packet.peer);
         self.by_tid.insert(self.last_tid, key);
         self.transmits
-            .push_back(Transmit { packet, patience: exchange.retry.sent(self.last_tid, now) });
+            .push_back(Transmit { packet, timeout: exchange.retry.sent(self.last_tid, now) });
     }
 
     /// A node that has said nothing for a whole timeout period has hung, and its queued reads

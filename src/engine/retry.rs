@@ -8,14 +8,14 @@ const MAX_BUSY_REPLIES: u32 = 12;
 
 /// A request is sent at most `sends` times, and awaited for `timeout` times `sends` in all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Patience {
+pub struct RetryPolicy {
     pub timeout: Duration,
     pub sends: u8,
     /// Whether a Get is repeated as soon as it is late. Anything else always waits out its timeout.
     pub hurried: bool,
 }
 
-impl Default for Patience {
+impl Default for RetryPolicy {
     fn default() -> Self {
         Self { timeout: Duration::from_secs(1), sends: 3, hurried: true }
     }
@@ -36,7 +36,7 @@ pub struct Attempt {
 }
 
 pub struct Retry {
-    patience: Patience,
+    retry_policy: RetryPolicy,
     late: Duration,
     start: Instant,
     sends: u8,
@@ -47,10 +47,11 @@ pub struct Retry {
 }
 
 impl Retry {
-    pub fn new(patience: Patience, method: Method, now: Instant, late: Duration) -> Self {
-        let patience = Patience { hurried: patience.hurried && method == Method::GET, ..patience };
+    pub fn new(retry_policy: RetryPolicy, method: Method, now: Instant, late: Duration) -> Self {
+        let retry_policy =
+            RetryPolicy { hurried: retry_policy.hurried && method == Method::GET, ..retry_policy };
         Self {
-            patience,
+            retry_policy,
             late,
             start: now,
             sends: 0,
@@ -67,7 +68,7 @@ impl Retry {
     pub fn step(&self, now: Instant) -> Step {
         match now >= self.due {
             false => Step::Wait,
-            true if self.sends < self.patience.sends => Step::Send,
+            true if self.sends < self.retry_policy.sends => Step::Send,
             true => Step::GiveUp,
         }
     }
@@ -76,7 +77,7 @@ impl Retry {
     pub fn sent(&mut self, tid: Tid, now: Instant) -> Duration {
         self.awaited.push(Attempt { tid, sent: now, is_repeat: self.sends > 0 });
         self.sends += 1;
-        let Patience { timeout, sends, hurried } = self.patience;
+        let RetryPolicy { timeout, sends, hurried } = self.retry_policy;
         if !hurried {
             self.due = now + timeout;
             return timeout;
@@ -92,7 +93,7 @@ impl Retry {
 
     /// From the start to the next repeat. The last waits a whole timeout, to outlast a hiccup.
     fn repeat_delay(&self) -> Duration {
-        let Patience { timeout, sends, .. } = self.patience;
+        let RetryPolicy { timeout, sends, .. } = self.retry_policy;
         let early = self.late.saturating_mul(5_u32.saturating_pow(u32::from(self.sends) - 1));
         let delay = early.min(timeout * self.sends.into());
         if self.sends + 1 == sends { delay.max(timeout) } else { delay }
@@ -116,7 +117,7 @@ impl Retry {
 
     /// The start, if the request was really waited for rather than reported lost at once.
     pub fn waited_since(&self) -> Option<Instant> {
-        (self.due >= self.start + self.patience.timeout).then_some(self.start)
+        (self.due >= self.start + self.retry_policy.timeout).then_some(self.start)
     }
 
     /// How long to leave a busy agent alone; `None` when it has been busy too often.

@@ -23,7 +23,7 @@ impl Bench {
     }
 
     fn submit(&mut self, request: Request) {
-        self.engine.submit(request, Patience { sends: 4, ..Patience::default() }, true);
+        self.engine.submit(request, RetryPolicy { sends: 4, ..RetryPolicy::default() }, true);
     }
 
     fn sent(&mut self) -> Vec<Packet> {
@@ -120,7 +120,7 @@ fn windows_are_limited_in_all_and_for_each_node() {
 #[test]
 fn probes_go_first_and_abandoned_requests_never() {
     let mut bench = Bench::new();
-    bench.engine.submit(port_info(2), Patience::default(), false);
+    bench.engine.submit(port_info(2), RetryPolicy::default(), false);
     bench.submit(port_info(1));
     bench.submit(Request::get::<NodeInfo>(DirectedPath::LOCAL, 0));
     let attributes: Vec<_> = bench.sent().iter().map(|packet| packet.mad.attribute_id()).collect();

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::error::{Classified, ErrorKind};
 use crate::transport;
 use crate::wire::{Class, Mad, MadStatus, Method, Request, Route};
 
@@ -71,20 +72,20 @@ impl Error {
     pub fn is_not_recorded(&self) -> bool {
         matches!(self.0.cause, Cause::Transport(transport::Error::NotRecorded(_)))
     }
+}
 
-    /// The `kind` of the JSON error.
-    pub fn kind(&self) -> &'static str {
+impl Classified for Error {
+    fn kind(&self) -> ErrorKind {
         match &self.0.cause {
-            Cause::Timeout => "timeout",
-            Cause::Status(MadStatus::BUSY) => "busy",
-            Cause::Status(_) => "refused",
-            Cause::WrongAttribute => "bad_reply",
+            Cause::Timeout => ErrorKind::Timeout,
+            Cause::Status(MadStatus::BUSY) => ErrorKind::Busy,
+            Cause::Status(_) => ErrorKind::Refused,
+            Cause::WrongAttribute => ErrorKind::BadReply,
             Cause::Transport(error) => error.kind(),
         }
     }
 
-    /// The likely cause and what to try, where the message does not say so already.
-    pub fn advice(&self) -> Option<&'static str> {
+    fn advice(&self) -> Option<&'static str> {
         let Details { class, route, cause, .. } = &*self.0;
         (*cause == Cause::Timeout).then_some(match (*class, route) {
             (Class::SA, _) => "no subnet manager may be running; `sminfo` tells",

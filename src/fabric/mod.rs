@@ -19,7 +19,7 @@ pub use self::change::Change;
 pub use self::error::{Cause, Error};
 use self::reactor::Reactor;
 pub use self::sa::SaError;
-use crate::engine::{self, Patience, Reply};
+use crate::engine::{self, Reply, RetryPolicy};
 use crate::model::{Facts, Provenance};
 use crate::transport::{self, LocalPort, Transport};
 use crate::wire::{Address, Attribute, Class, Key, Lid, Method, Oui, Packet, Request};
@@ -27,7 +27,7 @@ use crate::wire::{Address, Attribute, Class, Key, Lid, Method, Oui, Packet, Requ
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
     pub engine: engine::Config,
-    pub patience: Patience,
+    pub retry_policy: RetryPolicy,
     /// Where to find the SA, if not where the local port says.
     pub sm_lid: Option<Lid>,
     pub sa_key: Key,
@@ -53,8 +53,8 @@ impl Fabric {
         &self.settings
     }
 
-    pub fn with_patience(&self, patience: Patience) -> Self {
-        Self { settings: Settings { patience, ..self.settings }, ..self.clone() }
+    pub fn with_retry_policy(&self, retry_policy: RetryPolicy) -> Self {
+        Self { settings: Settings { retry_policy, ..self.settings }, ..self.clone() }
     }
 
     pub fn with_sm_lid(&self, lid: Lid) -> Self {
@@ -63,7 +63,7 @@ impl Fabric {
 
     /// A handle with the patience of the legacy discovery, which sends four times, not three.
     pub fn sweeping(&self) -> Self {
-        self.with_patience(Patience { sends: 4, ..self.settings.patience })
+        self.with_retry_policy(RetryPolicy { sends: 4, ..self.settings.retry_policy })
     }
 
     /// Runs a future to its end, turning the engine meanwhile. The future is polled at least four
@@ -174,7 +174,7 @@ impl Fabric {
         if self.withholds(&request, describe) {
             return reactor.echo(&request);
         }
-        reactor.submit(name, request, self.settings.patience)
+        reactor.submit(name, request, self.settings.retry_policy)
     }
 
     /// In a dry run, notes a change that is then not to be sent.
@@ -191,7 +191,7 @@ impl Fabric {
         if self.withholds(request, |request| Change::of_attribute::<A>(request, None)) {
             return Ok(());
         }
-        self.reactor.borrow_mut().notify(request, self.settings.patience.timeout)
+        self.reactor.borrow_mut().notify(request, self.settings.retry_policy.timeout)
     }
 
     /// The changes that a dry run has withheld so far, node by node, whichever answered first.

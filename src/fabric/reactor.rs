@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use futures_channel::oneshot;
 
 use super::{Cause, Error};
-use crate::engine::{self, Completion, Engine, Patience, Reply, Unanswered};
+use crate::engine::{self, Completion, Engine, Reply, RetryPolicy, Unanswered};
 use crate::transport::{self, Event, Transport};
 use crate::wire::{MadStatus, Packet, Request, Tid};
 
@@ -70,9 +70,9 @@ impl Reactor {
         }
     }
 
-    pub fn submit(&mut self, name: &'static str, request: Request, patience: Patience) -> Pending {
+    pub fn submit(&mut self, name: &'static str, request: Request, policy: RetryPolicy) -> Pending {
         let (sender, receiver) = oneshot::channel();
-        self.engine.submit(request, patience, Ticket { name, sender });
+        self.engine.submit(request, policy, Ticket { name, sender });
         Pending(receiver)
     }
 
@@ -84,12 +84,8 @@ impl Reactor {
         Pending(receiver)
     }
 
-    pub fn notify(
-        &mut self,
-        request: &Request,
-        patience: Duration,
-    ) -> Result<(), transport::Error> {
-        self.transport.send(&self.engine.encode(request), patience)
+    pub fn notify(&mut self, request: &Request, timeout: Duration) -> Result<(), transport::Error> {
+        self.transport.send(&self.engine.encode(request), timeout)
     }
 
     pub fn alarm(&mut self, due: Instant) -> oneshot::Receiver<()> {
@@ -126,10 +122,10 @@ impl Reactor {
         if let Some(error) = &self.breakdown {
             return self.engine.handle_breakdown(error);
         }
-        while let Some(engine::Transmit { packet, patience }) = self.engine.poll_transmit(now) {
+        while let Some(engine::Transmit { packet, timeout }) = self.engine.poll_transmit(now) {
             tracing::debug!("send to LID {}: {:?}", packet.peer.lid, packet.mad);
             self.packets_sent += 1;
-            if let Err(error) = self.transport.send(&packet, patience) {
+            if let Err(error) = self.transport.send(&packet, timeout) {
                 self.engine.handle_refusal(packet.mad.tid(), error);
             }
         }

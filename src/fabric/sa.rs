@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::{Cause, Error, Fabric, Settings};
 use crate::engine::Reply;
+use crate::error::{Classified, ErrorKind};
 use crate::transport;
 use crate::wire::sa::{self, PathRecord, Query, Record, Refusal};
 use crate::wire::{
@@ -17,9 +18,16 @@ pub enum SaError {
     #[error(transparent)]
     LocalPort(#[from] transport::Error),
     #[error("{}{}", verdict(.0.cause()), .0)]
-    Request(#[from] Error),
+    Request(Error),
     #[error("the SA's table is malformed: each {0} in it is too short")]
     ShortRecords(&'static str),
+}
+
+/// Not derived, which would make the cause a source too, and so have it told twice.
+impl From<Error> for SaError {
+    fn from(error: Error) -> Self {
+        Self::Request(error)
+    }
 }
 
 fn is_busy(cause: &Cause) -> bool {
@@ -48,19 +56,20 @@ impl SaError {
             _ => None,
         }
     }
+}
 
-    /// The `kind` of the JSON error.
-    pub fn kind(&self) -> &'static str {
+impl Classified for SaError {
+    fn kind(&self) -> ErrorKind {
         match self {
-            Self::NoManager => "no_subnet_manager",
+            Self::NoManager => ErrorKind::NoSubnetManager,
             Self::LocalPort(error) => error.kind(),
-            Self::Request(error) if is_busy(error.cause()) => "busy",
+            Self::Request(error) if is_busy(error.cause()) => ErrorKind::Busy,
             Self::Request(error) => error.kind(),
-            Self::ShortRecords(_) => "bad_reply",
+            Self::ShortRecords(_) => ErrorKind::BadReply,
         }
     }
 
-    pub fn advice(&self) -> Option<&'static str> {
+    fn advice(&self) -> Option<&'static str> {
         match self.cause() {
             None if matches!(self, Self::NoManager) => {
                 Some("start a subnet manager; until then only directed routes (-D) work")

@@ -1,8 +1,7 @@
 //! Text in aligned columns, a record to a line.
 
+use crate::text::sanitize;
 use std::io::{self, Write};
-
-use crate::model::harmless;
 
 pub struct Columns<const N: usize> {
     /// The headings, then each row and whether it stands out.
@@ -15,7 +14,7 @@ impl<const N: usize> Columns<N> {
     }
 
     pub fn push(&mut self, cells: [String; N], stands_out: bool) {
-        self.rows.push((cells.map(|cell| harmless(&cell).into_owned()), stands_out));
+        self.rows.push((cells.map(|cell| sanitize(&cell).into_owned()), stands_out));
     }
 
     pub fn write(&self, out: &mut impl Write, colour: bool) -> io::Result<()> {

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use crate::error::{Classified, ErrorKind};
+
 /// A fault in some content, wherever that came from.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ParseError {
@@ -39,6 +41,12 @@ impl std::error::Error for ParseError {}
 pub struct FileError {
     pub path: PathBuf,
     pub error: ParseError,
+}
+
+impl Classified for FileError {
+    fn kind(&self) -> ErrorKind {
+        ErrorKind::File
+    }
 }
 
 impl FileError {

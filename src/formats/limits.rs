@@ -18,13 +18,13 @@ pub struct TooLarge {
 
 /// How much of something a file may hold, and how much it has been seen to.
 #[derive(Clone, Copy)]
-pub struct Allowance {
+pub struct Quota {
     pub what: &'static str,
     limit: u64,
     used: u64,
 }
 
-impl Allowance {
+impl Quota {
     pub const NODES: Self = Self::of(Topology::MAX_NODES as u64, "nodes");
     pub const PORTS: Self = Self::of(Topology::MAX_PORTS as u64, "ports");
     pub const UNICAST_ENTRIES: Self = Self::of(1 << 29, "unicast entries");

@@ -1,13 +1,12 @@
 //! Keeping text as text in HTML and SVG.
 
+use crate::text::sanitize;
 use std::fmt::{self, Display, Write};
-
-use crate::model::harmless;
 
 /// Safe between tags and in a quoted attribute.
 pub fn escape(text: &str) -> impl Display {
     fmt::from_fn(move |f| {
-        harmless(text).chars().try_for_each(|c| match c {
+        sanitize(text).chars().try_for_each(|c| match c {
             '&' => f.write_str("&amp;"),
             '<' => f.write_str("&lt;"),
             '>' => f.write_str("&gt;"),

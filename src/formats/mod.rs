@@ -11,6 +11,7 @@ mod file;
 pub mod forwarding;
 pub mod ignore;
 pub mod import;
+pub mod json;
 mod limits;
 pub mod link_errors;
 pub mod link_text;

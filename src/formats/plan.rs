@@ -12,6 +12,7 @@ use csv::{ReaderBuilder, StringRecord, Trim};
 
 use super::{FileError, ParseError, decode_text, fabric, read_bytes};
 use crate::model::{Plan, PlannedCable, PlannedEnd, Socket};
+use crate::text::abridge;
 use crate::wire::PortNumber;
 
 const HEADINGS: [&str; 4] = ["StartDevice", "StartPort", "EndDevice", "EndPort"];
@@ -27,12 +28,7 @@ pub fn load(path: &Path) -> Result<Plan, FileError> {
     let bytes = read_bytes(path, super::limits::FABRIC_BYTES)?;
     if let Some(table) = Table::find(&decode_text(&bytes)) {
         return table.parse().map_err(|faults| {
-            let mut lines: Vec<_> =
-                faults.iter().take(MOST_ROWS_NAMED).map(ToString::to_string).collect();
-            if let more @ 1.. = faults.len() - lines.len() {
-                lines.push(format!("and {more} more rows"));
-            }
-            FileError::new(path, lines.join("\n  "))
+            FileError::new(path, abridge(MOST_ROWS_NAMED, &faults, " rows").join("\n  "))
         });
     }
     let saved = fabric::parse(&bytes).map_err(|error| {

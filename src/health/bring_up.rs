@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::finding::{Draft, Findings, Lacking, subject};
 use super::sets::group;
 use super::unresponsive::silent_manager;
-use super::words::{count, list, numbered, sample};
 use super::{Case, Check, Severity};
 use crate::model::{Facts, PortId};
+use crate::text::{count, excerpt, list, numbered};
 use crate::wire::smp::{PhysicalState, PortInfo, PortState, SmInfo, SmState};
 use crate::wire::{Lid, PortNumber};
 
@@ -49,7 +49,7 @@ fn is_lost_in_silence(case: &Case, found: &Findings) -> bool {
 }
 
 fn describe(case: &Case, managers: &[(PortId, SmInfo)]) -> Vec<String> {
-    sample(case.topology().manager_ports().map(|port| {
+    excerpt(case.topology().manager_ports().map(|port| {
         match managers.iter().find(|(other, _)| *other == port) {
             Some((_, info)) => {
                 format!("{}: {}, priority {}", case.place(port), info.state(), info.priority())
@@ -139,7 +139,7 @@ pub fn missing_lids(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
         subject: subject(&ports),
         message,
         ports,
-        evidence: sample(unaddressed.iter().filter_map(|&port| {
+        evidence: excerpt(unaddressed.iter().filter_map(|&port| {
             Some(format!("{}: LID {}", case.cable(port), case.info(port)?.lid()))
         })),
         advice: WHY_NOT_BROUGHT_UP.to_owned(),
@@ -168,7 +168,7 @@ pub fn link_states(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
         let mut ends = [port].into_iter().chain(case.topology().peer(port));
         ends.any(|end| {
             case.is_blamed(found, CAUSES, end)
-                || case.is_blamed(found, &[Check::NoLid], case.snapshot.end_port(end))
+                || case.is_blamed(found, &[Check::NoLid], case.snapshot.topology.end_port(end))
         })
     };
     let links: Vec<_> = inactive_links(case).filter(|&port| !is_explained(port)).collect();
@@ -183,7 +183,7 @@ pub fn link_states(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
             subject: subject(&ports),
             message,
             ports,
-            evidence: sample(links.iter().filter_map(|&port| {
+            evidence: excerpt(links.iter().filter_map(|&port| {
                 Some(format!("{} is in the state {}", case.place(port), case.info(port)?.state()))
             })),
             advice: WHY_NOT_BROUGHT_UP.to_owned(),

@@ -2,19 +2,21 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::fmt;
 
 use super::finding::{Findings, Lacking};
 use super::tree::Tree;
-use super::{Check, Lanes, Place, Routing};
-use crate::model::{Counter, Facts, Movement, NameMap, NodeId, Plan, PortId, Snapshot, Topology};
+use super::{Check, Lanes, Routing};
+use crate::model::{
+    Counter, Facts, Movement, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, Snapshot,
+    Topology,
+};
 use crate::wire::smp::PortInfo;
 use crate::wire::{PortNumber, Rate};
 
 /// What was at the other end of a cable before it fell silent.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LastSeen {
-    pub place: Place,
+    pub place: NamedPort,
     pub is_switch: bool,
 }
 
@@ -83,21 +85,21 @@ impl<'a> Case<'a> {
         self.names.label(&self.topology()[node])
     }
 
-    pub(super) fn place(&self, port: PortId) -> Place {
-        Place::of(self.topology(), self.names, port)
+    pub(super) fn place(&self, port: PortId) -> NamedPort {
+        NamedPort::new(self.topology(), self.names, port)
     }
 
-    pub(super) fn switch_place(&self, switch: NodeId) -> Place {
+    pub(super) fn switch_place(&self, switch: NodeId) -> NamedPort {
         self.place(switch.port(PortNumber::MANAGEMENT))
     }
 
     /// The cable at a port, that end leading.
-    pub(super) fn cable(&self, port: PortId) -> Cable {
-        Cable::of(self.topology(), self.names, port)
+    pub(super) fn cable(&self, port: PortId) -> NamedLink {
+        NamedLink::new(self.topology(), self.names, port)
     }
 
     /// Both ends of the cables at these ports.
-    pub(super) fn ends(&self, ports: impl IntoIterator<Item = PortId>) -> Vec<Place> {
+    pub(super) fn ends(&self, ports: impl IntoIterator<Item = PortId>) -> Vec<NamedPort> {
         ports.into_iter().flat_map(|port| self.cable(port).ends).collect()
     }
 
@@ -117,30 +119,6 @@ impl<'a> Case<'a> {
         let end = [port].into_iter().chain(self.topology().peer(port)).find(on_switch);
         let end = end.unwrap_or(port);
         format!("`ibdiag ibportstate {} {} {operation}`", self.address(end), end.number)
-    }
-}
-
-/// A port and, if it is known, the other end of its cable.
-pub struct Cable {
-    pub ends: Vec<Place>,
-}
-
-impl Cable {
-    pub fn of(topology: &Topology, names: &NameMap, port: PortId) -> Self {
-        let ends = [port].into_iter().chain(topology.peer(port));
-        Self { ends: ends.map(|end| Place::of(topology, names, end)).collect() }
-    }
-
-    /// The same from either end.
-    pub fn subject(&self) -> String {
-        self.ends.iter().map(Place::key).min().unwrap_or_default()
-    }
-}
-
-impl fmt::Display for Cable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let ends: Vec<_> = self.ends.iter().map(Place::to_string).collect();
-        f.write_str(&ends.join(" <-> "))
     }
 }
 

@@ -1,12 +1,12 @@
 //! What has been lost or slowed since the baseline.
 
-use super::case::{Cable, link_rate};
+use super::case::link_rate;
 use super::finding::{Draft, Findings, Lacking, subject};
 use super::sets::{DisjointSets, group};
 use super::tree::cables;
-use super::words::{count, list, sample};
-use super::{Case, Check, Place, Severity};
-use crate::model::{NodeId, PortId, Topology};
+use super::{Case, Check, Severity};
+use crate::model::{NamedLink, NamedPort, NodeId, PortId, Topology};
+use crate::text::{count, excerpt, list};
 
 pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
     let baseline = case.baseline.ok_or(Lacking("it needs --baseline SNAPSHOT"))?;
@@ -36,8 +36,8 @@ impl Comparison<'_> {
         self.case.topology().by_guid(self.before[node].guid()).is_none()
     }
 
-    fn cable(&self, port: PortId) -> Cable {
-        Cable::of(self.before, self.case.names, port)
+    fn cable(&self, port: PortId) -> NamedLink {
+        NamedLink::new(self.before, self.case.names, port)
     }
 
     fn is_silent(&self, found: &Findings, port: PortId) -> bool {
@@ -73,7 +73,7 @@ impl Comparison<'_> {
             return None;
         }
         let own_place = |node: NodeId| {
-            Place::of(self.before, self.case.names, node.port(self.before[node].main_port()))
+            NamedPort::new(self.before, self.case.names, node.port(self.before[node].main_port()))
         };
         let (switches, others): (Vec<_>, Vec<_>) =
             nodes.iter().partition(|&&node| self.before[node].is_switch());
@@ -92,7 +92,7 @@ impl Comparison<'_> {
             (_, false) => (Severity::Error, "Gone", "Check the switch's power."),
         };
         let mut message =
-            format!("{fate} since the baseline: {}", list(main.iter().map(Place::node)));
+            format!("{fate} since the baseline: {}", list(main.iter().map(NamedPort::node)));
         if !beneath.is_empty() {
             message += &format!(", with {} beneath", count(beneath.len(), "host"));
         }
@@ -104,7 +104,7 @@ impl Comparison<'_> {
             subject: format!("node:{}", subject(&main)),
             message,
             ports: switch_places.cloned().chain(ends).chain(beneath).collect(),
-            evidence: sample(were().map(|cable| format!("there was a cable {cable}"))),
+            evidence: excerpt(were().map(|cable| format!("there was a cable {cable}"))),
             advice: advice.to_owned(),
         })
     }
@@ -121,9 +121,9 @@ impl Comparison<'_> {
     fn changed_link(&self, found: &Findings, (a, b): (PortId, PortId)) -> Option<Draft> {
         let topology = self.case.topology();
         let now = (self.now(a)?, self.now(b)?);
-        let draft = |severity, message: &dyn Fn(&Cable) -> String, evidence, advice| {
+        let draft = |severity, message: &dyn Fn(&NamedLink) -> String, evidence, advice| {
             let cable = self.cable(a);
-            let (subject, message) = (cable.subject(), message(&cable));
+            let (subject, message) = (cable.key(), message(&cable));
             Some(Draft { severity, subject, message, ports: cable.ends, evidence, advice })
         };
         if topology.peer(now.0) == Some(now.1) {
@@ -133,7 +133,7 @@ impl Comparison<'_> {
             }
             let reset = self.case.ibportstate(now.0, "reset");
             let advice = format!("Retrain it with {reset}. If it stays so, replace the cable.");
-            let message = |cable: &Cable| format!("{cable} has slowed from {was} to {is}");
+            let message = |cable: &NamedLink| format!("{cable} has slowed from {was} to {is}");
             return draft(Severity::Warning, &message, Vec::new(), advice);
         }
         if self.is_silent(found, a) || self.is_silent(found, b) {
@@ -149,7 +149,8 @@ impl Comparison<'_> {
             let query = self.case.ibportstate(now.0, "query");
             let advice =
                 format!("Look at the cable and its plugs. {query} shows the port's state.");
-            let message = |cable: &Cable| format!("The cable {cable} is gone since the baseline");
+            let message =
+                |cable: &NamedLink| format!("The cable {cable} is gone since the baseline");
             draft(Severity::Warning, &message, evidence, advice)
         }
     }

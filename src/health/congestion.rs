@@ -7,9 +7,9 @@ use std::fmt;
 use super::errors::{Total, readings};
 use super::finding::{Draft, Findings, Lacking};
 use super::sets::group;
-use super::words::{count, sample};
 use super::{Case, Check, Severity};
 use crate::model::{Counter, NodeId, PortId};
+use crate::text::{count, excerpt};
 
 const WAIT: Counter = Counter::TransmitWait;
 /// A total above this is worth a mention, but every fabric that has worked has such totals.
@@ -142,7 +142,7 @@ fn hot_spot(case: &Case, ports: &[PortId], waits: &BTreeMap<PortId, String>) -> 
         subject: case.place(start).key(),
         message,
         ports: case.ends(ports.iter().copied()),
-        evidence: sample(ports[1..].iter().map(line)),
+        evidence: excerpt(ports[1..].iter().map(line)),
         advice: "The receiving end is slow, or too much is sent its way. `ibdiag top` shows the \
                  traffic as it happens."
             .to_owned(),
@@ -163,7 +163,7 @@ fn harmless_waits(case: &Case, mut waits: Vec<(u64, PortId, String)>) -> Draft {
             count(waits.len(), "port")
         ),
         ports: case.ends(waits.iter().map(|(_, port, _)| *port)),
-        evidence: sample(lines),
+        evidence: excerpt(lines),
         advice: "Check with --interval under load, to see whether they wait much.".to_owned(),
     }
 }

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::finding::{Draft, Findings, Lacking};
 use super::identity::clashing_ports;
 use super::sets::group;
-use super::words::{count, list};
 use super::{Case, Check, Severity};
 use crate::model::{Counter, PortId, PortReading};
+use crate::text::{count, list};
 use crate::wire::PortNumber;
 
 /// What a counter's errors point at, worst first.
@@ -56,7 +56,8 @@ pub fn readings<'a>(case: &Case<'a>) -> Result<Vec<(PortId, &'a PortReading)>, L
     }
     let clashing = clashing_ports(case.topology());
     let is_own = |port: PortId| {
-        port.number != PortNumber::MANAGEMENT && !clashing.contains(&case.snapshot.end_port(port))
+        port.number != PortNumber::MANAGEMENT
+            && !clashing.contains(&case.snapshot.topology.end_port(port))
     };
     let all = case.snapshot.counters.iter().map(|(port, reading)| (*port, reading));
     Ok(all.filter(|(port, _)| is_own(*port)).collect())
@@ -166,7 +167,7 @@ fn draft(case: &Case, mut symptoms: Vec<Symptom>) -> Draft {
     );
     Draft {
         severity,
-        subject: cable.subject(),
+        subject: cable.key(),
         message: format!("{} {text}, at {cable}", counter.label()),
         ports: cable.ends,
         evidence: symptoms[1..].iter().map(line).collect(),

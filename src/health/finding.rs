@@ -6,8 +6,8 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::Check;
-use crate::model::{NameMap, PortId, Topology, harmless};
-use crate::wire::{Guid, Lid, PortNumber};
+use crate::model::NamedPort;
+use crate::wire::{Guid, PortNumber};
 
 /// Worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -28,58 +28,10 @@ impl Display for Severity {
     }
 }
 
-/// A port that a finding is about. It may have left the fabric.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct Place {
-    /// As the node gives it: it may hold control characters.
-    pub name: Option<String>,
-    pub node_guid: Guid,
-    pub port_guid: Option<Guid>,
-    pub lid: Option<Lid>,
-    pub port: PortNumber,
-}
-
-impl Place {
-    pub fn of(topology: &Topology, names: &NameMap, id: PortId) -> Self {
-        let node = &topology[id.node];
-        let own_guid = topology.port(id).map(|port| port.guid);
-        Self {
-            name: names.text_of(node).map(String::from),
-            node_guid: node.guid(),
-            port_guid: own_guid.or(node.is_switch().then(|| node.info.port_guid())),
-            lid: topology.lid(id),
-            port: id.number,
-        }
-    }
-
-    /// The node's name, safe for a terminal, or else its GUID.
-    pub fn node(&self) -> String {
-        match self.name.as_deref().map(harmless) {
-            Some(name) if !name.trim().is_empty() => name.trim().to_owned(),
-            _ => self.node_guid.to_string(),
-        }
-    }
-
-    /// Its part in an id.
-    pub(super) fn key(&self) -> String {
-        format!("{}/{}", self.node_guid, self.port)
-    }
-}
-
-/// A switch's port 0 stands for the switch.
-impl Display for Place {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.port {
-            PortNumber::MANAGEMENT => f.write_str(&self.node()),
-            port => write!(f, "{} port {port}", self.node()),
-        }
-    }
-}
-
 /// The subject of a finding about exactly these ports, in whatever order: one port more or less
 /// makes another finding, so that ignoring one never hides a new fault.
-pub fn subject(places: &[Place]) -> String {
-    let mut keys: Vec<_> = places.iter().map(Place::key).collect();
+pub fn subject(places: &[NamedPort]) -> String {
+    let mut keys: Vec<_> = places.iter().map(NamedPort::key).collect();
     keys.sort_unstable();
     keys.dedup();
     match keys.as_slice() {
@@ -101,7 +53,7 @@ pub struct Finding {
     pub check: Check,
     pub severity: Severity,
     pub message: String,
-    pub ports: Vec<Place>,
+    pub ports: Vec<NamedPort>,
     pub evidence: Vec<String>,
     /// What to do or run next.
     pub advice: String,
@@ -112,7 +64,7 @@ pub struct Draft {
     pub severity: Severity,
     pub subject: String,
     pub message: String,
-    pub ports: Vec<Place>,
+    pub ports: Vec<NamedPort>,
     pub evidence: Vec<String>,
     pub advice: String,
 }
@@ -196,9 +148,9 @@ impl Findings {
 mod tests {
     use super::*;
 
-    fn place(port: u8) -> Place {
+    fn place(port: u8) -> NamedPort {
         let name = Some("\x1b[2J".to_owned());
-        Place { name, node_guid: Guid(1), port_guid: None, lid: None, port: PortNumber(port) }
+        NamedPort { name, node_guid: Guid(1), port_guid: None, lid: None, port: PortNumber(port) }
     }
 
     #[test]

@@ -2,9 +2,9 @@
 
 use super::finding::{Draft, Findings, Lacking, digest};
 use super::sets::{commonest, group};
-use super::words::{count, list, sample};
 use super::{Case, Severity};
-use crate::model::{PortId, harmless};
+use crate::model::PortId;
+use crate::text::{count, excerpt, list, sanitize};
 use crate::wire::vendor::Version;
 
 pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
@@ -46,10 +46,10 @@ fn compare(case: &Case, model: u16, psid: &str, devices: &[(Version, PortId)]) -
              and PSID {}",
             list(others.keys()),
             list(ports.iter().map(|place| place.node())),
-            harmless(psid),
+            sanitize(psid),
         ),
         ports,
-        evidence: sample([usual_line].into_iter().chain(others.iter().map(line))),
+        evidence: excerpt([usual_line].into_iter().chain(others.iter().map(line))),
         advice: "Bring them to one version, with mlxfwmanager or mstflint.".to_owned(),
     })
 }

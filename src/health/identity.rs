@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::finding::{Draft, Findings, Lacking, digest, subject};
 use super::sets::group;
-use super::words::{count, list, sample};
 use super::{Case, Severity};
-use crate::model::{Missing, PortId, Topology, harmless};
+use crate::model::{Missing, PortId, Topology};
+use crate::text::{count, excerpt, list, sanitize};
 use crate::wire::{Guid, Lid};
 
 pub fn duplicate_guids(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
@@ -26,7 +26,7 @@ pub fn duplicate_guids(case: &Case, found: &mut Findings) -> Result<(), Lacking>
             subject: guid.to_string(),
             message: format!("More than one device has the node GUID {guid}"),
             ports: case.ends(first.into_iter().chain(behind.iter().copied())),
-            evidence: sample(one.into_iter().chain(others)),
+            evidence: excerpt(one.into_iter().chain(others)),
             advice: advice.to_owned(),
         });
     }
@@ -38,7 +38,7 @@ pub fn duplicate_guids(case: &Case, found: &mut Findings) -> Result<(), Lacking>
                 severity: Severity::Error,
                 subject: format!("port:{guid}"),
                 message: format!("{} have the port GUID {guid}", count(ports.len(), "port")),
-                evidence: sample(ports.iter().map(|&port| case.cable(port))),
+                evidence: excerpt(ports.iter().map(|&port| case.cable(port))),
                 ports: case.ends(ports),
                 advice: advice.to_owned(),
             });
@@ -93,7 +93,7 @@ pub fn duplicate_lids(case: &Case, found: &mut Findings) -> Result<(), Lacking> 
             severity: Severity::Error,
             subject: subject(&ports),
             message: format!("{} share LID {}", list(&ports), ranges[1].first),
-            evidence: sample(evidence),
+            evidence: excerpt(evidence),
             ports,
             advice: "Look for a second subnet manager, or a LID that was set by hand. Then have \
                      the master assign LIDs afresh, as `opensm --reassign_lids` does."
@@ -127,8 +127,8 @@ pub fn duplicate_names(case: &Case, found: &mut Findings) -> Result<(), Lacking>
             found.add(Draft {
                 severity,
                 subject: format!("{kind}{}", digest(&name)),
-                message: format!("{} adapters are called \"{}\"", ports.len(), harmless(&name)),
-                evidence: if severity == Severity::Info { Vec::new() } else { sample(attached) },
+                message: format!("{} adapters are called \"{}\"", ports.len(), sanitize(&name)),
+                evidence: if severity == Severity::Info { Vec::new() } else { excerpt(attached) },
                 ports: ports.into_iter().map(|port| case.place(port)).collect(),
                 advice: advice.to_owned(),
             });

@@ -45,7 +45,7 @@ pub fn degraded(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
         };
         found.add(Draft {
             severity: Severity::Warning,
-            subject: cable.subject(),
+            subject: cable.key(),
             message: format!("{cable} runs at {rate}, but {reason}"),
             ports: cable.ends,
             evidence: reasons.collect(),
@@ -139,7 +139,7 @@ pub fn mismatched(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
             let (cable, reset) = (case.cable(a), case.ibportstate(a, "reset"));
             found.add(Draft {
                 severity: Severity::Warning,
-                subject: cable.subject(),
+                subject: cable.key(),
                 message: format!("The ends of {cable} disagree on {}", names.join(" and ")),
                 ports: cable.ends,
                 evidence,

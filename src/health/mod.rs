@@ -18,13 +18,11 @@ mod sets;
 mod tree;
 mod unresponsive;
 mod uplinks;
-mod words;
 
 pub use case::{Case, LastSeen};
 pub use check::Check;
-pub use finding::{Diagnosis, Finding, Omission, Place, Severity};
+pub use finding::{Diagnosis, Finding, Omission, Severity};
 pub use routing::{Lanes, Routing, Turn};
-pub use words::count;
 
 use finding::{Findings, Lacking};
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::finding::{Draft, Findings, Lacking, subject};
 use super::sets::{DisjointSets, group};
-use super::words::{count, list, numbered, sample};
 use super::{Case, Severity};
 use crate::model::{NodeId, Parts, PortId, PortSet};
+use crate::text::{count, excerpt, list, numbered};
 use crate::wire::{Lid, PortNumber};
 
 /// Groups that have the same fault share a finding.
@@ -170,7 +170,7 @@ fn cut_off(case: &Case, switches: &[NodeId], groups: &[Lid]) -> Draft {
             list(&ports)
         ),
         ports,
-        evidence: sample(switches.iter().map(line)),
+        evidence: excerpt(switches.iter().map(line)),
         advice: advice(case, switches[0]),
     }
 }

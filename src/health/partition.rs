@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::finding::{Draft, Findings, Lacking, subject};
 use super::sets::group;
-use super::words::{count, list, numbered, sample};
 use super::{Case, Severity};
 use crate::model::{Facts, PortId};
+use crate::text::{count, excerpt, list, numbered};
 
 pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
     case.require(Facts::DETAILS, "the saved fabric says nothing of partitions")?;
@@ -35,7 +35,7 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
             severity: Severity::Error,
             subject: subject(&places),
             message: format!("{} drops the {keys} of {}", case.label(switch), list(&places)),
-            evidence: sample(hosts.iter().map(line)),
+            evidence: excerpt(hosts.iter().map(line)),
             advice: format!(
                 "Check the subnet manager's partitions, and have it sweep again. \
                  `ibdiag smpquery pkeys {}` shows a host's table.",

@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::finding::{Draft, Findings, Lacking, subject};
 use super::sets::{DisjointSets, commonest, group};
-use super::words::{count, list, numbered, sample};
-use super::{Case, LastSeen, Place, Severity};
-use crate::model::{Missing, NodeId, PortId};
+use super::{Case, LastSeen, Severity};
+use crate::model::{Missing, NamedPort, NodeId, PortId};
+use crate::text::{count, excerpt, list, numbered};
 use crate::wire::Lid;
 use crate::wire::smp::PhysicalState;
 
@@ -110,7 +110,7 @@ fn in_baseline(case: &Case, port: PortId) -> Option<LastSeen> {
     let before = &case.baseline?.topology;
     let peer = before.peer(before.by_guid(case.topology()[port.node].guid())?.port(port.number))?;
     Some(LastSeen {
-        place: Place::of(before, case.names, peer),
+        place: NamedPort::new(before, case.names, peer),
         is_switch: before[peer.node].is_switch(),
     })
 }
@@ -194,7 +194,7 @@ fn silent_node(case: &Case, links: &[SilentLink], manager: Option<Lid>) -> Draft
     if let Some(lid) = manager.filter(|lid| lost_lids.contains(lid)) {
         message += &format!("; the master subnet manager, at LID {lid}, is lost with it");
     }
-    let mut evidence = sample(links.iter().map(|link| match &link.last_seen {
+    let mut evidence = excerpt(links.iter().map(|link| match &link.last_seen {
         Some(seen) => format!("{} last led to {}", case.place(link.port), seen.place),
         None => format!("no answer beyond {}", case.place(link.port)),
     }));

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::finding::{Draft, Findings, Lacking, subject};
 use super::sets::{commonest, group};
 use super::tree::cables;
-use super::words::{count, list, numbered, sample};
-use super::{Case, Check, Place, Severity};
-use crate::model::{NodeId, PortId};
+use super::{Case, Check, Severity};
+use crate::model::{NamedPort, NodeId, PortId};
+use crate::text::{count, excerpt, list, numbered};
 use crate::wire::PortNumber;
 
 struct Switch {
@@ -126,7 +126,7 @@ impl Shortfall {
         [compared].into_iter().chain((!self.empty_ports.is_empty()).then_some(empty)).collect()
     }
 
-    fn places(&self, case: &Case) -> Vec<Place> {
+    fn places(&self, case: &Case) -> Vec<NamedPort> {
         match self.empty_ports[..] {
             [] => vec![case.switch_place(self.switch)],
             _ => case.ends(self.empty_ports.iter().copied()),
@@ -144,7 +144,7 @@ fn draft(case: &Case, together: &[Shortfall]) -> Draft {
         ),
         all => (
             format!("{} have fewer uplinks than their like", list(&switches)),
-            sample(all.iter().map(|short| short.describe(case))),
+            excerpt(all.iter().map(|short| short.describe(case))),
             "A switch above them is probably off",
         ),
     };

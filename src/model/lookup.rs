@@ -1,6 +1,7 @@
 //! Finding nodes by what people call them.
 
-use super::{NameMap, Node, NodeId, Topology, harmless};
+use super::{NameMap, Node, NodeId, Topology};
+use crate::text::sanitize;
 
 /// The names of a topology's nodes: each one's name in the map, its description, and the host or
 /// switch name within that. Letter case and blanks at either end never matter.
@@ -10,7 +11,7 @@ pub struct Directory<'a> {
 }
 
 fn folded(name: &str) -> String {
-    harmless(name).trim().to_lowercase()
+    sanitize(name).trim().to_lowercase()
 }
 
 impl<'a> Directory<'a> {
@@ -60,7 +61,7 @@ impl<'a> Directory<'a> {
             let candidate = folded(&name);
             let edits = strsim::osa_distance(&wanted, &candidate);
             let is_close = edits <= tolerance || candidate.contains(&wanted);
-            is_close.then(|| (edits, harmless(name.trim()).into_owned()))
+            is_close.then(|| (edits, sanitize(name.trim()).into_owned()))
         };
         let best_of = |(_, node)| self.names_of(node).filter_map(rank).min();
         let mut ranked: Vec<_> = self.topology.nodes().filter_map(best_of).collect();

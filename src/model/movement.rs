@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Counter, PortReading, Reading};
+use super::{Counter, PortReading};
 
 impl Counter {
     /// The counter that counts the same traffic at the cable's other end; itself if none does.
@@ -51,14 +51,20 @@ pub struct Increase {
 }
 
 impl Increase {
-    /// Counters do not wrap, so one that fell was reset, and has counted its value since.
-    fn between(earlier: Reading, later: Reading) -> Self {
-        let difference = later.value.checked_sub(earlier.value);
-        Self {
-            at_least: difference.unwrap_or(later.value),
-            reset: difference.is_none(),
-            saturated: later.saturated,
+    /// `None` unless both readings hold the counter at one width: a 32-bit counter and a 64-bit one
+    /// of the same name hold unrelated values.
+    pub fn between(earlier: &PortReading, later: &PortReading, counter: Counter) -> Option<Self> {
+        if counter.is_extended(earlier.capabilities) != counter.is_extended(later.capabilities) {
+            return None;
         }
+        let (from, to) = (earlier.get(counter)?, later.get(counter)?);
+        // Counters do not wrap, so one that fell was reset, and has counted its value since.
+        let difference = to.value.checked_sub(from.value);
+        Some(Self {
+            at_least: difference.unwrap_or(to.value),
+            reset: difference.is_none(),
+            saturated: to.saturated,
+        })
     }
 
     fn plus(self, other: Self) -> Self {
@@ -88,12 +94,7 @@ pub struct Movement {
 
 impl Movement {
     pub fn between(earlier: &Observation, later: &Observation) -> Self {
-        let increase = |counter: Counter| {
-            // A 32-bit counter and a 64-bit one of the same name hold unrelated values.
-            let is_wide = |of: &Observation| counter.is_extended(of.counters.capabilities);
-            let (from, to) = (earlier.counters.get(counter)?, later.counters.get(counter)?);
-            (is_wide(earlier) == is_wide(later)).then(|| Increase::between(from, to))
-        };
+        let increase = |counter| Increase::between(&earlier.counters, &later.counters, counter);
         Self {
             duration: later.at.saturating_duration_since(earlier.at),
             increases: Counter::ALL.map(increase),

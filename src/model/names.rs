@@ -5,16 +5,9 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::Node;
+use crate::text::sanitize;
 use crate::wire::Guid;
 use crate::wire::smp::NodeDescription;
-
-/// Text from elsewhere, made safe for a terminal: each control character, and each mark that
-/// reorders a line, becomes a space.
-pub fn harmless(text: &str) -> Cow<'_, str> {
-    let is_harmful =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if text.contains(is_harmful) { text.replace(is_harmful, " ").into() } else { text.into() }
-}
 
 /// A site's own names for nodes, by node GUID. They replace the nodes' descriptions.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,7 +16,7 @@ pub struct NameMap(FxHashMap<Guid, String>);
 impl NameMap {
     /// The first name for a GUID wins.
     pub fn add(&mut self, guid: Guid, name: &str) {
-        self.0.entry(guid).or_insert_with(|| harmless(name).into_owned());
+        self.0.entry(guid).or_insert_with(|| sanitize(name).into_owned());
     }
 
     pub fn get(&self, guid: Guid) -> Option<&str> {
@@ -57,15 +50,12 @@ impl NameMap {
 
     /// What to call a node on a terminal: its name, or else its GUID.
     pub fn label(&self, node: &Node) -> String {
-        match self.text_of(node).as_deref().map(harmless) {
-            Some(name) if !name.trim().is_empty() => name.trim().to_owned(),
-            _ => node.guid().to_string(),
-        }
+        super::label(self.text_of(node).as_deref(), node.guid())
     }
 
     /// What to call a node where room is short: its mapped or short name, or else its GUID.
     pub fn short_label(&self, node: &Node) -> String {
-        let short = || node.description?.short_name().map(|name| harmless(&name).into_owned());
+        let short = || node.description?.short_name().map(|name| sanitize(&name).into_owned());
         self.get(node.guid())
             .map(String::from)
             .or_else(short)
@@ -136,6 +126,6 @@ mod tests {
 
     #[test]
     fn no_control_character_reaches_a_terminal() {
-        assert_eq!(harmless("é\x1b[2J\u{9b}\n"), "é [2J  ");
+        assert_eq!(sanitize("é\x1b[2J\u{9b}\n"), "é [2J  ");
     }
 }

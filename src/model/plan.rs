@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{PortId, Topology, harmless};
+use super::{PortId, Topology};
+use crate::text::sanitize;
 use crate::wire::{Guid, PortNumber};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -43,16 +44,16 @@ pub enum Socket {
 
 impl fmt::Display for PlannedEnd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let device = harmless(&self.device);
+        let device = sanitize(&self.device);
         match &self.socket {
             Socket::Port(port) => write!(f, "{device} port {port}"),
             Socket::Blade { blade, chip, port } => {
                 write!(f, "{device} blade {blade} port {chip}/{port}")
             }
             Socket::Adapter(name) if name.to_lowercase().starts_with(&device.to_lowercase()) => {
-                f.write_str(&harmless(name))
+                f.write_str(&sanitize(name))
             }
-            Socket::Adapter(name) => write!(f, "{device} {}", harmless(name)),
+            Socket::Adapter(name) => write!(f, "{device} {}", sanitize(name)),
         }
     }
 }

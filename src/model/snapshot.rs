@@ -10,7 +10,7 @@ use super::{
 use crate::wire::sa::PathRecord;
 use crate::wire::smp::{PKeyBlock, PortInfo, SmInfo};
 use crate::wire::vendor::GeneralInfo;
-use crate::wire::{Class, ClassPortInfo, Field, PKey, PortNumber};
+use crate::wire::{Class, ClassPortInfo, Field, PKey};
 
 bitflags::bitflags! {
     /// What can be collected beyond the topology.
@@ -161,19 +161,10 @@ impl Snapshot {
         discovered.or_else(|| self.answers.get(port, 0))
     }
 
-    /// The port that holds the LID and the agents of `port`: on a switch, port 0.
-    pub fn end_port(&self, port: PortId) -> PortId {
-        if self.topology[port.node].is_switch() {
-            port.node.port(PortNumber::MANAGEMENT)
-        } else {
-            port
-        }
-    }
-
     /// How many entries a port's partition table has.
     pub fn pkey_capacity(&self, port: PortId) -> usize {
         let node = &self.topology[port.node];
-        if self.end_port(port) == port {
+        if self.topology.end_port(port) == port {
             node.info.partition_capacity().into()
         } else {
             node.switch.map_or(0, |switch| switch.partition_enforcement_capacity().into())
@@ -208,6 +199,8 @@ impl Snapshot {
 
     /// What the performance agent that counts for `port` says of itself.
     pub fn perf_class_port_info(&self, port: PortId) -> Option<ClassPortInfo> {
-        self.answers.answer(Question::class_port_info(self.end_port(port), Class::PERF))?.layout()
+        self.answers
+            .answer(Question::class_port_info(self.topology.end_port(port), Class::PERF))?
+            .layout()
     }
 }

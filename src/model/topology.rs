@@ -307,6 +307,11 @@ impl Topology {
         self[id.node].port(id.number)
     }
 
+    /// The port that holds the LID and the agents of `port`: on a switch, port 0.
+    pub fn end_port(&self, port: PortId) -> PortId {
+        if self[port.node].is_switch() { port.node.port(PortNumber::MANAGEMENT) } else { port }
+    }
+
     pub fn peer(&self, id: PortId) -> Option<PortId> {
         self.port(id)?.peer
     }

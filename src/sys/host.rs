@@ -40,6 +40,13 @@ fn parse_cpu(paragraph: &str) -> Option<Cpu> {
     })
 }
 
+/// Does nothing unless systemd started us.
+pub fn notify_systemd(states: &[sd_notify::NotifyState<'_>]) {
+    if let Err(error) = sd_notify::notify(states) {
+        tracing::info!("cannot notify the service manager: {error}");
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

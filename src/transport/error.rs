@@ -1,5 +1,7 @@
 //! Why a transport could not do as asked.
 
+use crate::error::{Classified, ErrorKind};
+
 /// Each message names the cause and, where there is one, the cure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -30,18 +32,17 @@ pub enum Error {
     ReadOnly,
 }
 
-impl Error {
-    /// The `kind` of the JSON error.
-    pub fn kind(&self) -> &'static str {
+impl Classified for Error {
+    fn kind(&self) -> ErrorKind {
         match self {
-            Self::NoDevice(_) => "no_device",
-            Self::PortDown(_) => "port_down",
-            Self::Permission(_) => "permission",
-            Self::Removed(_) | Self::Device(_) => "device",
-            Self::InUse(_) => "in_use",
-            Self::Capture(_) => "io",
-            Self::NotRecorded(_) => "not_recorded",
-            Self::ReadOnly => "read_only",
+            Self::NoDevice(_) => ErrorKind::NoDevice,
+            Self::PortDown(_) => ErrorKind::PortDown,
+            Self::Permission(_) => ErrorKind::Permission,
+            Self::Removed(_) | Self::Device(_) => ErrorKind::Device,
+            Self::InUse(_) => ErrorKind::InUse,
+            Self::Capture(_) => ErrorKind::Io,
+            Self::NotRecorded(_) => ErrorKind::NotRecorded,
+            Self::ReadOnly => ErrorKind::ReadOnly,
         }
     }
 }

@@ -1,7 +1,8 @@
-//! What carries MADs: a umad device, a fabric in this process, or a wrapper around either.
+//! What carries MADs: the [`Transport`] trait, the umad device behind it, and the capture that
+//! wraps any transport. The simulator is a transport too.
 
 mod error;
-pub mod offline;
+
 pub mod pcap;
 pub mod umad;
 
@@ -39,9 +40,9 @@ pub trait Transport {
     /// Reads the local port's state afresh, without sending anything.
     fn local_port(&mut self) -> Result<LocalPort, Error>;
 
-    /// Sends a packet once. A request's reply is awaited for `patience`, and dropped after that;
+    /// Sends a packet once. A request's reply is awaited for `timeout`, and dropped after that;
     /// with zero, as for a reply, nothing is awaited. An error concerns this packet alone.
-    fn send(&mut self, packet: &Packet, patience: Duration) -> Result<(), Error>;
+    fn send(&mut self, packet: &Packet, timeout: Duration) -> Result<(), Error>;
 
     /// Waits for an event. `None` when nothing is left to read and the deadline has passed, or a
     /// signal has come. After an error the transport is of no more use.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
-use crate::engine::Patience;
+use crate::engine::RetryPolicy;
 use crate::fabric::{Fabric, SaError};
 use crate::wire::sa::{PathRecord, Query};
 use crate::wire::{Address, Lid, Route, Sl};
@@ -42,9 +42,10 @@ impl ServiceLevels {
             .with(PathRecord::set_source_gid, fabric.local_port()?.gid)
             .with(PathRecord::set_reversible, true)
             .with(PathRecord::set_path_count, 1);
-        let usual = fabric.settings().patience;
-        let patience = Patience { timeout: usual.timeout.max(SA_TIMEOUT), sends: 2, ..usual };
-        Ok(fabric.with_patience(patience).sa_table(&query))
+        let usual = fabric.settings().retry_policy;
+        let retry_policy =
+            RetryPolicy { timeout: usual.timeout.max(SA_TIMEOUT), sends: 2, ..usual };
+        Ok(fabric.with_retry_policy(retry_policy).sa_table(&query))
     }
 
     /// The level of one address, such as the SA has resolved.

@@ -3,7 +3,7 @@ use std::time::Duration;
 use super::*;
 use crate::fabric::{Fabric, Settings};
 use crate::model::{Counter, PortId, Topology};
-use crate::transport::offline::{Builder, Fault, Faulty};
+use crate::simulator::{Builder, Fault, Faulty};
 use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
 use crate::wire::{Attribute, PortNumber};
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 use super::*;
 use crate::fabric::Settings;
 use crate::model::NameMap;
-use crate::transport::offline::{Builder, Fault, Faulty};
+use crate::simulator::{Builder, Fault, Faulty};
 use crate::wire::smp::{NodeInfo, NodeType, PortInfo};
 use crate::wire::{Attribute, Guid, Lid, MadStatus};
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 use super::*;
 use crate::fabric::{Fabric, Settings};
 use crate::model::LidSpan;
-use crate::transport::offline::{Builder, Fault, Faulty};
+use crate::simulator::{Builder, Fault, Faulty};
 use crate::wire::smp::{PortInfo, SwitchInfo, UnicastBlock};
 use crate::wire::{DirectedPath, Lid, Route};
 

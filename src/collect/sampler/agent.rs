@@ -6,6 +6,7 @@
 
 use crate::collect::counters;
 use crate::collect::lanes::ask_each;
+use crate::error::{Classified, ErrorKind};
 use crate::fabric::{self, Cause, Fabric};
 use crate::model::{Counter, Observation};
 use crate::transport;
@@ -37,12 +38,13 @@ impl Unread {
         error.is_not_recorded()
             || matches!(error.cause(), Cause::Status(status) if *status != MadStatus::BUSY)
     }
+}
 
-    /// The `kind` of the JSON error.
-    pub fn kind(&self) -> &'static str {
+impl Classified for Unread {
+    fn kind(&self) -> ErrorKind {
         match self {
-            Self::NoLid => "no_lid",
-            Self::Moved => "lid_changed",
+            Self::NoLid => ErrorKind::NoLid,
+            Self::Moved => ErrorKind::LidChanged,
             Self::Request(error) => error.kind(),
             Self::LocalPort(error) => error.kind(),
         }

@@ -12,4 +12,4 @@ mod tests;
 pub use agent::Unread;
 pub use collection::{Collection, Member};
 pub use probe::Probe;
-pub use sweep::{Error, Sampler};
+pub use sweep::Sampler;

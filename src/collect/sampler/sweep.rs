@@ -13,6 +13,7 @@ use super::collection::{agent_ports, counted_ports};
 use super::{Collection, Member, Unread};
 use crate::collect::counters::ServiceLevels;
 use crate::collect::{Scope, discover};
+use crate::error::{Classified, ErrorKind};
 use crate::fabric::{self, Fabric};
 use crate::model::{Counter, PortId, Topology};
 use crate::wire::smp::{PortInfo, PortState};
@@ -31,11 +32,10 @@ pub enum Error {
     Fabric(#[from] fabric::Error),
 }
 
-impl Error {
-    /// The `kind` of the JSON error.
-    pub fn kind(&self) -> &'static str {
+impl Classified for Error {
+    fn kind(&self) -> ErrorKind {
         match self {
-            Self::LocalPortDown => "port_down",
+            Self::LocalPortDown => ErrorKind::PortDown,
             Self::Fabric(error) => error.kind(),
         }
     }

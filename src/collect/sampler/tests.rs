@@ -2,11 +2,12 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::sweep::Error;
 use super::*;
 use crate::collect::Scope;
 use crate::fabric::{Fabric, Settings};
 use crate::model::{Counter, Movement, Node, Observation};
-use crate::transport::offline::{Builder, Fault, Faulty, Sent, Subnet};
+use crate::simulator::{Builder, Fault, Faulty, Sent, Subnet};
 use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
 use crate::wire::smp::{NodeInfo, PhysicalState, PortInfo};
 use crate::wire::{Lid, MadStatus, Method, PortNumber};

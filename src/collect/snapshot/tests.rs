@@ -3,8 +3,8 @@ use std::time::Duration;
 use super::*;
 use crate::collect::{Scope, discover};
 use crate::fabric::Settings;
+use crate::simulator::{Builder, Fault, Faulty, Offline, Subnet, demo};
 use crate::transport::Transport;
-use crate::transport::offline::{Builder, Fault, Faulty, Offline, Subnet, demo};
 use crate::wire::perf::PortCounters;
 use crate::wire::smp::{PKeyBlock, SlToVlTable, UnicastBlock};
 use crate::wire::{Class, MadStatus, PortNumber};
@@ -58,8 +58,8 @@ fn a_switch_that_hangs_after_discovery_costs_one_timeout() {
     transport.at_node("spine002", Fault::Lose);
     let snapshot = record(&fabric, topology, Parts::all());
 
-    let patience = Settings::default().patience;
-    assert!(transport.elapsed() < patience.timeout * (u32::from(patience.sends) + 1));
+    let retry_policy = Settings::default().retry_policy;
+    assert!(transport.elapsed() < retry_policy.timeout * (u32::from(retry_policy.sends) + 1));
     let spine = snapshot.topology.lid_owners()[&Lid(12)];
     for question in [
         Question::of::<UnicastBlock>(spine, 0),

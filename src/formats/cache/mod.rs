@@ -10,7 +10,7 @@ mod tests;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::limits::{self, Allowance, TooLarge};
+use super::limits::{self, Quota, TooLarge};
 use crate::collect::{Scope, Walk};
 use crate::model::{Boards, Node, NodeId, PortId, Topology};
 use crate::wire::smp::{NodeInfo, PortInfo, SwitchInfo};
@@ -48,8 +48,8 @@ pub fn read(bytes: &[u8]) -> Result<Topology, Error> {
     if header.version != VERSION {
         return Err(Error::Version(header.version));
     }
-    Allowance::NODES.check(header.nodes as usize)?;
-    let (mut nodes, mut room) = (Vec::new(), Allowance::PORTS);
+    Quota::NODES.check(header.nodes as usize)?;
+    let (mut nodes, mut room) = (Vec::new(), Quota::PORTS);
     for _ in 0..header.nodes {
         let node = input.node().ok_or(Error::Truncated("its list of nodes"))?;
         room.spend(usize::from(node.info.port_count()) + 1)?;

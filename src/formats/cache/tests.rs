@@ -3,7 +3,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::collect::discover;
 use crate::fabric::{Fabric, Settings};
-use crate::transport::offline::{Builder, Fault, Faulty};
+use crate::simulator::{Builder, Fault, Faulty};
 use crate::wire::Key;
 
 fn discovered(network: Faulty) -> Topology {

@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use rustc_hash::FxHashMap;
 
 use crate::formats::ParseError;
-use crate::formats::limits::Allowance;
+use crate::formats::limits::Quota;
 use crate::model::{Node, PortId, Topology};
 use crate::wire::smp::{
     Capabilities, MlnxExtPortInfo, NodeInfo, NodeType, PhysicalState, PortInfo, PortState,
@@ -63,7 +63,7 @@ impl Draft {
 
     pub fn add_node(&mut self, node: NodeDraft) -> Result<(), String> {
         let guid = node.info.node_guid();
-        Allowance::NODES.check(self.nodes.len() + 1)?;
+        Quota::NODES.check(self.nodes.len() + 1)?;
         if self.index.insert(guid, self.nodes.len()).is_some() {
             return Err(format!("node {guid} is described a second time"));
         }
@@ -90,7 +90,7 @@ impl Draft {
     }
 
     pub fn add_port(&mut self, place: Place, port: PortDraft) -> Result<(), String> {
-        Allowance::PORTS.check(self.ports.len() + 1)?;
+        Quota::PORTS.check(self.ports.len() + 1)?;
         match self.ports.entry(place) {
             Entry::Occupied(first) => {
                 Err(format!("{} is on line {} already", name(place), first.get().line))
@@ -112,7 +112,7 @@ impl Draft {
             return Err(ParseError::at(line, fault));
         }
         let ports = self.nodes.iter().map(|node| usize::from(node.info.port_count()) + 1);
-        Allowance::PORTS.check(ports.sum()).map_err(ParseError::new)?;
+        Quota::PORTS.check(ports.sum()).map_err(ParseError::new)?;
         let mut topology = Topology::default();
         for draft in self.nodes.iter().rev() {
             _ = topology.add(self.node(draft));

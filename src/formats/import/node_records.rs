@@ -6,7 +6,7 @@ use super::cursor::Cursor;
 use super::draft::{Draft, NodeDraft, Place, PortDraft};
 use super::for_each_line;
 use crate::formats::ParseError;
-use crate::formats::limits::Allowance;
+use crate::formats::limits::Quota;
 use crate::wire::smp::{NodeInfo, NodeType, VirtualLanes};
 use crate::wire::{Guid, Lid, PortNumber};
 
@@ -165,7 +165,7 @@ impl<'a> Reader<'a> {
         let cable = Cable { near: (node.node_guid(), near), far, port };
         let Some(guid) = guid_in(id) else {
             self.cables_by_name.push(cable);
-            return Ok(Allowance::PORTS.check(self.cables_by_name.len())?);
+            return Ok(Quota::PORTS.check(self.cables_by_name.len())?);
         };
         self.add_cable(cable, guid)
     }

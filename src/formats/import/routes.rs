@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use super::as_printed;
 use super::cursor::Cursor;
 use crate::formats::ParseError;
-use crate::formats::limits::Allowance;
+use crate::formats::limits::Quota;
 use crate::model::{MulticastTable, Parts, PortSet, Snapshot, UnicastTable};
 use crate::wire::smp::UnicastBlock;
 use crate::wire::{Guid, Lid, PortNumber};
 
 /// The limit on a file's size is so high that the wrong file must be refused by this one.
-const OTHER_LINES: Allowance = Allowance::of(1 << 20, "lines that are no table's entries");
+const OTHER_LINES: Quota = Quota::of(1 << 20, "lines that are no table's entries");
 /// Towards that limit, a line also counts once for each time that it is this long.
 const LONG_LINE: usize = 256;
 /// Where port 0's mark stands in a line of a multicast table. Each port takes two columns.
@@ -63,9 +63,9 @@ pub struct RoutesReader {
     /// OpenSM dumps the same LIDs for every switch.
     common_top: Option<Lid>,
     lines_read: usize,
-    other_lines: Allowance,
-    unicast_entries: Allowance,
-    multicast_entries: Allowance,
+    other_lines: Quota,
+    unicast_entries: Quota,
+    multicast_entries: Quota,
 }
 
 impl Default for RoutesReader {
@@ -76,8 +76,8 @@ impl Default for RoutesReader {
             common_top: None,
             lines_read: 0,
             other_lines: OTHER_LINES,
-            unicast_entries: Allowance::UNICAST_ENTRIES,
-            multicast_entries: Allowance::MULTICAST_ENTRIES,
+            unicast_entries: Quota::UNICAST_ENTRIES,
+            multicast_entries: Quota::MULTICAST_ENTRIES,
         }
     }
 }

@@ -154,7 +154,7 @@ fn write_row(dump: &Dump<'_>, out: &mut dyn Write, id: PortId) -> io::Result<()>
     let mtu = cell(info.neighbor_mtu_bytes().bytes().map(|bytes| bytes.to_string()), "???");
     let (width, speed) =
         (cell(width(&info), "???"), cell(speed(node, number).map(String::from), "????"));
-    let has_lid = is_up && dump.snapshot.end_port(id) == id;
+    let has_lid = is_up && dump.snapshot.topology.end_port(id) == id;
     let (lid, lmc) = if has_lid {
         (format!("{:04X}", info.lid().0), info.lmc().to_string())
     } else {

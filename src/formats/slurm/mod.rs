@@ -12,7 +12,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use self::hostlist::hostlist;
-use crate::model::{NameMap, Node, NodeId, Tiers, Topology, harmless};
+use crate::model::{NameMap, Node, NodeId, Tiers, Topology};
+use crate::text::sanitize;
 use crate::wire::Guid;
 
 #[derive(Debug, Serialize)]
@@ -202,7 +203,7 @@ impl SlurmTree {
                 Reason::NoSwitch => "adapters on no switch",
             };
             let example: String =
-                harmless(group[0].name.as_deref().unwrap_or_default()).replace(['\\', '='], " ");
+                sanitize(group[0].name.as_deref().unwrap_or_default()).replace(['\\', '='], " ");
             format!(
                 "left out: {what} ({}), such as {} \"{example}\"",
                 group.len(),

@@ -7,7 +7,7 @@ use std::io::Read;
 use jiff::Timestamp;
 
 use super::{Error, GIVEN, REFUSED, SILENT};
-use crate::formats::limits::Allowance;
+use crate::formats::limits::Quota;
 use crate::model::{
     Answer, Answers, Facts, Gap, Missing, MulticastTable, Nameplate, Node, NodeId, Parts, PortId,
     PortReading, PortSet, Question, Snapshot, Topology, UnicastTable,
@@ -20,8 +20,8 @@ use crate::wire::{
 
 type Result<T> = std::result::Result<T, Error>;
 
-const HOPS: Allowance = Allowance::of(DirectedPath::MAX_HOPS as u64, "hops in a route");
-const BLOCKS: Allowance = Allowance::of(
+const HOPS: Quota = Quota::of(DirectedPath::MAX_HOPS as u64, "hops in a route");
+const BLOCKS: Quota = Quota::of(
     Lid::FIRST_MULTICAST.0 as u64 / UnicastBlock::ENTRIES as u64,
     "blocks in a forwarding table",
 );
@@ -52,11 +52,10 @@ pub fn body(source: &mut impl Read) -> Result<Snapshot> {
     let facts = Facts::from_bits(input.u8()?).ok_or_else(|| unknown("kind of fact"))?;
     let parts = Parts::from_bits(input.u16()?).ok_or_else(|| unknown("part"))?;
     input.topology()?;
-    let (mut routes, mut groups) = (Allowance::UNICAST_ENTRIES, Allowance::MULTICAST_ENTRIES);
-    let unicast = input.map(Allowance::NODES, Input::switch_id, |it| it.unicast(&mut routes))?;
-    let multicast =
-        input.map(Allowance::NODES, Input::switch_id, |it| it.multicast(&mut groups))?;
-    let counters = input.map(Allowance::PORTS, Input::port_id, Input::counters)?;
+    let (mut routes, mut groups) = (Quota::UNICAST_ENTRIES, Quota::MULTICAST_ENTRIES);
+    let unicast = input.map(Quota::NODES, Input::switch_id, |it| it.unicast(&mut routes))?;
+    let multicast = input.map(Quota::NODES, Input::switch_id, |it| it.multicast(&mut groups))?;
+    let counters = input.map(Quota::PORTS, Input::port_id, Input::counters)?;
     let answers = input.answers()?;
     let topology = input.topology;
     Ok(Snapshot {
@@ -121,23 +120,23 @@ impl<R: Read> Input<'_, R> {
     }
 
     /// The length of a list.
-    fn count(&mut self, allowance: Allowance) -> Result<usize> {
+    fn count(&mut self, quota: Quota) -> Result<usize> {
         let count = self.u32()? as usize;
-        allowance.check(count)?;
+        quota.check(count)?;
         Ok(count)
     }
 
     /// A list whose keys must rise, so that none can have two values.
     fn map<K: Ord, V>(
         &mut self,
-        allowance: Allowance,
+        quota: Quota,
         key: impl Fn(&mut Self) -> Result<K>,
         mut value: impl FnMut(&mut Self) -> Result<V>,
     ) -> Result<BTreeMap<K, V>> {
-        let entries = (0..self.count(allowance)?).map(|_| Ok((key(self)?, value(self)?)));
+        let entries = (0..self.count(quota)?).map(|_| Ok((key(self)?, value(self)?)));
         let entries: Vec<_> = entries.collect::<Result<_>>()?;
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {
-            return contradiction(format_args!("{} are repeated or out of order", allowance.what));
+            return contradiction(format_args!("{} are repeated or out of order", quota.what));
         }
         Ok(entries.into_iter().collect())
     }
@@ -146,8 +145,8 @@ impl<R: Read> Input<'_, R> {
 /// The topology.
 impl<R: Read> Input<'_, R> {
     fn topology(&mut self) -> Result<()> {
-        let mut ports = Allowance::PORTS;
-        for _ in 0..self.count(Allowance::NODES)? {
+        let mut ports = Quota::PORTS;
+        for _ in 0..self.count(Quota::NODES)? {
             let node = self.node()?;
             ports.spend(usize::from(node.info.port_count()) + 1)?;
             let guid = node.guid();
@@ -155,12 +154,12 @@ impl<R: Read> Input<'_, R> {
                 return contradiction(format_args!("two nodes have the GUID {guid}"));
             }
         }
-        for _ in 0..self.count(Allowance::PORTS)? {
+        for _ in 0..self.count(Quota::PORTS)? {
             let (a, b) = (self.free_port()?, self.free_port()?);
             self.topology.connect(a, b);
         }
         self.topology.origin = self.optional(Self::port_id)?;
-        let gaps = (0..self.count(Allowance::PORTS)?).map(|_| self.gap());
+        let gaps = (0..self.count(Quota::PORTS)?).map(|_| self.gap());
         self.topology.gaps = gaps.collect::<Result<_>>()?;
         Ok(())
     }
@@ -174,7 +173,7 @@ impl<R: Read> Input<'_, R> {
         }
         let mut node = Node::new(info, Route::Directed(path));
         (node.description, node.switch) = (description, switch);
-        for _ in 0..self.count(Allowance::PORTS)? {
+        for _ in 0..self.count(Quota::PORTS)? {
             let (guid, number) = (info.node_guid(), PortNumber(self.u8()?));
             if node.port(number).is_some() {
                 return contradiction(format_args!("node {guid} has port {number} twice"));
@@ -249,7 +248,7 @@ impl<R: Read> Input<'_, R> {
         Timestamp::from_second(self.u64()?.cast_signed()).map_err(|_| unknown("time"))
     }
 
-    fn unicast(&mut self, entries: &mut Allowance) -> Result<UnicastTable> {
+    fn unicast(&mut self, entries: &mut Quota) -> Result<UnicastTable> {
         let (mut table, blocks) = (UnicastTable::default(), self.count(BLOCKS)?);
         entries.spend(blocks * UnicastBlock::ENTRIES)?;
         for number in 0..blocks {
@@ -260,7 +259,7 @@ impl<R: Read> Input<'_, R> {
         Ok(table)
     }
 
-    fn multicast(&mut self, groups: &mut Allowance) -> Result<MulticastTable> {
+    fn multicast(&mut self, groups: &mut Quota) -> Result<MulticastTable> {
         let lid = |input: &mut Self| match Lid(input.u16()?) {
             lid if lid >= Lid::FIRST_MULTICAST => Ok(lid),
             lid => contradiction(format_args!("a multicast table holds the unicast LID {lid}")),
@@ -287,7 +286,7 @@ impl<R: Read> Input<'_, R> {
 
     fn answers(&mut self) -> Result<Answers> {
         let (mut answers, mut previous) = (Answers::default(), None);
-        for _ in 0..self.count(Allowance::ANSWERS)? {
+        for _ in 0..self.count(Quota::ANSWERS)? {
             let question = Question {
                 port: self.node_id()?.port(PortNumber(self.u8()?)),
                 class: Class(self.u8()?),

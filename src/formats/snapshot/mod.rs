@@ -11,14 +11,14 @@ use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
-use super::limits::{Allowance, SNAPSHOT_BODY_BYTES, TooLarge};
+use super::limits::{Quota, SNAPSHOT_BODY_BYTES, TooLarge};
 use crate::model::Snapshot;
 
 /// As in PNG, the last four bytes show whether a transfer has altered line ends.
 const MAGIC: &[u8; 16] = b"\x89ibdiag-snap\r\n\x1a\n";
 const NAME_LENGTH: usize = 12;
 const VERSION: u32 = 1;
-const BODY_BYTES: Allowance = Allowance::of(SNAPSHOT_BODY_BYTES, "bytes when unpacked");
+const BODY_BYTES: Quota = Quota::of(SNAPSHOT_BODY_BYTES, "bytes when unpacked");
 
 /// The tags of [`Answer`](crate::model::Answer)'s variants.
 const GIVEN: u8 = 0;
@@ -61,7 +61,7 @@ pub fn is_snapshot(bytes: &[u8]) -> bool {
 pub fn write(snapshot: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
     let body = encode::body(snapshot);
     // The tables of `--full` grow with the square of a switch's ports, and might not read back.
-    let answers = Allowance::ANSWERS.check(snapshot.answers.iter().len());
+    let answers = Quota::ANSWERS.check(snapshot.answers.iter().len());
     answers.and(BODY_BYTES.check(body.len())).map_err(io::Error::other)?;
     pack(&body, out)
 }

@@ -6,7 +6,7 @@ use proptest::sample::Index;
 use super::*;
 use crate::cli::testing::run_on;
 use crate::model::{Answer, Counter, Gap, Missing, NodeId, Question};
-use crate::transport::offline::{Builder, Offline, Subnet};
+use crate::simulator::{Builder, Offline, Subnet};
 use crate::wire::smp::{GuidBlock, PKeyBlock};
 use crate::wire::{Guid, Key, Lid, MadStatus};
 

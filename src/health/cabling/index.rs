@@ -2,14 +2,13 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{
-    Directory, NameMap, Node, NodeId, PlannedEnd, PortId, Socket, Topology, harmless,
-};
+use crate::model::{Directory, NameMap, Node, NodeId, PlannedEnd, PortId, Socket, Topology};
+use crate::text::sanitize;
 use crate::wire::{Guid, PortNumber};
 
 /// A name as it is compared: neither case nor the amount of blank space matters.
 pub fn normal(name: &str) -> String {
-    harmless(name).split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+    sanitize(name).split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
 /// Every node under every name that a plan may have for it.

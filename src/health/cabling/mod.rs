@@ -8,9 +8,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding::{Draft, Findings, Lacking, digest};
 use super::sets::group;
-use super::words::{count, sample};
-use super::{Case, Check, Place, Severity};
-use crate::model::{Plan, PlannedCable, PortId, Socket, harmless};
+use super::{Case, Check, Severity};
+use crate::model::{NamedPort, Plan, PlannedCable, PortId, Socket};
+use crate::text::{count, excerpt, sanitize};
 use crate::wire::smp::NodeDescription;
 use index::{Candidates, Index, normal};
 
@@ -159,7 +159,7 @@ fn swaps(case: &Case, rows: &[Row]) -> BTreeMap<usize, usize> {
 }
 
 /// The rows' planned ports and what they are cabled to, each once.
-fn places<'a>(case: &Case, rows: impl IntoIterator<Item = &'a Row<'a>>) -> Vec<Place> {
+fn places<'a>(case: &Case, rows: impl IntoIterator<Item = &'a Row<'a>>) -> Vec<NamedPort> {
     let planned: Vec<_> = rows.into_iter().flat_map(Row::ports).collect();
     let peers = planned.iter().filter_map(|&port| case.topology().peer(port));
     let mut seen = BTreeSet::new();
@@ -177,11 +177,11 @@ fn absent_device(case: &Case, name: &str, rows: &[Row]) -> Draft {
         subject: format!("device:{}", digest(&normal(name))),
         message: format!(
             "{} is not in the fabric, so {} of the plan cannot be found",
-            harmless(name),
+            sanitize(name),
             count(rows.len(), "cable")
         ),
         ports: places(case, rows),
-        evidence: sample(rows.iter().map(line)),
+        evidence: excerpt(rows.iter().map(line)),
         advice: "See whether it is on. If it goes by another name, give it the plan's with \
                  --node-name-map."
             .to_owned(),
@@ -210,7 +210,7 @@ fn misplaced_or_missing(case: &Case, row: &Row) -> Draft {
     };
     let absent = row.cable.ends.iter().zip(row.ends).filter(|(_, found)| found.node_count() == 0);
     let absent = absent.map(|(end, _)| match end.socket {
-        Socket::Port(_) => format!("{} is not in the fabric", harmless(&end.device)),
+        Socket::Port(_) => format!("{} is not in the fabric", sanitize(&end.device)),
         _ => format!("{end} is not in the fabric"),
     });
     let found = actual.iter().map(|actual| format!("found {actual}"));

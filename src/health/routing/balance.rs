@@ -9,8 +9,9 @@ use rustc_hash::FxHasher;
 use super::network::{Channel, Lead, Network, Step, SwitchIndex};
 use crate::health::finding::{Draft, Findings, Lacking};
 use crate::health::sets::group;
-use crate::health::words::{count, sample};
-use crate::health::{Case, Place, Severity};
+use crate::health::{Case, Severity};
+use crate::model::NamedPort;
+use crate::text::{count, excerpt};
 use crate::wire::PortNumber;
 
 /// An uplink is crowded with this many times the mean of the others.
@@ -152,7 +153,7 @@ impl Imbalance {
     }
 }
 
-fn cables(case: &Case, network: &Network, imbalances: &[Imbalance]) -> Vec<Place> {
+fn cables(case: &Case, network: &Network, imbalances: &[Imbalance]) -> Vec<NamedPort> {
     case.ends(imbalances.iter().map(|imbalance| network.port(imbalance.channel)))
 }
 
@@ -167,7 +168,7 @@ fn uneven_table(case: &Case, network: &Network, table: &Imbalance) -> Draft {
         subject: case.topology()[port.node].guid().to_string(),
         message: table.describe(case, network, "host LID"),
         ports: case.cable(port).ends,
-        evidence: sample(table.shares.iter().map(line)),
+        evidence: excerpt(table.shares.iter().map(line)),
         advice: format!(
             "Routes that were patched as links came and went stay uneven until the subnet \
              manager routes afresh. `ibdiag ibroute {address}` shows the table."
@@ -181,7 +182,7 @@ fn uneven_tables(case: &Case, network: &Network, tables: &[Imbalance]) -> Draft 
         subject: "tables".to_owned(),
         message: format!("{} switches share the hosts unevenly among equal uplinks", tables.len()),
         ports: cables(case, network, tables),
-        evidence: sample(tables.iter().map(|table| table.describe(case, network, "host LID"))),
+        evidence: excerpt(tables.iter().map(|table| table.describe(case, network, "host LID"))),
         advice: "Have the subnet manager route afresh, as it does when it starts. If it stays \
                  so, choose an engine that balances, such as `opensm -R ftree`."
             .to_owned(),

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::network::{Lead, Network, Step, SwitchIndex};
 use super::trace::{BadEntry, Fault, Flaw, Unrouted};
 use crate::health::finding::{Draft, Findings, Lacking, subject};
-use crate::health::words::{count, list, numbered, sample};
 use crate::health::{Case, Check, Severity};
 use crate::model::PortId;
+use crate::text::{count, excerpt, list, numbered};
 use crate::wire::{Lid, PortNumber};
 
 pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
@@ -112,7 +112,7 @@ impl Wording<'_> {
             subject: format!("{kind}:{}", own.node_guid),
             message: format!("{own} {verb} {}, which breaks {routes}", self.destinations(fault)),
             ports: [own].into_iter().chain(self.case.ends(cabled)).chain(destinations).collect(),
-            evidence: sample(fault.examples.iter().map(|entry| self.entry(switch, entry))),
+            evidence: excerpt(fault.examples.iter().map(|entry| self.entry(switch, entry))),
             advice: self.advice(&fault.examples[0]),
         }
     }
@@ -171,7 +171,7 @@ impl Wording<'_> {
                 list(&places)
             ),
             ports: self.case.ends(exits),
-            evidence: sample(lines),
+            evidence: excerpt(lines),
             advice: self.advice(&faults[0].1.examples[0]),
         }
     }

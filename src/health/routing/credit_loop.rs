@@ -12,9 +12,9 @@ use super::digraph::Cycles;
 use super::network::{Channel, Host, Lead, Step, SwitchIndex};
 use crate::health::finding::{Draft, Findings, Lacking, subject};
 use crate::health::sets::group;
-use crate::health::words::{count, list};
 use crate::health::{Case, Severity};
 use crate::model::PortId;
+use crate::text::{count, list};
 use crate::wire::smp::SlToVlTable;
 use crate::wire::{Lid, PortNumber, Sl};
 

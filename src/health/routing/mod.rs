@@ -14,8 +14,8 @@ pub use credit_loop::{Lanes, Turn};
 
 use super::Case;
 use super::finding::{Findings, Lacking};
-use super::words::count;
 use crate::model::Snapshot;
+use crate::text::count;
 use digraph::Cycles;
 use network::Network;
 use trace::Trace;

@@ -2,7 +2,7 @@
 
 use crate::cli::testing::{run, run_on};
 use crate::model::NodeId;
-use crate::transport::offline::{Builder, Fault, Faulty, Sent};
+use crate::simulator::{Builder, Fault, Faulty, Sent};
 use crate::wire::smp::{NodeType, PortInfo};
 use crate::wire::{Lid, Method};
 

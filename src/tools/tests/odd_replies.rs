@@ -7,7 +7,7 @@ use proptest::sample::select;
 use serde_json::Value;
 
 use crate::cli::testing::run_on;
-use crate::transport::offline::{Builder, Faulty};
+use crate::simulator::{Builder, Faulty};
 use crate::wire::{Lid, Mad};
 
 /// On hosts with the LIDs 1 and 2, the leaves 3 and 4, and the spine 5.

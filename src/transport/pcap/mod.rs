@@ -86,9 +86,9 @@ impl Transport for Recorder {
     }
 
     /// Records first, so that nothing is sent that the capture does not show.
-    fn send(&mut self, packet: &Packet, patience: Duration) -> Result<(), Error> {
+    fn send(&mut self, packet: &Packet, timeout: Duration) -> Result<(), Error> {
         self.record(packet, Direction::Sent)?;
-        self.inner.send(packet, patience)
+        self.inner.send(packet, timeout)
     }
 
     fn receive(&mut self, deadline: Instant) -> Result<Option<Event>, Error> {

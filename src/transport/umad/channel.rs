@@ -41,8 +41,8 @@ impl Channel {
         Ok(())
     }
 
-    pub fn send(&mut self, packet: &Packet, patience: Duration) -> Result<(), Error> {
-        let header = Header::new(self.agent(packet.mad.class())?, &packet.peer, patience);
+    pub fn send(&mut self, packet: &Packet, timeout: Duration) -> Result<(), Error> {
+        let header = Header::new(self.agent(packet.mad.class())?, &packet.peer, timeout);
         header.frame(self.descriptor.header_size(), packet, &mut self.outgoing);
         self.descriptor.write(&self.outgoing).map_err(|errno| match errno {
             Errno::EINVAL if packet.mad.class() == Class::SMP_DIRECTED => Error::Device(format!(
@@ -204,7 +204,7 @@ mod tests {
     #[test]
     fn a_lack_of_permission_is_named() {
         let error = cannot_open(Path::new("/dev/infiniband/umad0"), Errno::EACCES);
-        assert_eq!(error.kind(), "permission");
+        assert!(matches!(error, Error::Permission(_)));
         assert!(error.to_string().contains("/dev/infiniband/umad0; run as root"), "{error}");
     }
 }

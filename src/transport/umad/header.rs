@@ -28,8 +28,8 @@ pub struct Header([u8; HeaderSize::WithPKeyIndex as usize]);
 
 impl Header {
     /// The kernel makes no retries of its own with this header.
-    pub fn new(agent: AgentId, peer: &Peer, patience: Duration) -> Self {
-        let milliseconds = i32::try_from(patience.as_nanos().div_ceil(1_000_000));
+    pub fn new(agent: AgentId, peer: &Peer, timeout: Duration) -> Self {
+        let milliseconds = i32::try_from(timeout.as_nanos().div_ceil(1_000_000));
         let mut header = Self([0; _]);
         header.put(AGENT, agent.0.to_ne_bytes());
         header.put(TIMEOUT_MS, milliseconds.unwrap_or(i32::MAX).to_ne_bytes());

@@ -79,9 +79,9 @@ impl Transport for Umad {
         })
     }
 
-    fn send(&mut self, packet: &Packet, patience: Duration) -> Result<(), Error> {
-        self.channel(packet.mad.class())?.send(packet, patience)?;
-        self.awaited += usize::from(!patience.is_zero());
+    fn send(&mut self, packet: &Packet, timeout: Duration) -> Result<(), Error> {
+        self.channel(packet.mad.class())?.send(packet, timeout)?;
+        self.awaited += usize::from(!timeout.is_zero());
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::sys::sysfs::{Device, Port, Sysfs};
+use crate::text::abridge;
 use crate::transport::Error;
 use crate::wire::smp::{PhysicalState, PortState};
 use crate::wire::{Guid, PortNumber};
@@ -199,12 +200,7 @@ fn no_usable_port(mut passed_over: Vec<(Flaw, &Port)>) -> Error {
 
 /// The first few items, since a host can have hundreds of devices.
 fn listed(items: impl IntoIterator<Item = impl fmt::Display>) -> String {
-    let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(8).map(|item| item.to_string()).collect();
-    match items.count() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    abridge(8, items, "").join(", ")
 }
 
 #[cfg(test)]

@@ -46,7 +46,8 @@ fn an_active_port_is_preferred_to_one_that_is_only_up() {
 fn a_down_port_is_used_only_when_named() {
     let disabled = [DOWN, ("phys_state", "3: Disabled")];
     let tree = Tree::empty().port("a", 1, &disabled).port("a", 2, &disabled).port("b", 1, &[DOWN]);
-    assert_eq!(select(&tree.sysfs(), &selection(None, None)).unwrap_err().kind(), "port_down");
+    let error = select(&tree.sysfs(), &selection(None, None)).unwrap_err();
+    assert!(matches!(error, Error::PortDown(_)));
     assert_says(&chosen(&tree, None, None), "check the cable");
     assert_says(&chosen(&tree, Some("a"), None), "`ibportstate -C a -P 1 -D 0 1 enable`");
     assert_eq!(chosen(&tree, Some("a"), Some(2)), "a port 2");

@@ -1,0 +1,227 @@
+//! The command line, parsed: the common options as types, and the means to read a command's own.
+
+mod config;
+mod numbers;
+mod target;
+
+use std::cell::{OnceCell, RefCell};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::time::Duration;
+
+use clap::parser::ValueSource;
+use clap::{ArgMatches, FromArgMatches};
+use tracing::level_filters::LevelFilter;
+
+pub(super) use self::target::Form;
+pub use self::target::{AddressKind, Target};
+use super::{Common, Failure, Output, ResultExt};
+use crate::fabric::Settings;
+use crate::formats::{name_map, read_text};
+use crate::model::NameMap;
+use crate::wire::{Keys, PortNumber};
+
+/// Under /etc, where rdma-core and the distributions have put it.
+const NAME_MAP_FILES: [&str; 3] =
+    ["rdma/ib-node-name-map", "infiniband-diags/ib-node-name-map", "ib-node-name-map"];
+
+/// Hundreds of SMPs in flight would starve the subnet manager.
+const LARGEST_WINDOW: u16 = 256;
+
+/// Where packets go.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Source {
+    #[default]
+    Device,
+    Demo,
+    Saved {
+        path: PathBuf,
+        from_environment: bool,
+    },
+}
+
+/// The common options, merged with the configuration files.
+#[derive(Clone, Debug, Default)]
+pub struct CommonOptions {
+    pub source: Source,
+    pub device: Option<String>,
+    pub port: Option<PortNumber>,
+    pub address_kind: AddressKind,
+    /// The timeout, if the user or a configuration file gave one.
+    pub timeout: Option<Duration>,
+    pub fabric: Settings,
+    /// The value of `--sm_port`, if it has yet to be looked up.
+    pub named_manager: Option<Target>,
+    /// Whether discovery reads the vendor's port attribute.
+    pub vendor_port_info: bool,
+    pub keys: Keys,
+    pub verbosity: u8,
+}
+
+pub struct Arguments {
+    pub common: CommonOptions,
+    matches: ArgMatches,
+    output: Rc<Output>,
+    /// The folder of the system's configuration.
+    etc: Option<PathBuf>,
+    names: OnceCell<NameMap>,
+    /// A number that may not mean what the user meant.
+    doubt: RefCell<Option<String>>,
+}
+
+impl Arguments {
+    /// `saved_fabric` is the environment's, over which the command line wins.
+    pub(super) fn new(
+        matches: ArgMatches,
+        output: Rc<Output>,
+        etc: Option<PathBuf>,
+        saved_fabric: Option<PathBuf>,
+    ) -> Result<Self, Failure> {
+        let common = CommonOptions::default();
+        let (names, doubt) = Default::default();
+        let mut arguments = Self { common, matches, output, etc, names, doubt };
+        arguments.output.set_json(arguments.has(Common::JSON));
+        arguments.common = arguments.common_options(saved_fabric)?;
+        Ok(arguments)
+    }
+
+    fn common_options(&self, saved_fabric: Option<PathBuf>) -> Result<CommonOptions, Failure> {
+        let config = self.configuration()?;
+        let timeout = config.timeout_ms.map(|ms| Duration::from_millis(ms.into()));
+        let mut fabric = Settings::default();
+        fabric.retry_policy.timeout = timeout.unwrap_or(fabric.retry_policy.timeout);
+        fabric.engine.m_key = config.m_key.unwrap_or_default();
+        fabric.sa_key = config.sa_key.unwrap_or_default();
+        fabric.dry_run = self.has(Common::DRY_RUN);
+        fabric.engine.pkey_index = self.pkey_index()?;
+        fabric.engine.smps.total = self.window()?.unwrap_or(fabric.engine.smps.total);
+        let manager =
+            self.text(Common::SM_PORT).map(|text| self.manager_target(text)).transpose()?;
+        fabric.sm_lid = manager.as_ref().and_then(Target::lid);
+        Ok(CommonOptions {
+            source: self.source(saved_fabric),
+            device: config.device,
+            port: config.port.filter(|port| port.0 != 0),
+            address_kind: self.address_kind(),
+            timeout,
+            fabric,
+            named_manager: manager.filter(Target::is_name),
+            vendor_port_info: config.vendor_port_info.unwrap_or(true),
+            keys: if self.has(Common::SHOW_KEYS) { Keys::Shown } else { Keys::Hidden },
+            verbosity: self.count(Common::VERBOSE),
+        })
+    }
+
+    fn source(&self, saved_fabric: Option<PathBuf>) -> Source {
+        match (self.path(Common::FABRIC), saved_fabric) {
+            _ if self.has(Common::DEMO) => Source::Demo,
+            (Some(path), _) => Source::Saved { path: path.into(), from_environment: false },
+            (None, Some(path)) => Source::Saved { path, from_environment: true },
+            (None, None) => Source::Device,
+        }
+    }
+
+    fn address_kind(&self) -> AddressKind {
+        if self.has(Common::DIRECTED) {
+            AddressKind::Directed
+        } else if self.has(Common::GUID) {
+            AddressKind::Guid
+        } else {
+            AddressKind::Lid
+        }
+    }
+
+    fn pkey_index(&self) -> Result<u16, Failure> {
+        let Some(text) = self.text(Common::PKEY_INDEX) else { return Ok(0) };
+        self.number("P_Key index", text).iberror(format_args!(
+            "Invalid P_Key index \"{text}\".  Requires an integer in the range [0, 65535]."
+        ))
+    }
+
+    /// As in the legacy tools, zero asks for the default, and a large window is no error.
+    fn window(&self) -> Result<Option<usize>, Failure> {
+        let given = self.text(Common::WINDOW).or(self.text(Common::OUTSTANDING));
+        let window: u16 = self.number("window", given.unwrap_or("0"))?;
+        if window > LARGEST_WINDOW {
+            self.output.warn(format_args!(
+                "at most {LARGEST_WINDOW} SMPs are kept in flight, not {window}"
+            ));
+        }
+        Ok((window != 0).then_some(window.min(LARGEST_WINDOW).into()))
+    }
+
+    pub(super) fn log_level(&self) -> LevelFilter {
+        match self.count(Common::DEBUG) {
+            0 if self.has(Common::ERRORS) || self.has(Common::VERBOSE) => LevelFilter::INFO,
+            0 => LevelFilter::OFF,
+            1 => LevelFilter::DEBUG,
+            _ => LevelFilter::TRACE,
+        }
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.common.fabric.dry_run
+    }
+
+    /// The command's own options and operands.
+    pub fn options<T: FromArgMatches>(&self) -> Result<T, Failure> {
+        T::from_arg_matches(&self.matches).map_err(Failure::usage)
+    }
+
+    /// Where an option last stands on the command line, for options of which the last one wins.
+    pub fn position_of(&self, id: &str) -> Option<usize> {
+        self.positions_of(id).last()
+    }
+
+    /// Where each value of an option stands on the command line.
+    pub fn positions_of(&self, id: &str) -> impl Iterator<Item = usize> {
+        let is_given = self.matches.try_contains_id(id).is_ok()
+            && self.matches.value_source(id) == Some(ValueSource::CommandLine);
+        is_given.then(|| self.matches.indices_of(id)).into_iter().flatten().flatten()
+    }
+
+    /// A command may lack any of the common options, and then it was not given.
+    pub(super) fn has(&self, option: Common) -> bool {
+        self.position_of(option.id()).is_some()
+    }
+
+    fn count(&self, option: Common) -> u8 {
+        let repeats = self.matches.try_get_one(option.id()).ok().flatten().copied();
+        repeats.unwrap_or_else(|| self.has(option).into())
+    }
+
+    fn text(&self, option: Common) -> Option<&str> {
+        self.matches.try_get_one(option.id()).ok().flatten().map(String::as_str)
+    }
+
+    pub(super) fn path(&self, option: Common) -> Option<&Path> {
+        self.paths(option).last()
+    }
+
+    pub(super) fn paths(&self, option: Common) -> impl Iterator<Item = &Path> {
+        let paths = self.matches.try_get_many::<PathBuf>(option.id()).ok().flatten();
+        paths.into_iter().flatten().map(PathBuf::as_path)
+    }
+
+    /// The first of these files under /etc that exists.
+    pub fn system_file(&self, names: &[&str]) -> Option<PathBuf> {
+        let etc = self.etc.as_ref()?;
+        names.iter().map(|name| etc.join(name)).find(|path| path.exists())
+    }
+
+    /// The map of `--node-name-map`, or else the system's. Its faults are only warned of.
+    pub fn names(&self) -> &NameMap {
+        self.names.get_or_init(|| {
+            let given = self.path(Common::NAME_MAP).map(Path::to_owned);
+            let Some(path) = given.or_else(|| self.system_file(&NAME_MAP_FILES)) else {
+                return NameMap::default();
+            };
+            let text = read_text(&path, name_map::SIZE_LIMIT).inspect_err(|error| {
+                self.output.warn(format_args!("{error}; going on without the name map"))
+            });
+            let (names, faults) = name_map::parse(&text.unwrap_or_default());
+            self.output.warn_of_lines(&path, faults);
+            names
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! The connection to one subnet: the local port, the demo or a saved fabric, opened on first use.
+//! It also turns the command line's addresses into the wire's, and runs discoveries.
+
+mod device;
+mod discovery;
+mod lookup;
+mod offline;
+mod resolve;
+mod ticker;
+
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
+
+pub use self::device::LocalDevice;
+pub use self::discovery::line_about;
+pub use self::ticker::Ticker;
+use super::{Arguments, Common, Failure, Output, ResultExt, Source};
+use crate::fabric::Fabric;
+use crate::model::{Nameplate, Topology};
+use crate::sys::sysfs::Sysfs;
+use crate::transport::pcap::Capture;
+use crate::transport::{LocalPort, Transport};
+
+/// What a command must be able to send. A virtual function has no QP0, and so sends no SMPs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Needs {
+    Smps,
+    GmpsOnly,
+}
+
+pub struct Connection {
+    args: Rc<Arguments>,
+    output: Rc<Output>,
+    sysfs: Sysfs,
+    /// Used in place of whatever the options would open.
+    transport: RefCell<Option<Box<dyn Transport>>>,
+    fabric: RefCell<Option<Fabric>>,
+    needs: Cell<Needs>,
+    held_port: OnceCell<LocalPort>,
+    capture: OnceCell<Capture>,
+    /// Of the local device in the demo or a saved fabric, once that is open.
+    nameplate: RefCell<Nameplate>,
+    /// What was discovered in order to look up a name.
+    surveyed: OnceCell<Topology>,
+}
+
+impl Connection {
+    pub(super) fn new(
+        args: Rc<Arguments>,
+        output: Rc<Output>,
+        sysfs: Sysfs,
+        transport: Option<Box<dyn Transport>>,
+    ) -> Self {
+        Self {
+            args,
+            output,
+            sysfs,
+            transport: transport.into(),
+            fabric: RefCell::default(),
+            needs: Needs::Smps.into(),
+            held_port: OnceCell::new(),
+            capture: OnceCell::new(),
+            nameplate: RefCell::default(),
+            surveyed: OnceCell::new(),
+        }
+    }
+
+    /// The fabric, opened on first use, for a command that only reads.
+    pub fn fabric(&self, needs: Needs) -> Result<Fabric, Failure> {
+        if let Some(fabric) = &*self.fabric.borrow() {
+            return Ok(fabric.clone());
+        }
+        self.needs.set(needs);
+        let mut fabric = Fabric::new(self.recorded(self.open(needs)?)?, self.args.common.fabric);
+        if let Some(manager) = &self.args.common.named_manager {
+            let lid = fabric.block_on(self.resolve_lid(&fabric, manager));
+            fabric = fabric.with_sm_lid(lid.iberror(manager.not_the_manager())?);
+        }
+        Ok(self.fabric.borrow_mut().insert(fabric).clone())
+    }
+
+    /// The fabric, for a command that will change it: refused if a number so far was in doubt.
+    pub fn fabric_to_change(&self, needs: Needs) -> Result<Fabric, Failure> {
+        self.args.ensure_no_doubt()?;
+        self.fabric(needs)
+    }
+
+    /// Lets go of the fabric, which closes with its last handle. The next use opens it afresh.
+    pub fn disconnect(&self) -> Option<Fabric> {
+        self.fabric.take()
+    }
+
+    fn open(&self, needs: Needs) -> Result<Box<dyn Transport>, Failure> {
+        let routes = self.args.path(Common::FABRIC_ROUTES);
+        match (self.transport.take(), &self.args.common.source) {
+            (Some(transport), _) => Ok(transport),
+            (_, Source::Saved { path, from_environment }) => {
+                if *from_environment {
+                    self.output.note(format_args!(
+                        "using the saved fabric {}, as IBDIAG_FABRIC says",
+                        path.display()
+                    ));
+                }
+                offline::open_saved(self, path, routes)
+            }
+            _ if routes.is_some() => Err(Failure::usage("--fabric-routes needs --fabric")),
+            (_, Source::Demo) => {
+                self.output.note("this is the demo: a simulated fabric, not yours");
+                Ok(offline::open_demo(self))
+            }
+            (_, Source::Device) => device::open(self, needs).map_err(|it| self.failed_to_open(it)),
+        }
+    }
+
+    /// Adds what the legacy tools say of a local port that they cannot use.
+    fn failed_to_open(&self, failure: Failure) -> Failure {
+        let device = self.args.common.device.as_deref().unwrap_or("(null)");
+        let port = self.args.common.port.unwrap_or_default();
+        failure.iberror(format!("Failed to open '{device}' port '{port}'"))
+    }
+}

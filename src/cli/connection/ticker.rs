@@ -1,0 +1,98 @@
+//! Doing something on the fabric at intervals, for as long as a command runs.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use super::{Connection, Needs};
+use crate::cli::Failure;
+use crate::error::ErrorKind;
+use crate::fabric::Fabric;
+use crate::sys::signals::Stop;
+
+/// It outlives the device: one that goes away is opened again at each tick until it is back.
+pub struct Ticker<'a> {
+    connection: &'a Connection,
+    needs: Needs,
+    fabric: Option<Fabric>,
+    interval: Duration,
+    /// `None` for at once.
+    due: Option<Instant>,
+}
+
+impl Connection {
+    /// The first tick is due at once. A port that is down is waited for; a missing one is an error.
+    pub fn ticker(&self, needs: Needs, interval: Duration) -> Result<Ticker<'_>, Failure> {
+        let mut ticker = Ticker { connection: self, needs, fabric: None, interval, due: None };
+        match ticker.connect() {
+            Err(failure) if failure.kind() != ErrorKind::PortDown => Err(failure),
+            _ => Ok(ticker),
+        }
+    }
+}
+
+impl Ticker<'_> {
+    /// Waits for the next tick and does the work; `None` as soon as `is_over` says so. Ticks that
+    /// slow work has missed are not made up for.
+    pub fn tick<T>(
+        &mut self,
+        mut is_over: impl FnMut() -> bool,
+        work: impl AsyncFnOnce(&Fabric) -> Result<T, Failure>,
+    ) -> Option<Result<T, Failure>> {
+        let now = self.wait(&mut is_over)?;
+        let on_time = self.due.map(|due| due + self.interval).filter(|&next| next > now);
+        self.due = on_time.or(Some(now + self.interval));
+        let fabric = match self.connect() {
+            Ok(fabric) => fabric,
+            Err(failure) => return Some(Err(failure)),
+        };
+        let result = until(&fabric, is_over, work(&fabric))?;
+        let Some(breakdown) = fabric.breakdown() else { return Some(result) };
+        self.fabric = None;
+        self.connection.disconnect();
+        Some(Err(breakdown.into()))
+    }
+
+    /// Makes the next tick due at once.
+    pub fn hurry(&mut self) {
+        self.due = None;
+    }
+
+    /// Until the tick is due. It gives the time, by the fabric's clock if there is a fabric.
+    fn wait(&self, mut is_over: impl FnMut() -> bool) -> Option<Instant> {
+        if let Some(fabric) = &self.fabric {
+            until(fabric, is_over, fabric.sleep_until(self.due.unwrap_or_else(|| fabric.now())))?;
+            return Some(fabric.now());
+        }
+        while !is_over() {
+            let now = Instant::now();
+            match self.due.and_then(|due| due.checked_duration_since(now)) {
+                Some(left) => std::thread::sleep(left.min(Stop::CHECK_INTERVAL)),
+                None => return Some(now),
+            }
+        }
+        None
+    }
+
+    fn connect(&mut self) -> Result<Fabric, Failure> {
+        let fabric = self.connection.fabric(self.needs)?;
+        if self.fabric.is_none() {
+            // Another port might be on another subnet.
+            self.connection
+                .hold_to(&fabric.local_port().inspect_err(|_| _ = self.connection.disconnect())?);
+        }
+        Ok(self.fabric.insert(fabric).clone())
+    }
+}
+
+fn until<T>(
+    fabric: &Fabric,
+    mut is_over: impl FnMut() -> bool,
+    work: impl Future<Output = T>,
+) -> Option<T> {
+    let mut work = pin!(work);
+    fabric.block_on(poll_fn(|context| {
+        if is_over() { Poll::Ready(None) } else { work.as_mut().poll(context).map(Some) }
+    }))
+}

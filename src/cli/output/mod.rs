@@ -1,0 +1,225 @@
+//! Standard output, as text or as JSON, and standard error.
+//!
+//! A command says both what its text is and what its JSON is, and the one that was not asked for
+//! is dropped. JSON is one object, written as its members come, so no key may be given twice.
+
+mod json;
+mod progress;
+mod prompt;
+
+use std::cell::{Cell, RefCell};
+use std::fmt::Display;
+use std::io::{self, BufWriter, Read, Write};
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use self::json::Document;
+pub use self::prompt::{ask_key, key_or_ask};
+use crate::formats::ParseError;
+use crate::text::{abridge, sanitize};
+
+/// The wrong file would otherwise fill the screen.
+const MOST_LINES_NAMED: usize = 10;
+const MOST_LINES_LISTED: usize = 100;
+
+/// Where a command writes its text.
+pub type Text = BufWriter<Box<dyn Write>>;
+
+/// Which standard streams are terminals.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Terminals {
+    pub stdin: bool,
+    pub stdout: bool,
+    pub stderr: bool,
+    /// Whether standard output may be coloured.
+    pub colour: bool,
+}
+
+pub struct Output {
+    pub terminals: Terminals,
+    /// The command's, with which notes begin.
+    pub(super) name: &'static str,
+    is_json: Cell<bool>,
+    stdout: RefCell<Text>,
+    stderr: RefCell<Box<dyn Write>>,
+    /// Where the answer to a question is read.
+    keyboard: RefCell<Option<Box<dyn Read>>>,
+    document: RefCell<Document>,
+    held: RefCell<Option<Map<String, Value>>>,
+}
+
+impl Output {
+    pub(super) fn new(
+        stdout: Box<dyn Write>,
+        stderr: Box<dyn Write>,
+        keyboard: Option<Box<dyn Read>>,
+        terminals: Terminals,
+    ) -> Self {
+        Self {
+            terminals,
+            name: "ibdiag",
+            is_json: Cell::default(),
+            stdout: BufWriter::with_capacity(1 << 16, stdout).into(),
+            stderr: stderr.into(),
+            keyboard: keyboard.into(),
+            document: RefCell::default(),
+            held: RefCell::default(),
+        }
+    }
+
+    pub fn is_json(&self) -> bool {
+        self.is_json.get()
+    }
+
+    pub(super) fn set_json(&self, is_json: bool) {
+        self.is_json.set(is_json);
+    }
+
+    /// A reader that has gone is no reason to leave a job half done, or to change its status.
+    pub(super) fn write(&self, write: impl FnOnce(&mut Text) -> io::Result<()>) -> io::Result<()> {
+        write(&mut self.stdout.borrow_mut()).or_else(unless_closed)
+    }
+
+    /// Writes unless JSON was asked for. The closure may not use this output.
+    pub fn text(&self, write: impl FnOnce(&mut Text) -> io::Result<()>) -> io::Result<()> {
+        if self.is_json() { Ok(()) } else { self.write(write) }
+    }
+
+    fn json(
+        &self,
+        write: impl FnOnce(&mut Document, &mut Text) -> io::Result<()>,
+    ) -> io::Result<()> {
+        if !self.is_json() {
+            return Ok(());
+        }
+        self.write(|out| write(&mut self.document.borrow_mut(), out))
+    }
+
+    /// Adds a struct's fields to the JSON.
+    pub fn members(&self, object: impl Serialize) -> io::Result<()> {
+        self.json(|document, out| document.members(out, &object))
+    }
+
+    pub fn member(&self, key: &str, value: impl Serialize) -> io::Result<()> {
+        self.json(|document, out| document.member(out, key, &value))
+    }
+
+    /// Starts an array in the JSON, so that it is there even if no element follows.
+    pub fn array(&self, key: &str) -> io::Result<()> {
+        self.json(|document, out| document.array(out, key))
+    }
+
+    /// Adds to an array in the JSON, which ends when anything else is added.
+    pub fn element(&self, key: &str, value: impl Serialize) -> io::Result<()> {
+        self.json(|document, out| document.element(out, key, &value))
+    }
+
+    /// Gives one record of a stream at once: as text, or as a line of JSON. A closed pipe is an
+    /// error here, since a stream may have no end.
+    pub fn stream(
+        &self,
+        text: impl FnOnce(&mut Text) -> io::Result<()>,
+        record: impl Serialize,
+    ) -> io::Result<()> {
+        self.document.borrow_mut().is_compact = true;
+        let out = &mut *self.stdout.borrow_mut();
+        if self.is_json() {
+            serde_json::to_writer(&mut *out, &record)?;
+            writeln!(out)?;
+        } else {
+            text(out)?;
+        }
+        out.flush()
+    }
+
+    /// For JSON that is not yet typed: it is merged and held until the command ends.
+    pub fn report_value(
+        &self,
+        text: impl FnOnce(&mut Text) -> io::Result<()>,
+        json: impl FnOnce() -> Value,
+    ) -> io::Result<()> {
+        if self.is_json() {
+            let Value::Object(object) = json() else { unreachable!("a JSON report is an object") };
+            let mut held = self.held.borrow_mut();
+            let held = held.get_or_insert_default();
+            for (key, value) in object {
+                match (held.get_mut(&key), value) {
+                    (Some(Value::Array(earlier)), Value::Array(more)) => earlier.extend(more),
+                    (_, value) => _ = held.insert(key, value),
+                }
+            }
+        }
+        self.text(text)
+    }
+
+    pub fn json_value(&self, json: impl FnOnce() -> Value) -> io::Result<()> {
+        self.report_value(|_| Ok(()), json)
+    }
+
+    pub fn stream_value(
+        &self,
+        text: impl FnOnce(&mut Text) -> io::Result<()>,
+        json: impl FnOnce() -> Value,
+    ) -> io::Result<()> {
+        self.stream(text, self.is_json().then(json))
+    }
+
+    pub(super) fn finish(&self) -> io::Result<()> {
+        if let Some(held) = self.held.take() {
+            self.members(held)?;
+        }
+        self.json(Document::finish)?;
+        self.write(Write::flush)
+    }
+
+    /// Writes lines on standard error, with no control characters but the line ends.
+    pub fn tell(&self, message: impl Display) {
+        _ = self.stdout.borrow_mut().flush();
+        let lines: String =
+            message.to_string().lines().map(|line| format!("{}\n", sanitize(line))).collect();
+        // There is nowhere left to report a failure of standard error.
+        _ = self.stderr.borrow_mut().write_all(lines.as_bytes());
+    }
+
+    /// Writes on standard error, after the command's name.
+    pub fn note(&self, message: impl Display) {
+        self.tell(format_args!("{}: {message}", self.name));
+    }
+
+    pub fn warn(&self, message: impl Display) {
+        self.note(format_args!("warning: {message}"));
+    }
+
+    /// Warns once of a list of things that went wrong, if there are any.
+    pub fn warn_of_each(&self, heading: &str, lines: Vec<String>) {
+        if !lines.is_empty() {
+            let lines = abridge(MOST_LINES_LISTED, lines, ", which --json lists");
+            self.warn(format_args!("{heading}:\n  {}", lines.join("\n  ")));
+        }
+    }
+
+    /// The legacy tools ignore operands beyond their last.
+    pub fn warn_of_surplus(&self, operands: &[String]) {
+        if !operands.is_empty() {
+            self.warn(format_args!("ignoring {:?}: too many operands", operands.join(" ")));
+        }
+    }
+
+    /// Names the lines of a file that were passed over.
+    pub fn warn_of_lines(&self, path: &Path, errors: Vec<ParseError>) {
+        let lines =
+            errors.into_iter().map(|error| format!("{}; the line is ignored", error.in_file(path)));
+        for line in abridge(MOST_LINES_NAMED, lines, " lines are ignored") {
+            self.warn(line);
+        }
+    }
+}
+
+fn unless_closed(error: io::Error) -> io::Result<()> {
+    match error.kind() {
+        io::ErrorKind::BrokenPipe => Ok(()),
+        kind => Err(io::Error::new(kind, format!("cannot write the output: {error}"))),
+    }
+}

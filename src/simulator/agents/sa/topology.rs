@@ -1,0 +1,134 @@
+//! Records of nodes, ports, cables and subnet managers.
+
+use super::ports::{self, by_node, lid};
+use super::{Records, Subnet, not_recorded, require_details, require_part};
+use crate::model::{Parts, PortId};
+use crate::wire::sa::{
+    LinkRecord, NodeRecord, PortInfoRecord, Query, SmInfoRecord, SwitchInfoRecord,
+};
+use crate::wire::smp::{PortInfo, PortState};
+
+pub fn nodes(subnet: &Subnet, query: Query<NodeRecord>) -> Records<NodeRecord> {
+    let records = by_node(subnet, query.wanted(NodeRecord::lid)).into_iter().map(|port| {
+        let node = &subnet.topology()[port.node];
+        let mut info = node.info;
+        info.set_port_guid(subnet.gid(port).guid());
+        info.set_local_port(port.number);
+        let mut record = NodeRecord::default();
+        record.set_lid(lid(subnet, port));
+        record.set_node_info(info);
+        record.set_description(node.description.unwrap_or_default());
+        record
+    });
+    Ok(query.without(NodeRecord::set_lid).filter(records))
+}
+
+pub fn ports(subnet: &Subnet, mut query: Query<PortInfoRecord>) -> Records<PortInfoRecord> {
+    require_details(subnet, "whole PortInfo attributes")?;
+    let options = query.wanted(PortInfoRecord::options).unwrap_or(0);
+    let ends = by_node(subnet, query.wanted(PortInfoRecord::lid));
+    let masks = |info: PortInfo| {
+        u64::from(info.capability_mask2()) << 32 | u64::from(info.capability_mask())
+    };
+    let mut least = 0;
+    if query.modifier & PortInfoRecord::AT_LEAST_THESE_CAPABILITIES != 0 {
+        least = query.wanted(|record| masks(record.port_info())).unwrap_or(0);
+        query = query.without(PortInfoRecord::set_capability_mask).without(|record, mask| {
+            record.edit_port_info(|info| info.set_capability_mask2(mask));
+        });
+    }
+    let records = ends
+        .into_iter()
+        .flat_map(|end| subnet.topology().ports_served_by(end))
+        .filter_map(|port| {
+            let node = &subnet.topology()[port.node];
+            let mut info = node
+                .port_info(port.number)
+                .map(as_kept)
+                .filter(|&info| masks(info) & least == least)?;
+            let is_extended = info.extended_speed_active(node.capabilities(port.number)).0 != 0;
+            if is_extended && options & PortInfoRecord::KNOWS_EXTENDED_SPEEDS == 0 {
+                claim_qdr(&mut info);
+            }
+            let mut record = PortInfoRecord::default();
+            record.set_lid(lid(subnet, port));
+            record.set_port(port.number);
+            record.set_options(options);
+            record.set_port_info(info);
+            Some(record)
+        });
+    Ok(query.without(PortInfoRecord::set_lid).filter(records))
+}
+
+/// Of a port that is down, only the states are valid, and the subnet manager keeps no more.
+fn as_kept(info: &PortInfo) -> PortInfo {
+    if info.state() != PortState::Down {
+        return *info;
+    }
+    let mut kept = PortInfo::default();
+    kept.set_state(info.state());
+    kept.set_physical_state(info.physical_state());
+    kept
+}
+
+/// To those who know no extended speeds, a link that has one runs at the best of the others.
+fn claim_qdr(info: &mut PortInfo) {
+    const QDR: u8 = 4;
+    info.set_speed_supported(info.speed_supported() | QDR);
+    info.set_speed_enabled(info.speed_enabled() | QDR);
+    info.set_speed_active(info.speed_active() | QDR);
+}
+
+pub fn switches(subnet: &Subnet, query: Query<SwitchInfoRecord>) -> Records<SwitchInfoRecord> {
+    require_details(subnet, "whole SwitchInfo attributes")?;
+    let records = ports::switches(subnet, query.wanted(SwitchInfoRecord::lid)).map(|port| {
+        let lacking = || not_recorded(&format!("SwitchInfo of {}", subnet.label(port)));
+        let mut record = SwitchInfoRecord::default();
+        record.set_lid(lid(subnet, port));
+        record.set_switch_info(subnet.topology()[port.node].switch.ok_or_else(lacking)?);
+        Ok(record)
+    });
+    Ok(query.without(SwitchInfoRecord::set_lid).filter(records.collect::<Records<_>>()?))
+}
+
+pub fn links(subnet: &Subnet, query: Query<LinkRecord>) -> Records<LinkRecord> {
+    let cables = |end_lid| {
+        let near = by_node(subnet, end_lid)
+            .into_iter()
+            .flat_map(|end| subnet.topology().ports_served_by(end));
+        near.filter_map(|port| Some((port, subnet.topology().peer(port)?)))
+    };
+    let links: Vec<(PortId, PortId)> =
+        match (query.wanted(LinkRecord::from_lid), query.wanted(LinkRecord::to_lid)) {
+            (None, Some(to)) => cables(Some(to)).map(|(near, far)| (far, near)).collect(),
+            (from, None) => cables(from).collect(),
+            (from, Some(to)) => cables(from)
+                .filter(|&(_, far)| {
+                    subnet.lid_owner(to) == Some(subnet.snapshot.topology.end_port(far))
+                })
+                .collect(),
+        };
+    let records = links.into_iter().map(|(from, to)| {
+        let mut record = LinkRecord::default();
+        record.set_from_lid(lid(subnet, from));
+        record.set_from_port(from.number);
+        record.set_to_port(to.number);
+        record.set_to_lid(lid(subnet, to));
+        record
+    });
+    Ok(query.without(LinkRecord::set_from_lid).without(LinkRecord::set_to_lid).filter(records))
+}
+
+/// The one that answers comes first.
+pub fn managers(subnet: &Subnet, query: Query<SmInfoRecord>) -> Records<SmInfoRecord> {
+    require_part(subnet, Parts::SUBNET_MANAGERS, "the subnet managers")?;
+    let mut ends = ports::by_guid(subnet, query.wanted(SmInfoRecord::lid));
+    ends.sort_by_key(|&port| lid(subnet, port) != subnet.sm_lid());
+    let records = ends.into_iter().filter_map(|port| {
+        let mut record = SmInfoRecord::default();
+        record.set_lid(lid(subnet, port));
+        record.set_sm_info(subnet.snapshot.answers.get(port, 0)?);
+        Some(record)
+    });
+    Ok(query.without(SmInfoRecord::set_lid).filter(records))
+}

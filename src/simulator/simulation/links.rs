@@ -1,0 +1,179 @@
+//! Links that train, go down and come back.
+
+use super::{Subnet, devices};
+use crate::model::{Counter, PortId};
+use crate::wire::smp::{Capabilities, MlnxExtPortInfo, PhysicalState, PortInfo, PortState};
+use crate::wire::{Layout, PortNumber, Rate, Speed, Width};
+
+/// The fields that a Set simply overwrites.
+const WRITABLE: [&str; 7] = [
+    "neighbor_mtu_bytes",
+    "vl_high_limit",
+    "vl_stall_count",
+    "hoq_life",
+    "enforces_inbound",
+    "enforces_outbound",
+    "overrun_errors",
+];
+
+/// The same, but a switch has them on port 0 alone.
+const WRITABLE_ON_END_PORTS: [&str; 9] = [
+    "m_key",
+    "gid_prefix",
+    "lid",
+    "sm_lid",
+    "m_key_lease_seconds",
+    "m_key_protect_bits",
+    "lmc",
+    "sm_sl",
+    "subnet_timeout",
+];
+
+/// The fields in which zero asks for no change.
+const WRITABLE_UNLESS_ZERO: [&str; 6] = [
+    "width_enabled",
+    "speed_enabled",
+    "speed_ext_enabled",
+    "speed_ext2_enabled",
+    "link_down_default_state",
+    "operational_vls",
+];
+
+impl Subnet {
+    /// Applies a Set. `None`, with nothing changed, if it asks for a state that cannot be had.
+    pub(in crate::simulator) fn set_port_info(
+        &mut self,
+        port: PortId,
+        wanted: &PortInfo,
+    ) -> Option<()> {
+        let is_up = self.snapshot.port_info(port)?.is_link_up();
+        let physical = match (wanted.physical_state(), wanted.state()) {
+            (PhysicalState::NoChange, PortState::Armed | PortState::Active) if !is_up => {
+                return None;
+            }
+            (PhysicalState::NoChange, PortState::Down) if is_up => Some(PhysicalState::Polling),
+            (PhysicalState::NoChange, _) => None,
+            _ if port.number == PortNumber::MANAGEMENT => return None,
+            (state @ (PhysicalState::Polling | PhysicalState::Disabled), _) => Some(state),
+            (PhysicalState::Sleep, _) => Some(PhysicalState::Polling),
+            _ => return None,
+        };
+        let is_end_port = self.snapshot.topology.end_port(port) == port;
+        devices::change(&mut self.snapshot, port, |info| overwrite(info, wanted, is_end_port));
+        if let Some(state) = physical.filter(|_| port.number != PortNumber::MANAGEMENT) {
+            self.set_physical_state(port, state);
+        }
+        self.index();
+        Some(())
+    }
+
+    /// Disables a port, or with `Polling` lets it train afresh. The subnet manager reacts at once.
+    pub fn set_physical_state(&mut self, port: PortId, state: PhysicalState) {
+        self.take_down(port);
+        devices::change(&mut self.snapshot, port, |info| info.set_physical_state(state));
+        self.train(port);
+        self.sweep();
+    }
+
+    /// Removes a port's cable. The subnet manager reacts at once.
+    #[cfg(test)]
+    pub fn unplug(&mut self, port: PortId) {
+        self.take_down(port);
+        self.simulation_mut().cables.retain(|&from, &mut to| from != port && to != port);
+        self.sweep();
+    }
+
+    fn take_down(&mut self, port: PortId) {
+        let Some(peer) = self.topology().peer(port) else { return };
+        for end in [port, peer] {
+            self.count(end, Counter::LinkDowned, 1);
+            devices::change(&mut self.snapshot, end, |info| {
+                info.set_state(PortState::Down);
+                info.set_physical_state(PhysicalState::Polling);
+            });
+        }
+        self.snapshot.topology.disconnect(port);
+    }
+
+    /// Brings up a port's link at the best rate that both ends have enabled, if there is one.
+    pub(super) fn train(&mut self, port: PortId) {
+        let Some(&peer) = self.simulation_mut().cables.get(&port) else { return };
+        let (ours, theirs) = (self.enabled_rates(port), self.enabled_rates(peer));
+        let shared = ours.into_iter().filter(|rate| theirs.contains(rate));
+        let Some(rate) = shared.max_by_key(|rate| (rate.width, rate.speed)) else { return };
+        self.snapshot.topology.connect(port, peer);
+        for end in [port, peer] {
+            self.counters(end);
+            devices::change(&mut self.snapshot, end, |info| {
+                info.set_state(PortState::Initialize);
+                info.set_physical_state(PhysicalState::LinkUp);
+            });
+        }
+        self.run_at(port, rate);
+    }
+
+    /// None if the port is disabled.
+    fn enabled_rates(&self, port: PortId) -> Vec<Rate> {
+        let info = self.snapshot.port_info(port).unwrap_or_default();
+        if info.physical_state() != PhysicalState::Polling {
+            return Vec::new();
+        }
+        let basic = Speed::BASIC.into_iter().filter(|(bit, _)| info.speed_enabled() & bit != 0);
+        let vendor = self.snapshot.answers.get::<MlnxExtPortInfo>(port, 0).unwrap_or_default();
+        let fdr10 = vendor.speed_enabled() & vendor.speed_supported() & MlnxExtPortInfo::FDR10;
+        let speeds = basic
+            .map(|(_, speed)| speed)
+            .chain((fdr10 != 0).then_some(Speed::Fdr10))
+            .chain(info.extended_speeds_enabled(Capabilities::all()).iter());
+        let widths = || Width::in_mask(info.width_enabled());
+        speeds.flat_map(|speed| widths().map(move |width| Rate { width, speed })).collect()
+    }
+
+    /// Makes a port's link run at `rate`, whatever its ends have enabled, as a bad cable does.
+    pub fn run_at(&mut self, port: PortId, rate: Rate) {
+        for end in [Some(port), self.topology().peer(port)].into_iter().flatten() {
+            devices::change(&mut self.snapshot, end, |info| info.set_rate(rate));
+            let mut vendor: MlnxExtPortInfo = self.snapshot.answers.get(end, 0).unwrap_or_default();
+            vendor.set_speed_active(if rate.speed == Speed::Fdr10 {
+                MlnxExtPortInfo::FDR10
+            } else {
+                0
+            });
+            self.snapshot.answers.set(end, 0, &vendor);
+            if let Some(port) = self.snapshot.topology[end.node].port_entry(end.number) {
+                port.vendor = vendor.runs_fdr10().then(|| Box::new(vendor));
+            }
+        }
+    }
+}
+
+fn overwrite(info: &mut PortInfo, wanted: &PortInfo, is_end_port: bool) {
+    for field in PortInfo::FIELDS {
+        let value = field.read(wanted.bytes());
+        if WRITABLE.contains(&field.name)
+            || is_end_port && WRITABLE_ON_END_PORTS.contains(&field.name)
+            || value != 0 && WRITABLE_UNLESS_ZERO.contains(&field.name)
+        {
+            field.write(info.bytes_mut(), value);
+        }
+    }
+    // All ones asks for whatever is supported.
+    info.set_width_enabled(info.width_enabled() & info.width_supported());
+    info.set_speed_enabled(info.speed_enabled() & info.speed_supported());
+    info.set_speed_ext2_enabled(info.speed_ext2_enabled() & info.speed_ext2_supported());
+    if info.speed_ext_enabled() != PortInfo::EXTENDED_SPEEDS_OFF {
+        info.set_speed_ext_enabled(info.speed_ext_enabled() & info.speed_ext_supported());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_writable_field_exists() {
+        for name in WRITABLE.iter().chain(&WRITABLE_ON_END_PORTS).chain(&WRITABLE_UNLESS_ZERO) {
+            assert!(PortInfo::FIELDS.iter().any(|field| field.name == *name), "{name}");
+        }
+    }
+}

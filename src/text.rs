@@ -1,0 +1,82 @@
+//! Text for people: counts and lists in sentences, and strangers' text made safe to print.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+/// Text from elsewhere, made safe for a terminal: each control character, and each mark that
+/// reorders a line, becomes a space.
+pub fn sanitize(text: &str) -> Cow<'_, str> {
+    let is_harmful =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if text.contains(is_harmful) { text.replace(is_harmful, " ").into() } else { text.into() }
+}
+
+/// `1 switch`, `2 switches`.
+pub fn count(number: impl Display, noun: &str) -> String {
+    let number = number.to_string();
+    match noun.strip_suffix('y') {
+        _ if number == "1" => format!("1 {noun}"),
+        Some(stem) => format!("{number} {stem}ies"),
+        None if noun.ends_with("ch") => format!("{number} {noun}es"),
+        None => format!("{number} {noun}s"),
+    }
+}
+
+/// The first items, and how many more there are. A last one is shown rather than counted.
+fn first_few(most: usize, items: impl IntoIterator<Item = impl Display>) -> (Vec<String>, usize) {
+    let mut items = items.into_iter();
+    let mut shown: Vec<_> = items.by_ref().take(most + 1).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => (shown, 0),
+        rest => (shown.drain(..most).collect(), rest + 1),
+    }
+}
+
+/// At most `most` lines and one more, which counts the rest and ends with `hint`.
+pub fn abridge(
+    most: usize,
+    lines: impl IntoIterator<Item = impl Display>,
+    hint: &str,
+) -> Vec<String> {
+    let (mut shown, rest) = first_few(most, lines);
+    if rest > 0 {
+        shown.push(format!("and {rest} more{hint}"));
+    }
+    shown
+}
+
+/// The first few lines of evidence that could run to thousands.
+pub fn excerpt(lines: impl IntoIterator<Item = impl Display>) -> Vec<String> {
+    abridge(8, lines, "")
+}
+
+/// `a`, `a and b`, or `a, b, c and 7 more`.
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    list_up_to(3, items)
+}
+
+pub fn list_up_to(most: usize, items: impl IntoIterator<Item = impl Display>) -> String {
+    let (mut shown, rest) = first_few(most, items);
+    let last = if rest > 0 { format!("{rest} more") } else { shown.pop().unwrap_or_default() };
+    if shown.is_empty() { last } else { format!("{} and {last}", shown.join(", ")) }
+}
+
+/// `LID 4`, `LIDs 4 and 5`.
+pub fn numbered(noun: &str, items: impl IntoIterator<Item = impl Display>) -> String {
+    let items: Vec<_> = items.into_iter().collect();
+    format!("{noun}{} {}", if items.len() == 1 { "" } else { "s" }, list(&items))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nouns_agree_with_their_numbers() {
+        let counts = [count(1, "entry"), count(2, "entry"), count(0, "switch"), count(3, "LID")];
+        assert_eq!(counts, ["1 entry", "2 entries", "0 switches", "3 LIDs"]);
+        assert_eq!(numbered("port", [7]), "port 7");
+        assert_eq!(numbered("port", 1..=4), "ports 1, 2, 3 and 4");
+        assert_eq!(numbered("port", 1..=10), "ports 1, 2, 3 and 7 more");
+    }
+}

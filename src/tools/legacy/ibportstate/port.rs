@@ -1,0 +1,164 @@
+//! One end of a link: reading it, showing it, and what it may train to.
+
+use std::collections::BTreeSet;
+use std::io::{self, Write};
+
+use futures_util::future::OptionFuture;
+use serde_json::{Value, json};
+
+use crate::cli::{Context, Failure, ResultExt, Text};
+use crate::fabric::Fabric;
+use crate::wire::smp::{Capabilities, MlnxExtPortInfo, NodeInfo, PortInfo};
+use crate::wire::{Address, Keys, Layout, PortNumber, Rate, Speed, Width};
+
+#[rustfmt::skip]
+const LINK_FIELDS: &[&str] = &[
+    "state", "physical_state", "lid", "sm_lid", "lmc",
+    "width_supported", "width_enabled", "width_active", "speed_supported", "speed_enabled", "speed_active",
+];
+const EXTENDED_FIELDS: &[&str] = &["speed_ext_supported", "speed_ext_enabled", "speed_ext_active"];
+const EXTENDED2_FIELDS: &[&str] =
+    &["speed_ext2_supported", "speed_ext2_enabled", "speed_ext2_active"];
+const KEY_FIELDS: &[&str] = &["m_key", "m_key_lease_seconds", "m_key_protect_bits"];
+
+pub struct Port {
+    pub address: Address,
+    pub node: NodeInfo,
+    pub number: PortNumber,
+    pub capabilities: Capabilities,
+    pub info: PortInfo,
+    pub vendor: Option<MlnxExtPortInfo>,
+}
+
+impl Port {
+    pub async fn read(
+        fabric: &Fabric,
+        address: Address,
+        node: NodeInfo,
+        number: PortNumber,
+    ) -> Result<Self, Failure> {
+        let own = OptionFuture::from(node.is_switch().then(|| fabric.get::<PortInfo>(address, 0)));
+        let info = fabric.get::<PortInfo>(address, number.into());
+        let own = own.await.transpose().iberror("smp query port 0 portinfo failed")?;
+        let info = info.await.or_fail(|failure| match node.port_count() {
+            count if number.0 > count => {
+                failure.advice(format_args!("the node's last port is {count}"))
+            }
+            _ => failure,
+        });
+        let info = info.iberror("smp query portinfo failed")?;
+        let capabilities = own.unwrap_or(info).capabilities();
+        Ok(Self { address, node, number, capabilities, info, vendor: None })
+    }
+
+    pub async fn read_vendor_info(
+        &mut self,
+        ctx: &Context,
+        fabric: &Fabric,
+    ) -> Result<(), Failure> {
+        if ctx.args.common.vendor_port_info && self.node.has_vendor_port_info() {
+            self.vendor = match fabric.get(self.address, self.number.into()).await {
+                // A saved fabric holds it only where it tells the link's speed.
+                Err(error) if error.is_not_recorded() => None,
+                reply => Some(reply.iberror("smp query ext portinfo failed")?),
+            };
+        }
+        Ok(())
+    }
+
+    /// Whether it has LIDs and an M_Key of its own, as a switch's external ports do not.
+    pub fn is_end_port(&self) -> bool {
+        !self.node.is_switch() || self.number == PortNumber::MANAGEMENT
+    }
+
+    pub fn set_modifier(&self) -> u32 {
+        let extended = Capabilities::EXTENDED_SPEEDS | Capabilities::EXTENDED_SPEEDS2;
+        let flag = if self.capabilities.intersects(extended) {
+            PortInfo::KNOWS_EXTENDED_SPEEDS
+        } else {
+            0
+        };
+        u32::from(self.number) | flag
+    }
+
+    pub fn write_info(&self, out: &mut Text, keys: Keys) -> io::Result<()> {
+        let groups = [
+            (LINK_FIELDS, true),
+            (EXTENDED_FIELDS, self.capabilities.contains(Capabilities::EXTENDED_SPEEDS)),
+            (EXTENDED2_FIELDS, self.capabilities.contains(Capabilities::EXTENDED_SPEEDS2)),
+            (KEY_FIELDS, self.is_end_port()),
+        ];
+        writeln!(out, "# Port info: {} port {}", self.address, self.number)?;
+        let mut names =
+            groups.into_iter().filter(|&(_, applies)| applies).flat_map(|(names, _)| names);
+        names.try_for_each(|&name| {
+            write!(out, "{}", self.info.dotted_where(keys, |field| field.name == name))
+        })
+    }
+
+    pub fn write_vendor_info(&self, out: &mut Text) -> io::Result<()> {
+        let Some(vendor) = &self.vendor else { return Ok(()) };
+        write!(
+            out,
+            "# MLNX ext Port info: {} port {}\n{}",
+            self.address,
+            self.number,
+            vendor.dotted(Keys::Hidden)
+        )
+    }
+
+    pub fn json(&self, keys: Keys) -> Value {
+        json!({
+            "address": self.address,
+            "node_guid": self.node.node_guid(),
+            "node_type": self.node.node_type(),
+            "port": self.number,
+            "rate": self.rate(),
+            "port_info": self.info.json(keys),
+            "vendor_port_info": self.vendor,
+        })
+    }
+
+    pub fn rate(&self) -> Option<Rate> {
+        self.info.rate(self.capabilities, self.vendor.as_ref())
+    }
+
+    pub fn enabled(&self) -> Enabled {
+        Enabled::new(&self.info, self.capabilities, self.vendor.as_ref())
+    }
+}
+
+/// The widths and speeds that a port both supports and is allowed.
+pub struct Enabled {
+    widths: BTreeSet<Width>,
+    speeds: BTreeSet<Speed>,
+}
+
+impl Enabled {
+    pub fn new(
+        info: &PortInfo,
+        capabilities: Capabilities,
+        vendor: Option<&MlnxExtPortInfo>,
+    ) -> Self {
+        let basic_mask = info.speed_enabled() & info.speed_supported();
+        let basic = Speed::BASIC
+            .into_iter()
+            .filter(|(bit, _)| basic_mask & bit != 0)
+            .map(|(_, speed)| speed);
+        let mut extended = info.extended_speeds_enabled(capabilities);
+        extended.0 &= info.extended_speeds_supported(capabilities).0;
+        let fdr10 = vendor.filter(|vendor| vendor.speed_enabled() & MlnxExtPortInfo::FDR10 != 0);
+        Self {
+            widths: Width::in_mask(info.width_enabled() & info.width_supported()).collect(),
+            speeds: basic.chain(extended.iter()).chain(fdr10.map(|_| Speed::Fdr10)).collect(),
+        }
+    }
+
+    /// What a link between the two would train to; `None` if they have nothing in common.
+    pub fn best_with(&self, other: &Self) -> Option<Rate> {
+        Some(Rate {
+            width: *self.widths.intersection(&other.widths).last()?,
+            speed: *self.speeds.intersection(&other.speeds).last()?,
+        })
+    }
+}

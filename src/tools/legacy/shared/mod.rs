@@ -1,0 +1,4 @@
+//! What several legacy commands have in common.
+
+pub mod scan;
+pub mod serve;

@@ -1,0 +1,151 @@
+//! sminfo: a subnet manager's state, read or changed.
+
+use std::io::Write;
+
+use clap::Args;
+use serde_json::json;
+
+use crate::cli::{
+    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Target, Text,
+    Tool,
+};
+use crate::fabric::Fabric;
+use crate::wire::smp::{SmInfo, SmState};
+use crate::wire::{Address, Layout, Route};
+
+pub static TOOL: Tool = Tool {
+    name: "sminfo",
+    purpose: Purpose::Query,
+    summary: "Show a subnet manager's state, or tell it to change",
+    description: "\
+Shows the GUID, priority and state of a subnet manager, and its activity count, which rises for as \
+long as it works. With no address it asks the one that configured the local port.
+
+With a modifier it sends a Set instead, such as subnet managers send each other: 1 hands over, \
+2 acknowledges, 3 disables, 4 puts on standby and 5 starts discovery. That can leave the fabric \
+with no master, so try it with --dry-run first.",
+    examples: &[
+        Example("", "Is a subnet manager running, and where?"),
+        Example("--dry-run 1 3", "What would be sent to disable the subnet manager at LID 1."),
+    ],
+    options: Options::augment_args,
+    without: &[Common::SM_PORT, Common::SHOW_KEYS],
+    run,
+    ..Tool::LEGACY
+};
+
+#[derive(Args)]
+struct Options {
+    /// The state that a Set claims: 0 not active, 1 discovering, 2 standby, 3 master
+    #[arg(short, long, default_value = "2")]
+    state: String,
+    /// The priority that a Set claims, from 0 to 15
+    #[arg(short, long, default_value = "0")]
+    priority: String,
+    /// The activity count that a Set claims
+    #[arg(short, long, value_name = "COUNT", default_value = "0")]
+    activity: String,
+    /// The subnet manager's port [default: the master's]
+    address: Option<String>,
+    /// What to tell it, in decimal; 0 only reads
+    #[arg(default_value = "0")]
+    modifier: String,
+    #[arg(hide = true)]
+    surplus: Vec<String>,
+}
+
+fn run(ctx: &Context) -> Outcome {
+    let options: Options = ctx.args.options()?;
+    ctx.output.warn_of_surplus(&options.surplus);
+    let mut claim = SmInfo::default();
+    claim.set_state(ctx.args.number_in::<u8>("state", &options.state, 0..=15)?.into());
+    claim.set_priority(ctx.args.number_in("priority", &options.priority, 0..=15)?);
+    claim.set_activity_count(ctx.args.number("activity count", &options.activity)?);
+    let modifier = ctx.args.decimal("modifier", &options.modifier)?;
+    let target = options.address.as_deref().map(|text| ctx.args.target(text)).transpose()?;
+
+    let is_set = modifier != 0;
+    let fabric = if is_set {
+        ctx.connection.fabric_to_change(Needs::Smps)
+    } else {
+        ctx.connection.fabric(Needs::Smps)
+    }?;
+    let address = fabric.block_on(locate(ctx, &fabric, target.as_ref()))?;
+    let reply = match is_set {
+        true => fabric.block_on(fabric.set(address, modifier, &claim)),
+        false => fabric.block_on(fabric.get(address, 0)),
+    };
+    let advice = "no subnet manager may be running on that port; `saquery -s` lists those that are";
+    let info = reply.or_fail(|failure| failure.iberror("query").advice(advice))?;
+    if !(is_set && ctx.args.is_dry_run()) {
+        show(ctx, address, &info)?;
+    }
+    Ok(Status::SUCCESS)
+}
+
+/// A port that knows of no subnet manager may still have one starting on itself.
+async fn locate(
+    ctx: &Context,
+    fabric: &Fabric,
+    target: Option<&Target>,
+) -> Result<Address, Failure> {
+    match target {
+        Some(target) => ctx.connection.resolve(fabric, target).await,
+        None => Ok(fabric.local_port()?.sm_lid.assigned().map_or(Route::LOCAL, Route::Lid).into()),
+    }
+}
+
+fn show(ctx: &Context, address: Address, info: &SmInfo) -> std::io::Result<()> {
+    let state_name = match info.state() {
+        SmState::NotActive => "SMINFO_NOTACT",
+        SmState::Discovering => "SMINFO_DISCOVER",
+        SmState::Standby => "SMINFO_STANDBY",
+        SmState::Master => "SMINFO_MASTER",
+        SmState::Unknown(_) => "???",
+    };
+    let write = |out: &mut Text| {
+        writeln!(
+            out,
+            "sminfo: sm lid {} sm guid {:#x}, activity count {} priority {} state {} {state_name}",
+            address.route.lid().unwrap_or_default(),
+            info.port_guid(),
+            info.activity_count(),
+            info.priority(),
+            u8::from(info.state()),
+        )
+    };
+    ctx.output.report_value(
+        write,
+        || json!({"address": address, "sm_info": info.json(ctx.args.common.keys)}),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cli::testing::{run, run_on};
+    use crate::simulator::{Builder, Faulty};
+
+    #[test]
+    fn the_json_has_the_state_and_no_key() {
+        let mut json = run("--demo --json sminfo").json();
+        assert!(json["sm_info"]["activity_count"].take().is_u64());
+        let info = json!({"port_guid": "0xb8599f0300000101", "sm_key": null, "activity_count": null, "priority": 14, "state": "master"});
+        assert_eq!(json, json!({"address": {"lid": 1, "directed_route": null}, "sm_info": info}));
+    }
+
+    #[test]
+    fn a_doubtful_set_and_a_dry_run_send_nothing() {
+        for (arguments, status) in [
+            ("1 0x3", 255),
+            ("1 3x", 255),
+            ("-p 16 1 3", 255),
+            ("-p 010 1 3", 255),
+            ("--dry-run 1 3", 0),
+        ] {
+            let fabric = Faulty::new(Builder::fat_tree(1, 1, 1).build());
+            let run = run_on(fabric.clone(), &format!("sminfo {arguments}"));
+            assert_eq!((run.status, fabric.sent().len()), (status, 0), "{arguments}");
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! vendstat: Mellanox's vendor class.
+
+mod general;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+use clap::Args;
+
+use self::settings::Job;
+use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool};
+use crate::fabric::Fabric;
+use crate::wire::{Address, PortNumber};
+
+pub static TOOL: Tool = Tool {
+    name: "vendstat",
+    purpose: Purpose::Query,
+    summary: "Read a Mellanox device's firmware version, counter groups and configuration space",
+    description: "\
+Talks to the vendor's own agent in a Mellanox or NVIDIA switch or adapter. -N is the everyday use: \
+it shows the firmware version and the PSID, which names the board. The other options serve \
+InfiniScale III and IV switches, and the vendor's support staff.
+
+Only one job is done in a run: -i comes first, then -c, then -R and -W, then -N and -w. \
+-c and -W change the device, and a wrong -W can stop it: try them with --dry-run first.",
+    examples: &[
+        Example("-N 3", "Which firmware does the adapter with LID 3 run?"),
+        Example(
+            "--dry-run -c 0,1 3 1",
+            "The Set that makes port 1 count sent data by service level.",
+        ),
+    ],
+    options: Options::augment_args,
+    without: &[Common::DIRECTED, Common::SHOW_KEYS, Common::M_KEY],
+    run,
+    ..Tool::LEGACY
+};
+
+#[derive(Args)]
+struct Options {
+    /// Show the hardware, firmware and software versions
+    #[arg(short = 'N', long = "N")]
+    versions: bool,
+    /// Show the transmit wait of each port of an InfiniScale III
+    #[arg(short = 'w', long = "w")]
+    transmit_wait: bool,
+    /// Show what a port's counter groups can count
+    #[arg(short = 'i', long = "i")]
+    group_info: bool,
+    /// Choose what they count: 0,1 for data sent by service level, or 2,8 for data received
+    #[arg(short = 'c', long = "c", value_name = "GROUP0,GROUP1")]
+    groups: Option<String>,
+    /// Read a word of configuration space, in hexadecimal; up to 18 times
+    #[arg(short = 'R', long = "Read", value_name = "ADDRESS[,MASK]")]
+    reads: Vec<String>,
+    /// Write a word of configuration space, in hexadecimal; up to 18 times
+    #[arg(short = 'W', long = "Write", value_name = "ADDRESS,VALUE[,MASK]")]
+    writes: Vec<String>,
+    /// The node to ask [default: the local port]
+    address: Option<String>,
+    /// The port, for -i and -c [default: 0]
+    port: Option<String>,
+    #[arg(hide = true)]
+    surplus: Vec<String>,
+}
+
+struct Device<'a> {
+    ctx: &'a Context,
+    fabric: &'a Fabric,
+    address: Address,
+    port: PortNumber,
+}
+
+fn run(ctx: &Context) -> Outcome {
+    let options: Options = ctx.args.options()?;
+    ctx.output.warn_of_surplus(&options.surplus);
+    let job = Job::chosen(ctx, &options)?;
+    let port = options.port.as_deref().map(|text| ctx.args.port_number(text)).transpose()?;
+    let target = options.address.as_deref().map(|text| ctx.args.target(text)).transpose()?;
+    if job.is_none() && !options.versions && !options.transmit_wait {
+        let failure = Failure::invalid("nothing was asked for").advice("-N shows the firmware");
+        return Err(failure.iberror("at least one of -N and -w must be specified"));
+    }
+
+    let fabric = match job.as_ref().is_some_and(Job::changes_device) {
+        true => ctx.connection.fabric_to_change(Needs::GmpsOnly)?,
+        false => ctx.connection.fabric(Needs::GmpsOnly)?,
+    };
+    fabric.block_on(async {
+        let (address, port) = ctx.connection.resolve_port(&fabric, target, port).await?;
+        let device = Device { ctx, fabric: &fabric, address, port };
+        ctx.output.json_value(|| serde_json::json!({"address": address}))?;
+        match &job {
+            Some(job) => device.carry_out(job).await?,
+            None => device.describe(&options).await?,
+        }
+        Ok(Status::SUCCESS)
+    })
+}

@@ -1,0 +1,98 @@
+//! check: one sweep, and what is wrong with the fabric.
+
+mod gather;
+mod html;
+mod lanes;
+mod options;
+mod report;
+#[cfg(test)]
+mod tests;
+
+use clap::Args;
+
+use self::options::{Options, Request};
+use self::report::{Report, Verdict};
+use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Style, Tool};
+use crate::error::ErrorKind;
+use crate::formats::write_atomically;
+use crate::health::{self, Case, Check};
+use crate::model::Topology;
+
+pub static TOOL: Tool = Tool {
+    name: "check",
+    purpose: Purpose::Diagnose,
+    style: Style::Native { trouble: Verdict::Unknown.status() },
+    summary: "Say what is wrong with the fabric, and where",
+    description: "\
+Sweeps the fabric once, changes nothing, and reports its findings, worst first. Each names the \
+nodes and ports, gives the evidence, and says what to do next. One cause is one finding.
+
+It looks at nodes that do not answer, addresses, subnet managers, the state and rate of links, \
+uplinks, error and wait counters, partitions, firmware, every route between hosts, credit loops \
+and multicast trees; and, if given them, it compares the fabric with a baseline and a cabling \
+plan. A check that lacks its data is skipped, and says so.
+
+The exit status is that of a monitoring plugin: 0 healthy, 1 warnings, 2 errors, and 3 if the \
+fabric could not be checked, or a check that --only names was skipped.",
+    examples: &[
+        Example("", "Check everything."),
+        Example("--expect 4xHDR --interval 10", "Also require 4xHDR, and watch counters for 10 s."),
+        Example("--baseline monday.snapshot --ignore known.txt", "What is new since Monday?"),
+        Example("--only cabling --plan hosts.ndt", "Is the fabric cabled as planned?"),
+        Example("--html report.html", "Also write a page with a map, to send to a colleague."),
+    ],
+    options: Options::augment_args,
+    without: &[Common::ADDRESSING],
+    run,
+    ..Tool::NATIVE
+};
+
+fn run(ctx: &Context) -> Outcome {
+    let request = Request::new(ctx, ctx.args.options()?)?;
+    let fabric = ctx.connection.fabric(Needs::Smps)?;
+    let levels = gather::service_levels(&fabric, &request);
+    let topology = ctx.connection.survey(&fabric, &ctx.connection.scope())?;
+    ensure_connected(&topology)?;
+    let evidence = {
+        let progress = ctx.output.progress_bar("Checking");
+        fabric.block_on(gather::evidence(
+            &fabric,
+            topology,
+            levels,
+            ctx.args.names(),
+            &request,
+            &progress,
+        ))?
+    };
+
+    let mut case = Case::new(&evidence.snapshot, ctx.args.names());
+    case.expected_rate = request.expected_rate;
+    case.baseline = request.baseline.as_ref();
+    case.plan = request.plan.as_ref();
+    case.thresholds = request.thresholds.entries().collect();
+    case.movements = evidence.movements;
+    case.last_seen = evidence.last_seen;
+    if request.wants(Check::CreditLoop) {
+        case.lanes = fabric.block_on(lanes::fetch(&fabric, case.topology(), case.routing()));
+    }
+
+    let report = Report::new(&case, &request, health::diagnose(&case, &request.checks));
+    // The page comes first, so that "Healthy" never goes with the status of a failure.
+    if let Some(path) = &request.html {
+        write_atomically(path, |out| html::page(&report).write(out))?;
+    }
+    ctx.output
+        .report_value(|out| report.write(out, ctx.output.terminals.colour), || report.json())?;
+    Ok(report.verdict.status())
+}
+
+/// A fabric that cannot be seen is not a healthy one.
+fn ensure_connected(topology: &Topology) -> Result<(), Failure> {
+    let is_alone = topology.node_count() == 1 && topology.gaps.is_empty();
+    if is_alone && topology.switches().next().is_none() {
+        let failure =
+            Failure::new(ErrorKind::PortDown, "the local port has no link, so no fabric to check");
+        return Err(failure.advice("check its cable, or choose another port with -C and -P"));
+    }
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! The command line, and the files that it names.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+use crate::cli::{Context, Failure};
+use crate::formats::thresholds::{self, Thresholds};
+use crate::formats::{ParseError, ignore, load_fabric, plan, read_text};
+use crate::health::Check;
+use crate::model::{Parts, Plan, Snapshot};
+use crate::wire::Rate;
+
+#[derive(Args)]
+pub struct Options {
+    /// Run only these checks
+    #[arg(long, value_name = "CHECKS", value_delimiter = ',', ignore_case = true)]
+    #[arg(value_parser = check_names())]
+    only: Vec<Check>,
+    /// Leave out these checks, which are named as for --only
+    #[arg(long, value_name = "CHECKS", value_delimiter = ',', ignore_case = true)]
+    #[arg(value_parser = check_names(), hide_possible_values = true)]
+    skip: Vec<Check>,
+    /// The least that every link should run at, such as 4xHDR
+    #[arg(long, value_name = "RATE")]
+    expect: Option<Rate>,
+    /// How long to watch the counters; 0 reads them once
+    #[arg(long, value_name = "SECONDS", default_value = "1")]
+    interval: String,
+    /// An earlier snapshot: report what has been lost since, and count errors from it
+    #[arg(long, value_name = "SNAPSHOT")]
+    baseline: Option<PathBuf>,
+    /// A cabling plan: a saved topology, or a CSV file in UFM's NDT layout
+    #[arg(long, value_name = "FILE")]
+    plan: Vec<PathBuf>,
+    /// The ids of findings to leave out, one a line
+    #[arg(long, value_name = "FILE")]
+    ignore: Vec<PathBuf>,
+    /// Counters' thresholds, as ibqueryerrors takes them
+    #[arg(long, value_name = "FILE")]
+    threshold_file: Option<PathBuf>,
+    /// Also write the findings and a map of the fabric as one web page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+fn check_names() -> impl TypedValueParser<Value = Check> {
+    let names = Check::ALL.map(|check| PossibleValue::new(check.name()).help(check.summary()));
+    PossibleValuesParser::new(names).try_map(|name| Check::named(&name).ok_or("no such check"))
+}
+
+/// The options, with every file read, so that a bad one is refused before anything is sent.
+pub struct Request {
+    pub checks: Vec<Check>,
+    /// Whether the checks were asked for by name, so that each must be able to run.
+    pub is_explicit: bool,
+    pub expected_rate: Option<Rate>,
+    pub interval: Duration,
+    pub baseline: Option<Snapshot>,
+    pub plan: Option<Plan>,
+    pub ignored: BTreeSet<String>,
+    pub thresholds: Thresholds,
+    pub html: Option<PathBuf>,
+}
+
+impl Request {
+    pub fn new(ctx: &Context, options: Options) -> Result<Self, Failure> {
+        let is_explicit = !options.only.is_empty();
+        let mut checks = Check::ALL.to_vec();
+        checks.retain(|check| !is_explicit || options.only.contains(check));
+        checks.retain(|check| !options.skip.contains(check));
+        if checks.is_empty() {
+            return Err(Failure::usage("--skip leaves no check to run"));
+        }
+        let mut plan = None::<Plan>;
+        for path in &options.plan {
+            plan.get_or_insert_default().cables.extend(plan::load(path)?.cables);
+        }
+        let mut ignored = BTreeSet::new();
+        for path in &options.ignore {
+            ignored.extend(read_ignored(ctx, path)?);
+        }
+        let thresholds =
+            options.threshold_file.or_else(|| ctx.args.system_file(&thresholds::SYSTEM_FILES));
+        Ok(Self {
+            checks,
+            is_explicit,
+            expected_rate: options.expect,
+            interval: ctx.args.seconds("the interval", &options.interval)?,
+            baseline: options.baseline.map(|path| load_fabric(&path)).transpose()?,
+            plan,
+            ignored,
+            thresholds: thresholds
+                .as_deref()
+                .map(Thresholds::read)
+                .transpose()?
+                .unwrap_or_default(),
+            html: options.html,
+        })
+    }
+
+    pub fn parts(&self) -> Parts {
+        self.checks.iter().map(|check| check.parts()).collect()
+    }
+
+    pub fn wants(&self, check: Check) -> bool {
+        self.checks.contains(&check)
+    }
+}
+
+fn read_ignored(ctx: &Context, path: &Path) -> Result<Vec<String>, Failure> {
+    let text = read_text(path, ignore::SIZE_LIMIT)?;
+    let (ids, others): (Vec<_>, Vec<_>) = ignore::parse(&text).partition(|(_, id)| {
+        id.split_once(':').is_some_and(|(check, _)| Check::named(check).is_some())
+    });
+    let fault = |(line, text)| ParseError::at(line, format!("{text:.60?} is not a finding's id"));
+    ctx.output.warn_of_lines(path, others.into_iter().map(fault).collect());
+    Ok(ids.into_iter().map(|(_, id)| id).collect())
+}

@@ -1,0 +1,191 @@
+//! exporter: the whole fabric's counters and links, for Prometheus.
+
+mod exposition;
+mod http;
+mod metrics;
+mod page;
+#[cfg(test)]
+mod tests;
+
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use clap::Args;
+use sd_notify::NotifyState;
+
+use self::http::{Published, Server};
+use self::metrics::Run;
+use self::page::Page;
+use crate::cli::{
+    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
+};
+use crate::collect::sampler::{Collection, Sampler};
+use crate::formats::write_atomically;
+use crate::sys::host::notify_systemd;
+use crate::sys::signals::Stop;
+
+pub static TOOL: Tool = Tool {
+    name: "exporter",
+    purpose: Purpose::Watch,
+    summary: "Serve every port's counters and link state to Prometheus",
+    description: "\
+Reads the counters of every switch and adapter port in the background, and serves the latest \
+collection at /metrics, so that a scrape neither waits for the fabric nor adds to its load. The \
+metrics have the names of treydock/infiniband_exporter, and add link state, degraded links and \
+unreachable nodes. No counter is ever reset.
+
+The fabric is discovered again whenever a collection shows a sign of change, and in any case now \
+and then. A node that does not answer has no counter samples. There is no authentication: put a \
+proxy or a firewall in front of any address but the default.
+
+With --json, a line sums up each collection.",
+    examples: &[
+        Example("", "Serve on 127.0.0.1:9315."),
+        Example("--listen :9315 --interval 30", "Serve to other hosts, and collect less often."),
+        Example(
+            "--output /var/lib/prometheus/node-exporter/infiniband.prom",
+            "Collect once, for the node exporter's textfile collector.",
+        ),
+    ],
+    options: Options::augment_args,
+    without: &[Common::ADDRESSING],
+    run,
+    ..Tool::NATIVE
+};
+
+#[derive(Args)]
+struct Options {
+    /// Serve at this host and port; without a host, on every IPv4 address
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9315")]
+    listen: String,
+    /// The time from one collection to the next
+    #[arg(long, value_name = "SECONDS", default_value = "15")]
+    interval: String,
+    /// The time between routine discoveries [default: about 1 for each 200 ports, at most 300]
+    #[arg(long, value_name = "SECONDS")]
+    rediscover: Option<String>,
+    /// Collect once and replace this file, instead of serving; - is standard output
+    #[arg(long, value_name = "FILE", conflicts_with = "listen")]
+    output: Option<PathBuf>,
+}
+
+fn run(ctx: &Context) -> Outcome {
+    let options: Options = ctx.args.options()?;
+    let interval = ctx.args.interval(&options.interval)?;
+    let pause =
+        options.rediscover.map(|text| ctx.args.seconds("--rediscover", &text)).transpose()?;
+    let sampler = Sampler::new(ctx.connection.scope(), pause);
+    let exporter = Exporter { ctx, sampler, interval, collections: 0, trouble: None };
+    match &options.output {
+        Some(path) => exporter.write_once(path),
+        None => exporter.serve(listen(&options.listen)?),
+    }
+}
+
+fn listen(address: &str) -> Result<TcpListener, Failure> {
+    let host = if address.starts_with(':') { "0.0.0.0" } else { "" };
+    TcpListener::bind(format!("{host}{address}"))
+        .context(format_args!("cannot listen on {address:?}"))
+        .or_fail(|failure| failure.advice("give --listen a free HOST:PORT, as in 127.0.0.1:9315"))
+}
+
+struct Exporter<'a> {
+    ctx: &'a Context,
+    sampler: Sampler,
+    interval: Duration,
+    collections: u64,
+    /// What the log last said was wrong.
+    trouble: Option<String>,
+}
+
+impl Exporter<'_> {
+    /// A failure to reach the fabric is written too, so that no stale counters stay in the file.
+    fn write_once(mut self, path: &Path) -> Outcome {
+        let ctx = self.ctx;
+        let is_stdout = path == Path::new("-");
+        if is_stdout && ctx.output.is_json() {
+            return Err(Failure::usage("--json and --output - would share standard output"));
+        }
+        let result = ctx
+            .connection
+            .fabric(Needs::Smps)
+            .and_then(|fabric| Ok(fabric.block_on(self.sampler.collect(&fabric))?));
+        let (names, run) = (ctx.args.names(), self.count_collection());
+        let collection = result.as_ref().ok();
+        if is_stdout {
+            ctx.output.text(|out| metrics::write(out, collection, names, &run))?;
+        } else {
+            write_atomically(path, |out| metrics::write(out, collection, names, &run))?;
+        }
+        let result = Ok(result?);
+        self.log(&result);
+        ctx.output.report_value(|_| Ok(()), || summary(&result))?;
+        Ok(Status::SUCCESS)
+    }
+
+    fn serve(mut self, listener: TcpListener) -> Outcome {
+        let ctx = self.ctx;
+        let stop = Stop::on_signals()?;
+        let mut ticker = ctx.connection.ticker(Needs::Smps, self.interval)?;
+        ctx.output.note(format_args!("serving http://{}/metrics", listener.local_addr()?));
+        let published = Published::default();
+        let server = Server::new(listener, published.clone())?;
+        let server = thread::Builder::new().name("http".into()).spawn(|| server.run())?;
+        notify_systemd(&[NotifyState::Ready]);
+
+        let is_over = || stop.is_requested() || server.is_finished();
+        while let Some(result) =
+            ticker.tick(is_over, async |fabric| Ok(self.sampler.collect(fabric).await?))
+        {
+            let (names, run) = (ctx.args.names(), self.count_collection());
+            let collection = result.as_ref().ok();
+            let collected = collection.map_or_else(Instant::now, |collection| collection.started);
+            let page = Page::new(collected, |out| metrics::write(out, collection, names, &run))?;
+            published.replace(page);
+            self.log(&result);
+            ctx.output.stream_value(|_| Ok(()), || summary(&result))?;
+        }
+        if stop.is_requested() {
+            return Ok(Status::SUCCESS);
+        }
+        let cause = server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        Err(cause).context("the HTTP server stopped")
+    }
+
+    fn count_collection(&mut self) -> Run {
+        self.collections += 1;
+        let unix_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        Run { interval: self.interval, collections: self.collections, unix_time }
+    }
+
+    /// Says when trouble begins, changes and ends, rather than at each collection.
+    fn log(&mut self, result: &Result<Collection, Failure>) {
+        let trouble = match result {
+            Ok(collection) => collection.trouble(self.ctx.args.names()),
+            Err(failure) => Some(format!("nothing was collected: {}", failure.message())),
+        };
+        match &trouble {
+            _ if trouble == self.trouble => {}
+            Some(trouble) => self.ctx.output.warn(trouble),
+            None => self.ctx.output.note("every node answers again"),
+        }
+        self.trouble = trouble;
+    }
+}
+
+fn summary(result: &Result<Collection, Failure>) -> serde_json::Value {
+    match result {
+        Ok(collection) => serde_json::json!({
+            "nodes": collection.topology.node_count(),
+            "ports_read": collection.observations.len(),
+            "unreachable_nodes": collection.unreachable_nodes(),
+            "collection_seconds": collection.duration.as_secs_f64(),
+            "discovery_seconds": collection.discovery_duration.as_secs_f64(),
+        }),
+        Err(failure) => {
+            serde_json::json!({"error": {"kind": failure.kind(), "message": failure.message()}})
+        }
+    }
+}

@@ -1,0 +1,138 @@
+use serde_json::json;
+
+use crate::cli::testing::run_on;
+use crate::model::Counter;
+use crate::simulator::{Builder, Faulty};
+use crate::wire::perf::PerfCapabilities;
+use crate::wire::smp::{NodeType, PhysicalState};
+
+/// Port 4 of the switch is down.
+fn net() -> Faulty {
+    let builder = Builder::new().switch("leaf", 4).host("local", ("leaf", 1));
+    Faulty::new(builder.host("odd \"\\\x07", ("leaf", 2)).host("hung", ("leaf", 3)).build())
+}
+
+/// With each GUID replaced by its node's short name.
+fn metrics(net: &Faulty) -> String {
+    let mut text = run_on(net.clone(), "exporter --output -").stdout;
+    net.subnet(|subnet| {
+        for (id, port) in subnet.snapshot().topology.end_ports() {
+            let name =
+                subnet.snapshot().topology[id.node].description.unwrap().short_name().unwrap();
+            text = text.replace(&port.guid.to_string(), &name);
+        }
+    });
+    text
+}
+
+#[track_caller]
+fn assert_lines(text: &str, expected: &[&str]) {
+    for line in expected {
+        assert!(text.contains(&format!("\ninfiniband_{line}\n")), "no {line} in\n{text}");
+    }
+}
+
+#[test]
+fn the_established_names_and_units_are_kept() {
+    let net = net();
+    net.subnet(|subnet| subnet.count(subnet.port(("leaf", 2)), Counter::ReceiveDataWords, 1 << 62));
+    assert_lines(
+        &metrics(&net),
+        &[
+            r#"switch_info{guid="leaf",switch="leaf",lid="4"} 1"#,
+            r#"hca_info{guid="odd",hca="odd \"\\ ",lid="2"} 1"#,
+            r#"hca_uplink_info{guid="local",port="1",hca="local",uplink="leaf",uplink_guid="leaf",uplink_type="SW",uplink_port="1",uplink_lid="4"} 1"#,
+            r#"switch_port_receive_data_bytes_total{guid="leaf",port="2"} 18446744073709551616"#,
+            r#"switch_port_vl15_dropped_total{guid="leaf",port="4"} 0"#,
+            r#"switch_port_up{guid="leaf",port="4"} 0"#,
+            r#"switch_port_rate_bytes_per_second{guid="leaf",port="1"} 25000000000"#,
+            r#"hca_raw_rate_bytes_per_second{guid="local"} 26562500000"#,
+            r#"exporter_collect_timeouts{collector="switch"} 0"#,
+            "unreachable_nodes 0",
+        ],
+    );
+}
+
+#[test]
+fn faults_are_metrics_and_not_failures() {
+    let net = net();
+    net.subnet(|subnet| {
+        subnet.hang(subnet.node("hung"));
+        subnet.run_at(subnet.port(("leaf", 2)), "1xHDR".parse().unwrap());
+    });
+    let text = metrics(&net);
+    assert_lines(
+        &text,
+        &[
+            r#"switch_port_peer_unreachable{guid="leaf",port="3"} 1"#,
+            r#"switch_port_degraded{guid="leaf",port="1"} 0"#,
+            r#"hca_port_degraded{guid="odd",port="1"} 1"#,
+            "degraded_links 1",
+            "unreachable_nodes 1",
+        ],
+    );
+    assert!(!text.contains("hung"));
+}
+
+#[test]
+fn saturated_traffic_is_flagged_instead_of_standing_still() {
+    let net = net();
+    net.subnet(|subnet| {
+        subnet.set_perf_capabilities(subnet.node("local"), PerfCapabilities::empty());
+        for counter in [Counter::TransmitDataWords, Counter::SymbolError] {
+            subnet.count(subnet.port(("local", 1)), counter, 1 << 40);
+        }
+    });
+    let text = metrics(&net);
+    assert_lines(
+        &text,
+        &[
+            r#"hca_port_saturated{guid="local",port="1",counter="transmit_data_bytes"} 1"#,
+            r#"hca_port_symbol_error_total{guid="local",port="1"} 65535"#,
+            r#"hca_port_receive_data_bytes_total{guid="local",port="1"} 0"#,
+        ],
+    );
+    for absent in ["transmit_data_bytes", "unicast_transmit_packets", "transmit_wait"] {
+        assert!(!text.contains(&format!("hca_port_{absent}_total{{guid=\"local\"")), "{absent}");
+    }
+}
+
+#[test]
+fn no_series_comes_twice_for_an_adapter_with_two_ports() {
+    let builder = Builder::new().switch("leaf", 4).node(NodeType::Adapter, "both", 2);
+    let subnet = builder.cable(("both", 1), ("leaf", 1)).cable(("both", 2), ("leaf", 2)).build();
+    let text = run_on(Faulty::new(subnet), "exporter --output -").stdout;
+    let mut series: Vec<_> = text.lines().filter_map(|line| line.rsplit_once(' ')).collect();
+    series.sort_unstable();
+    assert!(series.windows(2).all(|pair| pair[0].0 != pair[1].0));
+    assert_eq!(text.matches("\ninfiniband_hca_rate_bytes_per_second{").count(), 2);
+}
+
+#[test]
+fn a_failed_collection_leaves_no_stale_counters_in_the_file() {
+    let (net, file) = (net(), tempfile::NamedTempFile::new().unwrap());
+    let line = format!("exporter --json --output {}", file.path().display());
+    let expected = json!({
+        "nodes": 4, "ports_read": 7, "unreachable_nodes": 0,
+        "collection_seconds": 0.0, "discovery_seconds": 0.0,
+    });
+    assert_eq!(run_on(net.clone(), &line).json(), expected);
+    assert!(std::fs::read_to_string(&file).unwrap().contains("_port_"));
+
+    net.subnet(|subnet| {
+        subnet.set_physical_state(subnet.port(("leaf", 1)), PhysicalState::Disabled)
+    });
+    let failed = run_on(net, &line);
+    assert_eq!((failed.status, &failed.json()["error"]["kind"]), (2, &json!("port_down")));
+    let text = std::fs::read_to_string(&file).unwrap();
+    assert!(text.contains("\ninfiniband_exporter_up 0\n") && !text.contains("_port_"), "{text}");
+}
+
+#[test]
+fn an_address_that_is_taken_is_named() {
+    let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = taken.local_addr().unwrap();
+    let refused = run_on(net(), &format!("exporter --listen {address}"));
+    assert_eq!(refused.status, 2);
+    assert!(refused.stderr.contains(&format!("cannot listen on \"{address}\"")), "{refused:?}");
+}

@@ -1,0 +1,225 @@
+//! find: where a host, a switch or an address is.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Text, Tool};
+use crate::collect::counters::{CounterReader, CounterSweep};
+use crate::formats::columns::{Columns, or_dash};
+use crate::formats::link_errors::PortErrors;
+use crate::formats::node_json::NodeJson;
+use crate::formats::number;
+use crate::model::{Counter, Directory, NameMap, NodeId, PortId, Topology};
+use crate::wire::smp::PortState;
+use crate::wire::{Guid, Lid, PortNumber};
+
+pub static TOOL: Tool = Tool {
+    name: "find",
+    purpose: Purpose::Diagnose,
+    summary: "Find a host, switch, LID or GUID, and the port that it is cabled to",
+    description: "\
+Prints a line for each port that matches: its node, LID, GUID, state and rate, the node and port \
+at the other end of its cable, and the errors that either end has counted. A switch matches with \
+all its ports. It needs no subnet manager, except for the errors.
+
+A pattern is a LID, a node or port GUID, or any part of a name, in any letter case. A number is a \
+LID or a GUID, unless it is padded with zeros as in 00042. A GUID may also be 16 digits without \
+0x, with or without colons.
+
+The status is 0 if anything matches, 1 if nothing does, and 2 if the search could not be made.",
+    examples: &[
+        Example("node00042", "Which switch port is this host on?"),
+        Example("leaf003", "What is plugged into this switch?"),
+        Example("3 4", "Who has these LIDs?"),
+    ],
+    options: Options::augment_args,
+    without: &[Common::ADDRESSING, Common::SM_PORT, Common::SHOW_KEYS],
+    run,
+    ..Tool::NATIVE
+};
+
+const NO_MATCH: Status = Status(1);
+
+#[derive(Args)]
+struct Options {
+    /// A name or part of one, a GUID or a LID
+    #[arg(required = true, value_name = "PATTERN")]
+    patterns: Vec<String>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+enum Pattern<'a> {
+    /// A LID or a GUID.
+    Number(u64),
+    Part(&'a str),
+}
+
+impl<'a> Pattern<'a> {
+    fn new(text: &'a str) -> Self {
+        let digits = text.trim().replace(':', "");
+        let bare_guid = u64::from_str_radix(&digits, 16).ok().filter(|_| digits.len() == 16);
+        let is_padded = digits.starts_with('0') && digits.bytes().all(|byte| byte.is_ascii_digit());
+        let number = number::parse_as(text).ok().filter(|_| !is_padded);
+        bare_guid.or(number).map_or(Self::Part(text), Self::Number)
+    }
+
+    fn ports(&self, topology: &Topology, names: &NameMap) -> Vec<PortId> {
+        let whole = |node| shown_ports(topology, node);
+        match *self {
+            Self::Part(part) => Directory::new(topology, names)
+                .containing(part)
+                .into_iter()
+                .flat_map(whole)
+                .collect(),
+            Self::Number(number) => {
+                let lid = u16::try_from(number).ok().map(Lid);
+                let by_lid = lid.into_iter().flat_map(|lid| topology.lid_holders(lid));
+                let by_guid = topology.end_ports().filter(|(_, port)| port.guid == Guid(number));
+                let owners = by_lid.chain(by_guid.map(|(id, _)| id));
+                let (switches, mut ports): (Vec<_>, Vec<_>) =
+                    owners.partition(|id| topology[id.node].is_switch());
+                // Many adapters give their first port the node's own GUID, which then means both.
+                let nodes = switches.iter().map(|id| id.node).chain(topology.by_guid(Guid(number)));
+                ports.extend(nodes.flat_map(whole));
+                ports
+            }
+        }
+    }
+}
+
+/// A switch's port 0 has no cable, and its addresses show on every other port.
+fn shown_ports(topology: &Topology, node: NodeId) -> impl Iterator<Item = PortId> {
+    let numbers = topology[node].ports().map(|(number, _)| number);
+    numbers.filter(|&number| number != PortNumber::MANAGEMENT).map(move |number| node.port(number))
+}
+
+fn run(ctx: &Context) -> Outcome {
+    let options: Options = ctx.args.options()?;
+    if options.patterns.iter().any(|pattern| pattern.trim().is_empty()) {
+        return Err(Failure::invalid("a pattern is empty"));
+    }
+    let fabric = ctx.connection.fabric(Needs::Smps)?;
+    let topology = &ctx.connection.discover(&fabric)?;
+    let ports = matches(ctx, topology, &options.patterns);
+
+    let ends = ports.iter().flat_map(|&port| [Some(port), topology.peer(port)]).flatten();
+    let wanted: Vec<Counter> = Counter::errors().collect();
+    let counters =
+        fabric.block_on(CounterReader::default().sweep(&fabric, topology, ends, &wanted));
+    ctx.connection.warn_of_unread(topology, &counters);
+
+    let found = Found { topology, names: ctx.args.names(), counters };
+    ctx.output.report_value(
+        |out| found.write(out, &ports, ctx.output.terminals.colour),
+        || json!({"ports": ports.iter().map(|&port| found.json(port)).collect::<Value>()}),
+    )?;
+    Ok(if ports.is_empty() { NO_MATCH } else { Status::SUCCESS })
+}
+
+/// Each port once: in the order of the patterns, and then of the nodes' names.
+fn matches(ctx: &Context, topology: &Topology, patterns: &[String]) -> Vec<PortId> {
+    let names = ctx.args.names();
+    let mut all = Vec::new();
+    for text in patterns {
+        let pattern = Pattern::new(text);
+        let mut ports = pattern.ports(topology, names);
+        ports.sort_by_cached_key(|port| {
+            (names.label(&topology[port.node]), topology[port.node].guid(), port.number)
+        });
+        if ports.is_empty() {
+            let hint = match pattern {
+                Pattern::Part(part) => Directory::new(topology, names).did_you_mean(part),
+                Pattern::Number(_) => Some("no port has that LID or GUID".into()),
+            };
+            ctx.output.note(format_args!(
+                "nothing matches {text:?}{}",
+                hint.map(|hint| format!("; {hint}")).unwrap_or_default()
+            ));
+        }
+        all.extend(ports);
+    }
+    let mut seen = BTreeSet::new();
+    all.retain(|&port| seen.insert(port));
+    all
+}
+
+struct Found<'a> {
+    topology: &'a Topology,
+    names: &'a NameMap,
+    counters: CounterSweep,
+}
+
+impl Found<'_> {
+    fn errors(&self, port: PortId) -> PortErrors<'_> {
+        PortErrors(self.counters.readings.get(&port))
+    }
+
+    fn write(&self, out: &mut Text, ports: &[PortId], colour: bool) -> std::io::Result<()> {
+        if ports.is_empty() {
+            return Ok(());
+        }
+        let mut columns = Columns::new([
+            "NODE",
+            "PORT",
+            "LID",
+            "PORT GUID",
+            "STATE",
+            "RATE",
+            "PEER",
+            "PORT",
+            "ERRORS",
+        ]);
+        for &port in ports {
+            let peer = self.topology.peer(port);
+            let ends: Vec<_> = [("", Some(port)), ("at the peer: ", peer)]
+                .into_iter()
+                .filter_map(|(label, end)| Some((label, self.errors(end?))))
+                .collect();
+            let cells = [
+                self.names.label(&self.topology[port.node]),
+                port.number.to_string(),
+                or_dash(self.topology.lid(port)),
+                or_dash(self.topology.port(port).map(|port| port.guid)),
+                self.state(port),
+                or_dash(self.topology.rate(port)),
+                or_dash(peer.map(|peer| self.names.label(&self.topology[peer.node]))),
+                or_dash(peer.map(|peer| peer.number)),
+                PortErrors::of_ends(&ends),
+            ];
+            columns.push(cells, ends.iter().any(|(_, errors)| errors.any()));
+        }
+        columns.write(out, colour)
+    }
+
+    /// Of a port that is down, the physical state tells why.
+    fn state(&self, port: PortId) -> String {
+        match self.topology[port.node].port_info(port.number) {
+            Some(info) if info.state() == PortState::Down => {
+                format!("Down/{}", info.physical_state())
+            }
+            Some(info) => info.state().to_string(),
+            None => "unknown".into(),
+        }
+    }
+
+    fn json(&self, port: PortId) -> Value {
+        let end = |port| {
+            let mut end = NodeJson { topology: self.topology, names: self.names }.end(port);
+            end["node_type"] = json!(self.topology[port.node].kind());
+            end["errors"] = json!(self.errors(port));
+            end
+        };
+        let info = self.topology[port.node].port_info(port.number);
+        let mut found = end(port);
+        found["state"] = json!(info.map(|info| info.state()));
+        found["physical_state"] = json!(info.map(|info| info.physical_state()));
+        found["rate"] = json!(self.topology.rate(port));
+        found["peer"] = json!(self.topology.peer(port).map(end));
+        found
+    }
+}

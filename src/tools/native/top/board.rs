@@ -1,0 +1,250 @@
+//! What is known of each port: its latest rates, and its recent past.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::collect::sampler::Collection;
+use crate::model::{
+    Counter, Increase, Movement, NameMap, Node, NodeId, Observation, PortId, PortReading, Topology,
+};
+use crate::text::sanitize;
+use crate::wire::{Guid, PortNumber, Rate};
+
+/// How many collections a port's history covers.
+pub const HISTORY: usize = 60;
+
+/// One step of a port's history.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Moment {
+    /// Percent of the link's rate, rounded up so that any traffic shows.
+    pub sent: Option<u8>,
+    pub received: Option<u8>,
+    pub had_errors: bool,
+}
+
+struct Track {
+    last: Observation,
+    /// Whether `last` is from the latest collection.
+    is_current: bool,
+    /// Up to `last`, if that is current.
+    movement: Option<Movement>,
+    new_errors: u64,
+    /// Oldest first.
+    history: VecDeque<Moment>,
+}
+
+impl Track {
+    fn new(last: Observation) -> Self {
+        Self { last, is_current: true, movement: None, new_errors: 0, history: VecDeque::new() }
+    }
+
+    fn advance(&mut self, next: Option<Observation>, rate: Option<Rate>) {
+        self.is_current = next.is_some();
+        self.movement = next.as_ref().map(|next| Movement::between(&self.last, next));
+        if let Some(next) = next {
+            self.last = next;
+        }
+        let errors = self.movement.as_ref().and_then(Movement::errors).unwrap_or_default().at_least;
+        self.new_errors = self.new_errors.saturating_add(errors);
+        let percent = |counter| Some((share(self.rate(counter)?, rate?) * 100.0).ceil() as u8);
+        let moment = Moment {
+            sent: percent(Counter::TransmitDataWords),
+            received: percent(Counter::ReceiveDataWords),
+            had_errors: errors > 0,
+        };
+        if self.history.len() == HISTORY {
+            self.history.pop_front();
+        }
+        self.history.push_back(moment);
+    }
+
+    fn rate(&self, counter: Counter) -> Option<f64> {
+        self.movement.as_ref()?.rate(counter)
+    }
+
+    fn increase(&self, counter: Counter) -> Option<Increase> {
+        self.movement.as_ref()?.increase(counter)
+    }
+}
+
+fn share(bytes_per_second: f64, rate: Rate) -> f64 {
+    bytes_per_second * 8.0 / rate.data_bits_per_second() as f64
+}
+
+/// A rate, or why there is none.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Figure {
+    Exact(f64),
+    /// Someone reset the counter.
+    AtLeast(f64),
+    Saturated,
+    Unknown,
+}
+
+impl Figure {
+    fn of(track: Option<&Track>, counter: Counter) -> Self {
+        let Some(track) = track else { return Self::Unknown };
+        match (track.rate(counter), track.increase(counter)) {
+            (Some(rate), Some(increase)) if increase.reset => Self::AtLeast(rate),
+            (Some(rate), _) => Self::Exact(rate),
+            (None, Some(increase)) if increase.saturated => Self::Saturated,
+            (None, _) => Self::Unknown,
+        }
+    }
+
+    pub fn value(self) -> Option<f64> {
+        match self {
+            Self::Exact(value) | Self::AtLeast(value) => Some(value),
+            Self::Saturated | Self::Unknown => None,
+        }
+    }
+
+    /// The better of two measurements of the same thing.
+    fn or(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Exact(_), _) | (_, Self::Unknown) | (Self::AtLeast(_), Self::Saturated) => self,
+            _ => other,
+        }
+    }
+
+    /// Its place among others. A saturated counter may hide more than a zero beside it.
+    pub fn rank(self) -> f64 {
+        match self {
+            Self::Exact(value) | Self::AtLeast(value) => value,
+            Self::Saturated => f64::MIN_POSITIVE,
+            Self::Unknown => -1.0,
+        }
+    }
+
+    fn max(self, other: Self) -> Self {
+        if other.rank() > self.rank() { other } else { self }
+    }
+}
+
+/// A port and its cable, with what both ends counted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Link {
+    pub port: PortId,
+    pub peer: Option<PortId>,
+    /// `None` if the link is down.
+    pub rate: Option<Rate>,
+    /// Bytes a second, from the port to its peer.
+    pub sent: Figure,
+    pub received: Figure,
+    /// Ticks a second, at the end that waits more.
+    pub wait: Figure,
+    /// What the error counters of both ends hold; `None` if neither answered.
+    pub errors: Option<u64>,
+    /// How much they have risen while we watched.
+    pub new_errors: u64,
+}
+
+impl Link {
+    /// Bytes a second in the busier direction.
+    pub fn traffic(&self) -> Option<f64> {
+        self.sent.max(self.received).value()
+    }
+
+    /// The share of the link's rate that the busier direction uses.
+    pub fn utilisation(&self) -> Option<f64> {
+        Some(share(self.traffic()?, self.rate?))
+    }
+}
+
+#[derive(Default)]
+pub struct Board {
+    pub topology: Arc<Topology>,
+    pub unreachable_nodes: usize,
+    /// Why the latest collection failed, if it did.
+    pub problem: Option<String>,
+    pub name_map: NameMap,
+    /// By node.
+    names: Vec<String>,
+    /// By node GUID, since a node's id and LID may change.
+    tracks: FxHashMap<(Guid, PortNumber), Track>,
+}
+
+impl Board {
+    pub fn new(name_map: NameMap) -> Self {
+        Self { name_map, ..Self::default() }
+    }
+
+    pub fn update(&mut self, collection: Result<Collection, String>) {
+        let mut observations = FxHashMap::default();
+        self.problem = collection.as_ref().err().cloned();
+        if let Ok(collection) = collection {
+            self.unreachable_nodes = collection.unreachable_nodes();
+            self.topology = collection.topology;
+            self.names = self.topology.nodes().map(|(_, node)| self.name_of(node)).collect();
+            observations = collection.observations;
+        }
+        for (id, _) in self.topology.ports() {
+            let (key, next) = (self.key(id), observations.remove(&id));
+            if let Some(track) = self.tracks.get_mut(&key) {
+                track.advance(next, self.topology.rate(id));
+            } else if let Some(first) = next {
+                self.tracks.insert(key, Track::new(first));
+            }
+        }
+        self.tracks.retain(|(guid, _), _| self.topology.by_guid(*guid).is_some());
+    }
+
+    /// Brief, but enough to tell it from its neighbours.
+    fn name_of(&self, node: &Node) -> String {
+        let description = node.description.filter(|_| self.name_map.get(node.guid()).is_none());
+        match description.map(|description| description.short_name()) {
+            Some(Some(short)) if node.is_switch() && !short.contains(char::is_whitespace) => {
+                let label = self.name_map.label(node);
+                if label.starts_with(&short) { label } else { sanitize(&short).into_owned() }
+            }
+            Some(None) => node.guid().to_string(),
+            _ => self.name_map.label(node),
+        }
+    }
+
+    pub fn name(&self, node: NodeId) -> &str {
+        &self.names[node.index()]
+    }
+
+    fn key(&self, port: PortId) -> (Guid, PortNumber) {
+        (self.topology[port.node].guid(), port.number)
+    }
+
+    fn track(&self, port: PortId) -> Option<&Track> {
+        self.tracks.get(&self.key(port))
+    }
+
+    /// `None` if the port did not answer the latest collection.
+    pub fn counters(&self, port: PortId) -> Option<&PortReading> {
+        self.track(port).filter(|track| track.is_current).map(|track| &track.last.counters)
+    }
+
+    /// Oldest first.
+    pub fn history(&self, port: PortId) -> Vec<Moment> {
+        self.track(port).map(|track| track.history.iter().copied().collect()).unwrap_or_default()
+    }
+
+    pub fn link(&self, port: PortId) -> Link {
+        let peer = self.topology.peer(port);
+        let (near, far) = (self.track(port), peer.and_then(|peer| self.track(peer)));
+        let traffic =
+            |counter: Counter| Figure::of(near, counter).or(Figure::of(far, counter.opposite()));
+        let wait = |end| Figure::of(end, Counter::TransmitWait);
+        let ends = || near.into_iter().chain(far);
+        let errors = ends().filter(|end| end.is_current).flat_map(|end| {
+            Counter::errors().filter_map(|counter| end.last.counters.value(counter))
+        });
+        Link {
+            port,
+            peer,
+            rate: self.topology.rate(port),
+            sent: traffic(Counter::TransmitDataWords),
+            received: traffic(Counter::ReceiveDataWords),
+            wait: wait(near).max(wait(far)),
+            errors: errors.reduce(u64::saturating_add),
+            new_errors: ends().map(|end| end.new_errors).fold(0, u64::saturating_add),
+        }
+    }
+}

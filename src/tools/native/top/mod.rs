@@ -1,0 +1,135 @@
+//! top: the busiest, most congested and most faulty links, live.
+
+mod board;
+mod screen;
+mod table;
+mod terminal;
+#[cfg(test)]
+mod tests;
+mod view;
+
+use std::io::Write;
+
+use clap::Args;
+use serde_json::{Value, json};
+
+use self::board::Board;
+use self::terminal::{Display, Session};
+use self::view::{List, Sort, View};
+use crate::cli::{Common, Context, Example, Needs, Outcome, Purpose, Source, Status, Ticker, Tool};
+use crate::collect::sampler::Sampler;
+use crate::sys::signals::Stop;
+
+pub static TOOL: Tool = Tool {
+    name: "top",
+    purpose: Purpose::Watch,
+    summary: "Show the busiest, most congested and most faulty links, live",
+    description: "\
+Reads every port's counters at intervals, and lists the links with their traffic in each \
+direction, the share of their rate in use, their transmit wait and their errors. No counter is \
+ever reset. A figure after > is a lower bound, because someone else reset its counter, and sat. \
+marks a counter that stands at its maximum.
+
+The keys t, w, e and n sort by traffic, wait, errors and name; / filters; the arrows select; Enter \
+opens a switch into its ports and their history, and from there follows a cable; Esc goes back; q \
+quits.
+
+Off a terminal, or with --json, it measures one interval and prints one table.",
+    examples: &[
+        Example("", "Watch the fabric."),
+        Example("--sort wait --filter spine", "Start at the spines' most congested links."),
+        Example("--sort errors --limit 10 --json", "The ten most faulty links, for a script."),
+    ],
+    options: Options::augment_args,
+    without: &[Common::ADDRESSING],
+    run,
+    ..Tool::NATIVE
+};
+
+#[derive(Args)]
+struct Options {
+    /// The time from one reading to the next
+    #[arg(long, value_name = "SECONDS", default_value = "2")]
+    interval: String,
+    /// The order of the links
+    #[arg(long, value_enum, value_name = "ORDER", default_value_t)]
+    sort: Sort,
+    /// Show only the links of nodes whose name or GUID contains this
+    #[arg(long, value_name = "TEXT")]
+    filter: Option<String>,
+    /// Off a terminal, print at most this many links
+    #[arg(long, value_name = "N")]
+    limit: Option<String>,
+}
+
+fn run(ctx: &Context) -> Outcome {
+    let options: Options = ctx.args.options()?;
+    let interval = ctx.args.interval(&options.interval)?;
+    let limit = options.limit.map(|text| ctx.args.number("limit", &text)).transpose()?;
+    let filter = options.filter.unwrap_or_default();
+    let list = List { sort: options.sort, filter, ..List::default() };
+    let top = Top {
+        ctx,
+        board: Board::new(ctx.args.names().clone()),
+        sampler: Sampler::new(ctx.connection.scope(), None),
+        ticker: ctx.connection.ticker(Needs::Smps, interval)?,
+    };
+    if ctx.output.terminals.stdin && ctx.output.terminals.stdout && !ctx.output.is_json() {
+        top.show(list)
+    } else {
+        top.print(&list, limit.unwrap_or(usize::MAX))
+    }
+}
+
+struct Top<'a> {
+    ctx: &'a Context,
+    board: Board,
+    sampler: Sampler,
+    ticker: Ticker<'a>,
+}
+
+impl Top<'_> {
+    fn show(mut self, list: List) -> Outcome {
+        let source = match self.ctx.args.common.source {
+            Source::Device => None,
+            Source::Demo => Some("simulated"),
+            Source::Saved { .. } => Some("saved fabric"),
+        };
+        let stop = Stop::on_signals()?.and_on_any_other()?;
+        let colour = self.ctx.output.terminals.colour;
+        let display = Display { board: self.board, view: View::new(list), source, colour };
+        let session = Session::start(display, stop.clone())?;
+        while let Some(result) = self
+            .ticker
+            .tick(|| stop.is_requested(), async |fabric| Ok(self.sampler.collect(fabric).await?))
+        {
+            session.show(result.map_err(|failure| failure.message()));
+        }
+        session.end()?;
+        Ok(Status::SUCCESS)
+    }
+
+    fn print(mut self, list: &List, limit: usize) -> Outcome {
+        let mut trouble = None;
+        for _ in 0..2 {
+            let collect = async |fabric: &_| Ok(self.sampler.collect(fabric).await?);
+            if let Some(collection) = self.ticker.tick(|| false, collect).transpose()? {
+                trouble = collection.trouble(self.ctx.args.names());
+                self.board.update(Ok(collection));
+            }
+        }
+        trouble.inspect(|trouble| self.ctx.output.warn(trouble));
+
+        let board = &self.board;
+        let mut links = list.links(board);
+        links.truncate(limit);
+        self.ctx.output.report_value(
+            |out| out.write_all(table::text(board, &links).as_bytes()),
+            || {
+                let links: Value = links.iter().map(|link| table::json(board, link)).collect();
+                json!({"links": links, "unreachable_nodes": board.unreachable_nodes})
+            },
+        )?;
+        Ok(Status::SUCCESS)
+    }
+}

@@ -1,0 +1,262 @@
+//! Drawing the view.
+
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::{Color, Style, Stylize};
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Block, Borders, Paragraph, Row, Table, TableState};
+
+use super::board::{Board, HISTORY, Link, Moment};
+use super::table::{self, Align, COLUMNS};
+use super::view::{Sort, View};
+use crate::model::{Counter, PortId};
+use crate::text::sanitize;
+
+/// Of the columns after the two names.
+const WIDTHS: [u16; 6] = [7, 7, 7, 4, 7, 12];
+/// Figures give way before names get narrower than this.
+const LEAST_NAME_WIDTH: u16 = 12;
+const NAME_WIDTH: u16 = 22;
+const GAUGE_WIDTH: u16 = 20;
+const DETAIL_HEIGHT: u16 = 5;
+const LEVELS: [&str; 8] = ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
+
+pub struct Screen<'a> {
+    pub board: &'a Board,
+    pub view: &'a View,
+    pub links: &'a [Link],
+    /// Said on the top line of a fabric that is not live.
+    pub source: Option<&'a str>,
+}
+
+impl Screen<'_> {
+    pub fn draw(&self, frame: &mut Frame) {
+        let detail_height =
+            if frame.area().height >= 4 * DETAIL_HEIGHT { DETAIL_HEIGHT } else { 0 };
+        let [title, choices, list, detail, keys] = frame.area().layout(&Layout::vertical([
+            Constraint::Length(1),
+            Constraint::Length(1),
+            Constraint::Fill(1),
+            Constraint::Length(detail_height),
+            Constraint::Length(1),
+        ]));
+        let selected = self.view.list.selected.min(self.links.len().saturating_sub(1));
+        frame.render_widget(self.title(), title);
+        frame.render_widget(self.choices(), choices);
+        self.draw_list(frame, list, selected);
+        if let Some(link) = self.links.get(selected) {
+            frame.render_widget(self.detail(link, detail.width), detail);
+        }
+        frame.render_widget(self.keys(), keys);
+    }
+
+    fn title(&self) -> Line<'_> {
+        let Board { topology, problem, unreachable_nodes, .. } = self.board;
+        let mut line = Line::from("ibdiag top".bold());
+        line.extend(self.source.map(|source| format!(" ({source})").yellow()));
+        line.push_span(match (problem, self.view.list.switch) {
+            (Some(problem), _) => format!("  {}", sanitize(problem)).red().bold(),
+            _ if topology.node_count() == 0 => "  Discovering the fabric".into(),
+            (_, Some(guid)) => match topology.by_guid(guid) {
+                Some(id) => {
+                    format!("  Switch {}  {guid}", self.board.name_map.label(&topology[id])).into()
+                }
+                None => format!("  Switch {guid} is out of reach").red(),
+            },
+            (_, None) => {
+                let (nodes, links) = (topology.node_count(), topology.links().count());
+                format!("  {nodes} nodes, {links} links").into()
+            }
+        });
+        if *unreachable_nodes > 0 {
+            line.push_span(format!("  {unreachable_nodes} unreachable").red());
+        }
+        line
+    }
+
+    fn choices(&self) -> Line<'_> {
+        let list = &self.view.list;
+        let mut line = Line::from("Sort:");
+        for (sort, name) in Sort::NAMES {
+            let choice = Span::from(format!("[{}]{}", &name[..1], &name[1..]));
+            line.extend([" ".into(), if sort == list.sort { choice.reversed() } else { choice }]);
+        }
+        if self.view.is_typing || !list.filter.is_empty() {
+            line.extend(["   Filter: ".into(), sanitize(&list.filter).bold()]);
+            line.extend(self.view.is_typing.then(|| " ".reversed()));
+        }
+        line
+    }
+
+    fn keys(&self) -> Line<'static> {
+        let keys: &[(&str, &str)] = match self.view.list.switch {
+            _ if self.view.is_typing => &[("Enter", "keep the filter"), ("Esc", "clear it")],
+            None => &[("q", "quit"), ("↑↓", "select"), ("/", "filter"), ("Enter", "open switch")],
+            Some(_) => &[
+                ("q", "quit"),
+                ("↑↓", "select"),
+                ("/", "filter"),
+                ("Enter", "follow cable"),
+                ("Esc", "back"),
+            ],
+        };
+        keys.iter()
+            .flat_map(|&(key, act)| [key.cyan().bold(), format!(" {act}   ").into()])
+            .collect()
+    }
+
+    fn draw_list(&self, frame: &mut Frame, area: Rect, selected: usize) {
+        let in_switch = self.view.list.switch.is_some();
+        let figures = figures_within(area.width, self.view.list.sort);
+        let free = area.width.saturating_sub(width_of(&figures));
+        let [port, peer, graph] = if in_switch {
+            let peer = (free / 2).min(NAME_WIDTH);
+            [4, peer, free.saturating_sub(4 + peer).min(HISTORY as u16)]
+        } else {
+            let gauge = free.saturating_sub(2 * NAME_WIDTH).min(GAUGE_WIDTH);
+            let name = ((free - gauge) / 2).min(2 * NAME_WIDTH);
+            [name, name, gauge]
+        };
+        let widths: Vec<_> = [port, peer].into_iter().chain(figures).chain([graph]).collect();
+
+        // Only the rows in sight are made: a large fabric has tens of thousands.
+        let height = usize::from(area.height.saturating_sub(1)).max(1);
+        let first = selected / height * height;
+        let rows = self.links.iter().skip(first).take(height).map(|link| {
+            let mut cells = table::cells(self.board, link);
+            if in_switch {
+                cells[0] = link.port.number.to_string();
+            }
+            shorten(&mut cells[0], port);
+            shorten(&mut cells[1], peer);
+            let graph = if in_switch {
+                sparkline(&self.board.history(link.port), graph, |at| at.sent.max(at.received))
+            } else {
+                gauge(link.utilisation().unwrap_or(0.0), graph)
+            };
+            row(link, cells, graph, &widths)
+        });
+        let titles = COLUMNS.map(|(title, align)| aligned(title.into(), align));
+        let header = titles.into_iter().chain(in_switch.then(|| "HISTORY".into()));
+        let table = Table::new(rows, shown(widths.iter().copied(), &widths))
+            .header(Row::new(shown(header, &widths)).bold().cyan())
+            .row_highlight_style(Style::new().reversed());
+        let mut state = TableState::new().with_selected(selected - first);
+        frame.render_stateful_widget(table, area, &mut state);
+    }
+
+    /// The selected link's history in each direction, and the errors at each end.
+    fn detail(&self, link: &Link, width: u16) -> Paragraph<'static> {
+        let history = self.board.history(link.port);
+        let direction = |label: &'static str, level: fn(&Moment) -> Option<u8>| {
+            let graph = sparkline(&history, width.saturating_sub(4), level);
+            Line::from_iter(std::iter::once(label.into()).chain(graph.spans))
+        };
+        let mut lines = vec![direction("out ", |at| at.sent), direction("in  ", |at| at.received)];
+        lines.extend([link.port].into_iter().chain(link.peer).map(|end| self.errors_at(end)));
+        let title = format!("{} ", table::port_name(self.board, link.port));
+        Paragraph::new(lines).block(Block::new().borders(Borders::TOP).title(title.bold()))
+    }
+
+    fn errors_at(&self, port: PortId) -> Line<'static> {
+        let errors = self.board.counters(port).map(|counters| {
+            let describe = |counter: Counter| {
+                let reading = counters.get(counter).filter(|reading| reading.value > 0)?;
+                let note = if reading.saturated { " (saturated)" } else { "" };
+                Some(format!("{} {}{note}", counter.label(), reading.value))
+            };
+            Counter::errors().filter_map(describe).collect::<Vec<_>>().join(", ")
+        });
+        let errors = match errors {
+            None => "no answer".red(),
+            Some(errors) if errors.is_empty() => "no errors".into(),
+            Some(errors) => errors.yellow(),
+        };
+        Line::from_iter([format!("{}: ", table::port_name(self.board, port)).into(), errors])
+    }
+}
+
+/// The figures' widths, and 0 for those that a narrow window leaves out: a number cut short would
+/// read as another. The one that orders the list goes last.
+fn figures_within(width: u16, sort: Sort) -> [u16; WIDTHS.len()] {
+    let [rate, sent, received, used, wait, errors] = std::array::from_fn(|column| column);
+    let ordering = match sort {
+        Sort::Traffic | Sort::Name => used,
+        Sort::Wait => wait,
+        Sort::Errors => errors,
+    };
+    let mut widths = WIDTHS;
+    for column in [rate, received, sent, wait, errors, used] {
+        if column != ordering && width_of(&widths) + 2 * LEAST_NAME_WIDTH > width {
+            widths[column] = 0;
+        }
+    }
+    if width_of(&widths) > width { Default::default() } else { widths }
+}
+
+/// With the blanks between all columns.
+fn width_of(figures: &[u16]) -> u16 {
+    2 + figures.iter().filter(|&&width| width > 0).map(|width| width + 1).sum::<u16>()
+}
+
+/// The cells of the columns that have a width.
+fn shown<T>(cells: impl Iterator<Item = T>, widths: &[u16]) -> impl Iterator<Item = T> {
+    cells.zip(widths).filter(|(_, width)| **width > 0).map(|(cell, _)| cell)
+}
+
+fn aligned(text: String, align: Align) -> Line<'static> {
+    match align {
+        Align::Left => Line::from(text),
+        Align::Right => Line::from(text).right_aligned(),
+    }
+}
+
+fn row(
+    link: &Link,
+    cells: [String; COLUMNS.len()],
+    graph: Line<'static>,
+    widths: &[u16],
+) -> Row<'static> {
+    let mut lines: Vec<_> =
+        cells.into_iter().zip(COLUMNS).map(|(text, (_, align))| aligned(text, align)).collect();
+    if let [.., wait, errors] = &mut lines[..] {
+        if link.wait.value().is_some_and(|wait| wait > 0.0) {
+            wait.style = Color::Yellow.into();
+        }
+        if link.new_errors > 0 {
+            errors.style = Style::new().red().bold();
+        } else if link.errors > Some(0) {
+            errors.style = Color::Yellow.into();
+        }
+    }
+    let row = Row::new(shown(lines.into_iter().chain([graph]), widths));
+    if link.rate.is_some() { row } else { row.dim() }
+}
+
+/// Cuts the end off a name that is too long, but not the port's number after it.
+fn shorten(name: &mut String, width: u16) {
+    let (node, port) = name.split_at(name.rfind('/').unwrap_or(name.len()));
+    let room = usize::from(width).saturating_sub(port.len());
+    if room > 0 && node.chars().count() > room {
+        *name = node.chars().take(room - 1).chain(['…']).chain(port.chars()).collect();
+    }
+}
+
+fn gauge(share: f64, width: u16) -> Line<'static> {
+    let filled = (share.min(1.0) * f64::from(width)).round() as usize;
+    let bar = Span::from("━".repeat(filled));
+    Line::from(if share < 0.8 { bar.green() } else { bar.yellow() })
+}
+
+/// The newest moments that fit, each a bar as high as its share of the link's rate.
+fn sparkline(history: &[Moment], width: u16, level: fn(&Moment) -> Option<u8>) -> Line<'static> {
+    let bar = |moment: &Moment| {
+        let bar = Span::from(match level(moment) {
+            None => " ",
+            Some(0) => "_",
+            Some(percent) => LEVELS[usize::from(percent.min(100) - 1) * LEVELS.len() / 100],
+        });
+        if moment.had_errors { bar.red() } else { bar.green() }
+    };
+    history[history.len().saturating_sub(width.into())..].iter().map(bar).collect()
+}

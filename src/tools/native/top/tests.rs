@@ -1,0 +1,214 @@
+use std::time::Duration;
+
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::crossterm::event::KeyCode;
+use serde_json::json;
+
+use super::board::{Board, HISTORY};
+use super::screen::Screen;
+use super::view::View;
+use crate::cli::testing::run_on;
+use crate::collect::sampler::Sampler;
+use crate::fabric::{Fabric, Settings};
+use crate::model::{Counter, NameMap};
+use crate::simulator::{Builder, Faulty};
+use crate::wire::perf::PerfCapabilities;
+use crate::wire::smp::PhysicalState;
+
+/// One link is half full, one congested and one faulty.
+fn net() -> Faulty {
+    let builder = Builder::new().switch("MF0;leaf:MQM8700/U1", 5).switch("spine", 2);
+    let builder = builder.cable(("leaf", 4), ("spine", 1)).host("local", ("leaf", 1));
+    let mut subnet = builder.host("busy", ("leaf", 2)).host("bad \x1b[2J", ("leaf", 3)).build();
+    subnet.keep_counting(subnet.port(("leaf", 2)), Counter::TransmitDataWords, 3_125_000_000);
+    subnet.keep_counting(subnet.port(("spine", 1)), Counter::TransmitWait, 5000);
+    subnet.keep_counting(subnet.port(("bad", 1)), Counter::SymbolError, 2);
+    Faulty::new(subnet)
+}
+
+struct Bench {
+    net: Faulty,
+    fabric: Fabric,
+    sampler: Sampler,
+    board: Board,
+    view: View,
+}
+
+impl Bench {
+    fn after(collections: usize) -> Self {
+        let net = net();
+        let fabric = Fabric::new(Box::new(net.clone()), Settings::default());
+        let board = Board::new(NameMap::default());
+        let mut bench =
+            Self { net, fabric, sampler: Sampler::default(), board, view: View::default() };
+        (0..collections).for_each(|_| bench.collect());
+        bench
+    }
+
+    fn collect(&mut self) {
+        self.fabric.block_on(self.fabric.sleep(Duration::from_secs(1)));
+        let collection = self.fabric.block_on(self.sampler.collect(&self.fabric));
+        self.board.update(collection.map_err(|error| error.to_string()));
+    }
+
+    fn press(&mut self, keys: &str) -> &mut Self {
+        for key in keys.chars() {
+            let code = match key {
+                '\n' => KeyCode::Enter,
+                '\x1b' => KeyCode::Esc,
+                letter => KeyCode::Char(letter),
+            };
+            self.view.press(code.into(), &self.board, &self.view.list.links(&self.board));
+        }
+        self
+    }
+
+    /// Each line, with its runs of blanks as one.
+    fn draw(&self, width: u16, height: u16) -> Vec<String> {
+        let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
+        let links = self.view.list.links(&self.board);
+        let screen = Screen { board: &self.board, view: &self.view, links: &links, source: None };
+        let cells = &terminal.draw(|frame| screen.draw(frame)).unwrap().buffer.content;
+        let line = |cells: &[ratatui::buffer::Cell]| {
+            let text: String = cells.iter().map(|cell| cell.symbol()).collect();
+            text.split_whitespace().collect::<Vec<_>>().join(" ")
+        };
+        cells.chunks(usize::from(width).max(1)).map(line).collect()
+    }
+
+    fn first_row(&self) -> String {
+        self.draw(80, 24).swap_remove(3)
+    }
+}
+
+#[test]
+fn each_order_brings_its_link_to_the_top() {
+    let mut bench = Bench::after(3);
+    assert_eq!(bench.first_row(), "leaf/2 busy/1 4xHDR 100G 0 50% 0 0");
+    assert_eq!(bench.press("w").first_row(), "leaf/4 spine/1 4xHDR 0 0 0% 5.00k 0");
+    assert_eq!(bench.press("e").first_row(), "leaf/3 bad [2J/1 4xHDR 0 0 0% 0 6 +4");
+    assert_eq!(bench.draw(80, 24)[22], "bad [2J/1: SymbolErrorCounter 6");
+    assert!(bench.press("n").first_row().starts_with("leaf/1 local/1"));
+}
+
+#[test]
+fn a_filter_takes_every_letter_and_leads_to_its_switch() {
+    let mut bench = Bench::after(2);
+    assert_eq!(bench.press("/qq").first_row(), "");
+    assert!(!bench.view.has_quit);
+    assert!(bench.press("\x1b/SPI\n").first_row().starts_with("spine/1 leaf/4"));
+    assert!(bench.press("\n").draw(80, 24)[0].contains("Switch spine"));
+    assert!(bench.press("\n").draw(80, 24)[0].contains("Switch MF0;leaf"));
+    assert!(bench.press("\x1b").draw(80, 24)[1].ends_with("Filter: SPI"));
+    assert!(bench.press("q").view.has_quit);
+}
+
+#[test]
+fn a_switch_opens_into_its_ports_and_their_history() {
+    let mut bench = Bench::after(4);
+    let screen = bench.press("\n").draw(80, 24);
+    assert_eq!(screen[4], "2 busy/1 4xHDR 100G 0 50% 0 0 ▄▄▄");
+    assert_eq!(screen[7], "5 down 0 0 - 0 0");
+    (0..2 * HISTORY).for_each(|_| bench.collect());
+    assert_eq!(bench.draw(200, 24)[19].matches('▄').count(), HISTORY);
+}
+
+#[test]
+fn a_lost_local_port_is_said_and_shows_no_stale_rates() {
+    let mut bench = Bench::after(2);
+    let mut set = |state| {
+        bench.net.subnet(|subnet| subnet.set_physical_state(subnet.port(("leaf", 1)), state));
+        bench.collect();
+        bench.draw(80, 24).join("\n")
+    };
+    let down = set(PhysicalState::Disabled);
+    assert!(down.contains("the local port is down") && !down.contains("100G"), "{down}");
+    assert!(set(PhysicalState::Polling).contains("100G 0 50%"));
+}
+
+#[test]
+fn no_terminal_is_too_small() {
+    for mut bench in [Bench::after(0), Bench::after(2)] {
+        for keys in ["", "jjjjjjjj\n"] {
+            bench.press(keys);
+            for (width, height) in [(0, 0), (1, 1), (7, 4), (50, 20), (62, 3)] {
+                assert_eq!(bench.draw(width, height).len(), usize::from(height));
+            }
+        }
+    }
+}
+
+#[test]
+fn a_narrow_window_keeps_the_names_and_cuts_no_figure() {
+    let mut bench = Bench::after(3);
+    assert_eq!(bench.draw(66, 8)[3], "leaf/2 busy/1 100G 50% 0 0");
+    assert_eq!(bench.press("w").draw(34, 8)[3], "leaf/4 spine/1 5.00k");
+    assert_eq!(bench.draw(22, 8)[3], "leaf/4 spi…/1 5.00k");
+    assert!(!bench.draw(9, 8)[3].contains('k'));
+}
+
+#[test]
+fn a_pipe_gets_one_table() {
+    assert_eq!(
+        run_on(net(), "top --limit 2").stdout,
+        "PORT    PEER     RATE   OUT b/s  IN b/s  USE  WAIT/s  ERRORS\n\
+         leaf/2  busy/1   4xHDR     100G       0  50%       0       0\n\
+         leaf/1  local/1  4xHDR        0       0   0%       0       0\n"
+    );
+}
+
+#[test]
+fn the_json_is_frozen() {
+    let net = net();
+    let guid = |name| net.subnet(|subnet| subnet.snapshot().topology[subnet.node(name)].guid());
+    let link = json!({
+        "from": {"node_guid": guid("leaf"), "name": "MF0;leaf:MQM8700/U1", "port": 2},
+        "to": {"node_guid": guid("busy"), "name": "busy", "port": 1},
+        "rate": "4xHDR", "transmit_bytes_per_second": 12.5e9, "receive_bytes_per_second": 0.0,
+        "utilisation": 0.5, "transmit_wait_per_second": 0.0, "errors": 0, "new_errors": 0,
+        "saturated": false, "reset": false,
+    });
+    let report = run_on(net.clone(), "top --json --filter busy").json();
+    assert_eq!(report, json!({"links": [link], "unreachable_nodes": 0}));
+}
+
+#[test]
+fn the_other_end_stands_in_for_a_saturated_counter() {
+    let net = net();
+    net.subnet(|subnet| {
+        subnet.set_perf_capabilities(subnet.node("leaf"), PerfCapabilities::empty());
+        subnet.count(subnet.port(("leaf", 2)), Counter::TransmitDataWords, u64::MAX);
+        subnet.keep_counting(subnet.port(("busy", 1)), Counter::ReceiveDataWords, 1000);
+    });
+    let sent = || {
+        let link = &run_on(net.clone(), "top --json --filter busy").json()["links"][0];
+        json!([link["transmit_bytes_per_second"], link["saturated"], link["utilisation"].is_null()])
+    };
+    assert_eq!(sent(), json!([4000.0, false, false]));
+    net.subnet(|subnet| {
+        subnet.count(subnet.port(("busy", 1)), Counter::ReceiveDataWords, u64::MAX)
+    });
+    assert_eq!(sent(), json!([null, true, true]));
+}
+
+#[test]
+fn a_link_whose_peer_has_hung_is_listed_with_its_errors() {
+    let net = net();
+    net.subnet(|subnet| {
+        subnet.hang(subnet.node("busy"));
+        subnet.count(subnet.port(("leaf", 2)), Counter::SymbolError, 900);
+    });
+    let link = &run_on(net, "top --json --sort errors").json()["links"][1];
+    assert_eq!(json!([link["from"]["port"], link["to"], link["errors"]]), json!([2, null, 900]));
+}
+
+#[test]
+fn a_saturated_wait_comes_before_no_wait() {
+    let net = net();
+    net.subnet(|subnet| {
+        subnet.set_perf_capabilities(subnet.node("busy"), PerfCapabilities::TRANSMIT_WAIT);
+        subnet.count(subnet.port(("busy", 1)), Counter::TransmitWait, u64::MAX);
+    });
+    assert_eq!(run_on(net, "top --json --sort wait").json()["links"][1]["to"]["name"], "busy");
+}

@@ -1,0 +1,110 @@
+use serde_json::json;
+
+use crate::cli::testing::{Run, run, run_on};
+use crate::simulator::{Builder, Offline};
+
+fn export(fabric: Builder, options: &str) -> Run {
+    let run = run_on(Offline::new(fabric.build()), &format!("topology {options}"));
+    assert_eq!(run.status, 0, "{run:?}");
+    run
+}
+
+fn slurm(fabric: Builder) -> Vec<String> {
+    let text = export(fabric, "--format slurm").stdout;
+    text.lines()
+        .filter_map(|line| Some(line.strip_prefix("SwitchName=")?.split(" #").next()?.to_owned()))
+        .collect()
+}
+
+#[test]
+fn slurm_gets_ranges_of_hosts_and_switches() {
+    assert_eq!(
+        slurm(Builder::fat_tree(2, 1, 3)),
+        [
+            "leaf001 Nodes=node[00001-00003]",
+            "leaf002 Nodes=node[00004-00006]",
+            "spine001 Switches=leaf[001-002]"
+        ]
+    );
+}
+
+#[test]
+fn slurm_gets_each_host_once_and_no_host_that_is_none() {
+    let fabric = Builder::tree(2, 1, 1, 1, 8)
+        .host("node00002.example.org mlx5_1", ("leaf001", 2))
+        .host("MT4123 ConnectX6   Mellanox Technologies", ("leaf002", 2))
+        .host("Mellanox Technologies Aggregation Node", ("leaf002", 3))
+        .host("x,y=z\nSwitchName", ("leaf002", 4));
+    let run = export(fabric, "--format slurm");
+    let lines: Vec<_> = run.stdout.lines().filter(|line| !line.starts_with('#')).collect();
+    assert_eq!(
+        lines,
+        ["SwitchName=leaf001 Nodes=node[00001-00002]", "SwitchName=spine001 Switches=leaf001"]
+    );
+    for note in ["aggregation nodes (1)", "a factory name (1)", "no host name (1)"] {
+        assert!(run.stdout.contains(note) && run.stderr.contains(note), "{run:?}");
+    }
+}
+
+#[test]
+fn slurm_gets_a_tree_from_a_fabric_that_is_none() {
+    let pair = Builder::new()
+        .switch("a", 4)
+        .switch("b", 4)
+        .cable(("a", 4), ("b", 4))
+        .host("x", ("a", 1))
+        .host("y", ("b", 1));
+    assert_eq!(slurm(pair), ["a Nodes=x", "b Nodes=y", "fabric Switches=a,b"]);
+    let managed = slurm(Builder::tree(2, 1, 3, 1, 8).host("admin", ("spine001", 8)));
+    assert_eq!(
+        managed[2..],
+        ["spine001-hosts Nodes=admin", "spine001 Switches=leaf[001-002],spine001-hosts"]
+    );
+}
+
+#[test]
+fn a_leaf_with_no_hosts_is_still_a_leaf() {
+    let fabric =
+        Builder::tree(2, 1, 3, 1, 8).switch("empty", 8).cable(("empty", 8), ("spine001", 8));
+    let json = export(fabric, "--json").json();
+    let switches =
+        json["nodes"].as_array().unwrap().iter().filter(|node| node["node_type"] == "switch");
+    let tiers: Vec<_> = switches.map(|node| &node["tier"]).collect();
+    assert_eq!(json!(tiers), json!([0, 1, 0, 0]));
+    assert_eq!(
+        json["links"][0],
+        json!({"rate": "4xHDR", "ports": [
+            {"node_guid": "0xb8599f0300000100", "name": "node00001 mlx5_0", "port": 1, "port_guid": "0xb8599f0300000101", "lid": 1},
+            {"node_guid": "0x0c42a10300000100", "name": "MF0;leaf001:MQM8700/U1", "port": 1, "port_guid": "0x0c42a10300000100", "lid": 7},
+        ]})
+    );
+}
+
+#[test]
+fn descriptions_stay_text() {
+    let fabric = || Builder::new().switch("s", 4).host("<b>\"&lt;\\N\x1b", ("s", 1));
+    assert!(
+        export(fabric(), "--format dot").stdout.contains(r#"[label="<b>\"&amp;lt;\\N", shape"#)
+    );
+    assert!(
+        export(fabric(), "--format svg").stdout.contains(r"<title>&lt;b&gt;&quot;&amp;lt;\N (0x")
+    );
+}
+
+#[test]
+fn the_slurm_json_is_frozen() {
+    let json = export(
+        Builder::new().switch("s", 4).host("a", ("s", 1)).host("localhost", ("s", 2)),
+        "--format slurm --json",
+    )
+    .json();
+    assert_eq!(
+        json["switches"],
+        json!([{"name": "s", "node_guid": "0x0c42a10300000100", "hosts": ["a"], "switches": []}])
+    );
+    assert_eq!(
+        json["left_out"],
+        json!([{"node_guid": "0xb8599f0300000200", "name": "localhost", "reason": "no_host_name"}])
+    );
+    assert_eq!(run("--demo topology").status, 2);
+}
