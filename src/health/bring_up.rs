@@ -2,37 +2,37 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Draft, Findings, Lacking, subject};
+use super::finding::{Draft, Findings, Skipped, subject};
 use super::sets::group;
 use super::unresponsive::silent_manager;
-use super::{Case, Check, Severity};
+use super::{Check, Inputs, Severity};
 use crate::model::{Facts, PortId};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::smp::{PhysicalState, PortInfo, PortState, SmInfo, SmState};
 use crate::wire::{Lid, PortNumber};
 
-pub fn subnet_managers(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    case.require(Facts::DETAILS, "the saved fabric says nothing of subnet managers")?;
-    let managers: Vec<_> = case.snapshot.subnet_managers().collect();
-    let is_unrecorded = |port| case.snapshot.answers.blocks::<SmInfo>(port).next().is_none();
+pub fn subnet_managers(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    inputs.require(Facts::DETAILS, "the saved fabric says nothing of subnet managers")?;
+    let managers: Vec<_> = inputs.snapshot.subnet_managers().collect();
+    let is_unrecorded = |port| inputs.snapshot.answers.blocks::<SmInfo>(port).next().is_none();
     let masters = managers.iter().filter(|(_, info)| info.state() == SmState::Master);
     match masters.map(|(port, _)| *port).collect::<Vec<_>>()[..] {
-        [] if case.topology().manager_ports().any(is_unrecorded) => {
-            return Err(Lacking("the saved fabric does not hold the subnet managers' states"));
+        [] if inputs.topology().manager_ports().any(is_unrecorded) => {
+            return Err(Skipped("the saved fabric does not hold the subnet managers' states"));
         }
-        [] if is_lost_in_silence(case, found) => {
+        [] if is_lost_in_silence(inputs, found) => {
             found.leave_out("the master is behind a node that does not answer".to_owned());
         }
-        [] => found.add(no_master(case, &managers)),
-        [master] => misdirected_ports(case, master).for_each(|draft| found.add(draft)),
+        [] => found.add(no_master(inputs, &managers)),
+        [master] => misdirected_ports(inputs, master).for_each(|draft| found.add(draft)),
         ref masters => {
-            let ports: Vec<_> = masters.iter().map(|&port| case.place(port)).collect();
+            let ports: Vec<_> = masters.iter().map(|&port| inputs.place(port)).collect();
             found.add(Draft {
                 severity: Severity::Error,
                 subject: "several-masters".to_owned(),
                 message: format!("{} each run a master subnet manager", list(&ports)),
                 ports,
-                evidence: describe(case, &managers),
+                evidence: describe(inputs, &managers),
                 advice: "Stop all but one. Masters that do not yield to each other usually have \
                          different SM_Keys."
                     .to_owned(),
@@ -43,45 +43,45 @@ pub fn subnet_managers(case: &Case, found: &mut Findings) -> Result<(), Lacking>
 }
 
 /// Whether an earlier finding has told of the master's loss.
-fn is_lost_in_silence(case: &Case, found: &Findings) -> bool {
-    let is_reported = |port| case.is_blamed(found, &[Check::Unresponsive], port);
-    case.topology().silent_links().all(is_reported) && silent_manager(case).is_some()
+fn is_lost_in_silence(inputs: &Inputs, found: &Findings) -> bool {
+    let is_reported = |port| inputs.is_blamed(found, &[Check::Unresponsive], port);
+    inputs.topology().silent_links().all(is_reported) && silent_manager(inputs).is_some()
 }
 
-fn describe(case: &Case, managers: &[(PortId, SmInfo)]) -> Vec<String> {
-    excerpt(case.topology().manager_ports().map(|port| {
+fn describe(inputs: &Inputs, managers: &[(PortId, SmInfo)]) -> Vec<String> {
+    excerpt(inputs.topology().manager_ports().map(|port| {
         match managers.iter().find(|(other, _)| *other == port) {
             Some((_, info)) => {
-                format!("{}: {}, priority {}", case.place(port), info.state(), info.priority())
+                format!("{}: {}, priority {}", inputs.place(port), info.state(), info.priority())
             }
-            None => format!("{} claims to run one, but does not answer", case.place(port)),
+            None => format!("{} claims to run one, but does not answer", inputs.place(port)),
         }
     }))
 }
 
 /// It takes the blame for all the ports that wait to be brought up.
-fn no_master(case: &Case, managers: &[(PortId, SmInfo)]) -> Draft {
+fn no_master(inputs: &Inputs, managers: &[(PortId, SmInfo)]) -> Draft {
     let (inactive, unaddressed): (Vec<_>, Vec<_>) =
-        (inactive_links(case).collect(), without_lid(case).collect());
-    let mut evidence = describe(case, managers);
+        (inactive_links(inputs).collect(), without_lid(inputs).collect());
+    let mut evidence = describe(inputs, managers);
     if !inactive.is_empty() {
         evidence.push(format!("up but not active: {}", count(inactive.len(), "link")));
     }
     if !unaddressed.is_empty() {
         evidence.push(format!("without a LID: {}", count(unaddressed.len(), "port")));
     }
-    let expected: BTreeSet<_> = active_end_ports(case).map(|(_, info)| info.sm_lid()).collect();
+    let expected: BTreeSet<_> = active_end_ports(inputs).map(|(_, info)| info.sm_lid()).collect();
     if !expected.is_empty() {
         evidence.push(format!("active ports expect it at {}", numbered("LID", expected)));
     }
-    let peers = inactive.iter().filter_map(|&port| case.topology().peer(port));
+    let peers = inactive.iter().filter_map(|&port| inputs.topology().peer(port));
     let waiting: BTreeSet<_> = peers.chain(inactive.clone()).chain(unaddressed).collect();
-    let others = case.topology().manager_ports().filter(|port| !waiting.contains(port));
+    let others = inputs.topology().manager_ports().filter(|port| !waiting.contains(port));
     Draft {
         severity: Severity::Error,
         subject: "no-master".to_owned(),
         message: "The fabric has no master subnet manager".to_owned(),
-        ports: others.chain(waiting.iter().copied()).map(|port| case.place(port)).collect(),
+        ports: others.chain(waiting.iter().copied()).map(|port| inputs.place(port)).collect(),
         evidence,
         advice: "Start one, for instance with `systemctl start opensm`. Without it no port comes \
                  up, and no route is mended."
@@ -89,25 +89,25 @@ fn no_master(case: &Case, managers: &[(PortId, SmInfo)]) -> Draft {
     }
 }
 
-fn active_end_ports<'a>(case: &Case<'a>) -> impl Iterator<Item = (PortId, &'a PortInfo)> {
+fn active_end_ports<'a>(inputs: &Inputs<'a>) -> impl Iterator<Item = (PortId, &'a PortInfo)> {
     let ports =
-        case.topology().end_ports().filter_map(|(id, port)| Some((id, port.info.as_ref()?)));
+        inputs.topology().end_ports().filter_map(|(id, port)| Some((id, port.info.as_ref()?)));
     ports.filter(|(_, info)| info.state() == PortState::Active && info.lid().is_unicast())
 }
 
-fn misdirected_ports(case: &Case, master: PortId) -> impl Iterator<Item = Draft> {
-    let own: Vec<Lid> = case.info(master).iter().flat_map(|i| i.lid().range(i.lmc())).collect();
-    let pointers = active_end_ports(case).map(|(id, info)| (info.sm_lid(), id));
+fn misdirected_ports(inputs: &Inputs, master: PortId) -> impl Iterator<Item = Draft> {
+    let own: Vec<Lid> = inputs.info(master).iter().flat_map(|i| i.lid().range(i.lmc())).collect();
+    let pointers = active_end_ports(inputs).map(|(id, info)| (info.sm_lid(), id));
     let wrong = pointers.filter(|(lid, _)| !own.is_empty() && !own.contains(lid));
     let groups = group(wrong);
     groups.into_iter().map(move |(lid, ports)| {
-        let ports: Vec<_> = ports.into_iter().map(|port| case.place(port)).collect();
+        let ports: Vec<_> = ports.into_iter().map(|port| inputs.place(port)).collect();
         Draft {
             severity: Severity::Warning,
             subject: subject(&ports),
             message: format!("LID {lid} is taken for the subnet manager by {}", list(&ports)),
             ports,
-            evidence: vec![format!("the master is {}, at LID {}", case.place(master), own[0])],
+            evidence: vec![format!("the master is {}, at LID {}", inputs.place(master), own[0])],
             advice: "Have the master sweep again: send opensm SIGHUP. If they go back to that \
                      LID, another subnet manager is at work."
                 .to_owned(),
@@ -115,21 +115,21 @@ fn misdirected_ports(case: &Case, master: PortId) -> impl Iterator<Item = Draft>
     })
 }
 
-fn without_lid(case: &Case) -> impl Iterator<Item = PortId> {
+fn without_lid(inputs: &Inputs) -> impl Iterator<Item = PortId> {
     let needs_lid = |id: PortId, info: &PortInfo| {
         (id.number == PortNumber::MANAGEMENT || info.is_link_up()) && !info.lid().is_unicast()
     };
-    let ports = case.topology().end_ports();
+    let ports = inputs.topology().end_ports();
     ports.filter_map(move |(id, port)| needs_lid(id, port.info.as_ref()?).then_some(id))
 }
 
-pub fn missing_lids(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let is_new = |port: &PortId| !case.is_blamed(found, &[Check::Sm], *port);
-    let unaddressed: Vec<_> = without_lid(case).filter(is_new).collect();
+pub fn missing_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let is_new = |port: &PortId| !inputs.is_blamed(found, &[Check::Sm], *port);
+    let unaddressed: Vec<_> = without_lid(inputs).filter(is_new).collect();
     if unaddressed.is_empty() {
         return Ok(());
     }
-    let ports: Vec<_> = unaddressed.iter().map(|&port| case.place(port)).collect();
+    let ports: Vec<_> = unaddressed.iter().map(|&port| inputs.place(port)).collect();
     let message = match ports.as_slice() {
         [only] => format!("{only} has no LID, so nothing can reach it"),
         all => format!("{} ports have no LID, so nothing can reach them", all.len()),
@@ -140,7 +140,7 @@ pub fn missing_lids(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
         message,
         ports,
         evidence: excerpt(unaddressed.iter().filter_map(|&port| {
-            Some(format!("{}: LID {}", case.cable(port), case.info(port)?.lid()))
+            Some(format!("{}: LID {}", inputs.cable(port), inputs.info(port)?.lid()))
         })),
         advice: WHY_NOT_BROUGHT_UP.to_owned(),
     });
@@ -151,31 +151,31 @@ const WHY_NOT_BROUGHT_UP: &str = "Check again if the hosts have only just starte
                                   subnet manager's log says why it passed them over.";
 
 /// One end of each link that is up, but not active at both ends.
-fn inactive_links(case: &Case) -> impl Iterator<Item = PortId> {
+fn inactive_links(inputs: &Inputs) -> impl Iterator<Item = PortId> {
     let is_waiting = |port: PortId| {
         let is_waiting = |info: &PortInfo| info.is_link_up() && info.state() != PortState::Active;
-        port.number != PortNumber::MANAGEMENT && case.info(port).is_some_and(is_waiting)
+        port.number != PortNumber::MANAGEMENT && inputs.info(port).is_some_and(is_waiting)
     };
-    let ports = case.topology().ports().filter(move |&(id, port)| {
+    let ports = inputs.topology().ports().filter(move |&(id, port)| {
         is_waiting(id) && !port.peer.is_some_and(|peer| peer < id && is_waiting(peer))
     });
     ports.map(|(id, _)| id)
 }
 
-pub fn link_states(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
+pub fn link_states(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     const CAUSES: &[Check] = &[Check::Unresponsive, Check::DuplicateGuid, Check::Sm, Check::NoLid];
     let is_explained = |port: PortId| {
-        let mut ends = [port].into_iter().chain(case.topology().peer(port));
+        let mut ends = [port].into_iter().chain(inputs.topology().peer(port));
         ends.any(|end| {
-            case.is_blamed(found, CAUSES, end)
-                || case.is_blamed(found, &[Check::NoLid], case.snapshot.topology.end_port(end))
+            inputs.is_blamed(found, CAUSES, end)
+                || inputs.is_blamed(found, &[Check::NoLid], inputs.snapshot.topology.end_port(end))
         })
     };
-    let links: Vec<_> = inactive_links(case).filter(|&port| !is_explained(port)).collect();
+    let links: Vec<_> = inactive_links(inputs).filter(|&port| !is_explained(port)).collect();
     if !links.is_empty() {
-        let ports = case.ends(links.iter().copied());
+        let ports = inputs.ends(links.iter().copied());
         let message = match links[..] {
-            [only] => format!("{} is up, but not active", case.cable(only)),
+            [only] => format!("{} is up, but not active", inputs.cable(only)),
             _ => format!("{} links are up, but not active", links.len()),
         };
         found.add(Draft {
@@ -184,17 +184,21 @@ pub fn link_states(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
             message,
             ports,
             evidence: excerpt(links.iter().filter_map(|&port| {
-                Some(format!("{} is in the state {}", case.place(port), case.info(port)?.state()))
+                Some(format!(
+                    "{} is in the state {}",
+                    inputs.place(port),
+                    inputs.info(port)?.state()
+                ))
             })),
             advice: WHY_NOT_BROUGHT_UP.to_owned(),
         });
     }
-    disabled_ports(case).for_each(|draft| found.add(draft));
+    disabled_ports(inputs).for_each(|draft| found.add(draft));
     Ok(())
 }
 
-fn disabled_ports(case: &Case) -> impl Iterator<Item = Draft> {
-    let disabled = case.topology().ports().filter(|(id, port)| {
+fn disabled_ports(inputs: &Inputs) -> impl Iterator<Item = Draft> {
+    let disabled = inputs.topology().ports().filter(|(id, port)| {
         id.number != PortNumber::MANAGEMENT
             && port.info.is_some_and(|info| info.physical_state() == PhysicalState::Disabled)
     });
@@ -202,10 +206,10 @@ fn disabled_ports(case: &Case) -> impl Iterator<Item = Draft> {
         let numbers = numbered("port", ports.iter().map(|port| port.number));
         Draft {
             severity: Severity::Info,
-            subject: format!("disabled:{}", case.topology()[node].guid()),
-            message: format!("{} has {numbers} disabled", case.label(node)),
-            advice: format!("If that is not meant: {}.", case.ibportstate(ports[0], "enable")),
-            ports: case.ends(ports),
+            subject: format!("disabled:{}", inputs.topology()[node].guid()),
+            message: format!("{} has {numbers} disabled", inputs.label(node)),
+            advice: format!("If that is not meant: {}.", inputs.ibportstate(ports[0], "enable")),
+            ports: inputs.ends(ports),
             evidence: Vec::new(),
         }
     })

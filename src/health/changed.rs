@@ -1,16 +1,16 @@
 //! What has been lost or slowed since the baseline.
 
-use super::case::link_rate;
-use super::finding::{Draft, Findings, Lacking, subject};
+use super::finding::{Draft, Findings, Skipped, subject};
+use super::inputs::link_rate;
 use super::sets::{DisjointSets, group};
 use super::tree::cables;
-use super::{Case, Check, Severity};
+use super::{Check, Inputs, Severity};
 use crate::model::{NamedLink, NamedPort, NodeId, PortId, Topology};
 use crate::text::{count, excerpt, list};
 
-pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let baseline = case.baseline.ok_or(Lacking("it needs --baseline SNAPSHOT"))?;
-    let comparison = Comparison { case, before: &baseline.topology };
+pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let baseline = inputs.baseline.ok_or(Skipped("it needs --baseline SNAPSHOT"))?;
+    let comparison = Comparison { inputs, before: &baseline.topology };
     let lost = comparison.lost_together();
     let mut drafts: Vec<_> =
         lost.iter().filter_map(|nodes| comparison.lost_nodes(found, nodes)).collect();
@@ -22,22 +22,22 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
 
 /// Node and port ids are those of `before`, unless they come from [`Self::now`].
 struct Comparison<'a> {
-    case: &'a Case<'a>,
+    inputs: &'a Inputs<'a>,
     before: &'a Topology,
 }
 
 impl Comparison<'_> {
     fn now(&self, port: PortId) -> Option<PortId> {
-        let node = self.case.topology().by_guid(self.before[port.node].guid())?;
+        let node = self.inputs.topology().by_guid(self.before[port.node].guid())?;
         Some(node.port(port.number))
     }
 
     fn is_lost(&self, node: NodeId) -> bool {
-        self.case.topology().by_guid(self.before[node].guid()).is_none()
+        self.inputs.topology().by_guid(self.before[node].guid()).is_none()
     }
 
     fn cable(&self, port: PortId) -> NamedLink {
-        NamedLink::new(self.before, self.case.names, port)
+        NamedLink::new(self.before, self.inputs.names, port)
     }
 
     fn is_silent(&self, found: &Findings, port: PortId) -> bool {
@@ -73,7 +73,7 @@ impl Comparison<'_> {
             return None;
         }
         let own_place = |node: NodeId| {
-            NamedPort::new(self.before, self.case.names, node.port(self.before[node].main_port()))
+            NamedPort::new(self.before, self.inputs.names, node.port(self.before[node].main_port()))
         };
         let (switches, others): (Vec<_>, Vec<_>) =
             nodes.iter().partition(|&&node| self.before[node].is_switch());
@@ -111,7 +111,7 @@ impl Comparison<'_> {
 
     /// Whether a new device of the same name is on the cable that led to a lost one.
     fn is_replaced(&self, (lost, kept): (PortId, PortId)) -> bool {
-        let topology = self.case.topology();
+        let topology = self.inputs.topology();
         self.now(kept).and_then(|port| topology.peer(port)).is_some_and(|peer| {
             let (old, new) = (&self.before[lost.node], &topology[peer.node]);
             self.before.by_guid(new.guid()).is_none() && old.description == new.description
@@ -119,7 +119,7 @@ impl Comparison<'_> {
     }
 
     fn changed_link(&self, found: &Findings, (a, b): (PortId, PortId)) -> Option<Draft> {
-        let topology = self.case.topology();
+        let topology = self.inputs.topology();
         let now = (self.now(a)?, self.now(b)?);
         let draft = |severity, message: &dyn Fn(&NamedLink) -> String, evidence, advice| {
             let cable = self.cable(a);
@@ -131,7 +131,7 @@ impl Comparison<'_> {
             if is.data_bits_per_second() >= was.data_bits_per_second() {
                 return None;
             }
-            let reset = self.case.ibportstate(now.0, "reset");
+            let reset = self.inputs.ibportstate(now.0, "reset");
             let advice = format!("Retrain it with {reset}. If it stays so, replace the cable.");
             let message = |cable: &NamedLink| format!("{cable} has slowed from {was} to {is}");
             return draft(Severity::Warning, &message, Vec::new(), advice);
@@ -141,12 +141,13 @@ impl Comparison<'_> {
         }
         let cabled: Vec<_> =
             [now.0, now.1].into_iter().filter(|&end| topology.peer(end).is_some()).collect();
-        let evidence = cabled.iter().map(|&end| format!("now {}", self.case.cable(end))).collect();
+        let evidence =
+            cabled.iter().map(|&end| format!("now {}", self.inputs.cable(end))).collect();
         if self.has_moved((a, b), now) {
             let advice = "If that is meant, take a new baseline with `ibdiag snapshot`.".to_owned();
             draft(Severity::Info, &|cable| format!("The cable {cable} has moved"), evidence, advice)
         } else {
-            let query = self.case.ibportstate(now.0, "query");
+            let query = self.inputs.ibportstate(now.0, "query");
             let advice =
                 format!("Look at the cable and its plugs. {query} shows the port's state.");
             let message =
@@ -158,7 +159,7 @@ impl Comparison<'_> {
     /// Whether nothing is lost by it: the host is on another port, or the two switches have as
     /// many cables between them as they had.
     fn has_moved(&self, (a, b): (PortId, PortId), now: (PortId, PortId)) -> bool {
-        let topology = self.case.topology();
+        let topology = self.inputs.topology();
         let between = |topology, a: PortId, b: PortId| {
             cables(topology, a.node).filter(|(_, peer)| peer.node == b.node).count()
         };

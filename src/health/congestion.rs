@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::errors::{Total, readings};
-use super::finding::{Draft, Findings, Lacking};
+use super::finding::{Draft, Findings, Skipped};
 use super::sets::group;
-use super::{Case, Check, Severity};
+use super::{Check, Inputs, Severity};
 use crate::model::{Counter, NodeId, PortId};
 use crate::text::{count, excerpt};
 
@@ -18,21 +18,21 @@ const DEFAULT_THRESHOLD: u64 = 1000;
 const TICKS_PER_SECOND: f64 = 100_000.0;
 const WORDS_PER_TICK: u64 = 250;
 
-pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let readings = readings(case)?;
+pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let readings = readings(inputs)?;
     if readings.iter().all(|(_, reading)| reading.get(WAIT).is_none()) {
-        return Err(Lacking("no port counts the time that it waits"));
+        return Err(Skipped("no port counts the time that it waits"));
     }
-    let own_threshold = case.thresholds.get(&WAIT).copied();
+    let own_threshold = inputs.thresholds.get(&WAIT).copied();
     let (mut congested, mut noted) = (BTreeMap::new(), Vec::new());
     for &(port, reading) in &readings {
-        if case.is_blamed(found, &[Check::Unresponsive], port) {
+        if inputs.is_blamed(found, &[Check::Unresponsive], port) {
             continue;
         }
         let threshold = own_threshold.unwrap_or(DEFAULT_THRESHOLD);
-        let total = Total::of(case, port, reading, WAIT);
+        let total = Total::of(inputs, port, reading, WAIT);
         let high = total.filter(|total| total.saturated || total.count > threshold);
-        match (Rise::of(case, port), high) {
+        match (Rise::of(inputs, port), high) {
             (Some(rise), _) if rise.is_much() => _ = congested.insert(port, rise.to_string()),
             (_, Some(total)) if own_threshold.is_some_and(|limit| total.count > limit) => {
                 congested.insert(port, describe(&total));
@@ -44,11 +44,11 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
             (_, None) => {}
         }
     }
-    for ports in hot_spots(case, found, congested.keys().copied().collect()) {
-        found.add(hot_spot(case, &ports, &congested));
+    for ports in hot_spots(inputs, found, congested.keys().copied().collect()) {
+        found.add(hot_spot(inputs, &ports, &congested));
     }
     if !noted.is_empty() {
-        found.add(harmless_waits(case, noted));
+        found.add(minor_waits(inputs, noted));
     }
     Ok(())
 }
@@ -61,8 +61,8 @@ struct Rise {
 }
 
 impl Rise {
-    fn of(case: &Case, port: PortId) -> Option<Self> {
-        let movement = case.movements.get(&port)?;
+    fn of(inputs: &Inputs, port: PortId) -> Option<Self> {
+        let movement = inputs.movements.get(&port)?;
         Some(Self {
             ticks: Some(movement.increase(WAIT)?.at_least).filter(|&ticks| ticks > 0)?,
             words: movement.increase(Counter::TransmitDataWords).map_or(0, |sent| sent.at_least),
@@ -92,8 +92,8 @@ fn describe(total: &Total) -> String {
 
 /// Congestion spreads against the traffic, so each group is a port at which it starts, followed
 /// by the congested ports that feed its switch. Those that feed a hung peer are left out.
-fn hot_spots(case: &Case, found: &Findings, congested: BTreeSet<PortId>) -> Vec<Vec<PortId>> {
-    let topology = case.topology();
+fn hot_spots(inputs: &Inputs, found: &Findings, congested: BTreeSet<PortId>) -> Vec<Vec<PortId>> {
+    let topology = inputs.topology();
     let next_switch =
         |port| topology.peer(port).map(|peer| peer.node).filter(|&id| topology[id].is_switch());
     let mut feeders = group(congested.iter().filter_map(|&port| Some((next_switch(port)?, port))));
@@ -109,10 +109,10 @@ fn hot_spots(case: &Case, found: &Findings, congested: BTreeSet<PortId>) -> Vec<
         }
         ports
     };
-    let hung = case
+    let hung = inputs
         .topology()
         .silent_links()
-        .filter(|&port| case.is_blamed(found, &[Check::Unresponsive], port));
+        .filter(|&port| inputs.is_blamed(found, &[Check::Unresponsive], port));
     let mut claimed: BTreeSet<_> = hung.flat_map(&mut claim).collect();
     let waiting: BTreeSet<NodeId> = congested.iter().map(|port| port.node).collect();
     let (starts, others): (Vec<_>, Vec<_>) = congested
@@ -129,19 +129,19 @@ fn hot_spots(case: &Case, found: &Findings, congested: BTreeSet<PortId>) -> Vec<
     groups
 }
 
-fn hot_spot(case: &Case, ports: &[PortId], waits: &BTreeMap<PortId, String>) -> Draft {
+fn hot_spot(inputs: &Inputs, ports: &[PortId], waits: &BTreeMap<PortId, String>) -> Draft {
     let start = ports[0];
     let mut message =
-        format!("{} is congested: {} {}", case.cable(start), WAIT.label(), waits[&start]);
+        format!("{} is congested: {} {}", inputs.cable(start), WAIT.label(), waits[&start]);
     if ports.len() > 1 {
         message += &format!(", and it holds up {}", count(ports.len() - 1, "other port"));
     }
-    let line = |port: &PortId| format!("{}: {} {}", case.place(*port), WAIT.label(), waits[port]);
+    let line = |port: &PortId| format!("{}: {} {}", inputs.place(*port), WAIT.label(), waits[port]);
     Draft {
         severity: Severity::Warning,
-        subject: case.place(start).key(),
+        subject: inputs.place(start).key(),
         message,
-        ports: case.ends(ports.iter().copied()),
+        ports: inputs.ends(ports.iter().copied()),
         evidence: excerpt(ports[1..].iter().map(line)),
         advice: "The receiving end is slow, or too much is sent its way. `ibdiag top` shows the \
                  traffic as it happens."
@@ -150,11 +150,11 @@ fn hot_spot(case: &Case, ports: &[PortId], waits: &BTreeMap<PortId, String>) -> 
 }
 
 /// Each port comes with its number of ticks, and with that in words.
-fn harmless_waits(case: &Case, mut waits: Vec<(u64, PortId, String)>) -> Draft {
+fn minor_waits(inputs: &Inputs, mut waits: Vec<(u64, PortId, String)>) -> Draft {
     waits.sort_by_key(|(ticks, ..)| Reverse(*ticks));
     let lines = waits
         .iter()
-        .map(|(_, port, text)| format!("{}: {} {text}", case.cable(*port), WAIT.label()));
+        .map(|(_, port, text)| format!("{}: {} {text}", inputs.cable(*port), WAIT.label()));
     Draft {
         severity: Severity::Info,
         subject: "totals".to_owned(),
@@ -162,7 +162,7 @@ fn harmless_waits(case: &Case, mut waits: Vec<(u64, PortId, String)>) -> Draft {
             "Transmit wait is high on {}, from past traffic or brief waits",
             count(waits.len(), "port")
         ),
-        ports: case.ends(waits.iter().map(|(_, port, _)| *port)),
+        ports: inputs.ends(waits.iter().map(|(_, port, _)| *port)),
         evidence: excerpt(lines),
         advice: "Check with --interval under load, to see whether they wait much.".to_owned(),
     }

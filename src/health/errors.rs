@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Draft, Findings, Lacking};
+use super::finding::{Draft, Findings, Skipped};
 use super::identity::clashing_ports;
 use super::sets::group;
-use super::{Case, Check, Severity};
+use super::{Check, Inputs, Severity};
 use crate::model::{Counter, PortId, PortReading};
 use crate::text::{count, list};
 use crate::wire::PortNumber;
@@ -50,16 +50,16 @@ impl Cause {
 }
 
 /// The external ports whose counters were read, and are certainly their own.
-pub fn readings<'a>(case: &Case<'a>) -> Result<Vec<(PortId, &'a PortReading)>, Lacking> {
-    if case.snapshot.counters.is_empty() {
-        return Err(Lacking("no port's counters could be read"));
+pub fn readings<'a>(inputs: &Inputs<'a>) -> Result<Vec<(PortId, &'a PortReading)>, Skipped> {
+    if inputs.snapshot.counters.is_empty() {
+        return Err(Skipped("no port's counters could be read"));
     }
-    let clashing = clashing_ports(case.topology());
+    let clashing = clashing_ports(inputs.topology());
     let is_own = |port: PortId| {
         port.number != PortNumber::MANAGEMENT
-            && !clashing.contains(&case.snapshot.topology.end_port(port))
+            && !clashing.contains(&inputs.snapshot.topology.end_port(port))
     };
-    let all = case.snapshot.counters.iter().map(|(port, reading)| (*port, reading));
+    let all = inputs.snapshot.counters.iter().map(|(port, reading)| (*port, reading));
     Ok(all.filter(|(port, _)| is_own(*port)).collect())
 }
 
@@ -71,10 +71,15 @@ pub struct Total {
 }
 
 impl Total {
-    pub fn of(case: &Case, port: PortId, reading: &PortReading, counter: Counter) -> Option<Self> {
+    pub fn of(
+        inputs: &Inputs,
+        port: PortId,
+        reading: &PortReading,
+        counter: Counter,
+    ) -> Option<Self> {
         let now = reading.get(counter).filter(|now| now.value > 0)?;
-        let before = case.baseline.and_then(|baseline| {
-            let node = baseline.topology.by_guid(case.topology()[port.node].guid())?;
+        let before = inputs.baseline.and_then(|baseline| {
+            let node = baseline.topology.by_guid(inputs.topology()[port.node].guid())?;
             baseline.counters.get(&node.port(port.number))?.value(counter)
         });
         // A counter that has fallen was cleared, and has counted its whole value since.
@@ -95,24 +100,24 @@ struct Symptom {
     text: String,
 }
 
-pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let readings = readings(case)?;
+pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let readings = readings(inputs)?;
     // What is sent to a hung peer is discarded, and that peer has its finding.
     let own = readings.iter().filter(|(port, _)| {
-        case.topology().peer(*port).is_some()
-            || !case.is_blamed(found, &[Check::Unresponsive], *port)
+        inputs.topology().peer(*port).is_some()
+            || !inputs.is_blamed(found, &[Check::Unresponsive], *port)
     });
     let symptoms = own.flat_map(|&(port, reading)| {
-        Counter::errors().filter_map(move |counter| symptom(case, port, reading, counter))
+        Counter::errors().filter_map(move |counter| symptom(inputs, port, reading, counter))
     });
-    let link = |port: PortId| case.topology().peer(port).map_or(port, |peer| peer.min(port));
+    let link = |port: PortId| inputs.topology().peer(port).map_or(port, |peer| peer.min(port));
     for symptoms in group(symptoms.map(|symptom| (link(symptom.port), symptom))).into_values() {
-        found.add(draft(case, symptoms));
+        found.add(draft(inputs, symptoms));
     }
-    if let Some(draft) = saturated_traffic(case, &readings) {
+    if let Some(draft) = saturated_traffic(inputs, &readings) {
         found.add(draft);
     }
-    let unread = unread_nodes(case);
+    let unread = unread_nodes(inputs);
     if !unread.is_empty() {
         let (count, names) = (count(unread.len(), "node"), list(&unread));
         found.leave_out(format!("counters could not be read from {count}: {names}"));
@@ -120,11 +125,16 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
     Ok(())
 }
 
-fn symptom(case: &Case, port: PortId, reading: &PortReading, counter: Counter) -> Option<Symptom> {
+fn symptom(
+    inputs: &Inputs,
+    port: PortId,
+    reading: &PortReading,
+    counter: Counter,
+) -> Option<Symptom> {
     let cause = Cause::of(counter);
-    let threshold = case.thresholds.get(&counter).copied().unwrap_or(cause.default_threshold());
-    let total = Total::of(case, port, reading, counter);
-    let rise = case.movements.get(&port).and_then(|movement| {
+    let threshold = inputs.thresholds.get(&counter).copied().unwrap_or(cause.default_threshold());
+    let total = Total::of(inputs, port, reading, counter);
+    let rise = inputs.movements.get(&port).and_then(|movement| {
         let rise = movement.increase(counter)?.at_least;
         let tolerated = if cause == Cause::Management { threshold } else { 0 };
         (rise > tolerated).then_some((rise, movement.duration.as_secs_f64()))
@@ -152,17 +162,17 @@ fn symptom(case: &Case, port: PortId, reading: &PortReading, counter: Counter) -
     Some(Symptom { port, counter, severity, text })
 }
 
-fn draft(case: &Case, mut symptoms: Vec<Symptom>) -> Draft {
+fn draft(inputs: &Inputs, mut symptoms: Vec<Symptom>) -> Draft {
     symptoms.sort_by_key(|symptom| (symptom.severity, Cause::of(symptom.counter)));
     let Symptom { port, counter, severity, ref text } = symptoms[0];
-    let cable = case.cable(port);
+    let cable = inputs.cable(port);
     let line = |symptom: &Symptom| {
-        format!("{}: {} {}", case.place(symptom.port), symptom.counter.label(), symptom.text)
+        format!("{}: {} {}", inputs.place(symptom.port), symptom.counter.label(), symptom.text)
     };
     let advice = format!(
         "{}. `ibdiag perfquery {} {}` shows the counters, and clears them with -R.",
         Cause::of(counter).advice(),
-        case.address(port),
+        inputs.address(port),
         port.number,
     );
     Draft {
@@ -176,13 +186,13 @@ fn draft(case: &Case, mut symptoms: Vec<Symptom>) -> Draft {
 }
 
 /// 32-bit traffic counters fill within seconds of real work, so this is no fault of the fabric.
-fn saturated_traffic(case: &Case, readings: &[(PortId, &PortReading)]) -> Option<Draft> {
+fn saturated_traffic(inputs: &Inputs, readings: &[(PortId, &PortReading)]) -> Option<Draft> {
     let traffic = || Counter::ALL.into_iter().filter(|counter| counter.is_traffic());
     let saturated = readings.iter().filter(|(_, reading)| {
         let mut narrow = traffic().filter(|counter| !counter.is_extended(reading.capabilities));
         narrow.any(|counter| reading.get(counter).is_some_and(|value| value.saturated))
     });
-    let ports: Vec<_> = saturated.map(|(port, _)| case.place(*port)).collect();
+    let ports: Vec<_> = saturated.map(|(port, _)| inputs.place(*port)).collect();
     (!ports.is_empty()).then(|| Draft {
         severity: Severity::Info,
         subject: "saturated-traffic".to_owned(),
@@ -194,14 +204,14 @@ fn saturated_traffic(case: &Case, readings: &[(PortId, &PortReading)]) -> Option
 }
 
 /// The nodes with a LID and a link whose counters are missing.
-fn unread_nodes(case: &Case) -> Vec<String> {
-    let topology = case.topology();
+fn unread_nodes(inputs: &Inputs) -> Vec<String> {
+    let topology = inputs.topology();
     let unread = topology.ports().filter(|(id, port)| {
         port.peer.is_some()
-            && !case.snapshot.counters.contains_key(id)
+            && !inputs.snapshot.counters.contains_key(id)
             && topology.lid(*id).is_some()
             && !topology[id.node].is_aggregation_node()
     });
     let nodes: BTreeSet<_> = unread.map(|(id, _)| id.node).collect();
-    nodes.into_iter().map(|node| case.label(node)).collect()
+    nodes.into_iter().map(|node| inputs.label(node)).collect()
 }

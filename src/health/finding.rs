@@ -70,7 +70,7 @@ pub struct Draft {
 }
 
 /// Why a check cannot run.
-pub struct Lacking(pub &'static str);
+pub struct Skipped(pub &'static str);
 
 /// A check that was left out, wholly or in part.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -119,8 +119,8 @@ impl Findings {
         checks.iter().any(|&check| self.blamed.contains(&(check, node_guid, port)))
     }
 
-    pub fn run(&mut self, check: Check, run: impl FnOnce(&mut Self) -> Result<(), Lacking>) {
-        if let Err(Lacking(reason)) = run(self) {
+    pub fn run(&mut self, check: Check, run: impl FnOnce(&mut Self) -> Result<(), Skipped>) {
+        if let Err(Skipped(reason)) = run(self) {
             self.diagnosis.skipped.push(Omission { check, reason: reason.to_owned() });
         }
         let left_out = self.left_out.drain(..).map(|reason| Omission { check, reason });

@@ -1,41 +1,46 @@
 //! Devices of one kind at different firmware versions.
 
-use super::finding::{Draft, Findings, Lacking, digest};
+use super::finding::{Draft, Findings, Skipped, digest};
 use super::sets::{commonest, group};
-use super::{Case, Severity};
+use super::{Inputs, Severity};
 use crate::model::PortId;
 use crate::text::{count, excerpt, list, sanitize};
 use crate::wire::vendor::Version;
 
-pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let topology = case.topology();
+pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let topology = inputs.topology();
     // An aggregation node is part of its switch, and runs that switch's firmware.
     let nodes = topology.nodes().filter(|(_, node)| !node.is_aggregation_node());
     let devices: Vec<_> = nodes
-        .filter_map(|(id, node)| Some((id.port(node.main_port()), case.snapshot.firmware(id)?)))
+        .filter_map(|(id, node)| Some((id.port(node.main_port()), inputs.snapshot.firmware(id)?)))
         .filter(|(_, info)| info.firmware_version() != Version::default())
         .collect();
     if devices.is_empty() {
-        return Err(Lacking("no device told its firmware version"));
+        return Err(Skipped("no device told its firmware version"));
     }
     let by_kind = devices.into_iter().map(|(port, info)| {
         let node = &topology[port.node].info;
         ((node.vendor_id(), node.device_id(), info.psid()), (info.firmware_version(), port))
     });
     for ((_, device_id, psid), devices) in group(by_kind) {
-        if let Some(draft) = compare(case, device_id, &psid, &devices) {
+        if let Some(draft) = compare(inputs, device_id, &psid, &devices) {
             found.add(draft);
         }
     }
     Ok(())
 }
 
-fn compare(case: &Case, model: u16, psid: &str, devices: &[(Version, PortId)]) -> Option<Draft> {
+fn compare(
+    inputs: &Inputs,
+    model: u16,
+    psid: &str,
+    devices: &[(Version, PortId)],
+) -> Option<Draft> {
     let (usual, usual_count) = commonest(devices.iter().map(|(version, _)| *version))?;
     let others = group(devices.iter().copied().filter(|(version, _)| *version != usual));
-    let ports: Vec<_> = others.values().flatten().map(|&port| case.place(port)).collect();
+    let ports: Vec<_> = others.values().flatten().map(|&port| inputs.place(port)).collect();
     let line = |(version, ports): (&Version, &Vec<PortId>)| {
-        format!("{version} on {}", list(ports.iter().map(|port| case.label(port.node))))
+        format!("{version} on {}", list(ports.iter().map(|port| inputs.label(port.node))))
     };
     let usual_line = format!("{usual} on {}", count(usual_count, "device"));
     (!others.is_empty()).then(|| Draft {

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Draft, Findings, Lacking, digest, subject};
+use super::finding::{Draft, Findings, Skipped, digest, subject};
 use super::sets::group;
-use super::{Case, Severity};
+use super::{Inputs, Severity};
 use crate::model::{Missing, PortId, Topology};
 use crate::text::{count, excerpt, list, sanitize};
 use crate::wire::{Guid, Lid};
 
-pub fn duplicate_guids(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let topology = case.topology();
+pub fn duplicate_guids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let topology = inputs.topology();
     let advice = "Give one of them its own GUID with the maker's firmware tool, or unplug it. \
                   Until then the subnet manager cannot tell them apart.";
     let impostors = topology.gaps.iter().filter_map(|gap| match gap.missing {
@@ -19,13 +19,13 @@ pub fn duplicate_guids(case: &Case, found: &mut Findings) -> Result<(), Lacking>
     });
     for (guid, behind) in group(impostors) {
         let first = topology.by_guid(guid).map(|id| id.port(topology[id].info.local_port()));
-        let others = behind.iter().map(|&port| format!("another is behind {}", case.place(port)));
-        let one = first.map(|port| format!("one is on the cable {}", case.cable(port)));
+        let others = behind.iter().map(|&port| format!("another is behind {}", inputs.place(port)));
+        let one = first.map(|port| format!("one is on the cable {}", inputs.cable(port)));
         found.add(Draft {
             severity: Severity::Error,
             subject: guid.to_string(),
             message: format!("More than one device has the node GUID {guid}"),
-            ports: case.ends(first.into_iter().chain(behind.iter().copied())),
+            ports: inputs.ends(first.into_iter().chain(behind.iter().copied())),
             evidence: excerpt(one.into_iter().chain(others)),
             advice: advice.to_owned(),
         });
@@ -38,8 +38,8 @@ pub fn duplicate_guids(case: &Case, found: &mut Findings) -> Result<(), Lacking>
                 severity: Severity::Error,
                 subject: format!("port:{guid}"),
                 message: format!("{} have the port GUID {guid}", count(ports.len(), "port")),
-                evidence: excerpt(ports.iter().map(|&port| case.cable(port))),
-                ports: case.ends(ports),
+                evidence: excerpt(ports.iter().map(|&port| inputs.cable(port))),
+                ports: inputs.ends(ports),
                 advice: advice.to_owned(),
             });
         }
@@ -79,9 +79,9 @@ pub fn clashing_ports(topology: &Topology) -> BTreeSet<PortId> {
     clashes(topology).into_iter().flatten().map(|range| range.port).collect()
 }
 
-pub fn duplicate_lids(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    for ranges in clashes(case.topology()) {
-        let ports: Vec<_> = ranges.iter().map(|range| case.place(range.port)).collect();
+pub fn duplicate_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    for ranges in clashes(inputs.topology()) {
+        let ports: Vec<_> = ranges.iter().map(|range| inputs.place(range.port)).collect();
         let evidence = ranges.iter().zip(&ports).map(|(LidRange { first, last, .. }, place)| {
             if first == last {
                 format!("{place} has LID {first}")
@@ -103,8 +103,8 @@ pub fn duplicate_lids(case: &Case, found: &mut Findings) -> Result<(), Lacking> 
     Ok(())
 }
 
-pub fn duplicate_names(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let topology = case.topology();
+pub fn duplicate_names(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let topology = inputs.topology();
     let named = topology.nodes().filter(|(_, node)| !node.is_switch()).filter_map(|(id, node)| {
         let description = node.description?;
         let (severity, advice) = if node.is_aggregation_node() {
@@ -122,14 +122,14 @@ pub fn duplicate_names(case: &Case, found: &mut Findings) -> Result<(), Lacking>
             let kind = if severity == Severity::Info { "usual:" } else { "" };
             let attached = ports.iter().filter_map(|&port| {
                 let guid = topology[port.node].guid();
-                Some(format!("{guid} is on {}", case.place(topology.peer(port)?)))
+                Some(format!("{guid} is on {}", inputs.place(topology.peer(port)?)))
             });
             found.add(Draft {
                 severity,
                 subject: format!("{kind}{}", digest(&name)),
                 message: format!("{} adapters are called \"{}\"", ports.len(), sanitize(&name)),
                 evidence: if severity == Severity::Info { Vec::new() } else { excerpt(attached) },
-                ports: ports.into_iter().map(|port| case.place(port)).collect(),
+                ports: ports.into_iter().map(|port| inputs.place(port)).collect(),
                 advice: advice.to_owned(),
             });
         }

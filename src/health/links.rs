@@ -2,26 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::case::link_rate;
-use super::finding::{Draft, Findings, Lacking};
+use super::finding::{Draft, Findings, Skipped};
+use super::inputs::link_rate;
 use super::sets::{commonest, group};
-use super::{Case, Check, Severity};
+use super::{Check, Inputs, Severity};
 use crate::model::{Facts, PortId, Topology};
 use crate::wire::smp::{MlnxExtPortInfo, PortInfo, PortState};
 use crate::wire::{Rate, Speed, Width};
 
 type Link = (PortId, PortId);
 
-pub fn degraded(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    case.require(Facts::ACTIVE_RATES, "the saved fabric does not give the links' rates")?;
-    let topology = case.topology();
+pub fn degraded(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    inputs.require(Facts::ACTIVE_RATES, "the saved fabric does not give the links' rates")?;
+    let topology = inputs.topology();
     let cables = topology.links().filter(|&link| !topology.is_internal(link));
     let rates: Vec<_> =
         cables.filter_map(|link| Some((link, link_rate(topology, link)?))).collect();
-    let odd_ones = odd_ones_out(case, &rates);
+    let odd_ones = odd_ones_out(inputs, &rates);
     for (link, rate) in rates {
         let enabled = best_enabled(topology, link).filter(|&best| is_below(rate, best));
-        let expected = case.expected_rate.filter(|&expected| is_below(rate, expected));
+        let expected = inputs.expected_rate.filter(|&expected| is_below(rate, expected));
         let mut reasons = [
             enabled.map(|best| format!("both ends have {best} enabled")),
             expected.map(|expected| format!("{expected} is expected")),
@@ -32,15 +32,15 @@ pub fn degraded(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
         .into_iter()
         .flatten();
         let Some(reason) = reasons.next() else { continue };
-        if case.is_blamed(found, &[Check::Changed], link.0) {
+        if inputs.is_blamed(found, &[Check::Changed], link.0) {
             continue;
         }
-        let cable = case.cable(link.0);
+        let cable = inputs.cable(link.0);
         let advice = if enabled.is_some() {
-            let reset = case.ibportstate(link.0, "reset");
+            let reset = inputs.ibportstate(link.0, "reset");
             format!("Retrain it with {reset}. If it stays so, reseat or replace the cable.")
         } else {
-            let query = case.ibportstate(link.0, "query");
+            let query = inputs.ibportstate(link.0, "query");
             format!("{query} shows what each end allows. If they allow more, suspect the cable.")
         };
         found.add(Draft {
@@ -88,13 +88,13 @@ fn enabled(topology: &Topology, id: PortId) -> Option<(u8, BTreeSet<Speed>)> {
 
 /// The links that are among few below the usual rate between their two models, each with that
 /// rate and the number of links that have it.
-fn odd_ones_out(case: &Case, rates: &[(Link, Rate)]) -> BTreeMap<Link, (Rate, usize)> {
+fn odd_ones_out(inputs: &Inputs, rates: &[(Link, Rate)]) -> BTreeMap<Link, (Rate, usize)> {
     let mut odd_ones = BTreeMap::new();
-    if !case.snapshot.facts.contains(Facts::MODELS) {
+    if !inputs.snapshot.facts.contains(Facts::MODELS) {
         return odd_ones;
     }
     let model = |end: PortId| {
-        let info = &case.topology()[end.node].info;
+        let info = &inputs.topology()[end.node].info;
         (info.node_type(), info.vendor_id(), info.device_id())
     };
     // A split port runs at 2x by design, so it compares only with other such ports.
@@ -118,25 +118,25 @@ fn odd_ones_out(case: &Case, rates: &[(Link, Rate)]) -> BTreeMap<Link, (Rate, us
     odd_ones
 }
 
-pub fn mismatched(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    case.require(Facts::DETAILS, "the saved fabric does not give MTUs or virtual lanes")?;
+pub fn mismatched(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    inputs.require(Facts::DETAILS, "the saved fabric does not give MTUs or virtual lanes")?;
     type Setting = (&'static str, fn(&PortInfo) -> Option<u16>);
     const SETTINGS: [Setting; 2] = [
         ("the MTU", |info| info.neighbor_mtu_bytes().bytes()),
         ("the number of virtual lanes", |info| info.operational_vls().count().map(u16::from)),
     ];
     // The subnet manager sets both as it brings a link up, so only then must they agree.
-    let active = |end| case.info(end).filter(|info| info.state() == PortState::Active);
-    for (a, b) in case.topology().links() {
+    let active = |end| inputs.info(end).filter(|info| info.state() == PortState::Active);
+    for (a, b) in inputs.topology().links() {
         let Some((here, there)) = active(a).zip(active(b)) else { continue };
         let differences = SETTINGS.iter().filter_map(|(name, value)| {
             let (here, there) = value(here).zip(value(there)).filter(|(a, b)| a != b)?;
-            let (a, b) = (case.place(a), case.place(b));
+            let (a, b) = (inputs.place(a), inputs.place(b));
             Some((*name, format!("{name} is {here} at {a}, and {there} at {b}")))
         });
         let (names, evidence): (Vec<_>, Vec<_>) = differences.unzip();
         if !names.is_empty() {
-            let (cable, reset) = (case.cable(a), case.ibportstate(a, "reset"));
+            let (cable, reset) = (inputs.cable(a), inputs.ibportstate(a, "reset"));
             found.add(Draft {
                 severity: Severity::Warning,
                 subject: cable.key(),

@@ -2,7 +2,6 @@
 
 mod bring_up;
 mod cabling;
-mod case;
 mod changed;
 mod check;
 mod congestion;
@@ -10,6 +9,7 @@ mod errors;
 mod finding;
 mod firmware;
 mod identity;
+mod inputs;
 mod links;
 mod multicast;
 mod partition;
@@ -19,23 +19,23 @@ mod tree;
 mod unresponsive;
 mod uplinks;
 
-pub use case::{Case, LastSeen};
 pub use check::Check;
 pub use finding::{Diagnosis, Finding, Omission, Severity};
-pub use routing::{Lanes, Routing, Turn};
+pub use inputs::{Inputs, LastSeen};
+pub use routing::{Routing, Turn, VirtualLanes};
 
-use finding::{Findings, Lacking};
+use finding::{Findings, Skipped};
 
 /// Runs the checks, each after those that may explain what it would find.
-pub fn diagnose(case: &Case, checks: &[Check]) -> Diagnosis {
+pub fn diagnose(inputs: &Inputs, checks: &[Check]) -> Diagnosis {
     let mut findings = Findings::default();
     for check in Check::ALL.into_iter().filter(|check| checks.contains(check)) {
-        findings.run(check, |found| run(check, case, found));
+        findings.run(check, |found| run(check, inputs, found));
     }
     findings.into_diagnosis()
 }
 
-fn run(check: Check, case: &Case, found: &mut Findings) -> Result<(), Lacking> {
+fn run(check: Check, inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let run = match check {
         Check::Unresponsive => unresponsive::check,
         Check::DuplicateGuid => identity::duplicate_guids,
@@ -58,5 +58,5 @@ fn run(check: Check, case: &Case, found: &mut Findings) -> Result<(), Lacking> {
         Check::CreditLoop => routing::credit_loops,
         Check::Multicast => multicast::check,
     };
-    run(case, found)
+    run(inputs, found)
 }

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::finding::{Draft, Findings, Lacking, subject};
+use super::finding::{Draft, Findings, Skipped, subject};
 use super::sets::{DisjointSets, group};
-use super::{Case, Severity};
+use super::{Inputs, Severity};
 use crate::model::{NodeId, Parts, PortId, PortSet};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::{Lid, PortNumber};
@@ -18,15 +18,15 @@ enum Fault {
     CutOff(Vec<NodeId>),
 }
 
-pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let tables = &case.snapshot.multicast;
-    if tables.is_empty() && !case.snapshot.parts.contains(Parts::MULTICAST) {
-        return Err(Lacking("the multicast groups and their tables could not be read"));
+pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let tables = &inputs.snapshot.multicast;
+    if tables.is_empty() && !inputs.snapshot.parts.contains(Parts::MULTICAST) {
+        return Err(Skipped("the multicast groups and their tables could not be read"));
     }
     let entries = tables
         .iter()
         .flat_map(|(&switch, table)| table.iter().map(move |(&lid, ports)| (lid, (switch, ports))));
-    let unread: BTreeSet<_> = case
+    let unread: BTreeSet<_> = inputs
         .topology()
         .switches()
         .map(|(id, _)| id)
@@ -34,13 +34,13 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
         .collect();
     let mut faults = Vec::new();
     for (lid, entries) in group(entries) {
-        let tree = Tree { case, unread: &unread, entries: entries.into_iter().collect() };
+        let tree = Tree { inputs, unread: &unread, entries: entries.into_iter().collect() };
         faults.extend(tree.faults().into_iter().map(|fault| (fault, lid)));
     }
     for (fault, groups) in group(faults) {
         found.add(match fault {
-            Fault::Loop(links) => looping(case, &links, &groups),
-            Fault::CutOff(switches) => cut_off(case, &switches, &groups),
+            Fault::Loop(links) => looping(inputs, &links, &groups),
+            Fault::CutOff(switches) => cut_off(inputs, &switches, &groups),
         });
     }
     if !tables.is_empty() && !unread.is_empty() {
@@ -52,7 +52,7 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
 
 /// One group's entries in every switch.
 struct Tree<'a> {
-    case: &'a Case<'a>,
+    inputs: &'a Inputs<'a>,
     unread: &'a BTreeSet<NodeId>,
     entries: BTreeMap<NodeId, &'a PortSet>,
 }
@@ -67,7 +67,7 @@ impl Tree<'_> {
     }
 
     fn faults(&self) -> Vec<Fault> {
-        let topology = self.case.topology();
+        let topology = self.inputs.topology();
         let links = self.ports().filter_map(|port| Some((port, topology.peer(port)?)));
         let (two_way, one_way): (Vec<_>, Vec<_>) =
             links.partition(|&(_, peer)| self.forwards(peer));
@@ -87,12 +87,12 @@ impl Tree<'_> {
     }
 
     fn cut_off(&self, mut sets: DisjointSets) -> Option<Vec<NodeId>> {
-        let topology = self.case.topology();
+        let topology = self.inputs.topology();
         // Whatever leads where nothing could be read may well be joined there.
         let unknown = topology.node_count();
         let mut members = Vec::new();
         for port in self.ports() {
-            let is_up = || self.case.info(port).is_some_and(|info| info.is_link_up());
+            let is_up = || self.inputs.info(port).is_some_and(|info| info.is_link_up());
             match topology.peer(port) {
                 _ if port.number == PortNumber::MANAGEMENT => members.push(port.node),
                 Some(peer) if !topology[peer.node].is_switch() => members.push(port.node),
@@ -134,32 +134,37 @@ fn name(groups: &[Lid]) -> String {
     numbered("multicast group", groups.iter().map(|lid| format!("{lid:#x}")))
 }
 
-fn advice(case: &Case, switch: NodeId) -> String {
-    let address = case.address(switch.port(PortNumber::MANAGEMENT));
+fn advice(inputs: &Inputs, switch: NodeId) -> String {
+    let address = inputs.address(switch.port(PortNumber::MANAGEMENT));
     format!(
         "Have the subnet manager route again: send opensm SIGHUP. \
          `ibdiag ibroute -M {address}` shows a switch's table."
     )
 }
 
-fn looping(case: &Case, links: &[PortId], groups: &[Lid]) -> Draft {
-    let ports = case.ends(links.iter().copied());
-    let switches = list(links.iter().map(|port| case.label(port.node)));
+fn looping(inputs: &Inputs, links: &[PortId], groups: &[Lid]) -> Draft {
+    let ports = inputs.ends(links.iter().copied());
+    let switches = list(links.iter().map(|port| inputs.label(port.node)));
     Draft {
         severity: Severity::Error,
         subject: format!("loop:{}", subject(&ports)),
         message: format!("Packets of {} loop through {switches}", name(groups)),
         ports,
-        evidence: links.iter().map(|&port| case.cable(port).to_string()).collect(),
-        advice: advice(case, links[0].node),
+        evidence: links.iter().map(|&port| inputs.cable(port).to_string()).collect(),
+        advice: advice(inputs, links[0].node),
     }
 }
 
-fn cut_off(case: &Case, switches: &[NodeId], groups: &[Lid]) -> Draft {
-    let ports: Vec<_> = switches.iter().map(|&switch| case.switch_place(switch)).collect();
+fn cut_off(inputs: &Inputs, switches: &[NodeId], groups: &[Lid]) -> Draft {
+    let ports: Vec<_> = switches.iter().map(|&switch| inputs.switch_place(switch)).collect();
     let line = |switch: &NodeId| {
-        let ports = case.snapshot.multicast[switch][&groups[0]].iter();
-        format!("{} forwards {:#x} to {}", case.label(*switch), groups[0], numbered("port", ports))
+        let ports = inputs.snapshot.multicast[switch][&groups[0]].iter();
+        format!(
+            "{} forwards {:#x} to {}",
+            inputs.label(*switch),
+            groups[0],
+            numbered("port", ports)
+        )
     };
     Draft {
         severity: Severity::Error,
@@ -171,6 +176,6 @@ fn cut_off(case: &Case, switches: &[NodeId], groups: &[Lid]) -> Draft {
         ),
         ports,
         evidence: excerpt(switches.iter().map(line)),
-        advice: advice(case, switches[0]),
+        advice: advice(inputs, switches[0]),
     }
 }

@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::finding::{Draft, Findings, Lacking, subject};
+use super::finding::{Draft, Findings, Skipped, subject};
 use super::sets::{DisjointSets, commonest, group};
-use super::{Case, LastSeen, Severity};
+use super::{Inputs, LastSeen, Severity};
 use crate::model::{Missing, NamedPort, NodeId, PortId};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::Lid;
 use crate::wire::smp::PhysicalState;
 
-pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    report_silent_links(case, found);
-    let gaps = &case.topology().gaps;
+pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    report_silent_links(inputs, found);
+    let gaps = &inputs.topology().gaps;
     let unanswered = gaps.iter().filter_map(|gap| {
         let attribute = match gap.missing {
             Missing::PortInfo => format!("PortInfo of port {}", gap.port.number),
@@ -25,24 +25,24 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
         Some((gap.port.node, (gap.port, attribute)))
     });
     for (node, unanswered) in group(unanswered) {
-        found.add(half_silent_node(case, node, &unanswered));
+        found.add(half_silent_node(inputs, node, &unanswered));
     }
     let too_far = gaps.iter().filter(|gap| gap.missing == Missing::BeyondReach);
-    let too_far = case.ends(too_far.map(|gap| gap.port));
+    let too_far = inputs.ends(too_far.map(|gap| gap.port));
     if !too_far.is_empty() {
         found.leave_out(format!("what lies beyond {} is over 63 hops away", list(&too_far)));
     }
     Ok(())
 }
 
-fn report_silent_links(case: &Case, found: &mut Findings) {
+fn report_silent_links(inputs: &Inputs, found: &mut Findings) {
     let (mut dead_cables, mut to_silent_nodes) = (BTreeSet::new(), Vec::new());
-    for link in silent_links(case) {
-        let Some(far) = link.answering_end(case) else {
+    for link in silent_links(inputs) {
+        let Some(far) = link.answering_end(inputs) else {
             to_silent_nodes.push(link);
             continue;
         };
-        match case.info(far).map(|info| info.physical_state()) {
+        match inputs.info(far).map(|info| info.physical_state()) {
             Some(PhysicalState::Disabled) => {}
             Some(PhysicalState::LinkUp) => {
                 dead_cables.insert([link.port.min(far), link.port.max(far)]);
@@ -51,10 +51,10 @@ fn report_silent_links(case: &Case, found: &mut Findings) {
             _ => to_silent_nodes.push(SilentLink { last_seen: None, ..link }),
         }
     }
-    dead_cables.into_iter().for_each(|ends| found.add(dead_cable(case, ends)));
-    let manager = silent_manager(case);
-    for links in by_silent_node(case, to_silent_nodes) {
-        found.add(silent_node(case, &links, manager));
+    dead_cables.into_iter().for_each(|ends| found.add(dead_cable(inputs, ends)));
+    let manager = silent_manager(inputs);
+    for links in by_silent_node(inputs, to_silent_nodes) {
+        found.add(silent_node(inputs, &links, manager));
     }
 }
 
@@ -68,16 +68,16 @@ struct SilentLink {
 
 impl SilentLink {
     /// Its far end, if that is on a switch which answers over other links.
-    fn answering_end(&self, case: &Case) -> Option<PortId> {
+    fn answering_end(&self, inputs: &Inputs) -> Option<PortId> {
         let LastSeen { place, .. } = self.last_seen.as_ref().filter(|seen| seen.is_switch)?;
-        let far = case.topology().by_guid(place.node_guid)?.port(place.port);
-        case.topology().peer(far).is_none().then_some(far)
+        let far = inputs.topology().by_guid(place.node_guid)?.port(place.port);
+        inputs.topology().peer(far).is_none().then_some(far)
     }
 }
 
 /// The master's LID, if no subnet manager is in sight and every route to it ends in silence.
-pub fn silent_manager(case: &Case) -> Option<Lid> {
-    let topology = case.topology();
+pub fn silent_manager(inputs: &Inputs) -> Option<Lid> {
+    let topology = inputs.topology();
     let silent: BTreeSet<_> = topology.silent_links().collect();
     if silent.is_empty() || topology.manager_ports().next().is_some() {
         return None;
@@ -85,46 +85,48 @@ pub fn silent_manager(case: &Case) -> Option<Lid> {
     let pointers = topology.end_ports().filter_map(|(_, port)| port.info?.sm_lid().assigned());
     let (lid, _) = commonest(pointers)?;
     let goes_on = |port| topology.peer(port).is_some_and(|peer| topology[peer.node].is_switch());
-    let tables = case.snapshot.unicast.iter();
+    let tables = inputs.snapshot.unicast.iter();
     let exits = tables.filter_map(|(switch, table)| Some(switch.port(table.port(lid)?)));
     let ends: BTreeSet<_> = exits.filter(|&port| !goes_on(port)).collect();
     (!ends.is_empty() && ends.is_subset(&silent)).then_some(lid)
 }
 
-fn silent_links(case: &Case) -> Vec<SilentLink> {
-    let mut ports: Vec<_> = case.topology().silent_links().collect();
+fn silent_links(inputs: &Inputs) -> Vec<SilentLink> {
+    let mut ports: Vec<_> = inputs.topology().silent_links().collect();
     ports.sort_unstable();
-    let owners = if ports.is_empty() { FxHashMap::default() } else { case.topology().lid_owners() };
+    let owners =
+        if ports.is_empty() { FxHashMap::default() } else { inputs.topology().lid_owners() };
     let link = |port: PortId| {
-        let entries = case.snapshot.unicast.get(&port.node).into_iter().flat_map(|t| t.entries());
+        let entries = inputs.snapshot.unicast.get(&port.node).into_iter().flat_map(|t| t.entries());
         let lost = entries.filter(|(lid, out)| {
             *out == port.number && lid.is_unicast() && !owners.contains_key(lid)
         });
-        let last_seen = case.last_seen.get(&port).cloned().or_else(|| in_baseline(case, port));
+        let last_seen = inputs.last_seen.get(&port).cloned().or_else(|| in_baseline(inputs, port));
         SilentLink { port, last_seen, lost_lids: lost.map(|(lid, _)| lid).collect() }
     };
     ports.into_iter().map(link).collect()
 }
 
-fn in_baseline(case: &Case, port: PortId) -> Option<LastSeen> {
-    let before = &case.baseline?.topology;
-    let peer = before.peer(before.by_guid(case.topology()[port.node].guid())?.port(port.number))?;
+fn in_baseline(inputs: &Inputs, port: PortId) -> Option<LastSeen> {
+    let before = &inputs.baseline?.topology;
+    let peer =
+        before.peer(before.by_guid(inputs.topology()[port.node].guid())?.port(port.number))?;
     Some(LastSeen {
-        place: NamedPort::new(before, case.names, peer),
+        place: NamedPort::new(before, inputs.names, peer),
         is_switch: before[peer.node].is_switch(),
     })
 }
 
 /// Groups the links by the node that they lead to, on the best evidence that there is for each.
-fn by_silent_node(case: &Case, links: Vec<SilentLink>) -> Vec<Vec<SilentLink>> {
+fn by_silent_node(inputs: &Inputs, links: Vec<SilentLink>) -> Vec<Vec<SilentLink>> {
     let mut sets = DisjointSets::new(links.len());
     join_by_clues(&links, &mut sets);
     let is_trunk = |link: &SilentLink| match &link.last_seen {
         Some(seen) => seen.is_switch,
-        None => !usually_leads_to_host(case, link.port),
+        None => !usually_leads_to_host(inputs, link.port),
     };
     let trunks: Vec<_> = (0..links.len()).filter(|&index| is_trunk(&links[index])).collect();
-    join_parallel(case, &links, &trunks, &mut sets);
+    join_parallel(inputs, &links, &trunks, &mut sets);
     join_clueless(&links, &trunks, &mut sets);
     let by_set = links.into_iter().enumerate().map(|(index, link)| (sets.find(index), link));
     group(by_set).into_values().collect()
@@ -148,10 +150,10 @@ fn join_by_clues(links: &[SilentLink], sets: &mut DisjointSets) {
 
 /// Parallel cables carry different LIDs. A switch is taken to have as many cables to a silent
 /// neighbour as it has to most of the others.
-fn join_parallel(case: &Case, links: &[SilentLink], trunks: &[usize], sets: &mut DisjointSets) {
+fn join_parallel(inputs: &Inputs, links: &[SilentLink], trunks: &[usize], sets: &mut DisjointSets) {
     let unknown = trunks.iter().copied().filter(|&index| links[index].last_seen.is_none());
     for (switch, indices) in group(unknown.map(|index| (links[index].port.node, index))) {
-        let bundles = group(case.topology().neighbour_switches(switch).map(|peer| (peer, ())));
+        let bundles = group(inputs.topology().neighbour_switches(switch).map(|peer| (peer, ())));
         let usual = commonest(bundles.values().map(Vec::len)).map_or(1, |(cables, _)| cables);
         for bundle in indices.chunks(usual) {
             bundle.iter().for_each(|&index| _ = sets.join(index, bundle[0]));
@@ -170,15 +172,15 @@ fn join_clueless(links: &[SilentLink], trunks: &[usize], sets: &mut DisjointSets
 }
 
 /// Whether the ports of this number on the switches of this tier mostly serve hosts.
-fn usually_leads_to_host(case: &Case, port: PortId) -> bool {
-    let (topology, tree) = (case.topology(), case.tree());
+fn usually_leads_to_host(inputs: &Inputs, port: PortId) -> bool {
+    let (topology, tree) = (inputs.topology(), inputs.tree());
     let alike = topology.switches().filter(|(id, _)| tree.tier(*id) == tree.tier(port.node));
     let peers = alike.filter_map(|(id, _)| topology.peer(id.port(port.number)));
     peers.map(|peer| if topology[peer.node].is_switch() { -1 } else { 1 }).sum::<i32>() > 0
 }
 
-fn silent_node(case: &Case, links: &[SilentLink], manager: Option<Lid>) -> Draft {
-    let near = case.ends(links.iter().map(|link| link.port));
+fn silent_node(inputs: &Inputs, links: &[SilentLink], manager: Option<Lid>) -> Draft {
+    let near = inputs.ends(links.iter().map(|link| link.port));
     let seen: Vec<_> = links.iter().filter_map(|link| link.last_seen.as_ref()).collect();
     let lost_lids: BTreeSet<_> = links.iter().flat_map(|link| &link.lost_lids).collect();
     let is_switch = seen.first().map_or(links.len() > 1 || lost_lids.len() > 1, |s| s.is_switch);
@@ -195,8 +197,8 @@ fn silent_node(case: &Case, links: &[SilentLink], manager: Option<Lid>) -> Draft
         message += &format!("; the master subnet manager, at LID {lid}, is lost with it");
     }
     let mut evidence = excerpt(links.iter().map(|link| match &link.last_seen {
-        Some(seen) => format!("{} last led to {}", case.place(link.port), seen.place),
-        None => format!("no answer beyond {}", case.place(link.port)),
+        Some(seen) => format!("{} last led to {}", inputs.place(link.port), seen.place),
+        None => format!("no answer beyond {}", inputs.place(link.port)),
     }));
     if !lost_lids.is_empty() {
         evidence.push(format!("still routed there: {}", numbered("LID", lost_lids)));
@@ -206,9 +208,9 @@ fn silent_node(case: &Case, links: &[SilentLink], manager: Option<Lid>) -> Draft
     } else {
         "See whether the machine has hung or is booting, and whether it has another M_Key"
     };
-    let reset = case.ibportstate(links[0].port, "reset");
+    let reset = inputs.ibportstate(links[0].port, "reset");
     let far = |link: &SilentLink| link.last_seen.as_ref().map(|seen| seen.place.clone());
-    let ends = links.iter().flat_map(|link| [case.place(link.port)].into_iter().chain(far(link)));
+    let ends = links.iter().flat_map(|link| [inputs.place(link.port)].into_iter().chain(far(link)));
     Draft {
         severity: Severity::Error,
         subject: subject(&near),
@@ -219,9 +221,9 @@ fn silent_node(case: &Case, links: &[SilentLink], manager: Option<Lid>) -> Draft
     }
 }
 
-fn dead_cable(case: &Case, ends: [PortId; 2]) -> Draft {
-    let ports = ends.map(|end| case.place(end));
-    let reset = case.ibportstate(ends[0], "reset");
+fn dead_cable(inputs: &Inputs, ends: [PortId; 2]) -> Draft {
+    let ports = ends.map(|end| inputs.place(end));
+    let reset = inputs.ibportstate(ends[0], "reset");
     Draft {
         severity: Severity::Error,
         subject: subject(&ports),
@@ -235,14 +237,14 @@ fn dead_cable(case: &Case, ends: [PortId; 2]) -> Draft {
     }
 }
 
-fn half_silent_node(case: &Case, node: NodeId, unanswered: &[(PortId, String)]) -> Draft {
+fn half_silent_node(inputs: &Inputs, node: NodeId, unanswered: &[(PortId, String)]) -> Draft {
     let ports: BTreeSet<_> = unanswered.iter().map(|(port, _)| *port).collect();
     let attributes = unanswered.iter().map(|(_, attribute)| attribute);
     Draft {
         severity: Severity::Warning,
-        subject: case.topology()[node].guid().to_string(),
-        message: format!("{} answers some requests and ignores others", case.label(node)),
-        ports: case.ends(ports),
+        subject: inputs.topology()[node].guid().to_string(),
+        message: format!("{} answers some requests and ignores others", inputs.label(node)),
+        ports: inputs.ends(ports),
         evidence: vec![format!("no answer for {}", list(attributes))],
         advice: "Check again. If it stays so, the node's management agent is overloaded or hung."
             .to_owned(),

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Draft, Findings, Lacking, subject};
+use super::finding::{Draft, Findings, Skipped, subject};
 use super::sets::{commonest, group};
 use super::tree::cables;
-use super::{Case, Check, Severity};
+use super::{Check, Inputs, Severity};
 use crate::model::{NamedPort, NodeId, PortId};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::PortNumber;
@@ -18,19 +18,19 @@ struct Switch {
 }
 
 impl Switch {
-    fn new(case: &Case, id: NodeId) -> Self {
+    fn new(inputs: &Inputs, id: NodeId) -> Self {
         // A link within a tier counts, since a spine with a host of its own passes for a leaf.
         let is_up = |peer: PortId| {
-            case.topology()[peer.node].is_switch() && !case.tree().is_above(id, peer.node)
+            inputs.topology()[peer.node].is_switch() && !inputs.tree().is_above(id, peer.node)
         };
-        let uplinks = cables(case.topology(), id).filter(|&(_, peer)| is_up(peer));
+        let uplinks = cables(inputs.topology(), id).filter(|&(_, peer)| is_up(peer));
         let (uplinks, above) = uplinks.map(|(port, peer)| (port.number, peer.node)).unzip();
         Self { id, uplinks, above }
     }
 
     /// Whether it is in a tree at all, rather than a ring, a mesh or the top of one.
-    fn has_tier_above(&self, case: &Case) -> bool {
-        self.above.iter().any(|&peer| case.tree().is_above(peer, self.id))
+    fn has_tier_above(&self, inputs: &Inputs) -> bool {
+        self.above.iter().any(|&peer| inputs.tree().is_above(peer, self.id))
     }
 }
 
@@ -53,40 +53,41 @@ enum Suspect {
     TierOf(BTreeSet<NodeId>),
 }
 
-pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let tree = case.tree();
-    let switches = case.topology().switches().filter(|(id, _)| tree.hosts_served(*id) > 0);
+pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let tree = inputs.tree();
+    let switches = inputs.topology().switches().filter(|(id, _)| tree.hosts_served(*id) > 0);
     let by_kind = switches.map(|(id, node)| {
         let model = (node.info.vendor_id(), node.info.device_id(), node.info.port_count());
-        ((model, tree.tier(id), tree.hosts_served(id)), Switch::new(case, id))
+        ((model, tree.tier(id), tree.hosts_served(id)), Switch::new(inputs, id))
     });
-    let by_kind = group(by_kind.filter(|(_, switch)| switch.has_tier_above(case)));
-    let shortfalls = by_kind.values().flat_map(|alike| compare(case, found, alike));
+    let by_kind = group(by_kind.filter(|(_, switch)| switch.has_tier_above(inputs)));
+    let shortfalls = by_kind.values().flat_map(|alike| compare(inputs, found, alike));
     for together in group(shortfalls.map(|short| (short.suspect.clone(), short))).values() {
-        found.add(draft(case, together));
+        found.add(draft(inputs, together));
     }
     Ok(())
 }
 
-fn compare(case: &Case, found: &Findings, alike: &[Switch]) -> Vec<Shortfall> {
+fn compare(inputs: &Inputs, found: &Findings, alike: &[Switch]) -> Vec<Shortfall> {
     let Some((usual, _)) = commonest(alike.iter().map(|switch| switch.uplinks.len())) else {
         return Vec::new();
     };
     let (whole, short): (Vec<_>, Vec<_>) = alike.iter().partition(|s| s.uplinks.len() >= usual);
-    let short = short.into_iter().filter(|s| s.uplinks.len() + excused(case, found, s.id) < usual);
+    let short =
+        short.into_iter().filter(|s| s.uplinks.len() + excused(inputs, found, s.id) < usual);
     let above_the_whole = whole.iter().flat_map(|switch| &switch.above).copied().collect();
     let is_usually_up = |number: &PortNumber| {
         whole.iter().filter(|switch| switch.uplinks.contains(number)).count() * 2 > whole.len()
     };
     let shortfall = |switch: &Switch| {
-        let ports = PortNumber::external(case.topology()[switch.id].info.port_count());
+        let ports = PortNumber::external(inputs.topology()[switch.id].info.port_count());
         let ports = ports.filter(is_usually_up).map(|number| switch.id.port(number));
         Shortfall {
             switch: switch.id,
             uplinks: switch.uplinks.len(),
             usual,
             whole: whole.len(),
-            empty_ports: ports.filter(|&port| case.topology().peer(port).is_none()).collect(),
+            empty_ports: ports.filter(|&port| inputs.topology().peer(port).is_none()).collect(),
             suspect: if switch.above.is_disjoint(&above_the_whole) {
                 Suspect::TierOf(switch.above.clone())
             } else {
@@ -98,53 +99,53 @@ fn compare(case: &Case, found: &Findings, alike: &[Switch]) -> Vec<Shortfall> {
 }
 
 /// How many of a switch's links may be uplinks that are unknown or already reported as lost.
-fn excused(case: &Case, found: &Findings, switch: NodeId) -> usize {
-    let topology = case.topology();
+fn excused(inputs: &Inputs, found: &Findings, switch: NodeId) -> usize {
+    let topology = inputs.topology();
     let is_excused = |port: PortId| {
         topology.peer(port).is_none()
-            && (case.info(port).is_none_or(|info| info.is_link_up())
-                || case.is_blamed(found, &[Check::Changed, Check::Cabling], port))
+            && (inputs.info(port).is_none_or(|info| info.is_link_up())
+                || inputs.is_blamed(found, &[Check::Changed, Check::Cabling], port))
     };
     let ports = PortNumber::external(topology[switch].info.port_count());
     ports.filter(|&number| is_excused(switch.port(number))).count()
 }
 
 impl Shortfall {
-    fn describe(&self, case: &Case) -> String {
-        let (switch, uplinks) = (case.label(self.switch), count(self.uplinks, "uplink"));
+    fn describe(&self, inputs: &Inputs) -> String {
+        let (switch, uplinks) = (inputs.label(self.switch), count(self.uplinks, "uplink"));
         format!("{switch} has {uplinks}, where others have {}", self.usual)
     }
 
-    fn evidence(&self, case: &Case) -> Vec<String> {
+    fn evidence(&self, inputs: &Inputs) -> Vec<String> {
         let compared = format!(
             "compared with {} of the same model and tier, serving {} each",
             count(self.whole, "switch"),
-            count(case.tree().hosts_served(self.switch), "host"),
+            count(inputs.tree().hosts_served(self.switch), "host"),
         );
         let numbers = numbered("port", self.empty_ports.iter().map(|port| port.number));
         let empty = format!("no link on {numbers}, where they have uplinks");
         [compared].into_iter().chain((!self.empty_ports.is_empty()).then_some(empty)).collect()
     }
 
-    fn places(&self, case: &Case) -> Vec<NamedPort> {
+    fn places(&self, inputs: &Inputs) -> Vec<NamedPort> {
         match self.empty_ports[..] {
-            [] => vec![case.switch_place(self.switch)],
-            _ => case.ends(self.empty_ports.iter().copied()),
+            [] => vec![inputs.switch_place(self.switch)],
+            _ => inputs.ends(self.empty_ports.iter().copied()),
         }
     }
 }
 
-fn draft(case: &Case, together: &[Shortfall]) -> Draft {
-    let switches: Vec<_> = together.iter().map(|short| case.switch_place(short.switch)).collect();
+fn draft(inputs: &Inputs, together: &[Shortfall]) -> Draft {
+    let switches: Vec<_> = together.iter().map(|short| inputs.switch_place(short.switch)).collect();
     let (message, evidence, suspect) = match together {
         [only] => (
-            only.describe(case),
-            only.evidence(case),
+            only.describe(inputs),
+            only.evidence(inputs),
             "Look for a cable that is loose, failed or was never plugged in",
         ),
         all => (
             format!("{} have fewer uplinks than their like", list(&switches)),
-            excerpt(all.iter().map(|short| short.describe(case))),
+            excerpt(all.iter().map(|short| short.describe(inputs))),
             "A switch above them is probably off",
         ),
     };
@@ -153,7 +154,7 @@ fn draft(case: &Case, together: &[Shortfall]) -> Draft {
         severity: Severity::Warning,
         subject: subject(&switches),
         message,
-        ports: together.iter().flat_map(|short| short.places(case)).collect(),
+        ports: together.iter().flat_map(|short| short.places(inputs)).collect(),
         evidence,
         advice: format!("{suspect}. `ibdiag iblinkinfo -S {guid}` lists the ports."),
     }

@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::finding::{Draft, Findings, Lacking, digest};
+use super::finding::{Draft, Findings, Skipped, digest};
 use super::sets::group;
-use super::{Case, Check, Severity};
+use super::{Check, Inputs, Severity};
 use crate::model::{NamedPort, Plan, PlannedCable, PortId, Socket};
 use crate::text::{count, excerpt, sanitize};
 use crate::wire::smp::NodeDescription;
@@ -38,9 +38,9 @@ impl Row<'_> {
     }
 
     /// What is plugged in at its ends instead.
-    fn actual(&self, case: &Case) -> Vec<String> {
-        let cabled = self.ports().filter(|&port| case.topology().peer(port).is_some());
-        cabled.map(|port| case.cable(port).to_string()).collect()
+    fn actual(&self, inputs: &Inputs) -> Vec<String> {
+        let cabled = self.ports().filter(|&port| inputs.topology().peer(port).is_some());
+        cabled.map(|port| inputs.cable(port).to_string()).collect()
     }
 
     /// Its devices that the fabric does not have, as the plan writes them.
@@ -50,39 +50,40 @@ impl Row<'_> {
     }
 }
 
-pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let plan = case.plan.ok_or(Lacking("it needs --plan FILE"))?;
-    let index = Index::new(case.topology(), case.names);
+pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let plan = inputs.plan.ok_or(Skipped("it needs --plan FILE"))?;
+    let index = Index::new(inputs.topology(), inputs.names);
     let (mut mentioned, rows) = compare(plan, &index);
     mentioned.extend(rows.iter().flat_map(Row::ports));
 
     const CAUSES: &[Check] = &[Check::Unresponsive, Check::DuplicateGuid, Check::Changed];
-    let silent = silent_names(case);
+    let silent = silent_names(inputs);
     let is_explained = |row: &Row| {
-        row.ports().any(|port| case.is_blamed(found, CAUSES, port))
+        row.ports().any(|port| inputs.is_blamed(found, CAUSES, port))
             || row.absent_devices().any(|name| silent.contains(&normal(name)))
     };
     let (by_device, mut rows) = by_absent_device(rows);
     rows.retain(|row| !is_explained(row));
     let devices = by_device.values().filter(|(_, rows)| !rows.iter().any(is_explained));
-    let mut drafts: Vec<_> = devices.map(|(name, rows)| absent_device(case, name, rows)).collect();
-    let partners = swaps(case, &rows);
+    let mut drafts: Vec<_> =
+        devices.map(|(name, rows)| absent_device(inputs, name, rows)).collect();
+    let partners = swaps(inputs, &rows);
     for (index, row) in rows.iter().enumerate() {
         match partners.get(&index) {
             Some(&other) if other < index => {}
-            Some(&other) => drafts.push(swapped(case, row, &rows[other])),
-            None => drafts.push(misplaced_or_missing(case, row)),
+            Some(&other) => drafts.push(swapped(inputs, row, &rows[other])),
+            None => drafts.push(misplaced_or_missing(inputs, row)),
         }
     }
-    drafts.extend(unplanned(case, &mentioned));
+    drafts.extend(unplanned(inputs, &mentioned));
     drafts.into_iter().for_each(|draft| found.add(draft));
     Ok(())
 }
 
 /// The names that a plan may have for the switches which do not answer. A plan of the hosts alone
 /// has no other port that leads to them.
-fn silent_names(case: &Case) -> BTreeSet<String> {
-    let switches = case.last_seen.values().filter(|seen| seen.is_switch);
+fn silent_names(inputs: &Inputs) -> BTreeSet<String> {
+    let switches = inputs.last_seen.values().filter(|seen| seen.is_switch);
     let names = switches.flat_map(|seen| {
         let name = seen.place.node();
         let short = NodeDescription::from(name.as_str()).short_name();
@@ -133,7 +134,7 @@ fn by_absent_device(rows: Vec<Row<'_>>) -> (ByDevice<'_>, Vec<Row<'_>>) {
 }
 
 /// For each row that has exchanged an end with another, that other.
-fn swaps(case: &Case, rows: &[Row]) -> BTreeMap<usize, usize> {
+fn swaps(inputs: &Inputs, rows: &[Row]) -> BTreeMap<usize, usize> {
     let planned_at: FxHashMap<_, _> = rows
         .iter()
         .enumerate()
@@ -147,7 +148,7 @@ fn swaps(case: &Case, rows: &[Row]) -> BTreeMap<usize, usize> {
     for (index, row) in rows.iter().enumerate() {
         let plugged_in =
             row.ends.iter().filter(|end| end.node_count() == 1).flat_map(|end| end.ports());
-        let others = plugged_in.filter_map(|port| planned_at.get(&case.topology().peer(port)?));
+        let others = plugged_in.filter_map(|port| planned_at.get(&inputs.topology().peer(port)?));
         let partner = others.copied().find(|&other| {
             other != index && !partners.contains_key(&other) && is_swap(row.ends, rows[other].ends)
         });
@@ -159,16 +160,16 @@ fn swaps(case: &Case, rows: &[Row]) -> BTreeMap<usize, usize> {
 }
 
 /// The rows' planned ports and what they are cabled to, each once.
-fn places<'a>(case: &Case, rows: impl IntoIterator<Item = &'a Row<'a>>) -> Vec<NamedPort> {
+fn places<'a>(inputs: &Inputs, rows: impl IntoIterator<Item = &'a Row<'a>>) -> Vec<NamedPort> {
     let planned: Vec<_> = rows.into_iter().flat_map(Row::ports).collect();
-    let peers = planned.iter().filter_map(|&port| case.topology().peer(port));
+    let peers = planned.iter().filter_map(|&port| inputs.topology().peer(port));
     let mut seen = BTreeSet::new();
     let ports = planned.iter().copied().chain(peers).filter(|&port| seen.insert(port));
-    ports.map(|port| case.place(port)).collect()
+    ports.map(|port| inputs.place(port)).collect()
 }
 
-fn absent_device(case: &Case, name: &str, rows: &[Row]) -> Draft {
-    let line = |row: &Row| match row.actual(case).first() {
+fn absent_device(inputs: &Inputs, name: &str, rows: &[Row]) -> Draft {
+    let line = |row: &Row| match row.actual(inputs).first() {
         Some(actual) => format!("planned {}; found {actual}", row.planned()),
         None => format!("planned {}", row.planned()),
     };
@@ -180,7 +181,7 @@ fn absent_device(case: &Case, name: &str, rows: &[Row]) -> Draft {
             sanitize(name),
             count(rows.len(), "cable")
         ),
-        ports: places(case, rows),
+        ports: places(inputs, rows),
         evidence: excerpt(rows.iter().map(line)),
         advice: "See whether it is on. If it goes by another name, give it the plan's with \
                  --node-name-map."
@@ -188,21 +189,21 @@ fn absent_device(case: &Case, name: &str, rows: &[Row]) -> Draft {
     }
 }
 
-fn swapped(case: &Case, a: &Row, b: &Row) -> Draft {
+fn swapped(inputs: &Inputs, a: &Row, b: &Row) -> Draft {
     let mut keys = [a.key.as_str(), b.key.as_str()];
     keys.sort_unstable();
     Draft {
         severity: Severity::Warning,
         subject: format!("swapped:{}", digest(&keys.join("\n"))),
         message: format!("Two cables are swapped: {} and {}", a.planned(), b.planned()),
-        ports: places(case, [a, b]),
-        evidence: a.actual(case).iter().map(|actual| format!("found {actual}")).collect(),
+        ports: places(inputs, [a, b]),
+        evidence: a.actual(inputs).iter().map(|actual| format!("found {actual}")).collect(),
         advice: "Exchange the two plugs at one end.".to_owned(),
     }
 }
 
-fn misplaced_or_missing(case: &Case, row: &Row) -> Draft {
-    let actual = row.actual(case);
+fn misplaced_or_missing(inputs: &Inputs, row: &Row) -> Draft {
+    let actual = row.actual(inputs);
     let (kind, advice) = if actual.is_empty() {
         ("missing", "See whether the cable is plugged in, and both devices are on.")
     } else {
@@ -219,14 +220,14 @@ fn misplaced_or_missing(case: &Case, row: &Row) -> Draft {
         severity: Severity::Warning,
         subject: format!("{kind}:{}", digest(&row.key)),
         message: format!("A cable is {kind}: planned {}{instead}", row.planned()),
-        ports: places(case, [row]),
+        ports: places(inputs, [row]),
         evidence: found.skip(1).chain(absent).collect(),
         advice: advice.to_owned(),
     }
 }
 
-fn unplanned(case: &Case, mentioned: &FxHashSet<PortId>) -> Option<Draft> {
-    let topology = case.topology();
+fn unplanned(inputs: &Inputs, mentioned: &FxHashSet<PortId>) -> Option<Draft> {
+    let topology = inputs.topology();
     let links = topology.links().filter(|&(a, b)| {
         !mentioned.contains(&a) && !mentioned.contains(&b) && !topology.is_internal((a, b))
     });
@@ -235,7 +236,7 @@ fn unplanned(case: &Case, mentioned: &FxHashSet<PortId>) -> Option<Draft> {
         severity: Severity::Info,
         subject: "unplanned".to_owned(),
         message: format!("The plan does not mention {}", count(ports.len(), "cable")),
-        ports: case.ends(ports),
+        ports: inputs.ends(ports),
         evidence: Vec::new(),
         advice: "Add them, if the plan is meant to be whole. --json lists them all.".to_owned(),
     })

@@ -7,9 +7,9 @@ use std::hash::{Hash, Hasher};
 use rustc_hash::FxHasher;
 
 use super::network::{Channel, Lead, Network, Step, SwitchIndex};
-use crate::health::finding::{Draft, Findings, Lacking};
+use crate::health::finding::{Draft, Findings, Skipped};
 use crate::health::sets::group;
-use crate::health::{Case, Severity};
+use crate::health::{Inputs, Severity};
 use crate::model::NamedPort;
 use crate::text::{count, excerpt};
 use crate::wire::PortNumber;
@@ -24,19 +24,19 @@ const MOST_APART: usize = 3;
 /// A channel to a higher tier, and the switch there.
 type Uplink = (Channel, SwitchIndex);
 
-pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let routing = super::routing(case)?;
+pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let routing = super::routing(inputs)?;
     let network = &routing.network;
     let positions = positions(network);
     let (mut by_table, mut by_routes) = (Vec::new(), Vec::new());
     for switch in 0..network.switches.len() {
-        let uplinks = uplinks(case, network, switch);
+        let uplinks = uplinks(inputs, network, switch);
         if uplinks.len() < 2 {
             continue;
         }
         // Uplinks are equal if they run at one rate, to switches that are as far from every host.
         let equals = group(uplinks.into_iter().map(|(channel, upper)| {
-            let rate = case.topology().rate(network.port(channel));
+            let rate = inputs.topology().rate(network.port(channel));
             ((rate.map(|rate| (rate.speed, rate.width)), positions[upper]), channel)
         }));
         let (lids, first) = (host_lids(network, switch), network.switches[switch].channels.start);
@@ -56,21 +56,21 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
         }
     }
     if by_table.len() > MOST_APART {
-        found.add(uneven_tables(case, network, &by_table));
+        found.add(uneven_tables(inputs, network, &by_table));
     } else {
-        by_table.iter().for_each(|table| found.add(uneven_table(case, network, table)));
+        by_table.iter().for_each(|table| found.add(uneven_table(inputs, network, table)));
     }
     if !by_routes.is_empty() {
-        found.add(uneven_routes(case, network, &by_routes));
+        found.add(uneven_routes(inputs, network, &by_routes));
     }
     Ok(())
 }
 
-fn uplinks(case: &Case, network: &Network, switch: SwitchIndex) -> Vec<Uplink> {
+fn uplinks(inputs: &Inputs, network: &Network, switch: SwitchIndex) -> Vec<Uplink> {
     let lower = &network.switches[switch];
     let uplinks = lower.channels.clone().filter_map(|channel| match network.lead(channel) {
         Lead::Switch(upper, _)
-            if case.tree().is_above(network.switches[upper].node, lower.node) =>
+            if inputs.tree().is_above(network.switches[upper].node, lower.node) =>
         {
             Some((channel, upper))
         }
@@ -142,10 +142,10 @@ impl Imbalance {
         Some(Self { channel, share, mean_of_others: mean_without(share), shares })
     }
 
-    fn describe(&self, case: &Case, network: &Network, noun: &str) -> String {
+    fn describe(&self, inputs: &Inputs, network: &Network, noun: &str) -> String {
         format!(
             "{} carries {}, against {} on average for {}",
-            case.place(network.port(self.channel)),
+            inputs.place(network.port(self.channel)),
             count(self.share, noun),
             self.mean_of_others,
             count(self.shares.len() - 1, "equal uplink"),
@@ -153,21 +153,21 @@ impl Imbalance {
     }
 }
 
-fn cables(case: &Case, network: &Network, imbalances: &[Imbalance]) -> Vec<NamedPort> {
-    case.ends(imbalances.iter().map(|imbalance| network.port(imbalance.channel)))
+fn cables(inputs: &Inputs, network: &Network, imbalances: &[Imbalance]) -> Vec<NamedPort> {
+    inputs.ends(imbalances.iter().map(|imbalance| network.port(imbalance.channel)))
 }
 
-fn uneven_table(case: &Case, network: &Network, table: &Imbalance) -> Draft {
+fn uneven_table(inputs: &Inputs, network: &Network, table: &Imbalance) -> Draft {
     let port = network.port(table.channel);
-    let address = case.address(port.node.port(PortNumber::MANAGEMENT));
+    let address = inputs.address(port.node.port(PortNumber::MANAGEMENT));
     let line = |&(share, channel): &(u64, Channel)| {
         format!("port {}: {}", network.port(channel).number, count(share, "host LID"))
     };
     Draft {
         severity: Severity::Warning,
-        subject: case.topology()[port.node].guid().to_string(),
-        message: table.describe(case, network, "host LID"),
-        ports: case.cable(port).ends,
+        subject: inputs.topology()[port.node].guid().to_string(),
+        message: table.describe(inputs, network, "host LID"),
+        ports: inputs.cable(port).ends,
         evidence: excerpt(table.shares.iter().map(line)),
         advice: format!(
             "Routes that were patched as links came and went stay uneven until the subnet \
@@ -176,20 +176,20 @@ fn uneven_table(case: &Case, network: &Network, table: &Imbalance) -> Draft {
     }
 }
 
-fn uneven_tables(case: &Case, network: &Network, tables: &[Imbalance]) -> Draft {
+fn uneven_tables(inputs: &Inputs, network: &Network, tables: &[Imbalance]) -> Draft {
     Draft {
         severity: Severity::Warning,
         subject: "tables".to_owned(),
         message: format!("{} switches share the hosts unevenly among equal uplinks", tables.len()),
-        ports: cables(case, network, tables),
-        evidence: excerpt(tables.iter().map(|table| table.describe(case, network, "host LID"))),
+        ports: cables(inputs, network, tables),
+        evidence: excerpt(tables.iter().map(|table| table.describe(inputs, network, "host LID"))),
         advice: "Have the subnet manager route afresh, as it does when it starts. If it stays \
                  so, choose an engine that balances, such as `opensm -R ftree`."
             .to_owned(),
     }
 }
 
-fn uneven_routes(case: &Case, network: &Network, switches: &[Imbalance]) -> Draft {
+fn uneven_routes(inputs: &Inputs, network: &Network, switches: &[Imbalance]) -> Draft {
     let worst = switches.iter().min_by_key(|routes| Reverse(routes.share));
     Draft {
         severity: Severity::Info,
@@ -198,8 +198,8 @@ fn uneven_routes(case: &Case, network: &Network, switches: &[Imbalance]) -> Draf
             "Routes between hosts favour some uplinks of {}",
             count(switches.len(), "switch")
         ),
-        ports: cables(case, network, switches),
-        evidence: Vec::from_iter(worst.map(|routes| routes.describe(case, network, "route"))),
+        ports: cables(inputs, network, switches),
+        evidence: Vec::from_iter(worst.map(|routes| routes.describe(inputs, network, "route"))),
         advice: "Min-hop routing does this in trees of three tiers. An engine for fat trees, such \
                  as `opensm -R ftree`, spreads them better."
             .to_owned(),

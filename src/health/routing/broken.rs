@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use super::network::{Lead, Network, Step, SwitchIndex};
 use super::trace::{BadEntry, Fault, Flaw, Unrouted};
-use crate::health::finding::{Draft, Findings, Lacking, subject};
-use crate::health::{Case, Check, Severity};
+use crate::health::finding::{Draft, Findings, Skipped, subject};
+use crate::health::{Check, Inputs, Severity};
 use crate::model::PortId;
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::{Lid, PortNumber};
 
-pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let routing = super::routing(case)?;
-    let (wording, trace) = (Wording { case, network: &routing.network }, &routing.trace);
+pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let routing = super::routing(inputs)?;
+    let (wording, trace) = (Wording { inputs, network: &routing.network }, &routing.trace);
     let mut dead_ends = Vec::new();
     for (&(flaw, switch), fault) in &trace.faults {
         match flaw {
@@ -42,7 +42,7 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
 }
 
 struct Wording<'a> {
-    case: &'a Case<'a>,
+    inputs: &'a Inputs<'a>,
     network: &'a Network,
 }
 
@@ -52,7 +52,7 @@ impl Wording<'_> {
     }
 
     fn label(&self, switch: SwitchIndex) -> String {
-        self.case.label(self.network.switches[switch].node)
+        self.inputs.label(self.network.switches[switch].node)
     }
 
     /// The ports that a switch's bad entries name.
@@ -63,13 +63,13 @@ impl Wording<'_> {
     fn is_explained(&self, found: &Findings, switch: SwitchIndex, fault: &Fault) -> bool {
         let causes = [Check::Sm, Check::NoLid, Check::LinkState];
         self.exits(switch, fault).into_iter().all(|port| {
-            let mut ends = [port].into_iter().chain(self.case.topology().peer(port));
-            ends.any(|end| self.case.is_blamed(found, &causes, end))
+            let mut ends = [port].into_iter().chain(self.inputs.topology().peer(port));
+            ends.any(|end| self.inputs.is_blamed(found, &causes, end))
         })
     }
 
     fn destination(&self, entry: &BadEntry) -> String {
-        format!("LID {} ({})", entry.lid, self.case.label(entry.destination.node))
+        format!("LID {} ({})", entry.lid, self.inputs.label(entry.destination.node))
     }
 
     /// The first LID, and how many more there are.
@@ -83,8 +83,8 @@ impl Wording<'_> {
 
     fn entry(&self, switch: SwitchIndex, entry: &BadEntry) -> String {
         let exit = entry.port.map(|number| self.port(switch, number));
-        let fate = match exit.map(|port| (port.number, self.case.topology().peer(port))) {
-            Some((number, Some(peer))) => format!("port {number}, to {}", self.case.place(peer)),
+        let fate = match exit.map(|port| (port.number, self.inputs.topology().peer(port))) {
+            Some((number, Some(peer))) => format!("port {number}, to {}", self.inputs.place(peer)),
             Some((number, None)) => format!("port {number}"),
             None => "no port".to_owned(),
         };
@@ -102,16 +102,16 @@ impl Wording<'_> {
     }
 
     fn bad_table(&self, switch: SwitchIndex, fault: &Fault, kind: &str, verb: &str) -> Draft {
-        let own = self.case.switch_place(self.network.switches[switch].node);
+        let own = self.inputs.switch_place(self.network.switches[switch].node);
         let cabled = self.exits(switch, fault).into_iter();
-        let cabled = cabled.filter(|&port| self.case.topology().peer(port).is_some());
-        let destinations = fault.examples.iter().map(|entry| self.case.place(entry.destination));
+        let cabled = cabled.filter(|&port| self.inputs.topology().peer(port).is_some());
+        let destinations = fault.examples.iter().map(|entry| self.inputs.place(entry.destination));
         let routes = count(fault.routes, "route");
         Draft {
             severity: Severity::Error,
             subject: format!("{kind}:{}", own.node_guid),
             message: format!("{own} {verb} {}, which breaks {routes}", self.destinations(fault)),
-            ports: [own].into_iter().chain(self.case.ends(cabled)).chain(destinations).collect(),
+            ports: [own].into_iter().chain(self.inputs.ends(cabled)).chain(destinations).collect(),
             evidence: excerpt(fault.examples.iter().map(|entry| self.entry(switch, entry))),
             advice: self.advice(&fault.examples[0]),
         }
@@ -136,8 +136,8 @@ impl Wording<'_> {
         let line = |&(switch, exit): &(SwitchIndex, PortId)| {
             self.entry(switch, &BadEntry { port: Some(exit.number), ..*first })
         };
-        let mut ports: Vec<_> = exits.iter().map(|&(_, exit)| self.case.place(exit)).collect();
-        ports.push(self.case.place(first.destination));
+        let mut ports: Vec<_> = exits.iter().map(|&(_, exit)| self.inputs.place(exit)).collect();
+        ports.push(self.inputs.place(first.destination));
         Draft {
             severity: Severity::Error,
             subject: format!("loop:{}", ports[0].node_guid),
@@ -157,7 +157,7 @@ impl Wording<'_> {
     fn dead_ends(&self, faults: &[(SwitchIndex, &Fault)]) -> Draft {
         let exits = faults.iter().flat_map(|&(switch, fault)| self.exits(switch, fault));
         let exits: Vec<_> = exits.collect();
-        let places: Vec<_> = exits.iter().map(|&port| self.case.place(port)).collect();
+        let places: Vec<_> = exits.iter().map(|&port| self.inputs.place(port)).collect();
         let routes = count(faults.iter().map(|(_, fault)| fault.routes).sum::<u64>(), "route");
         let lines = faults.iter().flat_map(|&(switch, fault)| {
             let shown = if faults.len() == 1 { fault.examples.len() } else { 1 };
@@ -170,7 +170,7 @@ impl Wording<'_> {
                 "Forwarding tables send {routes} out of {}, with no active link there",
                 list(&places)
             ),
-            ports: self.case.ends(exits),
+            ports: self.inputs.ends(exits),
             evidence: excerpt(lines),
             advice: self.advice(&faults[0].1.examples[0]),
         }
@@ -178,10 +178,10 @@ impl Wording<'_> {
 
     fn unrouted(&self, Unrouted { destinations, switches, routes }: &Unrouted) -> Draft {
         let mut hosts: Vec<_> =
-            destinations.iter().map(|&(_, port)| self.case.place(port)).collect();
+            destinations.iter().map(|&(_, port)| self.inputs.place(port)).collect();
         hosts.dedup();
         let switches = switches.iter().map(|&index| self.network.switches[index].node);
-        let switches: Vec<_> = switches.map(|node| self.case.switch_place(node)).collect();
+        let switches: Vec<_> = switches.map(|node| self.inputs.switch_place(node)).collect();
         let lids = numbered("LID", destinations.iter().map(|(lid, _)| lid));
         Draft {
             severity: Severity::Error,

@@ -10,9 +10,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Routing;
 use super::digraph::Cycles;
 use super::network::{Channel, Host, Lead, Step, SwitchIndex};
-use crate::health::finding::{Draft, Findings, Lacking, subject};
+use crate::health::finding::{Draft, Findings, Skipped, subject};
 use crate::health::sets::group;
-use crate::health::{Case, Severity};
+use crate::health::{Inputs, Severity};
 use crate::model::PortId;
 use crate::text::{count, list};
 use crate::wire::smp::SlToVlTable;
@@ -32,14 +32,14 @@ pub struct Turn {
 
 /// What decides the lanes of the routes under suspicion, as far as it could be had.
 #[derive(Default)]
-pub struct Lanes {
+pub struct VirtualLanes {
     /// By source and destination, a bit for each service level. A destination that is absent has
     /// no path from that source, as between partitions.
     levels: FxHashMap<Lid, FxHashMap<Lid, u16>>,
     pub maps: FxHashMap<Turn, SlToVlTable>,
 }
 
-impl Lanes {
+impl VirtualLanes {
     /// Records all the paths from one source.
     pub fn set_paths(&mut self, source: Lid, paths: impl IntoIterator<Item = (Lid, Sl)>) {
         let levels = self.levels.entry(source).or_default();
@@ -74,7 +74,7 @@ impl Routing {
     }
 
     /// The maps that are to be fetched, once `lanes` has the paths.
-    pub fn suspect_turns(&self, lanes: &Lanes) -> BTreeSet<Turn> {
+    pub fn suspect_turns(&self, lanes: &VirtualLanes) -> BTreeSet<Turn> {
         let mut hops = FxHashSet::default();
         self.for_each_dependency(lanes, |_, pair| hops.extend(pair));
         hops.into_iter().map(|hop| self.turn(hop)).collect()
@@ -128,7 +128,7 @@ impl Routing {
     }
 
     /// Visits each suspect pair of hops of the paths in `lanes`, with their service levels.
-    fn for_each_dependency(&self, lanes: &Lanes, mut visit: impl FnMut(u16, [Hop; 2])) {
+    fn for_each_dependency(&self, lanes: &VirtualLanes, mut visit: impl FnMut(u16, [Hop; 2])) {
         let mut hops = Vec::new();
         for source in &self.network.hosts {
             let Some(paths) = lanes.levels.get(&source.lid) else { continue };
@@ -142,7 +142,7 @@ impl Routing {
 
     /// The dependencies between lanes, each numbered after its channel, and whether every map
     /// that they need is known.
-    fn lane_dependencies(&self, lanes: &Lanes) -> (Vec<(usize, usize)>, bool) {
+    fn lane_dependencies(&self, lanes: &VirtualLanes) -> (Vec<(usize, usize)>, bool) {
         let mut levels_of = FxHashMap::<[Hop; 2], u16>::default();
         self.for_each_dependency(lanes, |levels, pair| {
             *levels_of.entry(pair).or_default() |= levels
@@ -166,23 +166,23 @@ impl Routing {
     }
 }
 
-pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
-    let routing = super::routing(case)?;
+pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let routing = super::routing(inputs)?;
     routing.admit_gaps(found);
     let Some(suspicion) = &routing.cycles else { return Ok(()) };
-    let (dependencies, has_maps) = routing.lane_dependencies(&case.lanes);
+    let (dependencies, has_maps) = routing.lane_dependencies(&inputs.virtual_lanes);
     let (asked, unasked) = routing.suspects();
-    let has_paths = asked.iter().all(|host| case.lanes.levels.contains_key(&host.lid));
+    let has_paths = asked.iter().all(|host| inputs.virtual_lanes.levels.contains_key(&host.lid));
     let port = |channel| routing.network.port(channel);
     match Cycles::find(routing.network.channel_count() * MANAGEMENT_LANE, &dependencies) {
         Some(Cycles { example, .. }) => {
             let hop = |at: &usize| (port(at / MANAGEMENT_LANE), Some(at % MANAGEMENT_LANE));
-            found.add(draft(case, &example.iter().map(hop).collect::<Vec<_>>(), None));
+            found.add(draft(inputs, &example.iter().map(hop).collect::<Vec<_>>(), None));
         }
         None if !has_paths || !has_maps => {
             let lacking = if has_paths { "SL-to-VL maps" } else { "paths' service levels" };
             let hops: Vec<_> = suspicion.example.iter().map(|&at| (port(at), None)).collect();
-            found.add(draft(case, &hops, Some(lacking)));
+            found.add(draft(inputs, &hops, Some(lacking)));
         }
         None if unasked > 0 => found.leave_out(format!(
             "virtual lanes keep the paths of {} free of loops; to spare the SA, those of {unasked} \
@@ -195,11 +195,11 @@ pub fn check(case: &Case, found: &mut Findings) -> Result<(), Lacking> {
 }
 
 /// `hops` are the ports around the loop, each with its lane if that is known.
-fn draft(case: &Case, hops: &[(PortId, Option<usize>)], lacking: Option<&str>) -> Draft {
-    let ports = case.ends(hops.iter().map(|(port, _)| *port));
-    let switches = list(hops.iter().map(|(port, _)| case.label(port.node)));
+fn draft(inputs: &Inputs, hops: &[(PortId, Option<usize>)], lacking: Option<&str>) -> Draft {
+    let ports = inputs.ends(hops.iter().map(|(port, _)| *port));
+    let switches = list(hops.iter().map(|(port, _)| inputs.label(port.node)));
     let line = |&(port, lane): &(PortId, Option<usize>)| {
-        let ends: Vec<_> = case.cable(port).ends.iter().map(ToString::to_string).collect();
+        let ends: Vec<_> = inputs.cable(port).ends.iter().map(ToString::to_string).collect();
         let lane = lane.map(|lane| format!(" on VL{lane}")).unwrap_or_default();
         format!("{}{lane}", ends.join(" -> "))
     };

@@ -10,10 +10,10 @@ mod trace;
 pub(super) use balance::check as balance;
 pub(super) use broken::check as broken_routes;
 pub(super) use credit_loop::check as credit_loops;
-pub use credit_loop::{Lanes, Turn};
+pub use credit_loop::{Turn, VirtualLanes};
 
-use super::Case;
-use super::finding::{Findings, Lacking};
+use super::Inputs;
+use super::finding::{Findings, Skipped};
 use crate::model::Snapshot;
 use crate::text::count;
 use digraph::Cycles;
@@ -49,13 +49,13 @@ impl Routing {
     }
 }
 
-fn routing<'a>(case: &'a Case) -> Result<&'a Routing, Lacking> {
-    if case.snapshot.unicast.values().all(|table| table.block_count() == 0) {
-        return Err(Lacking("no forwarding table could be read"));
+fn routing<'a>(inputs: &'a Inputs) -> Result<&'a Routing, Skipped> {
+    if inputs.snapshot.unicast.values().all(|table| table.block_count() == 0) {
+        return Err(Skipped("no forwarding table could be read"));
     }
-    let routing = case.routing();
+    let routing = inputs.routing();
     if routing.network.hosts.is_empty() {
-        return Err(Lacking("no host has an active link to a switch"));
+        return Err(Skipped("no host has an active link to a switch"));
     }
     Ok(routing)
 }

@@ -10,10 +10,10 @@ use crate::model::{NamedPort, Topology};
 const MOST_INFO_MARKS: usize = 16;
 
 pub fn page<'a>(report: &'a Report) -> Page<'a> {
-    let (topology, findings) = (report.case.topology(), &report.diagnosis.findings);
+    let (topology, findings) = (report.inputs.topology(), &report.diagnosis.findings);
     let mut marks = Marks::default();
     findings.iter().for_each(|finding| mark(&mut marks, topology, finding));
-    let taken = report.case.snapshot.taken;
+    let taken = report.inputs.snapshot.taken;
     let taken = taken.map(|time| time.strftime("Swept on %Y-%m-%d at %H:%M:%S UTC.").to_string());
     let outcome = format!("{} ({}).", report.headline(), report.extent());
     Page {
@@ -22,7 +22,7 @@ pub fn page<'a>(report: &'a Report) -> Page<'a> {
         entries: findings.iter().map(entry).collect(),
         omissions: report.omissions(),
         topology,
-        names: report.case.names,
+        names: report.inputs.names,
         marks,
     }
 }

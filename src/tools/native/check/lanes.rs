@@ -5,7 +5,7 @@ use futures_util::{StreamExt, stream};
 
 use crate::collect::ask_each;
 use crate::fabric::{Cause, Fabric};
-use crate::health::{Lanes, Routing, Turn};
+use crate::health::{Routing, Turn, VirtualLanes};
 use crate::model::Topology;
 use crate::wire::sa::{PathRecord, Query, Refusal};
 use crate::wire::smp::SlToVlTable;
@@ -15,8 +15,8 @@ use crate::wire::{Lid, Method};
 const SOURCES_AT_ONCE: usize = 2;
 const PATHS_IN_ONE_MAD: usize = 3;
 
-pub async fn fetch(fabric: &Fabric, topology: &Topology, routing: &Routing) -> Lanes {
-    let mut lanes = Lanes::default();
+pub async fn fetch(fabric: &Fabric, topology: &Topology, routing: &Routing) -> VirtualLanes {
+    let mut lanes = VirtualLanes::default();
     let mut answers = stream::iter(routing.suspect_sources())
         .map(|source| async move { (source, paths_from(fabric, routing, source).await) })
         .buffer_unordered(SOURCES_AT_ONCE);

@@ -15,7 +15,7 @@ use self::report::{Report, Verdict};
 use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Style, Tool};
 use crate::error::ErrorKind;
 use crate::formats::write_atomically;
-use crate::health::{self, Case, Check};
+use crate::health::{self, Check, Inputs};
 use crate::model::Topology;
 
 pub static TOOL: Tool = Tool {
@@ -65,18 +65,19 @@ fn run(ctx: &Context) -> Outcome {
         ))?
     };
 
-    let mut case = Case::new(&evidence.snapshot, ctx.args.names());
-    case.expected_rate = request.expected_rate;
-    case.baseline = request.baseline.as_ref();
-    case.plan = request.plan.as_ref();
-    case.thresholds = request.thresholds.entries().collect();
-    case.movements = evidence.movements;
-    case.last_seen = evidence.last_seen;
+    let mut inputs = Inputs::new(&evidence.snapshot, ctx.args.names());
+    inputs.expected_rate = request.expected_rate;
+    inputs.baseline = request.baseline.as_ref();
+    inputs.plan = request.plan.as_ref();
+    inputs.thresholds = request.thresholds.entries().collect();
+    inputs.movements = evidence.movements;
+    inputs.last_seen = evidence.last_seen;
     if request.wants(Check::CreditLoop) {
-        case.lanes = fabric.block_on(lanes::fetch(&fabric, case.topology(), case.routing()));
+        inputs.virtual_lanes =
+            fabric.block_on(lanes::fetch(&fabric, inputs.topology(), inputs.routing()));
     }
 
-    let report = Report::new(&case, &request, health::diagnose(&case, &request.checks));
+    let report = Report::new(&inputs, &request, health::diagnose(&inputs, &request.checks));
     // The page comes first, so that "Healthy" never goes with the status of a failure.
     if let Some(path) = &request.html {
         write_atomically(path, |out| html::page(&report).write(out))?;

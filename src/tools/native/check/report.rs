@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::options::Request;
 use crate::cli::{Status, Text};
-use crate::health::{Case, Check, Diagnosis, Finding, Omission, Severity};
+use crate::health::{Check, Diagnosis, Finding, Inputs, Omission, Severity};
 use crate::text::{count, sanitize};
 
 /// More findings of one check would hide those of the next. JSON and the page have them all.
@@ -33,7 +33,7 @@ impl Verdict {
 }
 
 pub struct Report<'a> {
-    pub case: &'a Case<'a>,
+    pub inputs: &'a Inputs<'a>,
     pub diagnosis: Diagnosis,
     pub verdict: Verdict,
     /// Those that were not skipped.
@@ -42,7 +42,7 @@ pub struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(case: &'a Case<'a>, request: &Request, mut diagnosis: Diagnosis) -> Self {
+    pub fn new(inputs: &'a Inputs<'a>, request: &Request, mut diagnosis: Diagnosis) -> Self {
         let found = diagnosis.findings.len();
         diagnosis.findings.retain(|finding| !request.ignored.contains(&finding.id));
         let mut checks = request.checks.clone();
@@ -53,12 +53,12 @@ impl<'a> Report<'a> {
             Some(Severity::Warning) => Verdict::Warnings,
             Some(Severity::Info) | None => Verdict::Healthy,
         };
-        Self { case, verdict, checks, ignored: found - diagnosis.findings.len(), diagnosis }
+        Self { inputs, verdict, checks, ignored: found - diagnosis.findings.len(), diagnosis }
     }
 
     /// The numbers of switches, host adapters and links.
     fn size(&self) -> [usize; 3] {
-        let topology = self.case.topology();
+        let topology = self.inputs.topology();
         let hosts = topology.nodes().filter(|(_, node)| node.is_host());
         [topology.switches().count(), hosts.count(), topology.links().count()]
     }
@@ -66,7 +66,7 @@ impl<'a> Report<'a> {
     fn routes(&self) -> Option<u64> {
         let traced =
             self.checks.iter().any(|check| matches!(check, Check::Route | Check::CreditLoop));
-        traced.then(|| self.case.routing().routes_traced())
+        traced.then(|| self.inputs.routing().routes_traced())
     }
 
     /// The first line, which is all that a monitoring system shows.
@@ -131,8 +131,8 @@ impl<'a> Report<'a> {
     pub fn write(&self, out: &mut Text, colour: bool) -> io::Result<()> {
         writeln!(out, "{} ({})", paint(colour, BOLD, self.headline()), self.extent())?;
         let mut namesakes = FxHashMap::<_, usize>::default();
-        for (_, node) in self.case.topology().nodes() {
-            *namesakes.entry(self.case.names.label(node)).or_default() += 1;
+        for (_, node) in self.inputs.topology().nodes() {
+            *namesakes.entry(self.inputs.names.label(node)).or_default() += 1;
         }
         let findings = &self.diagnosis.findings;
         for alike in findings.chunk_by(|a, b| (a.severity, a.check) == (b.severity, b.check)) {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::exposition::{Labels, family, single};
 use crate::collect::sampler::{Collection, Member, Unread};
-use crate::health::{self, Case, Check};
+use crate::health::{self, Check, Inputs};
 use crate::model::{Counter, NameMap, PortId, PortReading, Snapshot, Topology};
 use crate::wire::smp::{NodeType, PortInfo};
 use crate::wire::{Guid, Rate};
@@ -56,7 +56,7 @@ fn write_fabric(out: &mut dyn Write, collection: &Collection, names: &NameMap) -
 /// Both ends of each link that `ibdiag check` would call degraded.
 fn degraded_ports(topology: &Topology, names: &NameMap) -> FxHashSet<PortId> {
     let snapshot = Snapshot::from(topology.clone());
-    let diagnosis = health::diagnose(&Case::new(&snapshot, names), &[Check::LinkDegraded]);
+    let diagnosis = health::diagnose(&Inputs::new(&snapshot, names), &[Check::LinkDegraded]);
     let ends = diagnosis.findings.iter().flat_map(|finding| &finding.ports);
     ends.filter_map(|end| Some(topology.by_guid(end.node_guid)?.port(end.port))).collect()
 }

@@ -3,9 +3,9 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use super::finding::{Findings, Lacking};
+use super::finding::{Findings, Skipped};
 use super::tree::Tree;
-use super::{Check, Lanes, Routing};
+use super::{Check, Routing, VirtualLanes};
 use crate::model::{
     Counter, Facts, Movement, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, Snapshot,
     Topology,
@@ -20,7 +20,7 @@ pub struct LastSeen {
     pub is_switch: bool,
 }
 
-pub struct Case<'a> {
+pub struct Inputs<'a> {
     pub snapshot: &'a Snapshot,
     pub names: &'a NameMap,
     /// The least that every link should run at.
@@ -33,12 +33,12 @@ pub struct Case<'a> {
     pub movements: BTreeMap<PortId, Movement>,
     /// By the port whose peer does not answer, as the subnet manager remembers it.
     pub last_seen: BTreeMap<PortId, LastSeen>,
-    pub lanes: Lanes,
+    pub virtual_lanes: VirtualLanes,
     routing: OnceCell<Routing>,
     tree: OnceCell<Tree>,
 }
 
-impl<'a> Case<'a> {
+impl<'a> Inputs<'a> {
     pub fn new(snapshot: &'a Snapshot, names: &'a NameMap) -> Self {
         Self {
             snapshot,
@@ -49,7 +49,7 @@ impl<'a> Case<'a> {
             thresholds: BTreeMap::new(),
             movements: BTreeMap::new(),
             last_seen: BTreeMap::new(),
-            lanes: Lanes::default(),
+            virtual_lanes: VirtualLanes::default(),
             routing: OnceCell::new(),
             tree: OnceCell::new(),
         }
@@ -68,8 +68,8 @@ impl<'a> Case<'a> {
         self.tree.get_or_init(|| Tree::of(self.topology()))
     }
 
-    pub(super) fn require(&self, facts: Facts, reason: &'static str) -> Result<(), Lacking> {
-        if self.snapshot.facts.contains(facts) { Ok(()) } else { Err(Lacking(reason)) }
+    pub(super) fn require(&self, facts: Facts, reason: &'static str) -> Result<(), Skipped> {
+        if self.snapshot.facts.contains(facts) { Ok(()) } else { Err(Skipped(reason)) }
     }
 
     pub(super) fn info(&self, port: PortId) -> Option<&'a PortInfo> {
