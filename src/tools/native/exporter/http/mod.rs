@@ -1,26 +1,44 @@
 //! An HTTP server for one page. One thread serves every client, and waits for none of them.
+//!
+//! hyper speaks the protocol. This file limits the clients' number and time, and `answer` says what
+//! each request gets.
 
 mod answer;
-mod connection;
+#[cfg(test)]
+mod tests;
 
+use std::cell::Cell;
+use std::convert::Infallible;
+use std::future::ready;
 use std::io::{self, ErrorKind};
-use std::net::TcpListener;
-use std::os::fd::AsFd;
+use std::rc::Rc;
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use nix::errno::Errno;
-use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
-use nix::sys::socket::{Backlog, listen};
+use futures_util::StreamExt;
+use http_body_util::StreamBody;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use nix::sys::socket::{Backlog, listen, setsockopt, sockopt};
+use tokio::io::AsyncWriteExt;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::runtime::LocalRuntime;
+use tokio::task::{JoinHandle, spawn_local};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use self::connection::Connection;
 use super::page::Page;
 
+const MAX_REQUEST_BYTES: usize = 8192;
+const MAX_HEADERS: usize = 64;
 /// Well below the usual limit of 1,024 descriptors.
 const MAX_CONNECTIONS: usize = 512;
-/// Few enough that a crowd cannot push a client out before its request has been read.
-const ACCEPTS_PER_TURN: usize = 32;
+const REQUEST_TIME: Duration = Duration::from_secs(5);
+const ANSWER_TIME: Duration = Duration::from_secs(30);
+const CLOSING_TIME: Duration = Duration::from_secs(1);
 const PAUSE_WITHOUT_DESCRIPTORS: Duration = Duration::from_millis(50);
+/// Left to itself, the kernel would take megabytes for each client that does not read.
+const SEND_BUFFER_BYTES: usize = 128 * 1024;
 
 /// The newest page, shared by the collector and the server.
 #[derive(Clone, Default)]
@@ -37,154 +55,110 @@ impl Published {
 }
 
 pub struct Server {
-    listener: TcpListener,
+    listener: std::net::TcpListener,
     published: Published,
-    connections: Vec<Connection>,
+    max_connections: usize,
 }
 
 impl Server {
-    pub fn new(listener: TcpListener, published: Published) -> io::Result<Self> {
+    pub fn new(listener: std::net::TcpListener, published: Published) -> io::Result<Self> {
         listener.set_nonblocking(true)?;
         // A connection that finds the backlog full waits a second to try again.
         listen(&listener, Backlog::MAXCONN)?;
-        Ok(Self { listener, published, connections: Vec::new() })
+        Ok(Self { listener, published, max_connections: MAX_CONNECTIONS })
     }
 
-    /// Serves until the system can no longer wait for sockets, and says why.
-    pub fn run(mut self) -> io::Error {
+    /// Serves on this thread for ever, or says why it cannot.
+    pub fn run(self) -> io::Error {
+        let Err(error) = LocalRuntime::new().and_then(|runtime| runtime.block_on(self.accept()));
+        error
+    }
+
+    async fn accept(self) -> io::Result<Infallible> {
+        let listener = TcpListener::from_std(self.listener)?;
+        let mut clients: Vec<Client> = Vec::new();
         loop {
-            match self.wait() {
-                Ok(ready) => self.turn(&ready, Instant::now()),
-                Err(Errno::EINTR) => {}
-                Err(error) => return error.into(),
-            }
-        }
-    }
-
-    /// Waits for a socket or a deadline, and tells of each connection whether it is ready.
-    fn wait(&self) -> nix::Result<Vec<bool>> {
-        let mut sockets: Vec<_> = self.connections.iter().map(Connection::interest).collect();
-        sockets.push(PollFd::new(self.listener.as_fd(), PollFlags::POLLIN));
-        let deadline = self.connections.iter().map(|connection| connection.deadline).min();
-        let timeout = deadline.map_or(PollTimeout::NONE, |deadline| {
-            let left = deadline.saturating_duration_since(Instant::now());
-            (left + Duration::from_millis(1)).try_into().unwrap_or(PollTimeout::MAX)
-        });
-        poll(&mut sockets, timeout)?;
-        Ok(sockets.iter().map(|socket| socket.any().unwrap_or(true)).collect())
-    }
-
-    fn turn(&mut self, ready: &[bool], now: Instant) {
-        let page = self.published.current();
-        for (connection, &is_ready) in self.connections.iter_mut().zip(ready) {
-            if is_ready {
-                connection.advance(page.as_deref(), now);
-            }
-            connection.enforce_deadline(now);
-        }
-        self.connections.retain(|connection| !connection.is_closed());
-        self.accept(now);
-    }
-
-    fn accept(&mut self, now: Instant) {
-        for _ in 0..ACCEPTS_PER_TURN {
-            match self.listener.accept() {
-                Ok((stream, _)) => self.connections.extend(Connection::new(stream, now)),
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return,
+            let accepted = listener.accept().await;
+            clients.retain(|client| !client.task.is_finished());
+            match accepted {
+                Ok((stream, _)) => clients.push(Client::new(stream, self.published.clone())),
                 Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
-                Err(_) => {
-                    if !self.drop_stalest() {
-                        std::thread::sleep(PAUSE_WITHOUT_DESCRIPTORS);
-                    }
-                    return;
-                }
+                Err(_) if clients.is_empty() => sleep(PAUSE_WITHOUT_DESCRIPTORS).await,
+                Err(_) => close_stalest(&mut clients).await,
             }
-            if self.connections.len() > MAX_CONNECTIONS {
-                self.drop_stalest();
+            if clients.len() > self.max_connections {
+                close_stalest(&mut clients).await;
             }
         }
-    }
-
-    /// Makes room at the cost of the client that has been still for longest, if there is one.
-    fn drop_stalest(&mut self) -> bool {
-        let candidates = self.connections.iter().enumerate();
-        let stalest = candidates.min_by_key(|(_, open)| open.last_progress).map(|(index, _)| index);
-        stalest.map(|index| self.connections.remove(index)).is_some()
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use std::io::{Read, Write};
-    use std::net::TcpStream;
+struct Client {
+    task: JoinHandle<io::Result<()>>,
+    /// When it was accepted, or last took a part of its answer.
+    last_progress: Rc<Cell<Instant>>,
+}
 
-    use super::*;
-
-    const SCRAPE: &[u8] = b"GET /metrics HTTP/1.1\r\n\r\n";
-
-    /// A server that the test turns by hand, so that the test also decides what time it is.
-    fn server(page_bytes: usize) -> Server {
-        let published = Published::default();
-        let text = vec![b'\n'; page_bytes];
-        published.replace(Page::new(Instant::now(), |out| out.write_all(&text)).unwrap());
-        Server::new(TcpListener::bind("127.0.0.1:0").unwrap(), published).unwrap()
+impl Client {
+    fn new(stream: TcpStream, published: Published) -> Self {
+        let last_progress = Rc::new(Cell::new(Instant::now()));
+        Self { task: spawn_local(serve(stream, published, last_progress.clone())), last_progress }
     }
+}
 
-    fn turn(server: &mut Server, now: Instant) {
-        server.turn(&vec![true; server.connections.len()], now);
-    }
+async fn close_stalest(clients: &mut Vec<Client>) {
+    let stalest = (0..clients.len()).min_by_key(|&index| clients[index].last_progress.get());
+    let Some(index) = stalest else { return };
+    let Client { task, .. } = clients.remove(index);
+    task.abort();
+    // Its descriptor is free only then. The others have their turn meanwhile, so that a crowd cannot
+    // push a client out before its request has been read.
+    _ = task.await;
+}
 
-    fn connect(server: &mut Server, request: &[u8], now: Instant) -> TcpStream {
-        let mut client = TcpStream::connect(server.listener.local_addr().unwrap()).unwrap();
-        client.write_all(request).unwrap();
-        client.set_nonblocking(true).unwrap();
-        server.turn(&[], now);
-        client
-    }
+/// One request, its answer, and the end.
+async fn serve(
+    mut stream: TcpStream,
+    published: Published,
+    last_progress: Rc<Cell<Instant>>,
+) -> io::Result<()> {
+    stream.set_nodelay(true)?;
+    setsockopt(&stream, sockopt::SndBuf, &SEND_BUFFER_BYTES)?;
 
-    fn read_answer(server: &mut Server, mut client: TcpStream, now: Instant) -> String {
-        let mut answer = Vec::new();
-        while client.read_to_end(&mut answer).is_err_and(|e| e.kind() == ErrorKind::WouldBlock) {
-            turn(server, now);
+    let asked = Cell::new(None);
+    let service = service_fn(|request| {
+        asked.set(Some(Instant::now()));
+        let last_progress = last_progress.clone();
+        let note_progress = move |_: &_| last_progress.set(Instant::now());
+        let send = |body| StreamBody::new(answer::frames(body).inspect(note_progress));
+        ready(answer::to(&request, published.current().as_deref()).map(|answer| answer.map(send)))
+    });
+    let mut exchange = protocol().serve_connection(TokioIo::new(&mut stream), service);
+
+    // hyper has no limit on the time of an answer, and ends a slow request without saying why.
+    if timeout(REQUEST_TIME, &mut exchange).await.is_err() {
+        match asked.get() {
+            Some(asked) => _ = timeout_at(asked + ANSWER_TIME, exchange).await?,
+            None if exchange.into_parts().read_buf.is_empty() => return Ok(()),
+            None => stream.write_all(answer::TOO_SLOW).await?,
         }
-        String::from_utf8(answer).unwrap()
     }
 
-    #[test]
-    fn idle_connections_make_way_for_a_scrape() {
-        let (mut server, now) = (server(100), Instant::now());
-        // Their clients have gone, to spare descriptors, but the server has not looked yet.
-        (0..MAX_CONNECTIONS + 50).for_each(|_| drop(connect(&mut server, b"", now)));
-        let scrape = connect(&mut server, SCRAPE, now);
-        assert_eq!(server.connections.len(), MAX_CONNECTIONS);
-        assert!(read_answer(&mut server, scrape, now).starts_with("HTTP/1.1 200"));
-    }
+    // Closing with input unread would reset the connection, and could lose the answer.
+    _ = stream.shutdown().await;
+    timeout(CLOSING_TIME, tokio::io::copy(&mut stream, &mut tokio::io::sink())).await??;
+    Ok(())
+}
 
-    #[test]
-    fn a_client_that_does_not_read_holds_up_no_one_and_is_dropped() {
-        let (mut server, start) = (server(4 << 20), Instant::now());
-        let _stalled = connect(&mut server, SCRAPE, start);
-        let scrape = connect(&mut server, SCRAPE, start);
-        assert!(read_answer(&mut server, scrape, start).contains("sample_age_seconds"));
-        assert!(server.connections[0].is_answering());
-        turn(&mut server, start + Duration::from_secs(31));
-        assert!(server.connections.is_empty());
-    }
-
-    #[test]
-    fn a_request_that_trickles_in_is_cut_off() {
-        let (mut server, start) = (server(100), Instant::now());
-        let slow = connect(&mut server, b"GET /met", start);
-        let idle = connect(&mut server, b"", start);
-        let late = start + Duration::from_secs(6);
-        assert!(read_answer(&mut server, slow, late).starts_with("HTTP/1.1 408"));
-        assert_eq!(read_answer(&mut server, idle, late), "");
-    }
-
-    #[test]
-    fn an_oversized_request_is_told_so() {
-        let (mut server, now) = (server(100), Instant::now());
-        let client = connect(&mut server, &[b'A'; 30_000], now);
-        assert!(read_answer(&mut server, client, now).starts_with("HTTP/1.1 431"));
-    }
+fn protocol() -> http1::Builder {
+    let mut protocol = http1::Builder::new();
+    protocol
+        .keep_alive(false)
+        .half_close(true)
+        .title_case_headers(true)
+        .header_read_timeout(None)
+        .max_headers(MAX_HEADERS)
+        .max_header_size(MAX_REQUEST_BYTES)
+        .max_buf_size(answer::FRAME_BYTES);
+    protocol
 }
