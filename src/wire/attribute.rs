@@ -215,7 +215,8 @@ pub struct Dotted<'a, T>(pub &'a str, pub T);
 impl<T: fmt::Display> fmt::Display for Dotted<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(label, value) = self;
-        write!(f, "{label}:{:.<dots$}{value}", "", dots = 32_usize.saturating_sub(label.len()))
+        let dots = "................................".get(label.len()..).unwrap_or_default();
+        write!(f, "{label}:{dots}{value}")
     }
 }
 

@@ -60,9 +60,9 @@ impl Channel {
         let mut buffer = [0; HeaderSize::WithPKeyIndex as usize + Mad::SIZE];
         loop {
             let event = match self.descriptor.read(&mut buffer) {
-                Ok(length @ 1..) => event(size, &buffer[..length]),
+                Ok(length @ 1..) => event(size, buffer[..length].to_vec()),
                 Ok(0) | Err(Errno::EAGAIN | Errno::EINTR) => return Ok(None),
-                Err(Errno::ENOSPC) => event(size, &self.read_long(&buffer)?),
+                Err(Errno::ENOSPC) => event(size, self.read_long(&buffer)?),
                 Err(errno) => return Err(self.failure("receive", errno)),
             };
             if event.is_some() {
@@ -125,9 +125,11 @@ impl Channel {
 }
 
 /// `None` for what concerns nobody: a runt, or a reply of ours that was not delivered.
-fn event(size: HeaderSize, message: &[u8]) -> Option<Event> {
-    let (header, bytes) = Header::split(size, message)?;
-    let mad = Mad::from_bytes(bytes.to_vec())?;
+fn event(size: HeaderSize, mut message: Vec<u8>) -> Option<Event> {
+    let (header, _) = Header::split(size, &message)?;
+    // In place, since a table can be large.
+    message.drain(..size as usize);
+    let mad = Mad::from_bytes(message)?;
     if header.is_returned() {
         return (!mad.method().is_response()).then(|| Event::Lost(mad.tid()));
     }
@@ -174,7 +176,7 @@ mod tests {
         let mut message = [0; 64 + Mad::HEADER_SIZE];
         message[4..8].copy_from_slice(&libc::ETIMEDOUT.to_ne_bytes());
         message[64..].copy_from_slice(&mad.bytes()[..Mad::HEADER_SIZE]);
-        event(HeaderSize::WithPKeyIndex, &message)
+        event(HeaderSize::WithPKeyIndex, message.to_vec())
     }
 
     #[test]
@@ -188,7 +190,7 @@ mod tests {
     #[test]
     fn a_runt_is_dropped() {
         for length in 0..56 + Mad::HEADER_SIZE {
-            assert_eq!(event(HeaderSize::Short, &vec![0; length]), None);
+            assert_eq!(event(HeaderSize::Short, vec![0; length]), None);
         }
     }
 

@@ -79,8 +79,9 @@ impl NodeDescription {
     /// For legacy output: each byte that is not printable ASCII becomes a space.
     pub fn printable(&self) -> Cow<'_, str> {
         let is_printable = |byte: &u8| matches!(byte, b' '..=b'~');
-        if self.raw().iter().all(is_printable) {
-            return self.text();
+        let text = self.text();
+        if text.as_bytes().iter().all(is_printable) {
+            return text;
         }
         self.raw()
             .iter()

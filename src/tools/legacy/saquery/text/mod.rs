@@ -24,7 +24,13 @@ pub trait Dump: Record {
 /// Writes an indented line for each `"label" "format" value`, with dots as far as a column.
 macro_rules! lines {
     ($f:expr, $column:literal; $($label:literal $format:literal $value:expr;)*) => {
-        $(writeln!($f, concat!("\t\t{:.<", $column, "}", $format), $label, $value)?;)*
+        $({
+            const { assert!($label.len() <= $column) };
+            // Cut to length here, because `{:.<24}` would write one dot at a time.
+            const START: &str = concat!("\t\t", $label, "........................................");
+            $f.write_str(const { START.split_at(2 + $column).0 })?;
+            writeln!($f, $format, $value)?;
+        })*
     };
 }
 

@@ -1,6 +1,6 @@
 //! Nodes, ports, cables and subnet managers.
 
-use std::fmt::{Arguments, Formatter, Result};
+use std::fmt::{self, Display, Formatter, Result, UpperHex};
 
 use super::{Dump, Style, packed};
 use crate::model::Facts;
@@ -11,34 +11,42 @@ use crate::wire::{Dotted, Layout};
 impl Dump for NodeRecord {
     fn dump(&self, style: Style<'_>, f: &mut Formatter<'_>) -> Result {
         let (info, description) = (self.node_info(), self.description());
-        let kind = match info.node_type() {
-            NodeType::Unknown(_) => "UNKNOWN".to_owned(),
-            known => known.to_string(),
-        };
-        let fact = |needed: Facts, value: Arguments<'_>| {
-            if style.facts.contains(needed) { value.to_string() } else { "<not recorded>".into() }
-        };
-        let hex = |needed, value: u32| fact(needed, format_args!("{value:#X}"));
+        let kind = fmt::from_fn(|f| match info.node_type() {
+            NodeType::Unknown(_) => f.write_str("UNKNOWN"),
+            known => known.fmt(f),
+        });
+        let details = style.facts.contains(Facts::DETAILS);
+        let models = style.facts.contains(Facts::MODELS);
+        let system_guids = style.facts.contains(Facts::SYSTEM_GUIDS);
         writeln!(f, "NodeRecord dump:")?;
         lines! { f, 24;
             "lid" "{}" self.lid();
             "reserved" "{:#X}" packed(self, 2..4);
-            "base_version" "{}" hex(Facts::DETAILS, info.base_version().into());
-            "class_version" "{}" hex(Facts::DETAILS, info.class_version().into());
+            "base_version" "{}" recorded(details, hex(info.base_version()));
+            "class_version" "{}" recorded(details, hex(info.class_version()));
             "node_type" "{}" kind;
             "num_ports" "{}" info.port_count();
-            "sys_guid" "{}" fact(Facts::SYSTEM_GUIDS, format_args!("{}", info.system_guid()));
+            "sys_guid" "{}" recorded(system_guids, info.system_guid());
             "node_guid" "{}" info.node_guid();
             "port_guid" "{}" info.port_guid();
-            "partition_cap" "{}" hex(Facts::DETAILS, info.partition_capacity().into());
-            "device_id" "{}" hex(Facts::MODELS, info.device_id().into());
-            "revision" "{}" hex(Facts::DETAILS, info.revision());
+            "partition_cap" "{}" recorded(details, hex(info.partition_capacity()));
+            "device_id" "{}" recorded(models, hex(info.device_id()));
+            "revision" "{}" recorded(details, hex(info.revision()));
             "port_num" "{}" info.local_port();
-            "vendor_id" "{}" hex(Facts::MODELS, info.vendor_id());
+            "vendor_id" "{}" recorded(models, hex(info.vendor_id()));
             "NodeDescription" "{}" style.names.legacy(info.node_guid(), &description);
         }
         Ok(())
     }
+}
+
+/// An imported fabric lacks some fields.
+fn recorded(is_known: bool, value: impl Display) -> impl Display {
+    fmt::from_fn(move |f| if is_known { value.fmt(f) } else { f.write_str("<not recorded>") })
+}
+
+fn hex(value: impl UpperHex) -> impl Display {
+    fmt::from_fn(move |f| write!(f, "{value:#X}"))
 }
 
 impl Dump for PortInfoRecord {
