@@ -3,36 +3,41 @@
 //! Bits past the end of the buffer read as zero and ignore writes, so no reply is short enough to
 //! cause a panic.
 
-/// The bytes that hold a field, and how many bits of the last one follow it.
+/// Sixteen bytes as one number, which holds any field that starts in the first of them.
 #[inline]
-fn span(offset: usize, width: usize) -> (std::ops::Range<usize>, usize) {
-    let end = (offset + width).div_ceil(8);
-    (offset / 8..end, end * 8 - offset - width)
+fn load(bytes: &[u8]) -> u128 {
+    let mut word = [0; 16];
+    // With its length known, the usual case compiles to a load and no call.
+    match bytes.first_chunk() {
+        Some(whole) => word = *whole,
+        None => copy(&mut word, bytes),
+    }
+    u128::from_be_bytes(word)
 }
 
+/// How many bits of what [`load`] gives follow a field.
 #[inline]
-fn load(bytes: &[u8], range: std::ops::Range<usize>) -> u128 {
-    range.fold(0, |word, at| word << 8 | u128::from(bytes.get(at).copied().unwrap_or(0)))
+fn trailing(offset: usize, width: usize) -> u32 {
+    (128 - offset % 8 - width) as u32
 }
 
 /// Reads a field of at most 64 bits.
 #[inline]
 pub fn read(bytes: &[u8], offset: usize, width: usize) -> u64 {
-    let (range, trailing) = span(offset, width);
-    (load(bytes, range) >> trailing & ((1 << width) - 1)) as u64
+    let word = load(bytes.get(offset / 8..).unwrap_or_default());
+    (word.unbounded_shr(trailing(offset, width)) & ((1 << width) - 1)) as u64
 }
 
 /// Writes the low `width` bits of `value`, and leaves the neighbouring bits alone.
 #[inline]
 pub fn write(bytes: &mut [u8], offset: usize, width: usize, value: u64) {
-    let (range, trailing) = span(offset, width);
-    let mask = ((1_u128 << width) - 1) << trailing;
-    let mut word = load(bytes, range.clone()) & !mask | u128::from(value) << trailing & mask;
-    for at in range.rev() {
-        if let Some(byte) = bytes.get_mut(at) {
-            *byte = word as u8;
-        }
-        word >>= 8;
+    let bytes = bytes.get_mut(offset / 8..).unwrap_or_default();
+    let in_place = |number: u128| number.unbounded_shl(trailing(offset, width));
+    let mask = in_place((1 << width) - 1);
+    let word = (load(bytes) & !mask | in_place(value.into()) & mask).to_be_bytes();
+    match bytes.first_chunk_mut() {
+        Some(whole) => *whole = word,
+        None => copy(bytes, &word),
     }
 }
 
@@ -62,10 +67,19 @@ mod tests {
     }
 
     #[test]
+    fn what_is_past_the_end_is_not_written() {
+        let mut bytes = [0; 2];
+        write(&mut bytes, 12, 16, 0xabcd);
+        write(&mut bytes, 24, 8, 0xff);
+        assert_eq!(bytes, [0, 0xa]);
+    }
+
+    #[test]
     fn a_write_changes_only_its_field() {
-        for offset in 0..16 {
-            for width in 1..=64 {
-                let mut bytes = [0xff; 12];
+        // From far before the buffer's end up to it.
+        for offset in 0..=96 {
+            for width in 0..=64 {
+                let mut bytes = [0xff; 20];
                 write(&mut bytes, offset, width, 0);
                 assert_eq!(read(&bytes, offset, width), 0);
                 let cleared: u32 = bytes.iter().map(|byte| byte.count_zeros()).sum();
