@@ -5,7 +5,5 @@ fn main() {
     if std::env::var("CARGO_CFG_TARGET_ENV").is_ok_and(|environment| environment == "gnu") {
         // One shared library fewer to load.
         println!("cargo::rustc-link-lib=static:-bundle=gcc_eh");
-        // At a fixed address, the loader need not patch every command's tables to run one of them.
-        println!("cargo::rustc-link-arg-bins=-no-pie");
     }
 }
