@@ -6,6 +6,7 @@ mod error;
 
 mod text;
 
+#[macro_use]
 mod wire;
 
 mod model;

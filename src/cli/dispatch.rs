@@ -218,7 +218,7 @@ fn report_dry_run(output: &Output, fabric: &Fabric) -> io::Result<()> {
     if !fabric.settings().dry_run {
         return Ok(());
     }
-    let withheld = fabric.take_changes();
+    let withheld = fabric.take_withheld();
     output.text(|out| withheld.iter().try_for_each(|request| write!(out, "{request}")))?;
     output.member("dry_run", withheld)
 }

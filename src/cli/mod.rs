@@ -25,7 +25,7 @@ pub use connection::{Connection, LocalDevice, Needs, Ticker, line_about};
 #[cfg(test)]
 pub use dispatch::Surroundings;
 pub use dispatch::{Environment, run};
-pub use failure::{Failure, Outcome, ResultExt, Status};
+pub use failure::{ErrorJson, Failure, Outcome, ResultExt, Status};
 pub use grammar::{Common, NEW_OPTIONS};
 pub use output::{Output, Terminals, Text, ask_key, key_or_ask};
 pub use tool::{Example, Purpose, Style, Tool};

@@ -5,6 +5,7 @@
 
 mod queue;
 mod retry;
+mod stall;
 #[cfg(test)]
 mod tests;
 mod window;
@@ -15,15 +16,15 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
-use self::queue::{LaneId, Queue};
+use self::queue::{Queue, QueueId};
 pub use self::retry::RetryPolicy;
-use self::retry::{Retry, Step};
+use self::retry::{Action, Retry};
+use self::stall::Stalls;
 use self::window::Window;
 use crate::transport;
 use crate::wire::smp::NodeInfo;
 use crate::wire::{
-    Attribute, ClassPortInfo, Key, Layout, Mad, MadStatus, Method, Packet, Peer, Request, Route,
-    Tid,
+    Attribute, ClassPortInfo, Key, Layout, Mad, MadStatus, Packet, Peer, Request, Route, Tid,
 };
 
 const MAX_REDIRECTS: u8 = 4;
@@ -37,7 +38,7 @@ pub struct Limit {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Config {
-    /// SMPs have no flow control and share their lane with the subnet manager.
+    /// SMPs have no flow control and share their virtual lane with the subnet manager.
     pub smps: Limit,
     pub gmps: Limit,
     pub m_key: Key,
@@ -74,6 +75,8 @@ pub struct Reply {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unanswered {
     TimedOut,
+    /// Its node has been given up, so it may not even have been sent.
+    GivenUp,
     Transport(transport::Error),
 }
 
@@ -98,7 +101,7 @@ struct Job<T> {
 /// A job that has left the queue.
 struct Exchange<T> {
     job: Box<Job<T>>,
-    lane: Option<LaneId>,
+    node: Option<QueueId>,
     retry: Retry,
     /// When it gives up its place in the window; `None` once it has.
     late_at: Option<Instant>,
@@ -121,7 +124,7 @@ impl<T> Channel<T> {
     fn give_up_place(&mut self, exchange: &mut Exchange<T>) {
         if exchange.late_at.take().is_some() {
             self.window.leave();
-            self.queue.make_room(exchange.lane);
+            self.queue.make_room(exchange.node);
         }
     }
 }
@@ -133,6 +136,7 @@ fn channel_of(request: &Request) -> usize {
 pub struct Engine<T> {
     config: Config,
     channels: [Channel<T>; 2],
+    stalls: Stalls<Box<Job<T>>>,
     exchanges: Slab<Exchange<T>>,
     by_tid: FxHashMap<Tid, usize>,
     timers: BTreeSet<(Instant, usize)>,
@@ -146,6 +150,7 @@ impl<T: Ticket> Engine<T> {
         Self {
             config,
             channels: [Channel::new(config.smps), Channel::new(config.gmps)],
+            stalls: Stalls::new(),
             exchanges: Slab::new(),
             by_tid: FxHashMap::default(),
             timers: BTreeSet::new(),
@@ -156,12 +161,14 @@ impl<T: Ticket> Engine<T> {
     }
 
     pub fn submit(&mut self, request: Request, retry_policy: RetryPolicy, ticket: T) {
-        let route = request.to.route;
-        let is_probe = request.class.is_smp()
-            && request.attribute == NodeInfo::ID
-            && !matches!(route, Route::Lid(_));
-        let queue = &mut self.channels[channel_of(&request)].queue;
-        queue.push((!is_probe).then_some(route), Box::new(Job { ticket, request, retry_policy }));
+        self.enqueue(Box::new(Job { ticket, request, retry_policy }));
+    }
+
+    fn enqueue(&mut self, job: Box<Job<T>>) {
+        let Request { to, class, attribute, .. } = job.request;
+        let is_probe =
+            class.is_smp() && attribute == NodeInfo::ID && !matches!(to.route, Route::Lid(_));
+        self.channels[channel_of(&job.request)].queue.push((!is_probe).then_some(to.route), job);
     }
 
     /// The packet for a request that expects no reply.
@@ -175,13 +182,23 @@ impl<T: Ticket> Engine<T> {
     /// The next packet to send, if any may go now.
     pub fn poll_transmit(&mut self, now: Instant) -> Option<Transmit> {
         while self.transmits.is_empty() {
-            let (channel, (lane, job)) = self.channels.iter_mut().find_map(|channel| {
+            let (channel, (node, job)) = self.channels.iter_mut().find_map(|channel| {
                 let next = channel.window.has_room().then(|| channel.queue.pop())??;
                 Some((channel, next))
             })?;
             if job.ticket.is_abandoned() {
-                channel.queue.make_room(lane);
-                channel.queue.finish(lane);
+                channel.queue.make_room(node);
+                continue;
+            }
+            if let Some(stall) = self.stalls.of(&job.request)
+                && (stall.is_given_up || stall.is_full())
+            {
+                channel.queue.make_room(node);
+                if stall.is_given_up {
+                    self.completions.push_back(job.ends_with(Err(Unanswered::GivenUp)));
+                } else {
+                    stall.held.push(job);
+                }
                 continue;
             }
             channel.window.enter();
@@ -190,7 +207,7 @@ impl<T: Ticket> Engine<T> {
             let late_at = Some(now + late);
             let exchange = Exchange {
                 job,
-                lane,
+                node,
                 retry,
                 late_at,
                 timer: None,
@@ -252,7 +269,7 @@ impl<T: Ticket> Engine<T> {
         let round_trip = now.saturating_duration_since(attempt.sent);
         let channel = &mut self.channels[channel_of(&exchange.job.request)];
         channel.window.answered(round_trip, attempt.is_repeat);
-        channel.queue.heard_from(exchange.lane, now);
+        self.stalls.answered(&exchange.job.request, now);
 
         let resume_at = match mad.status() {
             MadStatus::BUSY => exchange.retry.pause_for_busy().map(|pause| now + pause),
@@ -276,11 +293,12 @@ impl<T: Ticket> Engine<T> {
         let exchange = &mut self.exchanges[key];
         if exchange.late_at.is_some_and(|late_at| late_at <= now) {
             self.channels[channel_of(&exchange.job.request)].give_up_place(exchange);
+            self.stalls.became_overdue(&exchange.job.request);
         }
-        match exchange.retry.step(now) {
-            Step::GiveUp => return self.time_out(key),
-            Step::Send => self.transmit(key, now),
-            Step::Wait => {}
+        match exchange.retry.action(now) {
+            Action::GiveUp => return self.time_out(key),
+            Action::Send => self.transmit(key, now),
+            Action::Wait => {}
         }
         let exchange = &mut self.exchanges[key];
         let due = exchange.late_at.into_iter().fold(exchange.retry.next_due(), Instant::min);
@@ -301,25 +319,29 @@ impl<T: Ticket> Engine<T> {
             .push_back(Transmit { packet, timeout: exchange.retry.sent(self.last_tid, now) });
     }
 
-    /// A node that has said nothing for a whole timeout period has hung, and its queued reads
-    /// would only wait as long again. Changes are still tried.
     fn time_out(&mut self, key: usize) {
-        let exchange = &self.exchanges[key];
-        let queue = &mut self.channels[channel_of(&exchange.job.request)].queue;
-        if let Some(since) = exchange.retry.waited_since() {
-            let reads =
-                queue.take_if_silent(exchange.lane, since, |job| job.request.method == Method::GET);
-            self.completions
-                .extend(reads.into_iter().map(|job| job.ends_with(Err(Unanswered::TimedOut))));
-        }
-        self.complete(key, Err(Unanswered::TimedOut));
+        let Exchange { job, retry, .. } = &self.exchanges[key];
+        let is_given_up =
+            retry.waited_since().is_some_and(|since| self.stalls.timed_out(&job.request, since));
+        self.complete(
+            key,
+            Err(if is_given_up { Unanswered::GivenUp } else { Unanswered::TimedOut }),
+        );
     }
 
     fn complete(&mut self, key: usize, result: Result<Reply, Unanswered>) {
         let mut exchange = self.exchanges.remove(key);
-        let channel = &mut self.channels[channel_of(&exchange.job.request)];
-        channel.give_up_place(&mut exchange);
-        channel.queue.finish(exchange.lane);
+        if exchange.late_at.is_none() {
+            for job in self.stalls.ended(&exchange.job.request) {
+                match result {
+                    Err(Unanswered::GivenUp) => {
+                        self.completions.push_back(job.ends_with(Err(Unanswered::GivenUp)))
+                    }
+                    _ => self.enqueue(job),
+                }
+            }
+        }
+        self.channels[channel_of(&exchange.job.request)].give_up_place(&mut exchange);
         if let Some(due) = exchange.timer {
             self.timers.remove(&(due, key));
         }

@@ -21,7 +21,7 @@ impl Default for RetryPolicy {
     }
 }
 
-pub enum Step {
+pub enum Action {
     Send,
     Wait,
     GiveUp,
@@ -65,11 +65,11 @@ impl Retry {
         self.due
     }
 
-    pub fn step(&self, now: Instant) -> Step {
+    pub fn action(&self, now: Instant) -> Action {
         match now >= self.due {
-            false => Step::Wait,
-            true if self.sends < self.retry_policy.sends => Step::Send,
-            true => Step::GiveUp,
+            false => Action::Wait,
+            true if self.sends < self.retry_policy.sends => Action::Send,
+            true => Action::GiveUp,
         }
     }
 

@@ -1,7 +1,7 @@
 use super::*;
 use crate::wire::perf::{self, PortCounters};
 use crate::wire::smp::PortInfo;
-use crate::wire::{DirectedPath, Lid, PortNumber};
+use crate::wire::{DirectedPath, Lid, Method, PortNumber};
 
 impl Ticket for bool {
     fn is_abandoned(&self) -> bool {
@@ -131,9 +131,28 @@ fn probes_go_first_and_abandoned_requests_never() {
 fn a_hung_node_costs_about_one_timeout_period() {
     let mut bench = Bench::new();
     (0..2000).for_each(|_| bench.submit(port_info(1)));
-    bench.run(|_| None);
-    assert_eq!(bench.statuses().len(), 2000);
-    assert!(bench.millis() <= 8000, "{} ms", bench.millis());
+    assert_eq!(bench.run(|_| None).len(), 4 * 4);
+    assert_eq!((bench.millis(), bench.statuses()), (4050, vec![Err(Unanswered::GivenUp); 2000]));
+}
+
+#[test]
+fn a_node_that_ignores_one_attribute_is_still_asked_for_the_others() {
+    let mut bench = Bench::new();
+    (0..40).for_each(|_| bench.submit(port_info(1)));
+    (0..40).for_each(|_| bench.submit(Request::get::<NodeInfo>(Lid(1), 0)));
+    bench.run(|Packet { mad, .. }| {
+        (mad.attribute_id() == NodeInfo::ID).then(|| mad.reply(MadStatus::OK))
+    });
+    assert_eq!(bench.statuses().iter().filter(|status| status.is_ok()).count(), 40);
+    assert_eq!(bench.millis(), 4050);
+}
+
+#[test]
+fn a_node_that_ignores_some_ports_is_still_asked_about_the_others() {
+    let mut bench = Bench::new();
+    (1..=40).for_each(|port| bench.submit(Request::get::<PortInfo>(Lid(1), port)));
+    bench.run(|Packet { mad, .. }| (mad.modifier() % 5 != 0).then(|| mad.reply(MadStatus::OK)));
+    assert_eq!(bench.statuses().iter().filter(|status| status.is_ok()).count(), 32);
 }
 
 #[test]

@@ -28,6 +28,7 @@ struct Details {
     route: Route,
     cause: Cause,
     refusal: Option<Mad>,
+    is_node_given_up: bool,
 }
 
 impl Error {
@@ -41,6 +42,7 @@ impl Error {
             route: to.route,
             cause,
             refusal: None,
+            is_node_given_up: false,
         }))
     }
 
@@ -50,6 +52,17 @@ impl Error {
         error
     }
 
+    /// A timeout after which the engine asks the node for this attribute no more.
+    pub(super) fn given_up(attribute: &'static str, request: &Request) -> Self {
+        let mut error = Self::new(attribute, request, Cause::Timeout);
+        error.0.is_node_given_up = true;
+        error
+    }
+
+    pub(super) fn is_node_given_up(&self) -> bool {
+        self.0.is_node_given_up
+    }
+
     /// The reply, if there was one and its status was the failure.
     pub fn refusal(&self) -> Option<&Mad> {
         self.0.refusal.as_ref()
@@ -57,10 +70,6 @@ impl Error {
 
     pub fn cause(&self) -> &Cause {
         &self.0.cause
-    }
-
-    pub fn is_timeout(&self) -> bool {
-        self.0.cause == Cause::Timeout
     }
 
     /// Whether the cause is at our end, in the device or the saved fabric, and not in a node.

@@ -4,7 +4,8 @@
 //! limits how many are in flight. So a tool gets concurrency by making its futures first, and
 //! order by awaiting them in order. Dropping a future withdraws a request that has not yet gone.
 
-mod change;
+mod batch;
+mod dry_run;
 mod error;
 mod reactor;
 mod sa;
@@ -15,7 +16,8 @@ use std::time::{Duration, Instant};
 
 use futures_util::{FutureExt, TryFutureExt};
 
-pub use self::change::Change;
+pub use self::batch::ask_each;
+use self::dry_run::Withheld;
 pub use self::error::{Cause, Error};
 use self::reactor::Reactor;
 pub use self::sa::SaError;
@@ -39,14 +41,14 @@ pub struct Settings {
 #[derive(Clone)]
 pub struct Fabric {
     reactor: Rc<RefCell<Reactor>>,
-    changes: Rc<RefCell<Vec<Change>>>,
+    dry_run_log: Rc<RefCell<Vec<Withheld>>>,
     settings: Settings,
 }
 
 impl Fabric {
     pub fn new(transport: Box<dyn Transport>, settings: Settings) -> Self {
         let reactor = Rc::new(RefCell::new(Reactor::new(transport, settings.engine)));
-        Self { reactor, changes: Rc::default(), settings }
+        Self { reactor, dry_run_log: Rc::default(), settings }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -61,9 +63,15 @@ impl Fabric {
         Self { settings: Settings { sm_lid: Some(lid), ..self.settings }, ..self.clone() }
     }
 
-    /// A handle with the patience of the legacy discovery, which sends four times, not three.
+    /// A handle with the retries of the legacy discovery, which sends four times, not three.
     pub fn sweeping(&self) -> Self {
         self.with_retry_policy(RetryPolicy { sends: 4, ..self.settings.retry_policy })
+    }
+
+    /// A handle for a request that matters little, to a node that should answer at once.
+    pub fn briefly(&self) -> Self {
+        let timeout = self.settings.retry_policy.timeout.min(Duration::from_millis(200));
+        self.with_retry_policy(RetryPolicy { timeout, ..RetryPolicy::default() })
     }
 
     /// Runs a future to its end, turning the engine meanwhile. The future is polled at least four
@@ -151,7 +159,7 @@ impl Fabric {
         request: Request,
         old: Option<&A>,
     ) -> impl Future<Output = Result<A, Error>> + use<A> {
-        let describe = |request: &Request| Change::of_attribute(request, old);
+        let describe = |request: &Request| Withheld::of_attribute(request, old);
         self.submit(A::NAME, request, describe).map_ok(|reply| reply.mad.attribute())
     }
 
@@ -161,14 +169,14 @@ impl Fabric {
         name: &'static str,
         request: Request,
     ) -> impl Future<Output = Result<Reply, Error>> + use<> {
-        self.submit(name, request, |request| Change::of_bytes(name, request))
+        self.submit(name, request, |request| Withheld::of_bytes(name, request))
     }
 
     fn submit(
         &self,
         name: &'static str,
         request: Request,
-        describe: impl FnOnce(&Request) -> Change,
+        describe: impl FnOnce(&Request) -> Withheld,
     ) -> reactor::Pending {
         let mut reactor = self.reactor.borrow_mut();
         if self.withholds(&request, describe) {
@@ -178,27 +186,27 @@ impl Fabric {
     }
 
     /// In a dry run, notes a change that is then not to be sent.
-    fn withholds(&self, request: &Request, describe: impl FnOnce(&Request) -> Change) -> bool {
+    fn withholds(&self, request: &Request, describe: impl FnOnce(&Request) -> Withheld) -> bool {
         let withheld = self.settings.dry_run && !request.method.only_reads();
         if withheld {
-            self.changes.borrow_mut().push(describe(request));
+            self.dry_run_log.borrow_mut().push(describe(request));
         }
         withheld
     }
 
     /// Sends a request once and does not wait for its reply, as for a trap.
     pub fn notify<A: Attribute>(&self, request: &Request) -> Result<(), transport::Error> {
-        if self.withholds(request, |request| Change::of_attribute::<A>(request, None)) {
+        if self.withholds(request, |request| Withheld::of_attribute::<A>(request, None)) {
             return Ok(());
         }
         self.reactor.borrow_mut().notify(request, self.settings.retry_policy.timeout)
     }
 
     /// The changes that a dry run has withheld so far, node by node, whichever answered first.
-    pub fn take_changes(&self) -> Vec<Change> {
-        let mut changes = self.changes.take();
-        changes.sort_by_key(Change::lid);
-        changes
+    pub fn take_withheld(&self) -> Vec<Withheld> {
+        let mut dry_run_log = self.dry_run_log.take();
+        dry_run_log.sort_by_key(Withheld::lid);
+        dry_run_log
     }
 
     /// Starts serving a vendor class.

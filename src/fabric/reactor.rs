@@ -188,6 +188,7 @@ fn judge(
         Ok(reply) if reply.mad.attribute_id() != request.attribute => Cause::WrongAttribute,
         Ok(reply) => return Ok(reply),
         Err(Unanswered::TimedOut) => Cause::Timeout,
+        Err(Unanswered::GivenUp) => return Err(Error::given_up(name, request)),
         Err(Unanswered::Transport(error)) => Cause::Transport(error),
     };
     Err(Error::new(name, request, cause))

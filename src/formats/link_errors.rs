@@ -4,14 +4,33 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use crate::model::{Counter, PortReading, Reading};
+use crate::model::{Count, Counter, NameMap, NamedPort, PortId, PortReading, Snapshot};
+
+/// A port and its errors, in JSON.
+#[derive(Serialize)]
+pub struct PortWithErrors<'a> {
+    #[serde(flatten)]
+    port: NamedPort,
+
+    errors: PortErrors<'a>,
+}
+
+impl<'a> PortWithErrors<'a> {
+    pub fn new(snapshot: &'a Snapshot, names: &NameMap, id: PortId) -> Self {
+        Self {
+            port: NamedPort::new(&snapshot.topology, names, id),
+
+            errors: PortErrors(snapshot.counters.get(&id)),
+        }
+    }
+}
 
 /// A port's error counters that are not zero. In JSON it is an object, or `null` if they are unknown.
 #[derive(Clone, Copy)]
 pub struct PortErrors<'a>(pub Option<&'a PortReading>);
 
 impl PortErrors<'_> {
-    fn counted(self) -> impl Iterator<Item = (Counter, Reading)> {
+    fn counted(self) -> impl Iterator<Item = (Counter, Count)> {
         let readings =
             Counter::errors().filter_map(move |counter| Some((counter, self.0?.get(counter)?)));
         readings.filter(|(_, reading)| reading.value != 0)

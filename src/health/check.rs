@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use crate::model::Parts;
+use crate::model::DataKind;
 
 macro_rules! checks {
     ($($variant:ident = $name:literal, $summary:literal;)*) => {
@@ -62,15 +62,15 @@ impl Check {
     }
 
     /// What it needs beyond the topology.
-    pub fn parts(self) -> Parts {
+    pub fn needs(self) -> Option<DataKind> {
         match self {
-            Self::Sm => Parts::SUBNET_MANAGERS,
-            Self::Errors | Self::Congestion => Parts::COUNTERS,
-            Self::Partition => Parts::PKEYS,
-            Self::Firmware => Parts::FIRMWARE,
-            Self::Route | Self::RouteBalance | Self::CreditLoop => Parts::UNICAST,
-            Self::Multicast => Parts::MULTICAST,
-            _ => Parts::empty(),
+            Self::Sm => Some(DataKind::SUBNET_MANAGERS),
+            Self::Errors | Self::Congestion => Some(DataKind::COUNTERS),
+            Self::Partition => Some(DataKind::PKEYS),
+            Self::Firmware => Some(DataKind::FIRMWARE),
+            Self::Route | Self::RouteBalance | Self::CreditLoop => Some(DataKind::UNICAST),
+            Self::Multicast => Some(DataKind::MULTICAST),
+            _ => None,
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::finding::{Draft, Findings, Skipped, subject};
 use super::sets::{DisjointSets, group};
 use super::{Inputs, Severity};
-use crate::model::{NodeId, Parts, PortId, PortSet};
+use crate::model::{DataKind, NodeId, PortId, PortSet};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::{Lid, PortNumber};
 
@@ -20,7 +20,7 @@ enum Fault {
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let tables = &inputs.snapshot.multicast;
-    if tables.is_empty() && !inputs.snapshot.parts.contains(Parts::MULTICAST) {
+    if tables.is_empty() && !inputs.snapshot.kinds.contains(DataKind::MULTICAST) {
         return Err(Skipped("the multicast groups and their tables could not be read"));
     }
     let entries = tables

@@ -6,27 +6,25 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::PortId;
-use crate::wire::{Attribute, AttributeId, Class, ClassPortInfo, Layout, MadStatus};
+use crate::wire::{Attribute, Class, ClassPortInfo, Layout, MadStatus, Topic};
 
 /// One attribute of one port. What concerns a whole node or agent belongs to the end port at
 /// which it is asked, which on a switch is port 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Question {
+    pub topic: Topic,
     pub port: PortId,
-    /// [`Class::SMP`] stands for both kinds of SMP.
-    pub class: Class,
-    pub attribute: AttributeId,
-    /// The block of a table, the input port of an SL-to-VL map, and otherwise the modifier.
+    /// A block of a table or a numbered part of the node, and otherwise 0.
     pub index: u32,
 }
 
 impl Question {
     pub fn of<A: Attribute>(port: PortId, index: u32) -> Self {
-        Self { port, class: A::CLASS, attribute: A::ID, index }
+        Self { topic: Topic::of::<A>(), port, index }
     }
 
     pub fn class_port_info(port: PortId, class: Class) -> Self {
-        Self { port, class, attribute: ClassPortInfo::ID, index: 0 }
+        Self { topic: Topic::usual(class, ClassPortInfo::ID), port, index: 0 }
     }
 }
 
@@ -57,22 +55,30 @@ impl Answer {
     }
 }
 
+/// The answers on one topic, by port and index.
+pub type TopicAnswers = BTreeMap<(PortId, u32), Arc<Answer>>;
+
 /// Answers by question. A question that is not here was never asked.
 #[derive(Clone, Debug, Default)]
 pub struct Answers {
-    by_question: BTreeMap<Question, Arc<Answer>>,
+    pub by_topic: BTreeMap<Topic, TopicAnswers>,
     /// Millions of ports' tables are alike, so each distinct answer is kept once.
     distinct: FxHashSet<Arc<Answer>>,
 }
 
 impl Answers {
-    pub fn insert(&mut self, question: Question, answer: Answer) {
+    /// True if it replaces another.
+    pub fn insert(&mut self, question: Question, answer: Answer) -> bool {
         let shared = self.distinct.get(&answer).cloned().unwrap_or_else(|| {
             let new = Arc::new(answer);
             self.distinct.insert(new.clone());
             new
         });
-        self.by_question.insert(question, shared);
+        self.by_topic
+            .entry(question.topic)
+            .or_default()
+            .insert((question.port, question.index), shared)
+            .is_some()
     }
 
     pub fn set<A: Attribute>(&mut self, port: PortId, index: u32, attribute: &A) {
@@ -80,7 +86,7 @@ impl Answers {
     }
 
     pub fn answer(&self, question: Question) -> Option<&Answer> {
-        self.by_question.get(&question).map(Arc::as_ref)
+        self.by_topic.get(&question.topic)?.get(&(question.port, question.index)).map(Arc::as_ref)
     }
 
     /// The attribute, if it was asked for and given.
@@ -90,19 +96,23 @@ impl Answers {
 
     /// Every answer about one attribute of a port, by index.
     pub fn blocks<A: Attribute>(&self, port: PortId) -> impl Iterator<Item = (u32, &Answer)> {
-        let all = Question::of::<A>(port, 0)..=Question::of::<A>(port, u32::MAX);
-        self.by_question.range(all).map(|(question, answer)| (question.index, answer.as_ref()))
+        let answers = self.by_topic.get(&Topic::of::<A>()).into_iter();
+        let of_port = answers.flat_map(move |answers| answers.range((port, 0)..=(port, u32::MAX)));
+        of_port.map(|(&(_, index), answer)| (index, answer.as_ref()))
     }
 
-    /// In the order of the questions.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (Question, &Answer)> {
-        self.by_question.iter().map(|(question, answer)| (*question, answer.as_ref()))
+    pub fn iter(&self) -> impl Iterator<Item = (Question, &Answer)> {
+        self.by_topic.iter().flat_map(|(&topic, answers)| {
+            answers
+                .iter()
+                .map(move |(&(port, index), answer)| (Question { topic, port, index }, &**answer))
+        })
     }
 }
 
 impl PartialEq for Answers {
     fn eq(&self, other: &Self) -> bool {
-        self.by_question == other.by_question
+        self.by_topic == other.by_topic
     }
 }
 

@@ -1,6 +1,7 @@
 //! A port's counters, whichever attribute they came from.
 
 use std::sync::LazyLock;
+use std::time::Instant;
 
 use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
 use crate::wire::{Field, Layout};
@@ -42,7 +43,7 @@ struct Fields {
 /// Found by name, so that the attributes' tables stay the only place that describes a counter.
 static FIELDS: LazyLock<[Fields; Counter::ALL.len()]> = LazyLock::new(|| {
     Counter::ALL.map(|counter| {
-        let name = serde_json::json!(counter);
+        let name = serde_json::to_value(counter).unwrap_or_default();
         let find = |fields: &'static [Field]| fields.iter().find(|field| name == field.name);
         let extended =
             find(PortCountersExtended::FIELDS).expect("each counter is named after its field");
@@ -167,14 +168,14 @@ impl std::str::FromStr for Counter {
 
 /// One counter's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Reading {
+pub struct Count {
     pub value: u64,
     /// Counters stop at their maximum, so the true count may be higher.
     pub saturated: bool,
 }
 
 /// The value, with a `+` if it is saturated.
-impl std::fmt::Display for Reading {
+impl std::fmt::Display for Count {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}{}", self.value, if self.saturated { "+" } else { "" })
     }
@@ -186,11 +187,13 @@ pub struct PortReading {
     pub capabilities: PerfCapabilities,
     pub basic: Option<PortCounters>,
     pub extended: Option<Box<PortCountersExtended>>,
+    /// When it answered, unless this comes from a file.
+    pub at: Option<Instant>,
 }
 
 impl PortReading {
     /// From the widest field that holds it; `None` if the device lacks it or it was not read.
-    pub fn get(&self, counter: Counter) -> Option<Reading> {
+    pub fn get(&self, counter: Counter) -> Option<Count> {
         let (field, bytes) = match &self.extended {
             Some(extended) if counter.is_extended(self.capabilities) => {
                 (counter.extended_field(), extended.bytes())
@@ -201,7 +204,7 @@ impl PortReading {
             _ => return None,
         };
         let value = field.read(bytes);
-        Some(Reading { value, saturated: value == field.maximum() })
+        Some(Count { value, saturated: value == field.maximum() })
     }
 
     pub fn value(&self, counter: Counter) -> Option<u64> {
@@ -228,7 +231,7 @@ mod tests {
         let mut reading = PortReading { basic: Some(basic), ..PortReading::default() };
         assert_eq!(
             reading.get(Counter::TransmitDataWords),
-            Some(Reading { value: u32::MAX.into(), saturated: true })
+            Some(Count { value: u32::MAX.into(), saturated: true })
         );
         assert_eq!(reading.get(Counter::TransmitWait), None);
 
@@ -238,7 +241,7 @@ mod tests {
         reading.capabilities = PerfCapabilities::EXTENDED_TOTALS;
         assert_eq!(
             reading.get(Counter::TransmitDataWords),
-            Some(Reading { value: 1 << 40, saturated: false })
+            Some(Count { value: 1 << 40, saturated: false })
         );
         assert_eq!(reading.get(Counter::UnicastTransmitPackets), None);
     }

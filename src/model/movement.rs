@@ -1,6 +1,6 @@
 //! How far a port's counters moved between two readings.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::{Counter, PortReading};
 
@@ -33,13 +33,6 @@ impl Counter {
             _ => 1,
         }
     }
-}
-
-/// A port's counters at one moment.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Observation {
-    pub at: Instant,
-    pub counters: PortReading,
 }
 
 /// How far one counter moved: exactly, unless it was reset or stands at its maximum.
@@ -93,10 +86,10 @@ pub struct Movement {
 }
 
 impl Movement {
-    pub fn between(earlier: &Observation, later: &Observation) -> Self {
-        let increase = |counter| Increase::between(&earlier.counters, &later.counters, counter);
+    pub fn between(earlier: &PortReading, later: &PortReading) -> Self {
+        let increase = |counter| Increase::between(earlier, later, counter);
         Self {
-            duration: later.at.saturating_duration_since(earlier.at),
+            duration: later.at.zip(earlier.at).map_or(Duration::ZERO, |(end, start)| end - start),
             increases: Counter::ALL.map(increase),
         }
     }
@@ -139,6 +132,8 @@ impl Movement {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Instant;
+
     use super::*;
     use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
 
@@ -147,14 +142,14 @@ mod tests {
     /// The movements between readings, two seconds apart, of a 32-bit device.
     fn movements(words: &[u32]) -> Vec<Movement> {
         let start = Instant::now();
-        let observations = words.iter().zip(0..).map(|(&words, step)| {
+        let readings = words.iter().zip(0..).map(|(&words, step)| {
             let mut basic = PortCounters::default();
             basic.set_transmit_data_words(words);
             let counters = PortReading { basic: Some(basic), ..PortReading::default() };
-            Observation { at: start + Duration::from_secs(2 * step), counters }
+            PortReading { at: Some(start + Duration::from_secs(2 * step)), ..counters }
         });
-        let observations: Vec<_> = observations.collect();
-        observations.windows(2).map(|pair| Movement::between(&pair[0], &pair[1])).collect()
+        let readings: Vec<_> = readings.collect();
+        readings.windows(2).map(|pair| Movement::between(&pair[0], &pair[1])).collect()
     }
 
     #[test]
@@ -194,10 +189,10 @@ mod tests {
     #[test]
     fn counters_of_different_widths_are_not_compared() {
         let counters = PortReading { basic: Some(PortCounters::default()), ..Default::default() };
-        let narrow = Observation { at: Instant::now(), counters };
+        let narrow = PortReading { at: Some(Instant::now()), ..counters };
         let mut wide = narrow.clone();
-        wide.counters.capabilities = PerfCapabilities::EXTENDED;
-        wide.counters.extended = Some(Box::new(PortCountersExtended::default()));
+        wide.capabilities = PerfCapabilities::EXTENDED;
+        wide.extended = Some(Box::new(PortCountersExtended::default()));
         let movement = Movement::between(&narrow, &wide);
         assert_eq!(movement.increase(SENT), None);
         assert_eq!(movement.errors(), Some(Increase::default()));

@@ -5,38 +5,14 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{
-    Answer, Answers, MulticastTable, NodeId, PortId, PortReading, Question, Topology, UnicastTable,
+    Answer, Answers, DataKind, DataKinds, MulticastTable, Node, NodeId, PortId, PortReading,
+    Question, Topology, UnicastTable,
 };
+use crate::error::{Classified, ErrorKind};
 use crate::wire::sa::PathRecord;
 use crate::wire::smp::{PKeyBlock, PortInfo, SmInfo};
 use crate::wire::vendor::GeneralInfo;
-use crate::wire::{Class, ClassPortInfo, Field, PKey};
-
-bitflags::bitflags! {
-    /// What can be collected beyond the topology.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Parts: u16 {
-        const UNICAST = 1 << 0;
-        const MULTICAST = 1 << 1;
-        const PKEYS = 1 << 2;
-        const COUNTERS = 1 << 3;
-        const SUBNET_MANAGERS = 1 << 4;
-        const FIRMWARE = 1 << 5;
-        /// The lesser attributes of ports: PortInfoExtended, the vendor's, those of adapters'
-        /// unplugged ports, and the SA's ClassPortInfo.
-        const PORT_EXTRAS = 1 << 6;
-        const SL_TO_VL = 1 << 7;
-        const ARBITRATION = 1 << 8;
-        const GUIDS = 1 << 9;
-    }
-}
-
-impl Parts {
-    /// The tables that take several times as many MADs as all the rest, and the firmware, for which
-    /// some devices have to be waited for in vain.
-    pub const COSTLY: Self =
-        Self::SL_TO_VL.union(Self::ARBITRATION).union(Self::GUIDS).union(Self::FIRMWARE);
-}
+use crate::wire::{Class, ClassPortInfo, Field, PKey, PortNumber};
 
 bitflags::bitflags! {
     /// Which fields of NodeInfo, SwitchInfo and PortInfo hold facts. GUIDs, LIDs, port counts and
@@ -83,13 +59,55 @@ pub struct Nameplate {
 }
 
 /// What a saved fabric says of itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Provenance {
     pub taken: Option<Timestamp>,
     pub facts: Facts,
-    pub parts: Parts,
+    pub kinds: DataKinds,
 }
 
+/// Why something could not be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct Unread {
+    pub kind: ErrorKind,
+    pub message: String,
+}
+
+impl Unread {
+    pub fn new(kind: ErrorKind, message: impl ToString) -> Self {
+        Self { kind, message: message.to_string() }
+    }
+
+    /// For a difference that lacks its first reading.
+    pub fn no_baseline() -> Self {
+        Self::new(ErrorKind::NoBaseline, "the reading at the start is missing")
+    }
+
+    pub fn is_timeout(&self) -> bool {
+        self.kind == ErrorKind::Timeout
+    }
+
+    /// Whether the cause is at our end, in the device or the saved fabric, and not in a node.
+    pub fn is_local(&self) -> bool {
+        use ErrorKind::{BadReply, Busy, LidChanged, NoLid, Refused, Timeout};
+        !matches!(self.kind, Timeout | Busy | Refused | BadReply | NoLid | LidChanged)
+    }
+
+    /// Whether the node is there, and only has nothing to give.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self.kind, ErrorKind::Refused | ErrorKind::NotRecorded)
+    }
+}
+
+impl Classified for Unread {
+    fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+}
+
+/// The one kind of reading: what the collector returns, what a file holds, and what `check` judges.
+///
 /// Whatever is absent from a map was not recorded, unless `answers` says that it did not answer.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Snapshot {
@@ -101,12 +119,26 @@ pub struct Snapshot {
     pub nameplate: Nameplate,
     pub facts: Facts,
     /// What was asked for and could be had, though single nodes may not have answered.
-    pub parts: Parts,
+    pub kinds: DataKinds,
     pub unicast: BTreeMap<NodeId, UnicastTable>,
     pub multicast: BTreeMap<NodeId, MulticastTable>,
     pub counters: BTreeMap<PortId, PortReading>,
     /// Every other attribute, and every request after discovery that was refused or ignored.
     pub answers: Answers,
+    /// What the collector could not read. A failure of a whole agent is under its end port. A file
+    /// does without this, since replaying its answers gives the same failures again.
+    pub unread: BTreeMap<(DataKind, PortId), Unread>,
+}
+
+impl Node {
+    /// How many entries a port's partition table has.
+    pub fn pkey_capacity(&self, port: PortNumber) -> usize {
+        if self.is_switch() && port != PortNumber::MANAGEMENT {
+            self.switch.map_or(0, |switch| switch.partition_enforcement_capacity().into())
+        } else {
+            self.info.partition_capacity().into()
+        }
+    }
 }
 
 /// For a topology whose attributes are whole: one that was discovered, or read from a cache.
@@ -140,7 +172,21 @@ impl Snapshot {
     }
 
     pub fn provenance(&self) -> Provenance {
-        Provenance { taken: self.taken, facts: self.facts, parts: self.parts }
+        Provenance { taken: self.taken, facts: self.facts, kinds: self.kinds.clone() }
+    }
+
+    /// The ports of which a kind of data could not be read.
+    pub fn unread(&self, kind: DataKind) -> impl Iterator<Item = (PortId, &Unread)> + Clone {
+        self.unread
+            .iter()
+            .filter(move |((of, _), _)| *of == kind)
+            .map(|(&(_, port), why)| (port, why))
+    }
+
+    /// Why a port, or the agent that answers for it, gave none of a kind of data.
+    pub fn why_unread(&self, kind: DataKind, port: PortId) -> Option<&Unread> {
+        let of_agent = || self.unread.get(&(kind, self.topology.end_port(port)));
+        self.unread.get(&(kind, port)).or_else(of_agent)
     }
 
     /// How many attributes each node left unanswered after discovery, of the nodes that left any.
@@ -148,7 +194,7 @@ impl Snapshot {
     pub fn unanswered(&self) -> BTreeMap<NodeId, usize> {
         let mut counts = BTreeMap::new();
         for (question, answer) in self.answers.iter() {
-            if *answer == Answer::Silent && question.class != Class::MELLANOX {
+            if *answer == Answer::Silent && question.topic.class != Class::MELLANOX {
                 *counts.entry(question.port.node).or_default() += 1;
             }
         }
@@ -161,19 +207,9 @@ impl Snapshot {
         discovered.or_else(|| self.answers.get(port, 0))
     }
 
-    /// How many entries a port's partition table has.
-    pub fn pkey_capacity(&self, port: PortId) -> usize {
-        let node = &self.topology[port.node];
-        if self.topology.end_port(port) == port {
-            node.info.partition_capacity().into()
-        } else {
-            node.switch.map_or(0, |switch| switch.partition_enforcement_capacity().into())
-        }
-    }
-
     /// A port's partition table, empty entries included; `None` unless all of it is known.
     pub fn pkeys(&self, port: PortId) -> Option<Vec<PKey>> {
-        let capacity = self.pkey_capacity(port);
+        let capacity = self.topology[port.node].pkey_capacity(port.number);
         let mut pkeys = Vec::new();
         for block in 0..capacity.div_ceil(PKeyBlock::ENTRIES).max(1) {
             pkeys.extend(self.answers.get::<PKeyBlock>(port, block as u32)?.entries());

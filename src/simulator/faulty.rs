@@ -42,13 +42,13 @@ pub enum Fault {
 
 type Rule = Box<dyn FnMut(&Sent) -> Option<Fault>>;
 type Patch = Box<dyn FnMut(&Sent, &mut Mad)>;
-type Change = Box<dyn FnOnce(&mut Subnet)>;
+type Edit = Box<dyn FnOnce(&mut Subnet)>;
 
 struct State {
     offline: Offline,
     rules: Vec<Rule>,
     patches: Vec<Patch>,
-    changes: Vec<(Duration, Change)>,
+    changes: Vec<(Duration, Edit)>,
     log: Vec<Sent>,
     /// By the time at which each is due, and then by its request's place in the log.
     pending: BTreeMap<(Instant, usize), Event>,

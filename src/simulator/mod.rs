@@ -24,7 +24,7 @@ pub use subnet::Subnet;
 use crate::model::Provenance;
 use crate::transport::{Error, Event, LocalPort, Transport};
 use crate::wire::{Class, Oui, Packet};
-use agents::Failure;
+use agents::NoAttribute;
 use clock::Clock;
 
 /// Answers at once, and says at once that a request is lost, so nobody waits for a timeout.
@@ -58,13 +58,13 @@ impl Offline {
         }
         let outcome = match subnet.deliver(request) {
             Some(arrival) => agents::answer(subnet, arrival, &request.mad),
-            None => Err(Failure::Silent),
+            None => Err(NoAttribute::Silent),
         };
         let mad = match outcome {
             Ok(reply) => reply,
-            Err(Failure::Refused(status)) => request.mad.reply(status),
-            Err(Failure::Silent) => return Ok(Event::Lost(request.mad.tid())),
-            Err(Failure::NotRecorded(what)) => return Err(Error::NotRecorded(what)),
+            Err(NoAttribute::Refused(status)) => request.mad.reply(status),
+            Err(NoAttribute::Silent) => return Ok(Event::Lost(request.mad.tid())),
+            Err(NoAttribute::NotRecorded(what)) => return Err(Error::NotRecorded(what)),
         };
         Ok(Event::Packet(Packet { peer: request.peer, mad }))
     }

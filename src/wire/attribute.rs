@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::{AttributeId, Class, bits};
+use super::{AttributeId, Class, Selector, bits};
 
 /// Whether to reveal M_Keys, SM_Keys and the like.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -102,7 +102,7 @@ where
     }
 }
 
-pub(super) fn write_bytes(source: &[u8], bytes: &mut [u8], offset: usize, width: usize) {
+pub fn write_bytes(source: &[u8], bytes: &mut [u8], offset: usize, width: usize) {
     let field = bytes.iter_mut().skip(offset / 8).take(width / 8);
     for (byte, value) in field.zip(source.iter().chain(std::iter::repeat(&0))) {
         *byte = *value;
@@ -185,12 +185,12 @@ impl Field {
         }
     }
 
-    pub(super) fn json_as<T: FieldValue>(&self, bytes: &[u8], keys: Keys) -> Value {
+    pub fn json_as<T: FieldValue>(&self, bytes: &[u8], keys: Keys) -> Value {
         T::read(bytes, self.offset, self.width).to_json(keys)
     }
 
     /// Stops the build when fields overlap or reach past their attribute.
-    pub(super) const fn check(fields: &[Field], size: usize) {
+    pub const fn check(fields: &[Field], size: usize) {
         let mut index = 0;
         while index < fields.len() {
             let (start, end) = (fields[index].offset, fields[index].offset + fields[index].width);
@@ -273,9 +273,11 @@ pub trait Attribute: Layout {
     const ID: AttributeId;
     /// Where it starts in the MAD, in bytes.
     const OFFSET: usize = Self::CLASS.payload_offset();
+    const SELECTOR: Selector = Selector::usual(Self::CLASS);
 }
 
-/// Declares a [`Layout`], and with `= CLASS, id` an [`Attribute`].
+/// Declares a [`Layout`], and with `= CLASS, id` an [`Attribute`]. After those,
+/// `about(…)` gives its [`Selector`], if that is not the usual one.
 ///
 /// A row is `name: Type = bit offset, bit width, "legacy label", Format;` and gives `name()` and
 /// `set_name()`. Rows print in the order in which they are written, and not at all without a
@@ -283,7 +285,7 @@ pub trait Attribute: Layout {
 macro_rules! attribute {
     (
         $(#[$meta:meta])*
-        pub struct $name:ident[$size:expr] $(= $class:ident, $id:literal $(, at $start:literal)?)? {
+        pub struct $name:ident[$size:expr] $(= $class:ident, $id:literal $(, at $start:literal)? $(, about($selector:expr))?)? {
             $(
                 $(#[$field_meta:meta])*
                 $field:ident: $type:ty = $offset:expr, $width:expr $(, $label:literal, $format:ident $(($($with:expr),+))?)?;
@@ -340,6 +342,7 @@ macro_rules! attribute {
             const CLASS: $crate::wire::Class = $crate::wire::Class::$class;
             const ID: $crate::wire::AttributeId = $crate::wire::AttributeId($id);
             $(const OFFSET: usize = $start;)?
+            $(const SELECTOR: $crate::wire::Selector = $selector;)?
         })?
 
         impl Default for $name {

@@ -1,11 +1,11 @@
 //! What travels on the wire: identifiers, MAD headers and attributes. Pure.
 
 #[macro_use]
-mod attribute;
+pub mod attribute;
 #[macro_use]
 mod code;
 
-mod bits;
+pub mod bits;
 pub mod cc;
 mod class_port_info;
 mod ids;
@@ -19,6 +19,7 @@ pub mod sa;
 mod secrets;
 pub mod services;
 pub mod smp;
+mod topic;
 pub mod vendor;
 
 pub use attribute::{Attribute, Dotted, Field, FieldValue, Format, Keys, Layout};
@@ -29,3 +30,4 @@ pub use packet::{GlobalRoute, Packet, Peer};
 pub use rate::{Rate, Speed, Width};
 pub use request::Request;
 pub use route::{Address, DirectedPath, PathError, Route};
+pub use topic::{Selector, Span, Topic};

@@ -6,11 +6,13 @@ use serde::Serialize;
 
 use super::Connection;
 use crate::cli::{Failure, ResultExt};
-use crate::collect::counters::CounterSweep;
-use crate::collect::{self, Scope};
+use crate::collect::{self, Collector, Scope, Wanted};
 use crate::fabric::Fabric;
 use crate::formats::json::Array;
-use crate::model::{Gap, Missing, NameMap, NamedNode, Node, Parts, Snapshot, Topology};
+use crate::model::{
+    DataKind, Gap, Missing, NameMap, NamedNode, NamedPort, Node, Snapshot, Topology,
+};
+use crate::text::list_up_to;
 use crate::wire::{Guid, PortNumber};
 
 impl Connection {
@@ -35,17 +37,19 @@ impl Connection {
             .iberror("discover failed\n")
     }
 
-    /// Adds `parts` to a topology that has just been discovered.
-    pub fn snapshot(
+    pub fn collector(&self) -> Collector {
+        Collector::new(self.args.common.vendor_port_info)
+    }
+
+    /// Adds what is wanted to a topology that has just been discovered.
+    pub fn read(
         &self,
         fabric: &Fabric,
         topology: Topology,
-        parts: Parts,
+        wanted: &Wanted,
     ) -> Result<Snapshot, Failure> {
-        let vendor_port_info = self.args.common.vendor_port_info;
-        let plan = collect::Plan { parts, vendor_port_info, ..Default::default() };
         let progress = self.output.progress_bar("Reading");
-        Ok(fabric.block_on(collect::snapshot(fabric, topology, &plan, &progress))?)
+        Ok(fabric.block_on(self.collector().read(fabric, topology, wanted, &progress))?)
     }
 
     pub fn report_gaps(&self, topology: &Topology) -> Result<(), Failure> {
@@ -73,17 +77,13 @@ impl Connection {
     }
 
     /// Says in one line why some counters are unknown.
-    pub fn warn_of_unread(&self, topology: &Topology, counters: &CounterSweep) {
-        let Some((port, cause)) = counters.failures.first_key_value() else { return };
-        let others = match counters.failures.len() - 1 {
-            0 => String::new(),
-            count => format!(" (and of {count} more)"),
-        };
-        let name = self.args.names().label(&topology[port.node]);
-        self.output.warn(format_args!(
-            "the counters of {name} port {}{others} are unknown: {cause}",
-            port.number
-        ));
+    pub fn warn_of_unread(&self, snapshot: &Snapshot) {
+        let unread = snapshot.unread(DataKind::COUNTERS);
+        let Some((_, cause)) = unread.clone().next() else { return };
+        let ports =
+            unread.map(|(port, _)| NamedPort::new(&snapshot.topology, self.args.names(), port));
+        self.output
+            .warn(format_args!("the counters of {} are unknown: {cause}", list_up_to(1, ports)));
     }
 }
 

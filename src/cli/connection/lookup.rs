@@ -1,11 +1,8 @@
 //! Turning a name into an address. It takes a discovery, and so needs no subnet manager.
 
-use std::time::Duration;
-
 use super::Connection;
 use crate::cli::{Failure, ResultExt};
 use crate::collect;
-use crate::engine::RetryPolicy;
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::model::{Directory, Node, NodeId, PortId, Topology};
@@ -15,9 +12,6 @@ use crate::wire::{Lid, PortNumber, Route};
 
 /// A factory description may be shared by thousands.
 const MOST_CANDIDATES: usize = 20;
-/// For trying out a LID. Its node has just answered, so silence soon means that no route leads there.
-const BRIEFLY: RetryPolicy =
-    RetryPolicy { timeout: Duration::from_millis(200), sends: 3, hurried: true };
 
 impl Connection {
     /// The whole fabric, discovered once however many names a command has.
@@ -140,8 +134,9 @@ impl Connection {
 }
 
 /// A LID may be another node's too, and its routes may have gone stale since a manager last swept.
+/// Its node has just answered, so silence soon means that no route leads there.
 async fn leads_to(fabric: &Fabric, lid: Lid, node: &Node) -> bool {
-    let reply = fabric.with_retry_policy(BRIEFLY).get::<NodeInfo>(lid.into(), 0).await;
+    let reply = fabric.briefly().get::<NodeInfo>(lid.into(), 0).await;
     reply.is_ok_and(|info| info.node_guid() == node.guid())
 }
 

@@ -8,7 +8,7 @@ use crate::cli::arguments::CommonOptions;
 use crate::cli::{Common, Failure};
 use crate::error::ErrorKind;
 use crate::formats::{FileError, load_fabric, load_routes};
-use crate::model::{Facts, NameMap, NodeId, Parts, Snapshot, Topology};
+use crate::model::{DataKind, Facts, NameMap, NodeId, Snapshot, Topology};
 use crate::simulator::{Offline, Subnet, demo};
 use crate::transport::Transport;
 
@@ -92,7 +92,7 @@ fn ensure_one_subnet(
 fn warn_of_missing_tables(connection: &Connection, routes: &Path, snapshot: &Snapshot) {
     let switches = snapshot.topology.switches().map(|(id, _)| id);
     let lacking: Vec<NodeId> = switches.filter(|id| !snapshot.unicast.contains_key(id)).collect();
-    if let Some(&example) = lacking.first().filter(|_| snapshot.parts.contains(Parts::UNICAST)) {
+    if let Some(&example) = lacking.first().filter(|_| snapshot.kinds.contains(DataKind::UNICAST)) {
         connection.output.warn(format_args!(
             "{}: it has no table for {} of the switches, such as {}",
             routes.display(),

@@ -155,7 +155,10 @@ fn one_ignored_port_info_loses_nothing_else() {
 fn a_silent_start_is_an_error() {
     let network = tree();
     network.at_node("node00001", Fault::Lose);
-    assert!(discover_within(&network, Scope::default()).unwrap_err().is_timeout());
+    assert_eq!(
+        *discover_within(&network, Scope::default()).unwrap_err().cause(),
+        crate::fabric::Cause::Timeout
+    );
 }
 
 /// Switches `s1` onward, port 2 of each cabled to port 1 of the next.

@@ -2,6 +2,7 @@
 
 mod destinations;
 mod multicast_trace;
+mod round_trip;
 mod tables;
 #[cfg(test)]
 mod tests;
@@ -9,5 +10,6 @@ mod trace;
 
 pub use destinations::destinations;
 pub use multicast_trace::{MulticastTrace, trace_multicast};
-pub use tables::{Fetched, all_multicast, all_unicast, multicast, unicast};
+pub use round_trip::{Breakage, Crossing, RoundTrip, Way};
+pub use tables::{Fetched, all_unicast, multicast, unicast};
 pub use trace::{Break, Hop, Stop, Trace, trace};

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use futures_util::future::join_all;
 
-use crate::collect::lanes::ask_each;
-use crate::fabric::{Error, Fabric};
-use crate::model::{LidSpan, MulticastTable, Node, NodeId, Topology, UnicastTable};
-use crate::wire::smp::{MulticastBlock, SwitchInfo, UnicastBlock};
+use crate::fabric::{Error, Fabric, ask_each};
+use crate::model::{LidSpan, MulticastTable, NodeId, Topology, UnicastTable};
+use crate::wire::smp::{MulticastBlock, UnicastBlock};
 use crate::wire::{Lid, Route};
 
 /// A table, as far as its switch gave it.
@@ -97,39 +96,14 @@ fn blocks_of(lids: impl Iterator<Item = Lid>, size: usize) -> Vec<LidSpan> {
     blocks
 }
 
-/// The unicast table of each switch whose SwitchInfo is known, for the LIDs that `lids` chooses:
-/// [`SwitchInfo::unicast_lids`] for all of them.
+/// The whole unicast table of each switch whose SwitchInfo is known.
 pub async fn all_unicast(
     fabric: &Fabric,
     topology: &Topology,
-    lids: impl Fn(&SwitchInfo) -> LidSpan,
 ) -> BTreeMap<NodeId, Fetched<UnicastTable>> {
-    each_switch(topology, async |node, info| unicast(fabric, node.route, lids(info)).await).await
-}
-
-/// The multicast table of each switch whose SwitchInfo is known, for the groups that `groups`
-/// chooses: [`SwitchInfo::multicast_lids`] for all that may be in use.
-pub async fn all_multicast<G: IntoIterator<Item = Lid>>(
-    fabric: &Fabric,
-    topology: &Topology,
-    groups: impl Fn(&SwitchInfo) -> G,
-) -> BTreeMap<NodeId, Fetched<MulticastTable>> {
-    each_switch(topology, async |node, info| {
-        let room = info.multicast_room();
-        let groups = groups(info).into_iter().filter(|&lid| room.contains(lid));
-        multicast(fabric, node.route, node.info.port_count(), groups).await
-    })
-    .await
-}
-
-async fn each_switch<T>(
-    topology: &Topology,
-    read: impl AsyncFn(&Node, &SwitchInfo) -> T,
-) -> BTreeMap<NodeId, T> {
-    let read = &read;
     let reads = topology.switches().filter_map(|(id, node)| {
-        let info = node.switch.as_ref()?;
-        Some(async move { (id, read(node, info).await) })
+        let lids = node.switch?.unicast_lids();
+        Some(async move { (id, unicast(fabric, node.route, lids).await) })
     });
     join_all(reads).await.into_iter().collect()
 }

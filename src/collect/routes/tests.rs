@@ -5,7 +5,7 @@ use super::*;
 use crate::fabric::{Fabric, Settings};
 use crate::model::LidSpan;
 use crate::simulator::{Builder, Fault, Faulty};
-use crate::wire::smp::{PortInfo, SwitchInfo, UnicastBlock};
+use crate::wire::smp::{PortInfo, UnicastBlock};
 use crate::wire::{DirectedPath, Lid, Route};
 
 fn open(builder: Builder) -> (Faulty, Fabric) {
@@ -30,7 +30,7 @@ fn a_block_that_is_ignored_leaves_the_rest() {
         (sent.is::<UnicastBlock>() && sent.packet.mad.modifier() == 1).then_some(Fault::Lose)
     });
     let topology = faulty.subnet(|subnet| subnet.snapshot().topology.clone());
-    let tables = fabric.block_on(all_unicast(&fabric, &topology, SwitchInfo::unicast_lids));
+    let tables = fabric.block_on(all_unicast(&fabric, &topology));
     assert_eq!(tables.len(), 3);
     for Fetched { table, unread } in tables.values() {
         assert_eq!(unread.iter().map(|(block, _)| block.first).collect::<Vec<_>>(), [Lid(64)]);

@@ -1,15 +1,23 @@
-//! Reading counters again and again while the fabric changes. Nothing here resets one.
+//! Reading counters again and again while the fabric changes.
 //!
-//! A [`Sampler`] follows the whole fabric, and a [`Probe`] some ports of one node.
+//! A [`FabricSampler`] follows the whole fabric, and a [`NodeSampler`] some ports of one node. Both
+//! keep a topology up to date, and leave the reading to the collector.
 
-mod agent;
 mod collection;
-mod probe;
-mod sweep;
+mod fabric;
+mod node;
 #[cfg(test)]
 mod tests;
 
-pub use agent::Unread;
 pub use collection::{Collection, Member};
-pub use probe::Probe;
-pub use sweep::Sampler;
+pub use fabric::FabricSampler;
+pub use node::NodeSampler;
+
+use super::kinds::{self, Frequency};
+use super::{Ports, Wanted};
+use crate::model::Counter;
+
+fn wanted(ports: Ports) -> Wanted {
+    let kinds = kinds::at_least(Frequency::EverySample).collect();
+    Wanted { kinds, is_topology_old: true, ..Wanted::counters(Counter::ALL, ports) }
+}

@@ -2,11 +2,10 @@ use std::cell::Cell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::sweep::Error;
 use super::*;
-use crate::collect::Scope;
+use crate::collect::{Error, Scope};
 use crate::fabric::{Fabric, Settings};
-use crate::model::{Counter, Movement, Node, Observation};
+use crate::model::{Counter, Movement, Node, PortReading, Unread};
 use crate::simulator::{Builder, Fault, Faulty, Sent, Subnet};
 use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
 use crate::wire::smp::{NodeInfo, PhysicalState, PortInfo};
@@ -22,7 +21,7 @@ struct Bench {
     net: Faulty,
     fabric: Fabric,
     /// It discovers again only when it sees a reason to.
-    sampler: Sampler,
+    sampler: FabricSampler,
 }
 
 /// Hosts `a` and `b` have LIDs 2 and 3, and 100 and 200 symbol errors to know them by.
@@ -33,7 +32,11 @@ fn bench() -> Bench {
     subnet.count(subnet.port(B), MARK, 200);
     let net = Faulty::new(subnet);
     let fabric = Fabric::new(Box::new(net.clone()), Settings::default());
-    Bench { net, fabric, sampler: Sampler::new(Scope::default(), Some(Duration::from_secs(3600))) }
+    Bench {
+        net,
+        fabric,
+        sampler: FabricSampler::new(Scope::default(), Some(Duration::from_secs(3600))),
+    }
 }
 
 impl Bench {
@@ -58,24 +61,24 @@ impl Bench {
         flag
     }
 
-    fn probe(&self, lid: u16) -> Probe {
-        self.fabric.block_on(Probe::at(&self.fabric, Lid(lid).into(), None)).unwrap().0
+    fn node_sampler(&self, lid: u16) -> NodeSampler {
+        self.fabric.block_on(NodeSampler::at(&self.fabric, Lid(lid).into(), None)).unwrap()
     }
 
-    fn advance(&self, probe: &mut Probe) -> Result<Option<Movement>, Unread> {
-        let answers = self.fabric.block_on(probe.read(&self.fabric));
-        probe.advance(answers).remove(0)
+    fn advance(&self, sampler: &mut NodeSampler) -> Result<Movement, Unread> {
+        let snapshot = self.fabric.block_on(sampler.read(&self.fabric)).unwrap();
+        sampler.advance(&snapshot).remove(0)
     }
 }
 
-fn observation(collection: &Collection, (name, number): End) -> Option<&Observation> {
+fn reading(collection: &Collection, (name, number): End) -> Option<&PortReading> {
     let is_called = |node: &Node| node.description.unwrap().text() == name;
-    let (id, _) = collection.topology.nodes().find(|(_, node)| is_called(node))?;
-    collection.observations.get(&id.port(PortNumber(number)))
+    let (id, _) = collection.snapshot.topology.nodes().find(|(_, node)| is_called(node))?;
+    collection.snapshot.counters.get(&id.port(PortNumber(number)))
 }
 
 fn marks(collection: &Collection) -> [Option<u64>; 2] {
-    [A, B].map(|end| observation(collection, end)?.counters.value(MARK))
+    [A, B].map(|end| reading(collection, end)?.value(MARK))
 }
 
 fn swap_lids(subnet: &mut Subnet) {
@@ -94,7 +97,7 @@ fn swap_lids(subnet: &mut Subnet) {
 fn every_port_is_read_and_nothing_is_reset() {
     let mut bench = bench();
     let collection = bench.collect();
-    assert_eq!(collection.observations.len(), 4 + 3);
+    assert_eq!(collection.snapshot.counters.len(), 4 + 3);
     assert_eq!(marks(&collection), [Some(100), Some(200)]);
     assert_eq!(collection.trouble(&Default::default()), None);
     assert!(bench.net.sent().iter().all(|sent| sent.packet.mad.method() != Method::SET));
@@ -213,25 +216,25 @@ fn a_local_port_that_falls_during_a_collection_is_blamed_for_it() {
 }
 
 #[test]
-fn a_probe_follows_its_node_to_another_lid() {
+fn a_node_sampler_follows_its_node_to_another_lid() {
     let bench = bench();
-    let mut probe = bench.probe(2);
-    assert_eq!(bench.advance(&mut probe), Ok(None));
+    let mut sampler = bench.node_sampler(2);
+    assert_eq!(bench.advance(&mut sampler), Err(Unread::no_baseline()));
     bench.net.subnet(swap_lids);
     bench.net.subnet(|subnet| subnet.count(subnet.port(A), MARK, 5));
-    assert_eq!(bench.advance(&mut probe).unwrap().unwrap().errors().unwrap().at_least, 5);
+    assert_eq!(bench.advance(&mut sampler).unwrap().errors().unwrap().at_least, 5);
 }
 
 #[test]
-fn a_probe_counts_what_moved_during_an_outage() {
+fn a_node_sampler_counts_what_moved_during_an_outage() {
     let bench = bench();
-    let (mut probe, is_silent) = (bench.probe(2), bench.silencer("a"));
-    bench.advance(&mut probe).unwrap();
+    let (mut sampler, is_silent) = (bench.node_sampler(2), bench.silencer("a"));
+    assert_eq!(bench.advance(&mut sampler), Err(Unread::no_baseline()));
     is_silent.set(true);
     bench.net.subnet(|subnet| subnet.count(subnet.port(A), MARK, 7));
-    assert!(bench.advance(&mut probe).unwrap_err().is_timeout());
+    assert!(bench.advance(&mut sampler).unwrap_err().is_timeout());
     is_silent.set(false);
-    let movement = bench.advance(&mut probe).unwrap().unwrap();
+    let movement = bench.advance(&mut sampler).unwrap();
     assert_eq!((movement.errors().unwrap().at_least, movement.duration), (7, bench.net.elapsed()));
 }
 
@@ -239,7 +242,7 @@ fn a_probe_counts_what_moved_during_an_outage() {
 fn the_local_port_can_be_sampled_without_smps() {
     let bench = bench();
     bench.net.rule(|sent| sent.packet.mad.class().is_smp().then_some(Fault::Lose));
-    let mut probe = bench.fabric.block_on(Probe::local(&bench.fabric)).unwrap();
-    bench.advance(&mut probe).unwrap();
-    assert!(bench.advance(&mut probe).unwrap().is_some());
+    let mut sampler = bench.fabric.block_on(NodeSampler::local(&bench.fabric)).unwrap();
+    assert_eq!(bench.advance(&mut sampler), Err(Unread::no_baseline()));
+    assert!(bench.advance(&mut sampler).is_ok());
 }

@@ -6,7 +6,7 @@ use super::as_printed;
 use super::cursor::Cursor;
 use crate::formats::ParseError;
 use crate::formats::limits::Quota;
-use crate::model::{MulticastTable, Parts, PortSet, Snapshot, UnicastTable};
+use crate::model::{DataKind, MulticastTable, PortSet, Snapshot, UnicastTable};
 use crate::wire::smp::UnicastBlock;
 use crate::wire::{Guid, Lid, PortNumber};
 
@@ -293,7 +293,7 @@ impl Routes {
             info.set_unicast_top(top);
             info.set_unicast_capacity(info.unicast_capacity().max(top.0 + 1));
             snapshot.unicast.insert(id, table);
-            snapshot.parts |= Parts::UNICAST;
+            snapshot.kinds.insert(DataKind::UNICAST);
         }
         for (guid, (line, table)) in self.multicast {
             let id = switch(snapshot, guid, line)?;
@@ -302,7 +302,7 @@ impl Routes {
             info.set_multicast_top(top);
             info.set_multicast_capacity(info.multicast_capacity().max(top.0 - Lid::LAST_UNICAST.0));
             snapshot.multicast.insert(id, table);
-            snapshot.parts |= Parts::MULTICAST;
+            snapshot.kinds.insert(DataKind::MULTICAST);
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ mod routes;
 use std::io::{self, Write};
 
 use self::hops::Hops;
-use crate::model::{NameMap, Node, NodeId, Parts, PortId, Snapshot};
+use crate::model::{DataKind, NameMap, Node, NodeId, PortId, Snapshot};
 use crate::wire::smp::PortState;
 use crate::wire::{Lid, Speed};
 
@@ -45,19 +45,19 @@ pub(super) fn state_named(name: &str) -> Option<PortState> {
 pub struct File {
     pub name: &'static str,
     /// What the fabric must hold, beyond its topology, for the file to be written.
-    pub needs: Parts,
+    pub needs: Option<DataKind>,
     pub write: fn(&Dump<'_>, &mut dyn Write) -> io::Result<()>,
 }
 
 #[rustfmt::skip]
 pub const FILES: [File; 7] = [
-    File { name: "opensm-subnet.lst", needs: Parts::empty(), write: nodes::subnet_list },
-    File { name: "opensm-lfts.dump", needs: Parts::UNICAST, write: routes::tables },
-    File { name: "opensm.fdbs", needs: Parts::UNICAST, write: routes::rated_tables },
-    File { name: "opensm.mcfdbs", needs: Parts::MULTICAST, write: routes::multicast_tables },
-    File { name: "opensm-lid-matrix.dump", needs: Parts::empty(), write: routes::hop_matrix },
-    File { name: "path-distribution.txt", needs: Parts::UNICAST, write: routes::path_distribution },
-    File { name: "node-report.txt", needs: Parts::empty(), write: nodes::report },
+    File { name: "opensm-subnet.lst", needs: None, write: nodes::subnet_list },
+    File { name: "opensm-lfts.dump", needs: Some(DataKind::UNICAST), write: routes::tables },
+    File { name: "opensm.fdbs", needs: Some(DataKind::UNICAST), write: routes::rated_tables },
+    File { name: "opensm.mcfdbs", needs: Some(DataKind::MULTICAST), write: routes::multicast_tables },
+    File { name: "opensm-lid-matrix.dump", needs: None, write: routes::hop_matrix },
+    File { name: "path-distribution.txt", needs: Some(DataKind::UNICAST), write: routes::path_distribution },
+    File { name: "node-report.txt", needs: None, write: nodes::report },
 ];
 
 /// A fabric, with what several of the files need worked out once.

@@ -2,20 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::io::Read;
+use std::io::{self, BufRead, Read, Take};
 
+use byteorder::{BE, ReadBytesExt};
 use jiff::Timestamp;
 
-use super::{Error, GIVEN, REFUSED, SILENT};
+use super::{Error, GIVEN, REFUSED, SECTIONS, SILENT, Section};
 use crate::formats::limits::Quota;
 use crate::model::{
-    Answer, Answers, Facts, Gap, Missing, MulticastTable, Nameplate, Node, NodeId, Parts, PortId,
-    PortReading, PortSet, Question, Snapshot, Topology, UnicastTable,
+    Answer, DataKind, Facts, Gap, Missing, MulticastTable, Nameplate, Node, NodeId, PortId,
+    PortReading, PortSet, Question, Snapshot, UnicastTable,
 };
 use crate::wire::perf::PerfCapabilities;
-use crate::wire::smp::{NodeInfo, UnicastBlock};
+use crate::wire::smp::{
+    MlnxExtPortInfo, NodeInfo, PKeyBlock, PortInfo, PortInfoExtended, SlToVlTable, UnicastBlock,
+    VlArbitrationBlock,
+};
 use crate::wire::{
-    AttributeId, Class, DirectedPath, Guid, Layout, Lid, MadStatus, PortNumber, Route,
+    AttributeId, Class, DirectedPath, Guid, Layout, Lid, MadStatus, PortNumber, Route, Selector,
+    Span, Topic,
 };
 
 type Result<T> = std::result::Result<T, Error>;
@@ -34,67 +39,116 @@ fn unknown(what: &str) -> Error {
     Error::Corrupt(format!("it holds an unknown {what}"))
 }
 
-pub fn array<const N: usize>(source: &mut impl Read) -> Result<[u8; N]> {
-    let mut bytes = [0; N];
-    source.read_exact(&mut bytes)?;
-    Ok(bytes)
+pub fn body(source: &mut dyn BufRead, version: u32) -> Result<Snapshot> {
+    let source = source.take(u64::MAX);
+    let mut decoder = Decoder { source, version, buffer: [0; 256], snapshot: Snapshot::default() };
+    if version == 1 {
+        SECTIONS.into_iter().try_for_each(|(section, _)| decoder.section(section))?;
+    } else {
+        decoder.named_sections()?;
+    }
+    Ok(decoder.snapshot)
 }
 
-pub fn body(source: &mut impl Read) -> Result<Snapshot> {
-    let mut input = Input { source, buffer: [0; 256], topology: Topology::default() };
-    let taken = input.optional(Input::time)?;
-    let device = input.text()?;
-    let nameplate = Nameplate {
-        model: input.text()?,
-        firmware_version: input.text()?,
-        hardware_version: input.text()?,
-    };
-    let facts = Facts::from_bits(input.u8()?).ok_or_else(|| unknown("kind of fact"))?;
-    let parts = Parts::from_bits(input.u16()?).ok_or_else(|| unknown("part"))?;
-    input.topology()?;
-    let (mut routes, mut groups) = (Quota::UNICAST_ENTRIES, Quota::MULTICAST_ENTRIES);
-    let unicast = input.map(Quota::NODES, Input::switch_id, |it| it.unicast(&mut routes))?;
-    let multicast = input.map(Quota::NODES, Input::switch_id, |it| it.multicast(&mut groups))?;
-    let counters = input.map(Quota::PORTS, Input::port_id, Input::counters)?;
-    let answers = input.answers()?;
-    let topology = input.topology;
-    Ok(Snapshot {
-        topology,
-        taken,
-        device,
-        nameplate,
-        facts,
-        parts,
-        unicast,
-        multicast,
-        counters,
-        answers,
-    })
-}
-
-struct Input<'a, R> {
-    source: &'a mut R,
+struct Decoder<'a> {
+    /// It ends with the section that is being read.
+    source: Take<&'a mut dyn BufRead>,
+    version: u32,
     buffer: [u8; 256],
-    /// What has been read of it, against which references to nodes and ports are checked.
-    topology: Topology,
+    /// What has been read so far, against which references to nodes and ports are checked.
+    snapshot: Snapshot,
+}
+
+/// The sections.
+impl Decoder<'_> {
+    fn named_sections(&mut self) -> Result<()> {
+        let mut seen = Vec::new();
+        while !self.source.fill_buf()?.is_empty() {
+            let name = self.string()?;
+            let length = self.u32()?;
+            self.source.set_limit(length.into());
+            match SECTIONS.into_iter().find(|&(_, known)| known == name) {
+                None => _ = io::copy(&mut self.source, &mut io::sink())?,
+                Some((section, _)) if seen.contains(&section) => {
+                    return contradiction(format_args!("it has the section {name} twice"));
+                }
+                Some((section, _)) => {
+                    seen.push(section);
+                    self.section(section)?;
+                }
+            }
+            if self.source.limit() != 0 {
+                return contradiction(format_args!("the section {name:?} is shorter than it says"));
+            }
+            self.source.set_limit(u64::MAX);
+        }
+        if !seen.contains(&Section::About) || !seen.contains(&Section::Topology) {
+            return contradiction("it lacks the section about or topology");
+        }
+        Ok(())
+    }
+
+    fn section(&mut self, section: Section) -> Result<()> {
+        match section {
+            Section::About => self.about()?,
+            Section::Topology => self.topology()?,
+            Section::Unicast => {
+                let mut entries = Quota::UNICAST_ENTRIES;
+                self.snapshot.unicast =
+                    self.map(Quota::NODES, Self::switch_id, |it| it.unicast(&mut entries))?;
+            }
+            Section::Multicast => {
+                let mut groups = Quota::MULTICAST_ENTRIES;
+                self.snapshot.multicast =
+                    self.map(Quota::NODES, Self::switch_id, |it| it.multicast(&mut groups))?;
+            }
+            Section::Counters => {
+                self.snapshot.counters = self.map(Quota::PORTS, Self::port_id, Self::counters)?
+            }
+            Section::Answers if self.version == 1 => self.answers_of_version_1()?,
+            Section::Answers => self.answers()?,
+        }
+        Ok(())
+    }
+
+    fn about(&mut self) -> Result<()> {
+        self.snapshot.taken = self.optional(Self::time)?;
+        self.snapshot.device = self.optional(Self::string)?;
+        self.snapshot.nameplate = Nameplate {
+            model: self.optional(Self::string)?,
+            firmware_version: self.optional(Self::string)?,
+            hardware_version: self.optional(Self::string)?,
+        };
+        self.snapshot.facts = Facts::from_bits_truncate(self.u8()?);
+        if self.version == 1 {
+            let bits = self.u16()?;
+            let held =
+                DataKind::ORIGINAL.into_iter().enumerate().filter(|(bit, _)| bits >> bit & 1 != 0);
+            self.snapshot.kinds = held.map(|(_, kind)| kind).collect();
+        } else {
+            let names = (0..self.count(Quota::KINDS)?).map(|_| self.string());
+            self.snapshot.kinds.0 = names.collect::<Result<_>>()?;
+        }
+        Ok(())
+    }
 }
 
 /// The building blocks.
-impl<R: Read> Input<'_, R> {
+impl Decoder<'_> {
     fn u8(&mut self) -> Result<u8> {
-        array(self.source).map(u8::from_be_bytes)
+        Ok(self.source.read_u8()?)
     }
 
     fn u16(&mut self) -> Result<u16> {
-        array(self.source).map(u16::from_be_bytes)
+        Ok(self.source.read_u16::<BE>()?)
     }
 
     fn u32(&mut self) -> Result<u32> {
-        array(self.source).map(u32::from_be_bytes)
+        Ok(self.source.read_u32::<BE>()?)
     }
 
     fn u64(&mut self) -> Result<u64> {
-        array(self.source).map(u64::from_be_bytes)
+        Ok(self.source.read_u64::<BE>()?)
     }
 
     fn bytes(&mut self) -> Result<&[u8]> {
@@ -115,8 +169,8 @@ impl<R: Read> Input<'_, R> {
         self.optional(|input| input.bytes().map(L::from_bytes))
     }
 
-    fn text(&mut self) -> Result<Option<String>> {
-        self.optional(|input| Ok(String::from_utf8_lossy(input.bytes()?).into_owned()))
+    fn string(&mut self) -> Result<String> {
+        Ok(String::from_utf8_lossy(self.bytes()?).into_owned())
     }
 
     /// The length of a list.
@@ -143,24 +197,24 @@ impl<R: Read> Input<'_, R> {
 }
 
 /// The topology.
-impl<R: Read> Input<'_, R> {
+impl Decoder<'_> {
     fn topology(&mut self) -> Result<()> {
         let mut ports = Quota::PORTS;
         for _ in 0..self.count(Quota::NODES)? {
             let node = self.node()?;
             ports.spend(usize::from(node.info.port_count()) + 1)?;
             let guid = node.guid();
-            if self.topology.add(node).is_err() {
+            if self.snapshot.topology.add(node).is_err() {
                 return contradiction(format_args!("two nodes have the GUID {guid}"));
             }
         }
         for _ in 0..self.count(Quota::PORTS)? {
             let (a, b) = (self.free_port()?, self.free_port()?);
-            self.topology.connect(a, b);
+            self.snapshot.topology.connect(a, b);
         }
-        self.topology.origin = self.optional(Self::port_id)?;
+        self.snapshot.topology.origin = self.optional(Self::port_id)?;
         let gaps = (0..self.count(Quota::PORTS)?).map(|_| self.gap());
-        self.topology.gaps = gaps.collect::<Result<_>>()?;
+        self.snapshot.topology.gaps = gaps.collect::<Result<_>>()?;
         Ok(())
     }
 
@@ -186,7 +240,7 @@ impl<R: Read> Input<'_, R> {
     }
 
     fn node_id(&mut self) -> Result<NodeId> {
-        let (id, count) = (NodeId(self.u32()?), self.topology.node_count());
+        let (id, count) = (NodeId(self.u32()?), self.snapshot.topology.node_count());
         if id.index() >= count {
             return contradiction(format_args!("it refers to node {} of {count}", id.0));
         }
@@ -195,7 +249,7 @@ impl<R: Read> Input<'_, R> {
 
     fn switch_id(&mut self) -> Result<NodeId> {
         let id = self.node_id()?;
-        let node = &self.topology[id];
+        let node = &self.snapshot.topology[id];
         if !node.is_switch() {
             return contradiction(format_args!(
                 "node {} has routes, but is no switch",
@@ -207,7 +261,7 @@ impl<R: Read> Input<'_, R> {
 
     fn port_id(&mut self) -> Result<PortId> {
         let port = self.node_id()?.port(PortNumber(self.u8()?));
-        let node = &self.topology[port.node];
+        let node = &self.snapshot.topology[port.node];
         if port.number.0 > node.info.port_count() {
             return Err(no_such_port(node.guid(), port.number));
         }
@@ -216,8 +270,8 @@ impl<R: Read> Input<'_, R> {
 
     fn free_port(&mut self) -> Result<PortId> {
         let port = self.port_id()?;
-        if self.topology.peer(port).is_some() {
-            let (guid, number) = (self.topology[port.node].guid(), port.number);
+        if self.snapshot.topology.peer(port).is_some() {
+            let (guid, number) = (self.snapshot.topology[port.node].guid(), port.number);
             return contradiction(format_args!("port {number} of node {guid} has two cables"));
         }
         Ok(port)
@@ -243,7 +297,7 @@ fn no_such_port(node: Guid, number: PortNumber) -> Error {
 }
 
 /// All the rest.
-impl<R: Read> Input<'_, R> {
+impl Decoder<'_> {
     fn time(&mut self) -> Result<Timestamp> {
         Timestamp::from_second(self.u64()?.cast_signed()).map_err(|_| unknown("time"))
     }
@@ -281,29 +335,71 @@ impl<R: Read> Input<'_, R> {
             capabilities: PerfCapabilities::from_bits_retain(self.u64()?),
             basic: self.attribute()?,
             extended: self.attribute()?.map(Box::new),
+            at: None,
         })
     }
 
-    fn answers(&mut self) -> Result<Answers> {
-        let (mut answers, mut previous) = (Answers::default(), None);
-        for _ in 0..self.count(Quota::ANSWERS)? {
-            let question = Question {
-                port: self.node_id()?.port(PortNumber(self.u8()?)),
-                class: Class(self.u8()?),
-                attribute: AttributeId(self.u16()?),
-                index: self.u32()?,
-            };
-            if previous.replace(question) >= Some(question) {
-                return contradiction("attributes are repeated or out of order");
+    fn answers(&mut self) -> Result<()> {
+        let mut quota = Quota::ANSWERS;
+        for _ in 0..self.count(Quota::TOPICS)? {
+            let topic = self.topic()?;
+            let count = self.count(quota)?;
+            quota.spend(count)?;
+            for _ in 0..count {
+                let port = self.node_id()?.port(PortNumber(self.u8()?));
+                let index = self.u32()?;
+                self.answer(Question { topic, port, index })?;
             }
-            let answer = match self.u8()? {
-                GIVEN => Answer::from_bytes(self.bytes()?),
-                REFUSED => Answer::Refused(MadStatus(self.u16()?)),
-                SILENT => Answer::Silent,
-                _ => return Err(unknown("kind of answer")),
-            };
-            answers.insert(question, answer);
         }
-        Ok(answers)
+        Ok(())
+    }
+
+    fn topic(&mut self) -> Result<Topic> {
+        let (class, attribute) = (Class(self.u8()?), AttributeId(self.u16()?));
+        let mut selector = Selector::new(self.span()?, self.span()?);
+        selector.is_port_for_switches = self.u8()? != 0;
+        _ = self.bytes()?.read(&mut selector.payload)?;
+        Ok(Topic { class, attribute, selector })
+    }
+
+    fn span(&mut self) -> Result<Span> {
+        let span = Span { offset: self.u16()?, width: self.u8()? };
+        if span.width > 32 { Err(unknown("form of request")) } else { Ok(span) }
+    }
+
+    /// It has no topics, and knew these attributes to have selectors of their own.
+    fn answers_of_version_1(&mut self) -> Result<()> {
+        const UNUSUAL: [Topic; 6] = [
+            Topic::of::<PortInfo>(),
+            Topic::of::<PortInfoExtended>(),
+            Topic::of::<MlnxExtPortInfo>(),
+            Topic::of::<PKeyBlock>(),
+            Topic::of::<SlToVlTable>(),
+            Topic::of::<VlArbitrationBlock>(),
+        ];
+        for _ in 0..self.count(Quota::ANSWERS)? {
+            let port = self.node_id()?.port(PortNumber(self.u8()?));
+            let (class, attribute, index) =
+                (Class(self.u8()?), AttributeId(self.u16()?), self.u32()?);
+            let unusual =
+                UNUSUAL.into_iter().find(|it| (it.class, it.attribute) == (class, attribute));
+            let topic = unusual.unwrap_or(Topic::usual(class, attribute));
+            self.answer(Question { topic, port, index })?;
+            Quota::TOPICS.check(self.snapshot.answers.by_topic.len())?;
+        }
+        Ok(())
+    }
+
+    fn answer(&mut self, question: Question) -> Result<()> {
+        let answer = match self.u8()? {
+            GIVEN => Answer::from_bytes(self.bytes()?),
+            REFUSED => Answer::Refused(MadStatus(self.u16()?)),
+            SILENT => Answer::Silent,
+            _ => return Err(unknown("kind of answer")),
+        };
+        if self.snapshot.answers.insert(question, answer) {
+            return contradiction("an attribute is repeated");
+        }
+        Ok(())
     }
 }

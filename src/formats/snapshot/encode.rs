@@ -1,48 +1,31 @@
 //! From a snapshot to the body of its file.
 
-use super::{GIVEN, REFUSED, SILENT};
+use byteorder::{BE, ByteOrder};
+
+use super::{GIVEN, REFUSED, SECTIONS, SILENT, Section};
 use crate::model::{
-    Answer, Gap, Missing, MulticastTable, Nameplate, Node, NodeId, PortId, PortReading, Question,
-    Snapshot, UnicastTable,
+    Answer, Gap, Missing, MulticastTable, Nameplate, Node, NodeId, PortId, PortReading, Snapshot,
+    TopicAnswers, UnicastTable,
 };
-use crate::wire::Layout;
+use crate::wire::{Layout, Selector, Topic};
 
 pub fn body(snapshot: &Snapshot) -> Vec<u8> {
-    let Snapshot {
-        topology,
-        taken,
-        device,
-        nameplate,
-        facts,
-        parts,
-        unicast,
-        multicast,
-        counters,
-        answers,
-    } = snapshot;
-    let mut out = Output::default();
-    out.optional(*taken, |out, time| out.put(time.as_second().to_be_bytes()));
-    let Nameplate { model, firmware_version, hardware_version } = nameplate;
-    for text in [device, model, firmware_version, hardware_version] {
-        out.optional(text.as_ref(), |out, text| out.bytes(text.as_bytes()));
+    let mut out = Encoder::default();
+    for (section, name) in SECTIONS {
+        out.bytes(name.as_bytes());
+        out.prefixed(|out| {
+            let start = out.0.len();
+            out.section(section, snapshot);
+            out.0.len() - start
+        });
     }
-    out.put([facts.bits()]);
-    out.put(parts.bits().to_be_bytes());
-    out.list(topology.nodes(), |out, (_, node)| out.node(node));
-    out.list(topology.links(), |out, (a, b)| [a, b].into_iter().for_each(|end| out.port_id(end)));
-    out.optional(topology.origin, Output::port_id);
-    out.list(&topology.gaps, Output::gap);
-    out.list(unicast, |out, (&id, table)| out.unicast(id, table));
-    out.list(multicast, |out, (&id, table)| out.multicast(id, table));
-    out.list(counters, |out, (&port, reading)| out.counters(port, reading));
-    out.list(answers.iter(), |out, (question, answer)| out.answer(question, answer));
     out.0
 }
 
 #[derive(Default)]
-struct Output(Vec<u8>);
+struct Encoder(Vec<u8>);
 
-impl Output {
+impl Encoder {
     fn put<const N: usize>(&mut self, bytes: [u8; N]) {
         self.0.extend_from_slice(&bytes);
     }
@@ -66,11 +49,51 @@ impl Output {
         self.optional(attribute, |out, attribute| out.bytes(attribute.without_keys().bytes()));
     }
 
-    fn list<T>(&mut self, items: impl IntoIterator<Item = T>, write: impl Fn(&mut Self, T)) {
+    /// Puts the number that `write` returns before what it writes.
+    fn prefixed(&mut self, write: impl FnOnce(&mut Self) -> usize) {
         let start = self.0.len();
         self.put([0; 4]);
-        let count = items.into_iter().map(|item| write(self, item)).count() as u32;
-        self.0[start..start + 4].copy_from_slice(&count.to_be_bytes());
+        let number = write(self);
+        BE::write_u32(&mut self.0[start..], number as u32);
+    }
+
+    fn list<T>(&mut self, items: impl IntoIterator<Item = T>, write: impl Fn(&mut Self, T)) {
+        self.prefixed(|out| items.into_iter().map(|item| write(out, item)).count());
+    }
+
+    fn section(&mut self, section: Section, snapshot: &Snapshot) {
+        let Snapshot { topology, unicast, multicast, counters, answers, .. } = snapshot;
+        match section {
+            Section::About => self.about(snapshot),
+            Section::Topology => {
+                self.list(topology.nodes(), |out, (_, node)| out.node(node));
+                self.list(topology.links(), |out, (a, b)| {
+                    [a, b].into_iter().for_each(|end| out.port_id(end))
+                });
+                self.optional(topology.origin, Self::port_id);
+                self.list(&topology.gaps, Self::gap);
+            }
+            Section::Unicast => self.list(unicast, |out, (&id, table)| out.unicast(id, table)),
+            Section::Multicast => {
+                self.list(multicast, |out, (&id, table)| out.multicast(id, table))
+            }
+            Section::Counters => {
+                self.list(counters, |out, (&id, reading)| out.counters(id, reading))
+            }
+            Section::Answers => {
+                self.list(&answers.by_topic, |out, (topic, all)| out.topic(topic, all))
+            }
+        }
+    }
+
+    fn about(&mut self, snapshot: &Snapshot) {
+        self.optional(snapshot.taken, |out, time| out.put(time.as_second().to_be_bytes()));
+        let Nameplate { model, firmware_version, hardware_version } = &snapshot.nameplate;
+        for text in [&snapshot.device, model, firmware_version, hardware_version] {
+            self.optional(text.as_ref(), |out, text| out.bytes(text.as_bytes()));
+        }
+        self.put([snapshot.facts.bits()]);
+        self.list(&snapshot.kinds.0, |out, name| out.bytes(name.as_bytes()));
     }
 
     fn node_id(&mut self, id: NodeId) {
@@ -134,11 +157,22 @@ impl Output {
         self.attribute(reading.extended.as_deref());
     }
 
-    fn answer(&mut self, question: Question, answer: &Answer) {
-        self.port_id(question.port);
-        self.put([question.class.0]);
-        self.put(question.attribute.0.to_be_bytes());
-        self.put(question.index.to_be_bytes());
+    fn topic(&mut self, topic: &Topic, answers: &TopicAnswers) {
+        let Selector { port, is_port_for_switches, index, payload } = topic.selector;
+        self.put([topic.class.0]);
+        self.put(topic.attribute.0.to_be_bytes());
+        for span in [port, index] {
+            self.put(span.offset.to_be_bytes());
+            self.put([span.width]);
+        }
+        self.put([is_port_for_switches.into()]);
+        self.bytes(&payload);
+        self.list(answers, |out, (&(port, index), answer)| out.answer(port, index, answer));
+    }
+
+    fn answer(&mut self, port: PortId, index: u32, answer: &Answer) {
+        self.port_id(port);
+        self.put(index.to_be_bytes());
         match answer {
             Answer::Given(bytes) => {
                 self.put([GIVEN]);

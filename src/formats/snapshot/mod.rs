@@ -1,4 +1,6 @@
 //! The file that `ibdiag snapshot` writes. `docs/snapshots.md` gives its layout.
+//!
+//! Version 2 frames each section with its name and length. Version 1 has the same sections, bare.
 
 mod decode;
 mod encode;
@@ -7,6 +9,7 @@ mod tests;
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
+use byteorder::{BE, ReadBytesExt, WriteBytesExt};
 use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
@@ -17,8 +20,28 @@ use crate::model::Snapshot;
 /// As in PNG, the last four bytes show whether a transfer has altered line ends.
 const MAGIC: &[u8; 16] = b"\x89ibdiag-snap\r\n\x1a\n";
 const NAME_LENGTH: usize = 12;
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const BODY_BYTES: Quota = Quota::of(SNAPSHOT_BODY_BYTES, "bytes when unpacked");
+
+/// The sections of the body, in the order in which they are written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Section {
+    About,
+    Topology,
+    Unicast,
+    Multicast,
+    Counters,
+    Answers,
+}
+
+const SECTIONS: [(Section, &str); 6] = [
+    (Section::About, "about"),
+    (Section::Topology, "topology"),
+    (Section::Unicast, "unicast"),
+    (Section::Multicast, "multicast"),
+    (Section::Counters, "counters"),
+    (Section::Answers, "answers"),
+];
 
 /// The tags of [`Answer`](crate::model::Answer)'s variants.
 const GIVEN: u8 = 0;
@@ -61,15 +84,15 @@ pub fn is_snapshot(bytes: &[u8]) -> bool {
 pub fn write(snapshot: &Snapshot, out: &mut dyn Write) -> io::Result<()> {
     let body = encode::body(snapshot);
     // The tables of `--full` grow with the square of a switch's ports, and might not read back.
-    let answers = Quota::ANSWERS.check(snapshot.answers.iter().len());
+    let answers = Quota::ANSWERS.check(snapshot.answers.iter().count());
     answers.and(BODY_BYTES.check(body.len())).map_err(io::Error::other)?;
     pack(&body, out)
 }
 
 fn pack(body: &[u8], out: &mut dyn Write) -> io::Result<()> {
     out.write_all(MAGIC)?;
-    out.write_all(&VERSION.to_be_bytes())?;
-    out.write_all(&(body.len() as u64).to_be_bytes())?;
+    out.write_u32::<BE>(VERSION)?;
+    out.write_u64::<BE>(body.len() as u64)?;
     let mut packer = GzEncoder::new(out, Compression::new(3));
     packer.write_all(body)?;
     packer.try_finish()
@@ -77,10 +100,10 @@ fn pack(body: &[u8], out: &mut dyn Write) -> io::Result<()> {
 
 /// The body is decoded as it is unpacked, so a file that claims too much is refused at that point.
 pub fn read(mut bytes: &[u8]) -> Result<Snapshot, Error> {
-    let length = read_header(&mut bytes)?;
+    let (version, length) = read_header(&mut bytes)?;
     // The spare byte makes the unpacker reach its checksum, or show that the body is longer.
     let mut body = BufReader::with_capacity(1 << 16, GzDecoder::new(&mut bytes).take(length + 1));
-    let decoded = decode::body(&mut body).map_err(|error| match error {
+    let decoded = decode::body(&mut body, version).map_err(|error| match error {
         // Damage usually shows as nonsense before the checksum can tell.
         Error::Contradictory(_) => {
             io::copy(&mut body, &mut io::sink()).map_or_else(Error::from, |_| error)
@@ -94,17 +117,19 @@ pub fn read(mut bytes: &[u8]) -> Result<Snapshot, Error> {
     Ok(decoded)
 }
 
-/// Returns the length of the body.
-fn read_header(bytes: &mut &[u8]) -> Result<u64, Error> {
-    if decode::array(bytes)? != *MAGIC {
+/// Returns the format's version, and the length of the body.
+fn read_header(bytes: &mut &[u8]) -> Result<(u32, u64), Error> {
+    let mut magic = [0; MAGIC.len()];
+    bytes.read_exact(&mut magic)?;
+    if magic != *MAGIC {
         return Err(Error::Mangled);
     }
-    match u32::from_be_bytes(decode::array(bytes)?) {
-        VERSION => {}
+    let version = match bytes.read_u32::<BE>()? {
         0 => return Err(Error::Corrupt("its format version is 0".into())),
+        known @ 1..=VERSION => known,
         newer => return Err(Error::Newer(newer)),
-    }
-    let length = u64::from_be_bytes(decode::array(bytes)?);
+    };
+    let length = bytes.read_u64::<BE>()?;
     BODY_BYTES.check(length.try_into().unwrap_or(usize::MAX))?;
-    Ok(length)
+    Ok((version, length))
 }

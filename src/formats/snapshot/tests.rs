@@ -44,6 +44,10 @@ fn packed(body: &[u8]) -> Vec<u8> {
     file
 }
 
+fn section(name: &str, content: &[u8]) -> Vec<u8> {
+    [&[name.len() as u8], name.as_bytes(), &(content.len() as u32).to_be_bytes(), content].concat()
+}
+
 fn complaint(snapshot: &Snapshot) -> String {
     read(&packed(&encode::body(snapshot))).unwrap_err().to_string()
 }
@@ -79,21 +83,41 @@ fn the_header_is_checked_before_anything_is_unpacked() {
         read(&header).unwrap_err()
     };
     assert_eq!(with(12, b'\n'), Error::Mangled);
-    assert_eq!(with(19, 2), Error::Newer(2));
+    assert_eq!(with(19, 3), Error::Newer(3));
     assert!(with(23, 1).to_string().ends_with("limit of 1073741824 bytes when unpacked"));
 }
 
 #[test]
 fn a_list_that_is_too_long_is_refused_at_its_count() {
-    let body = [&[0; 8][..], &131_073_u32.to_be_bytes()].concat();
+    let body = section("topology", &131_073_u32.to_be_bytes());
     assert_eq!(read(&packed(&body)), Err(TooLarge { what: "nodes", limit: 131_072 }.into()));
 }
 
 #[test]
 fn nothing_may_follow_the_end() {
-    for file in [[packed(&BODY), vec![0]].concat(), packed(&[&BODY[..], &[0]].concat())] {
-        assert!(matches!(read(&file), Err(Error::Corrupt(_))));
-    }
+    assert!(matches!(read(&[packed(&BODY), vec![0]].concat()), Err(Error::Corrupt(_))));
+    assert_eq!(read(&packed(&[&BODY[..], &[0]].concat())), Err(Error::Truncated));
+}
+
+#[test]
+fn sections_and_kinds_of_a_later_release_are_passed_over() {
+    let mut later = example();
+    later.kinds.0.push("modules".into());
+    let body = [section("events", b"\xff\0 anything"), encode::body(&later), section("more", &[])];
+    assert_eq!(read(&packed(&body.concat())), Ok(later));
+}
+
+#[test]
+fn sections_must_be_whole_and_single() {
+    let complaint = |body: &[&[u8]]| read(&packed(&body.concat())).unwrap_err().to_string();
+    assert!(
+        complaint(&[&BODY, &section("unicast", &[0; 4])]).ends_with("the section unicast twice")
+    );
+    assert!(complaint(&[&section("unicast", &[0; 5])]).ends_with("is shorter than it says"));
+    assert!(complaint(&[&section("unicast", &[0; 4])]).ends_with("the section about or topology"));
+    assert!(
+        complaint(&[&BODY, &section("events", &[0; 9])[..12]]).ends_with("shorter than it says")
+    );
 }
 
 #[test]

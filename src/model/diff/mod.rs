@@ -5,7 +5,7 @@ mod matching;
 use std::collections::BTreeSet;
 
 use self::matching::Matching;
-use super::{Counter, Facts, NameMap, NodeId, Parts, PortId, PortReading, Snapshot, Topology};
+use super::{Counter, DataKind, Facts, NameMap, NodeId, PortId, PortReading, Snapshot, Topology};
 use crate::wire::smp::SmState;
 use crate::wire::{Lid, Rate, Speed};
 
@@ -68,7 +68,7 @@ pub enum Change {
 }
 
 /// What can be compared beyond the topology.
-pub const PARTS: Parts = Parts::UNICAST.union(Parts::COUNTERS).union(Parts::SUBNET_MANAGERS);
+pub const KINDS: [DataKind; 3] = [DataKind::SUBNET_MANAGERS, DataKind::COUNTERS, DataKind::UNICAST];
 
 /// One event is one change: a node that came or went stands for its cables too.
 pub fn changes(old: &Snapshot, new: &Snapshot, names: &NameMap) -> Vec<Change> {
@@ -78,7 +78,7 @@ pub fn changes(old: &Snapshot, new: &Snapshot, names: &NameMap) -> Vec<Change> {
     changes.extend(comparison.rates());
     changes.extend(comparison.names(names));
     changes.extend(comparison.lids());
-    if (old.parts & new.parts).contains(Parts::SUBNET_MANAGERS) {
+    if [old, new].iter().all(|snapshot| snapshot.kinds.contains(DataKind::SUBNET_MANAGERS)) {
         changes.extend(comparison.managers());
     }
     changes.extend(comparison.errors());

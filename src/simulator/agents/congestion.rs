@@ -1,7 +1,7 @@
 //! The congestion control agent of a simulated device. It keeps its settings, which have no effect
 //! on the traffic.
 
-use super::{Failure, Outcome, Subnet, Visit};
+use super::{NoAttribute, Outcome, Subnet, Visit};
 use crate::model::Answer;
 use crate::wire::cc::{
     AdapterSetting, CongestionInfo, CongestionLog, ControlEntry, ControlTableBlock, KeyInfo,
@@ -27,9 +27,9 @@ pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
         ControlTableBlock::ID if !is_switch && block < TABLE_BLOCKS.into() => {
             setting(subnet, visit, control_table(block))
         }
-        PortSettingBlock::ID if is_switch => Err(Failure::INVALID),
-        ControlTableBlock::ID if !is_switch => Err(Failure::INVALID),
-        _ if visit.is_set() => Err(Failure::UNSUPPORTED),
+        PortSettingBlock::ID if is_switch => Err(NoAttribute::INVALID),
+        ControlTableBlock::ID if !is_switch => Err(NoAttribute::INVALID),
+        _ if visit.is_set() => Err(NoAttribute::UNSUPPORTED),
         ClassPortInfo::ID => {
             let mut info = ClassPortInfo::default();
             info.set_base_version(1);
@@ -53,7 +53,7 @@ pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
             now.set_timestamp((subnet.age().as_nanos() / 1024) as u32);
             visit.reply(&now)
         }
-        _ => Err(Failure::UNSUPPORTED),
+        _ => Err(NoAttribute::UNSUPPORTED),
     }
 }
 

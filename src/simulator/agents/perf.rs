@@ -1,34 +1,34 @@
 //! The performance agent.
 
-use super::{Failure, Outcome, Subnet, Visit, lacking};
+use super::{NoAttribute, Outcome, Subnet, Visit, lacking};
 use crate::model::{Counter, PortId, PortReading, Question};
 use crate::wire::perf::{
     PerfCapabilities, PortCounters, PortCountersExtended, PortRcvDataSL, PortXmitDataSL,
 };
-use crate::wire::{Attribute, AttributeId, ClassPortInfo, Field, Layout, PortNumber};
+use crate::wire::{Attribute, AttributeId, Class, ClassPortInfo, Field, Layout, PortNumber, Topic};
 
 /// Where every counter attribute selects its port.
 const PORT_SELECT: usize = 1;
 
 pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
     if visit.request.attribute_id() == ClassPortInfo::ID {
-        return visit.recall(subnet, visit.question(visit.agent, 0), "the counters");
+        return visit
+            .repeat(subnet, visit.question(visit.agent, 0))
+            .unwrap_or_else(|| Err(lacking(subnet, visit.agent, "the counters")));
     }
-    let selected = PortNumber(visit.request.payload().get(PORT_SELECT).copied().unwrap_or(0));
-    let port = match selected {
-        PortNumber::MANAGEMENT => visit.agent,
-        PortNumber::ALL if offers(subnet, visit, PerfCapabilities::ALL_PORTS) => {
-            visit.agent.node.port(selected)
-        }
-        _ if selected.0 > subnet.topology()[visit.agent.node].info.port_count() => {
-            return Err(Failure::INVALID);
-        }
-        _ => visit.agent.node.port(selected),
-    };
+    let usual = Topic::usual(Class::PERF, visit.request.attribute_id());
+    let question =
+        visit.asked(subnet, [&usual].into_iter().chain(subnet.snapshot.answers.by_topic.keys()))?;
+    if question.port.number == PortNumber::ALL
+        && !offers(subnet, visit, PerfCapabilities::ALL_PORTS)
+    {
+        return Err(NoAttribute::INVALID);
+    }
+    let selected = visit.request.attribute::<PortCounters>().port_select();
     let mut reply = if subnet.is_simulated() {
-        simulated(subnet, visit, port)
+        simulated(subnet, visit, question)
     } else {
-        saved(subnet, visit, port)
+        saved(subnet, visit, question)
     }?;
     reply.write_at(PortCounters::OFFSET + PORT_SELECT, &[selected.0]);
     Ok(reply)
@@ -40,17 +40,19 @@ fn offers(subnet: &Subnet, visit: Visit, any_of: PerfCapabilities) -> bool {
     info.is_none_or(|info| PerfCapabilities::from(&info).intersects(any_of))
 }
 
-fn saved(subnet: &Subnet, visit: Visit, port: PortId) -> Outcome {
-    let reading = subnet.snapshot.counters.get(&port);
+fn saved(subnet: &Subnet, visit: Visit, question: Question) -> Outcome {
+    let reading = subnet.snapshot.counters.get(&question.port);
     if let Some(bytes) = reading.and_then(|reading| held(reading, visit.request.attribute_id())) {
         return visit.reply_with(bytes);
     }
     // An agent that ignored its first request was asked nothing more.
     let agent = Question::class_port_info(visit.agent, PortCounters::CLASS);
     visit
-        .repeat(subnet, visit.question(port, 0))
-        .or_else(|| visit.repeat(subnet, agent).filter(|outcome| *outcome == Err(Failure::Silent)))
-        .unwrap_or_else(|| Err(lacking(subnet, port, "these counters")))
+        .repeat(subnet, question)
+        .or_else(|| {
+            visit.repeat(subnet, agent).filter(|outcome| *outcome == Err(NoAttribute::Silent))
+        })
+        .unwrap_or_else(|| Err(lacking(subnet, question.port, "these counters")))
 }
 
 fn held(reading: &PortReading, attribute: AttributeId) -> Option<&[u8]> {
@@ -61,7 +63,8 @@ fn held(reading: &PortReading, attribute: AttributeId) -> Option<&[u8]> {
     }
 }
 
-fn simulated(subnet: &mut Subnet, visit: Visit, port: PortId) -> Outcome {
+fn simulated(subnet: &mut Subnet, visit: Visit, question: Question) -> Outcome {
+    let port = question.port;
     let has_extended = PerfCapabilities::EXTENDED | PerfCapabilities::EXTENDED_TOTALS;
     match visit.request.attribute_id() {
         PortCounters::ID => total::<PortCounters>(subnet, visit, port),
@@ -72,9 +75,9 @@ fn simulated(subnet: &mut Subnet, visit: Visit, port: PortId) -> Outcome {
         PortRcvDataSL::ID => by_level(subnet, visit, port, Counter::ReceiveDataWords),
         // The other optional attributes, which count things that never happen here.
         AttributeId(0x10 | 0x11 | 0x15..=0x1c | 0x1f | 0x30..=0x35) => {
-            visit.repeat(subnet, visit.question(port, 0)).unwrap_or_else(|| visit.reply_with(&[]))
+            visit.repeat(subnet, question).unwrap_or_else(|| visit.reply_with(&[]))
         }
-        _ => Err(Failure::UNSUPPORTED),
+        _ => visit.recall(subnet),
     }
 }
 
@@ -97,7 +100,7 @@ fn total<A: Registers>(subnet: &mut Subnet, visit: Visit, port: PortId) -> Outco
     let mut total = A::default();
     for number in numbers {
         let registers = subnet.counters(port.node.port(number)).and_then(A::of);
-        let registers = registers.ok_or(Failure::UNSUPPORTED)?.bytes_mut();
+        let registers = registers.ok_or(NoAttribute::UNSUPPORTED)?.bytes_mut();
         for (counter, field) in Counter::ALL.into_iter().filter_map(|c| Some((c, A::field(c)?))) {
             if visit.is_set() && request.selects(counter) {
                 field.write(registers, 0);

@@ -1,6 +1,6 @@
 //! The ping and sysstat servers, which every simulated host runs.
 
-use super::{Failure, Outcome, Subnet, Visit, lacking};
+use super::{NoAttribute, Outcome, Subnet, Visit, lacking};
 use crate::wire::Oui;
 use crate::wire::services::{Cpu, Host};
 
@@ -14,5 +14,5 @@ pub fn answer(subnet: &Subnet, visit: Visit) -> Outcome {
     let description = node.description.unwrap_or_default().text().into_owned();
     let cpu = Cpu { model: Some("Simulated processor".into()), clock_mhz: Some(2400.0) };
     let name = description.split(' ').next().unwrap_or_default().to_owned();
-    Host { name, cpus: vec![cpu; CPUS] }.answer(visit.request).ok_or(Failure::Silent)
+    Host { name, cpus: vec![cpu; CPUS] }.answer(visit.request).ok_or(NoAttribute::Silent)
 }

@@ -1,12 +1,12 @@
 //! The subnet management agent.
 
-use super::{Failure, Outcome, Subnet, Visit, lacking};
-use crate::model::{Answer, Missing, Node, PortId};
+use super::{NoAttribute, Outcome, Subnet, Visit, lacking};
+use crate::model::{Answer, Missing, Node, Question};
 use crate::wire::smp::{
-    GuidBlock, MlnxExtPortInfo, MulticastBlock, NodeDescription, NodeInfo, PKeyBlock, PortInfo,
-    PortInfoExtended, SlToVlTable, SmInfo, SwitchInfo, UnicastBlock, VlArbitrationBlock,
+    MlnxExtPortInfo, MulticastBlock, NodeDescription, NodeInfo, PortInfo, SmInfo, SwitchInfo,
+    UnicastBlock,
 };
-use crate::wire::{Attribute, Layout, Lid, PortNumber};
+use crate::wire::{Attribute, Layout, Lid, Topic};
 
 pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
     let reply = Agent { subnet, visit }.get()?;
@@ -18,23 +18,26 @@ pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
 }
 
 /// Applies a Set whose modifier a Get has accepted.
-fn set(subnet: &mut Subnet, visit: Visit) -> Result<(), Failure> {
+fn set(subnet: &mut Subnet, visit: Visit) -> Result<(), NoAttribute> {
     let Visit { request, agent, .. } = visit;
-    let (port, index) = Agent { subnet, visit }.subject()?;
+    let index = request.modifier();
     match request.attribute_id() {
-        PortInfo::ID => subnet.set_port_info(port, &request.attribute()).ok_or(Failure::INVALID)?,
+        PortInfo::ID => {
+            let port = visit.asked(subnet, &[Topic::of::<PortInfo>()])?.port;
+            subnet.set_port_info(port, &request.attribute()).ok_or(NoAttribute::INVALID)?;
+        }
         SwitchInfo::ID => subnet.snapshot.topology[agent.node].switch = Some(request.attribute()),
         UnicastBlock::ID => {
             let table = subnet.snapshot.unicast.entry(agent.node).or_default();
             table.set_block(index as usize, &request.attribute());
         }
-        SmInfo::ID => subnet.control_manager(agent, index).ok_or(Failure::INVALID)?,
+        SmInfo::ID => subnet.control_manager(agent, index).ok_or(NoAttribute::INVALID)?,
         NodeInfo::ID | NodeDescription::ID | MulticastBlock::ID => {
-            return Err(Failure::UNSUPPORTED);
+            return Err(NoAttribute::UNSUPPORTED);
         }
         _ => {
-            let answer = Answer::from_bytes(request.payload());
-            subnet.snapshot.answers.insert(visit.question(port, index), answer);
+            let question = visit.asked_before(subnet)?;
+            subnet.snapshot.answers.insert(question, Answer::from_bytes(request.payload()));
         }
     }
     Ok(())
@@ -51,60 +54,21 @@ impl Agent<'_> {
     }
 
     fn get(&self) -> Outcome {
-        let (port, index) = self.subject()?;
-        let recall = |what| self.visit.recall(self.subnet, self.visit.question(port, index), what);
+        let index = self.visit.request.modifier();
         match self.visit.request.attribute_id() {
             NodeInfo::ID => self.node_info(),
             NodeDescription::ID => self.discovered(self.node().description, Missing::Description),
-            PortInfo::ID => self.port_info(port),
-            MlnxExtPortInfo::ID => self.vendor_port_info(port),
+            PortInfo::ID => self.port_info(),
+            MlnxExtPortInfo::ID => self.vendor_port_info(),
             SwitchInfo::ID | UnicastBlock::ID | MulticastBlock::ID if !self.node().is_switch() => {
-                Err(Failure::UNSUPPORTED)
+                Err(NoAttribute::UNSUPPORTED)
             }
             SwitchInfo::ID => self.discovered(self.node().switch, Missing::SwitchInfo),
             UnicastBlock::ID => self.unicast(index),
             MulticastBlock::ID => self.multicast(index),
             SmInfo::ID => self.sm_info(),
-            PortInfoExtended::ID => recall(PortInfoExtended::NAME),
-            PKeyBlock::ID => recall("the partition table"),
-            GuidBlock::ID => recall("the GUID table (see `snapshot --full`)"),
-            SlToVlTable::ID => recall("the SL-to-VL table (see `snapshot --full`)"),
-            VlArbitrationBlock::ID => recall("the arbitration table (see `snapshot --full`)"),
-            _ => Err(self.visit.unknown(self.subnet)),
+            _ => self.visit.recall(self.subnet),
         }
-    }
-
-    /// The port and the index that the modifier selects.
-    fn subject(&self) -> Result<(PortId, u32), Failure> {
-        let modifier = self.visit.request.modifier();
-        let (high, low) = (modifier >> 16, modifier & 0xffff);
-        Ok(match self.visit.request.attribute_id() {
-            PortInfo::ID | PortInfoExtended::ID | MlnxExtPortInfo::ID => {
-                (self.port(modifier & !PortInfo::KNOWS_EXTENDED_SPEEDS)?, 0)
-            }
-            PKeyBlock::ID => (self.switch_port(high)?, low),
-            VlArbitrationBlock::ID => (self.switch_port(low)?, high),
-            SlToVlTable::ID if self.node().is_switch() => {
-                (self.port(low & 0xff)?, self.port(low >> 8)?.number.into())
-            }
-            SlToVlTable::ID => (self.visit.agent, 0),
-            _ => (self.visit.agent, modifier),
-        })
-    }
-
-    fn port(&self, number: u32) -> Result<PortId, Failure> {
-        match u8::try_from(number) {
-            Ok(0) => Ok(self.visit.agent),
-            Ok(number) if number <= self.node().info.port_count() => {
-                Ok(self.visit.agent.node.port(PortNumber(number)))
-            }
-            _ => Err(Failure::INVALID),
-        }
-    }
-
-    /// For the tables of which an adapter shows only that of the port at which it is asked.
-    fn switch_port(&self, number: u32) -> Result<PortId, Failure> {
-        self.port(if self.node().is_switch() { number } else { 0 })
     }
 
     fn node_info(&self) -> Outcome {
@@ -123,13 +87,14 @@ impl Agent<'_> {
         match attribute {
             Some(attribute) => self.visit.reply(&attribute),
             None if gaps.any(|gap| gap.port.node == agent.node && gap.missing == missing) => {
-                Err(Failure::Silent)
+                Err(NoAttribute::Silent)
             }
             None => Err(lacking(self.subnet, agent, L::NAME)),
         }
     }
 
-    fn port_info(&self, port: PortId) -> Outcome {
+    fn port_info(&self) -> Outcome {
+        let port = self.visit.asked(self.subnet, &[Topic::of::<PortInfo>()])?.port;
         let mut gaps = self.subnet.topology().gaps.iter();
         match self.subnet.snapshot.port_info(port) {
             Some(mut info) => {
@@ -137,23 +102,28 @@ impl Agent<'_> {
                 self.visit.reply(&info)
             }
             None if gaps.any(|gap| gap.port == port && gap.missing == Missing::PortInfo) => {
-                Err(Failure::Silent)
+                Err(NoAttribute::Silent)
             }
-            None => self.visit.recall(self.subnet, self.visit.question(port, 0), PortInfo::NAME),
+            None => self.visit.recall(self.subnet),
         }
     }
 
-    fn vendor_port_info(&self, port: PortId) -> Outcome {
+    fn vendor_port_info(&self) -> Outcome {
+        let question @ Question { port, .. } =
+            self.visit.asked(self.subnet, &[Topic::of::<MlnxExtPortInfo>()])?;
         let discovered = || self.subnet.topology().port(port)?.vendor.as_deref();
         self.visit
-            .repeat(self.subnet, self.visit.question(port, 0))
+            .repeat(self.subnet, question)
             .or_else(|| Some(self.visit.reply(discovered()?)))
             .unwrap_or_else(|| Err(lacking(self.subnet, port, MlnxExtPortInfo::NAME)))
     }
 
     fn sm_info(&self) -> Outcome {
-        let question = self.visit.question(self.visit.agent, 0);
-        let mut info: SmInfo = self.visit.recall(self.subnet, question, SmInfo::NAME)?.attribute();
+        // The modifier is what a Set is to do.
+        let recalled = self.visit.repeat(self.subnet, self.visit.question(self.visit.agent, 0));
+        let mut info: SmInfo = recalled
+            .ok_or_else(|| lacking(self.subnet, self.visit.agent, SmInfo::NAME))??
+            .attribute();
         let seconds = self.subnet.age().as_secs() as u32;
         info.set_activity_count(info.activity_count().wrapping_add(seconds));
         self.visit.reply(&info)
@@ -162,7 +132,7 @@ impl Agent<'_> {
     fn unicast(&self, block: u32) -> Outcome {
         const LAST_BLOCK: u32 = Lid::LAST_UNICAST.0 as u32 / UnicastBlock::ENTRIES as u32;
         if block > LAST_BLOCK {
-            return Err(Failure::INVALID);
+            return Err(NoAttribute::INVALID);
         }
         let agent = self.visit.agent;
         let table = self.subnet.snapshot.unicast.get(&agent.node);
@@ -172,7 +142,8 @@ impl Agent<'_> {
         if self.subnet.is_simulated() {
             return self.visit.reply_with(&[UnicastBlock::NO_ROUTE; UnicastBlock::ENTRIES]);
         }
-        self.visit.recall(self.subnet, self.visit.question(agent, block), "the forwarding table")
+        let recalled = self.visit.repeat(self.subnet, self.visit.question(agent, block));
+        recalled.ok_or_else(|| lacking(self.subnet, agent, "the forwarding table"))?
     }
 
     fn multicast(&self, modifier: u32) -> Outcome {

@@ -1,19 +1,12 @@
-//! The agent of Mellanox's vendor class.
+//! The agent of Mellanox's vendor class, in a simulation.
 
 use super::{Outcome, Subnet, Visit};
 use crate::model::{Answer, Question};
-use crate::wire::vendor::{
-    ConfigRecord, ConfigSpace, CounterGroupConfig, CounterGroupInfo, GeneralInfo,
-};
-use crate::wire::{Attribute, ClassPortInfo, Layout};
+use crate::wire::vendor::{ConfigRecord, ConfigSpace, CounterGroupConfig, CounterGroupInfo};
+use crate::wire::{Attribute, Layout};
 
 pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
     match visit.request.attribute_id() {
-        ClassPortInfo::ID | GeneralInfo::ID => {
-            let question = visit.question(visit.agent, 0);
-            visit.recall(subnet, question, "the firmware (see `snapshot --full`)")
-        }
-        _ if !subnet.is_simulated() => Err(visit.unknown(subnet)),
         ConfigSpace::ID => config_space(subnet, visit),
         CounterGroupInfo::ID => visit.reply(&counter_groups()),
         CounterGroupConfig::ID => {
@@ -26,7 +19,7 @@ pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
             }
             visit.repeat(subnet, question).unwrap_or_else(|| visit.reply_with(&[]))
         }
-        _ => Err(visit.unknown(subnet)),
+        _ => visit.recall(subnet),
     }
 }
 

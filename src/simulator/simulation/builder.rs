@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::{End, Simulation, Subnet, devices, node_named};
-use crate::model::{Nameplate, NodeId, Parts, PortId, Snapshot, Topology};
+use crate::model::{DataKind, Nameplate, NodeId, PortId, Snapshot, Topology};
 use crate::wire::smp::{NodeType, PKeyBlock, SmState};
 use crate::wire::{Layout, Lid, PKey, PortNumber, Route};
 #[cfg(test)]
@@ -35,7 +35,12 @@ impl Builder {
         let firmware_version = Some(devices::ADAPTER_FIRMWARE.to_string());
         let nameplate = Nameplate { firmware_version, ..Nameplate::default() };
         Self {
-            snapshot: Snapshot { parts: Parts::all(), device, nameplate, ..Snapshot::default() },
+            snapshot: Snapshot {
+                kinds: DataKind::ORIGINAL.into_iter().collect(),
+                device,
+                nameplate,
+                ..Snapshot::default()
+            },
             simulation: Simulation::default(),
             lids: BTreeMap::new(),
             local: None,

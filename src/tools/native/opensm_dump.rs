@@ -4,13 +4,13 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::json;
 
 use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool};
+use crate::collect::Wanted;
 use crate::error::ErrorKind;
 use crate::formats::opensm::{Dump, FILES, File};
 use crate::formats::{FileError, write_atomically};
-use crate::model::{Parts, Snapshot};
+use crate::model::{DataKind, NodeId, Snapshot};
 
 const INCOMPLETE: Status = Status(1);
 
@@ -40,18 +40,15 @@ struct Options {
     folder: PathBuf,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let Options { folder } = ctx.args.options()?;
-    let fabric = ctx.connection.fabric(Needs::Smps)?;
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let Options { folder } = args.options()?;
+    let fabric = connection.fabric(Needs::Smps)?;
     std::fs::create_dir_all(&folder).map_err(|error| {
         FileError::new(&folder, format_args!("cannot make the folder: {error}"))
     })?;
-    let snapshot = ctx.connection.snapshot(
-        &fabric,
-        ctx.connection.discover(&fabric)?,
-        Parts::UNICAST | Parts::MULTICAST,
-    )?;
-    let dump = Dump::new(&snapshot, ctx.args.names()).ok_or_else(|| {
+    let wanted = Wanted::for_replay([DataKind::UNICAST, DataKind::MULTICAST]);
+    let snapshot = connection.read(&fabric, connection.discover(&fabric)?, &wanted)?;
+    let dump = Dump::new(&snapshot, args.names()).ok_or_else(|| {
         Failure::new(
             ErrorKind::TooLarge,
             format_args!("the fabric has more than {} switches", Dump::MAX_SWITCHES),
@@ -59,51 +56,50 @@ fn run(ctx: &Context) -> Outcome {
     })?;
 
     let (possible, impossible): (Vec<&File>, Vec<&File>) =
-        FILES.iter().partition(|file| snapshot.parts.contains(file.needs));
+        FILES.iter().partition(|file| file.needs.is_none_or(|kind| snapshot.kinds.contains(kind)));
     for file in &possible {
         let path = folder.join(file.name);
         write_atomically(&path, |out| (file.write)(&dump, out))?;
-        ctx.output.text(|out| writeln!(out, "{}", path.display()))?;
+        output.text(|out| writeln!(out, "{}", path.display()))?;
     }
     let [written, not_recorded] =
         [possible, impossible].map(|files| files.iter().map(|file| file.name).collect::<Vec<_>>());
     if !not_recorded.is_empty() {
-        ctx.output.warn(format_args!(
+        output.warn(format_args!(
             "the forwarding tables for these are not recorded: {}",
             not_recorded.join(", ")
         ));
     }
     let unread = switches_not_read(&snapshot);
     for node in unread.iter().map(|&id| &snapshot.topology[id]) {
-        ctx.output.warn(format_args!(
+        output.warn(format_args!(
             "the tables of {} ({}) could not all be read",
-            ctx.args.names().label(node),
+            args.names().label(node),
             node.guid()
         ));
     }
     let is_complete =
         not_recorded.is_empty() && unread.is_empty() && snapshot.topology.gaps.is_empty();
-    ctx.output.report_value(
-        |_| Ok(()),
-        || json!({"files": written, "not_recorded": not_recorded, "complete": is_complete}),
-    )?;
+    output.member("files", written)?;
+    output.member("not_recorded", not_recorded)?;
+    output.member("complete", is_complete)?;
     Ok(if is_complete { Status::SUCCESS } else { INCOMPLETE })
 }
 
-fn switches_not_read(snapshot: &Snapshot) -> Vec<crate::model::NodeId> {
+fn switches_not_read(snapshot: &Snapshot) -> Vec<NodeId> {
     let unanswered = snapshot.unanswered();
     let is_lacking = |id: &_| {
         unanswered.contains_key(id)
-            || snapshot.parts.contains(Parts::UNICAST) && !snapshot.unicast.contains_key(id)
+            || snapshot.kinds.contains(DataKind::UNICAST) && !snapshot.unicast.contains_key(id)
     };
     snapshot.topology.switches().map(|(id, _)| id).filter(is_lacking).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use serde_json::json;
+
+    use std::collections::BTreeSet;
 
     use crate::cli::testing::run;
 

@@ -1,7 +1,7 @@
 //! Attributes of one port.
 
 use super::port_text as text;
-use crate::wire::{Guid, Key, Lid, PortNumber, Rate, Sl, Speed, Width};
+use crate::wire::{Guid, Key, Lid, PortNumber, Rate, Selector, Sl, Speed, Width};
 
 code! {
     pub enum PortState else "?({})" {
@@ -63,7 +63,7 @@ impl serde::Serialize for VirtualLanes {
 }
 
 attribute! {
-    pub struct PortInfo[64] = SMP, 0x15 {
+    pub struct PortInfo[64] = SMP, 0x15, about(Selector::PORT) {
         m_key: Key = 0, 64, "Mkey", Hex;
         gid_prefix: Guid = 64, 64, "GidPrefix", Hex;
         lid: Lid = 128, 16, "Lid", Decimal;
@@ -243,7 +243,7 @@ impl PortInfo {
 }
 
 attribute! {
-    pub struct PortInfoExtended[64] = SMP, 0x33 {
+    pub struct PortInfoExtended[64] = SMP, 0x33, about(Selector::PORT) {
         capability_mask: u32 = 0, 32, "CapMask", Hex;
         fec_mode_active: u16 = 32, 16, "FECModeActive", Decimal;
         fdr_fec_supported: u16 = 48, 16, "FDRFECModeSupported", Hex;
@@ -268,7 +268,7 @@ impl PortInfoExtended {
 
 attribute! {
     /// Mellanox's own port attribute, which tells FDR10 from QDR.
-    pub struct MlnxExtPortInfo[64] = SMP, 0xff90 {
+    pub struct MlnxExtPortInfo[64] = SMP, 0xff90, about(Selector::PORT) {
         state_change_enable: u8 = 24, 8, "StateChangeEnable", Hex;
         speed_supported: u8 = 56, 8, "LinkSpeedSupported", Hex;
         speed_enabled: u8 = 88, 8, "LinkSpeedEnabled", Hex;

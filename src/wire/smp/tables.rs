@@ -1,10 +1,11 @@
 //! Tables that are read a block at a time.
 
-use crate::wire::{Guid, Lid, PKey, PortNumber, Sl, bits};
+use crate::wire::{Guid, Lid, PKey, PortNumber, Selector, Sl, Span, bits};
 
 attribute! {
     /// 32 entries of a port's partition table.
-    pub struct PKeyBlock[64] = SMP, 0x16 {}
+    pub struct PKeyBlock[64] = SMP, 0x16,
+        about(Selector::new(Span::modifier(16, 16), Span::modifier(0, 16)).for_switches()) {}
 }
 
 impl PKeyBlock {
@@ -33,8 +34,9 @@ impl GuidBlock {
 }
 
 attribute! {
-    /// The virtual lane of each service level, between two ports.
-    pub struct SlToVlTable[8] = SMP, 0x17 {}
+    /// The virtual lane of each service level, between two ports. The index is the input port.
+    pub struct SlToVlTable[8] = SMP, 0x17,
+        about(Selector::new(Span::modifier(0, 8), Span::modifier(8, 8)).for_switches()) {}
 }
 
 impl SlToVlTable {
@@ -53,7 +55,8 @@ impl SlToVlTable {
 
 attribute! {
     /// 32 entries of a port's low or high priority arbitration table.
-    pub struct VlArbitrationBlock[64] = SMP, 0x18 {}
+    pub struct VlArbitrationBlock[64] = SMP, 0x18,
+        about(Selector::new(Span::modifier(0, 16), Span::modifier(16, 16)).for_switches()) {}
 }
 
 impl VlArbitrationBlock {

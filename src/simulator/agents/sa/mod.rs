@@ -10,8 +10,8 @@ mod tables;
 mod tests;
 mod topology;
 
-use super::{Failure, Outcome, Subnet, Visit};
-use crate::model::{Facts, Parts};
+use super::{NoAttribute, Outcome, Subnet, Visit};
+use crate::model::{DataKind, Facts};
 use crate::wire::sa::{
     self, GuidRecord, InformInfoRecord, LinkRecord, MemberRecord, MulticastRecord, NodeRecord,
     PKeyRecord, PathRecord, PortInfoRecord, Query, Record, Refusal, ServiceRecord, SlToVlRecord,
@@ -19,9 +19,9 @@ use crate::wire::sa::{
 };
 use crate::wire::{Attribute, Class, ClassPortInfo, Key, MadStatus, Method, Peer};
 
-type Records<R> = Result<Vec<R>, Failure>;
+type Records<R> = Result<Vec<R>, NoAttribute>;
 
-impl From<Refusal> for Failure {
+impl From<Refusal> for NoAttribute {
     fn from(refusal: Refusal) -> Self {
         Self::Refused(refusal.into())
     }
@@ -29,12 +29,12 @@ impl From<Refusal> for Failure {
 
 pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
     if subnet.lid_owner(subnet.sm_lid()) != Some(visit.agent) {
-        return Err(Failure::UNSUPPORTED);
+        return Err(NoAttribute::UNSUPPORTED);
     }
     let is_trusted = visit.request.sa_key() != Key(0);
     let mut reply = match (visit.request.attribute_id(), visit.request.method()) {
         (MemberRecord::ID, Method::SET | Method::DELETE) => multicast::change(subnet, visit),
-        (_, method) if !method.only_reads() => Err(Failure::UNSUPPORTED),
+        (_, method) if !method.only_reads() => Err(NoAttribute::UNSUPPORTED),
         (ClassPortInfo::ID, Method::GET) => class_port_info(subnet, visit),
         (PathRecord::ID, Method::GET) => path::get(subnet, visit),
         (PathRecord::ID, _) => select(subnet, visit, path::table),
@@ -82,7 +82,7 @@ fn select<R: Record>(
 
 fn class_port_info(subnet: &Subnet, visit: Visit) -> Outcome {
     if !subnet.is_simulated() {
-        return visit.recall(subnet, visit.question(visit.agent, 0), "the SA's ClassPortInfo");
+        return visit.recall(subnet);
     }
     const MULTICAST_AND_CAPABILITY_MATCHING: u16 = 0x2200;
     let mut info = ClassPortInfo::default();
@@ -96,15 +96,15 @@ fn class_port_info(subnet: &Subnet, visit: Visit) -> Outcome {
     visit.reply(&info)
 }
 
-fn not_recorded(what: &str) -> Failure {
-    Failure::NotRecorded(what.to_owned())
+fn not_recorded(what: &str) -> NoAttribute {
+    NoAttribute::NotRecorded(what.to_owned())
 }
 
-fn require_part(subnet: &Subnet, part: Parts, what: &str) -> Result<(), Failure> {
-    subnet.snapshot.parts.contains(part).then_some(()).ok_or_else(|| not_recorded(what))
+fn require_kind(subnet: &Subnet, kind: DataKind, what: &str) -> Result<(), NoAttribute> {
+    subnet.snapshot.kinds.contains(kind).then_some(()).ok_or_else(|| not_recorded(what))
 }
 
 /// A topology read from text has only the outline of each attribute.
-fn require_details(subnet: &Subnet, what: &str) -> Result<(), Failure> {
+fn require_details(subnet: &Subnet, what: &str) -> Result<(), NoAttribute> {
     subnet.snapshot.facts.contains(Facts::DETAILS).then_some(()).ok_or_else(|| not_recorded(what))
 }

@@ -1,7 +1,7 @@
 //! The multicast groups of a simulated fabric. All are IP groups in the default partition, and
 //! every member is a full one.
 
-use super::{Failure, Outcome, Records, Subnet, Visit, not_recorded, ports};
+use super::{NoAttribute, Outcome, Records, Subnet, Visit, not_recorded, ports};
 use crate::model::PortId;
 use crate::wire::sa::{MemberRecord, PathRate, Query, Refusal, Selector};
 use crate::wire::smp::Mtu;
@@ -36,7 +36,9 @@ fn member(subnet: &Subnet, mut group: MemberRecord, port: PortId) -> MemberRecor
 }
 
 /// Each group's record, and its members.
-pub fn groups(subnet: &Subnet) -> Result<impl Iterator<Item = (MemberRecord, &[PortId])>, Failure> {
+pub fn groups(
+    subnet: &Subnet,
+) -> Result<impl Iterator<Item = (MemberRecord, &[PortId])>, NoAttribute> {
     let groups = subnet.groups().ok_or_else(|| not_recorded("the SA's multicast groups"))?;
     Ok(groups.map(|(lid, members)| (group(lid), members)))
 }

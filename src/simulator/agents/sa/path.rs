@@ -1,6 +1,6 @@
 //! Paths, worked out from the routes as OpenSM does when it has no QoS policy.
 
-use super::{Failure, Outcome, Records, Subnet, Visit, multicast, not_recorded, ports};
+use super::{NoAttribute, Outcome, Records, Subnet, Visit, multicast, not_recorded, ports};
 use crate::model::{Facts, PortId};
 use crate::wire::sa::{PathRate, PathRecord, Query, Refusal, Selector};
 use crate::wire::smp::{Mtu, PortInfo};
@@ -29,8 +29,8 @@ struct Limits {
 pub fn get(subnet: &Subnet, visit: Visit) -> Outcome {
     let query = Query::of(visit.request).with(PathRecord::set_path_count, 1);
     let found = match Search::new(subnet, &query)?.paths() {
-        Err(Failure::NotRecorded(what)) => {
-            vec![bare_path(subnet, &query).ok_or(Failure::NotRecorded(what))?]
+        Err(NoAttribute::NotRecorded(what)) => {
+            vec![bare_path(subnet, &query).ok_or(NoAttribute::NotRecorded(what))?]
         }
         other => other?,
     };
@@ -83,7 +83,7 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(subnet: &'a Subnet, query: &'a Query<PathRecord>) -> Result<Self, Failure> {
+    fn new(subnet: &'a Subnet, query: &'a Query<PathRecord>) -> Result<Self, NoAttribute> {
         let mtu = query.wanted(PathRecord::mtu_bytes).map(|mtu| mtu.bytes().map(|_| mtu.0.into()));
         let megabits = query.wanted(PathRecord::rate_gbps).map(PathRate::megabits);
         if [mtu, megabits].contains(&Some(None)) {
@@ -126,7 +126,7 @@ impl<'a> Search<'a> {
     /// No device knows the service levels of paths. But a subnet manager that uses any level other
     /// than 0 has most likely given one to a path from the local port, or told some port to reach
     /// it on one.
-    fn ensure_knowable(&self) -> Result<(), Failure> {
+    fn ensure_knowable(&self) -> Result<(), NoAttribute> {
         if !self.subnet.snapshot.facts.contains(Facts::DETAILS) {
             return Err(not_recorded("the MTUs of paths"));
         }
@@ -140,7 +140,7 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn ends(&self, gid: Option<Gid>, lid: Option<Lid>) -> Result<Vec<End>, Failure> {
+    fn ends(&self, gid: Option<Gid>, lid: Option<Lid>) -> Result<Vec<End>, NoAttribute> {
         let subnet = self.subnet;
         let by_gid = gid.map(|gid| {
             let port = subnet.port_with_guid(gid.guid())?;
@@ -195,7 +195,7 @@ impl<'a> Search<'a> {
         destination: &End,
         lids: (Lid, Lid),
         preference: u8,
-    ) -> Result<Option<PathRecord>, Failure> {
+    ) -> Result<Option<PathRecord>, NoAttribute> {
         let pkey = self.pkey(source, destination)?;
         let limits = self.limits(source.port, lids.1)?;
         let is_reversible = self.limits(destination.port, lids.0)?.is_some();
@@ -222,7 +222,7 @@ impl<'a> Search<'a> {
     }
 
     /// `None` if the ends share no partition, or not the one that is wanted.
-    fn pkey(&self, source: &End, destination: &End) -> Result<Option<PKey>, Failure> {
+    fn pkey(&self, source: &End, destination: &End) -> Result<Option<PKey>, NoAttribute> {
         let (ours, theirs) = (source.pkeys.as_ref())
             .zip(destination.pkeys.as_ref())
             .ok_or_else(|| not_recorded("the partitions of paths"))?;
@@ -236,7 +236,7 @@ impl<'a> Search<'a> {
     }
 
     /// The least of the ports on the way; `None` if there is no way.
-    fn limits(&self, source: PortId, lid: Lid) -> Result<Option<Limits>, Failure> {
+    fn limits(&self, source: PortId, lid: Lid) -> Result<Option<Limits>, NoAttribute> {
         let topology = self.subnet.topology();
         let mut exits = Vec::new();
         let Some(arrival) = self.subnet.forward(source, lid, |exit| exits.push(exit)) else {

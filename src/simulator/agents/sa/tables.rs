@@ -1,8 +1,8 @@
 //! Records of the tables in switches and ports.
 
 use super::ports::{self, lid};
-use super::{Failure, Records, Subnet, not_recorded, require_part};
-use crate::model::{Parts, PortId};
+use super::{NoAttribute, Records, Subnet, not_recorded, require_kind};
+use crate::model::{DataKind, PortId};
 use crate::wire::sa::{
     GuidRecord, MulticastRecord, PKeyRecord, Query, SlToVlRecord, UnicastRecord,
     VlArbitrationRecord,
@@ -84,7 +84,7 @@ pub fn multicast(subnet: &Subnet, query: Query<MulticastRecord>) -> Records<Mult
 }
 
 pub fn guids(subnet: &Subnet, query: Query<GuidRecord>) -> Records<GuidRecord> {
-    require_part(subnet, Parts::GUIDS, "the GUID tables (see `snapshot --full`)")?;
+    require_kind(subnet, DataKind::GUIDS, "the GUID tables (see `snapshot --full`)")?;
     let ends = ports::by_node(subnet, query.wanted(GuidRecord::lid));
     let records = ends.into_iter().flat_map(|port| {
         blocks::<GuidBlock>(subnet, port).map(move |(number, block)| {
@@ -100,7 +100,7 @@ pub fn guids(subnet: &Subnet, query: Query<GuidRecord>) -> Records<GuidRecord> {
 
 /// The subnet manager does not read the table of a port with no link.
 pub fn pkeys(subnet: &Subnet, query: Query<PKeyRecord>) -> Records<PKeyRecord> {
-    require_part(subnet, Parts::PKEYS, "the partition tables")?;
+    require_kind(subnet, DataKind::PKEYS, "the partition tables")?;
     let ports = table_ports(subnet, query.wanted(PKeyRecord::lid), query.wanted(PKeyRecord::port));
     let linked = ports.filter(|&port| {
         port.number == PortNumber::MANAGEMENT || subnet.topology().peer(port).is_some()
@@ -121,7 +121,7 @@ pub fn pkeys(subnet: &Subnet, query: Query<PKeyRecord>) -> Records<PKeyRecord> {
 
 /// For the QoS tables. OpenSM does not read them but shows what it wrote, which is zeros unless it
 /// manages QoS. So the devices' tables do not tell what a real SA would have said.
-fn require_own_copy(subnet: &Subnet, what: &str) -> Result<(), Failure> {
+fn require_own_copy(subnet: &Subnet, what: &str) -> Result<(), NoAttribute> {
     subnet.is_simulated().then_some(()).ok_or_else(|| not_recorded(what))
 }
 

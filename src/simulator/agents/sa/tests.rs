@@ -76,7 +76,7 @@ fn a_path_needs_a_shared_partition() {
 #[test]
 fn what_a_saved_fabric_lacks_is_not_made_up() {
     fn is_lacking<R: Record>(subnet: &mut Subnet, query: &Query<R>) -> bool {
-        matches!(table(subnet, query), Err(Failure::NotRecorded(_)))
+        matches!(table(subnet, query), Err(NoAttribute::NotRecorded(_)))
     }
     let whole = &mut saved(|_| {});
     assert!(!is_lacking(whole, &path(3, 40)));
@@ -88,7 +88,7 @@ fn what_a_saved_fabric_lacks_is_not_made_up() {
     assert!(is_lacking(unrouted, &path(3, 40)));
     assert!(is_lacking::<UnicastRecord>(unrouted, &Query::all()));
     assert!(is_lacking::<GuidRecord>(
-        &mut saved(|snapshot| snapshot.parts -= Parts::GUIDS),
+        &mut saved(|snapshot| snapshot.kinds.remove(DataKind::GUIDS)),
         &Query::all()
     ));
 
@@ -105,5 +105,5 @@ fn a_bare_topology_still_turns_a_gid_into_a_lid() {
         .with(PathRecord::set_source_gid, subnet.gid(subnet.local))
         .with(PathRecord::set_destination_gid, subnet.gid(subnet.port(("node00040", 1))));
     assert_eq!(ask(&mut subnet, Method::GET, &query).unwrap()[0].destination_lid(), Lid(40));
-    assert!(matches!(table(&mut subnet, &query), Err(Failure::NotRecorded(_))));
+    assert!(matches!(table(&mut subnet, &query), Err(NoAttribute::NotRecorded(_))));
 }

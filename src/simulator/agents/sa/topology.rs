@@ -1,8 +1,8 @@
 //! Records of nodes, ports, cables and subnet managers.
 
 use super::ports::{self, by_node, lid};
-use super::{Records, Subnet, not_recorded, require_details, require_part};
-use crate::model::{Parts, PortId};
+use super::{Records, Subnet, not_recorded, require_details, require_kind};
+use crate::model::{DataKind, PortId};
 use crate::wire::sa::{
     LinkRecord, NodeRecord, PortInfoRecord, Query, SmInfoRecord, SwitchInfoRecord,
 };
@@ -121,7 +121,7 @@ pub fn links(subnet: &Subnet, query: Query<LinkRecord>) -> Records<LinkRecord> {
 
 /// The one that answers comes first.
 pub fn managers(subnet: &Subnet, query: Query<SmInfoRecord>) -> Records<SmInfoRecord> {
-    require_part(subnet, Parts::SUBNET_MANAGERS, "the subnet managers")?;
+    require_kind(subnet, DataKind::SUBNET_MANAGERS, "the subnet managers")?;
     let mut ends = ports::by_guid(subnet, query.wanted(SmInfoRecord::lid));
     ends.sort_by_key(|&port| lid(subnet, port) != subnet.sm_lid());
     let records = ends.into_iter().filter_map(|port| {

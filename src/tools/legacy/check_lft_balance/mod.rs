@@ -18,7 +18,6 @@ use crate::formats::{ParseError, import, load_fabric, read_routes};
 use crate::model::{NodeId, Topology, UnicastTable};
 use crate::text::sanitize;
 use crate::wire::Guid;
-use crate::wire::smp::SwitchInfo;
 
 pub static TOOL: Tool = Tool {
     name: "check_lft_balance",
@@ -117,7 +116,7 @@ fn from_files(ctx: &Context, path: &Path, cache: &Path) -> Result<(Topology, Tab
 fn from_fabric(ctx: &Context) -> Result<(Topology, Tables), Failure> {
     let fabric = &ctx.connection.fabric(Needs::Smps)?;
     let topology = ctx.connection.discover(fabric)?;
-    let fetched = fabric.block_on(routes::all_unicast(fabric, &topology, SwitchInfo::unicast_lids));
+    let fetched = fabric.block_on(routes::all_unicast(fabric, &topology));
     let tables = fetched
         .into_iter()
         .rev()

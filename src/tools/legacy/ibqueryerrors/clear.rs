@@ -1,6 +1,7 @@
 //! Resetting counters once they have been read.
 
-use crate::collect::ask_each;
+use futures_util::future::join_all;
+
 use crate::fabric::{Error, Fabric};
 use crate::wire::perf::{
     self, PerfCapabilities, PortCounters, PortCountersExtended, PortRcvErrorDetails,
@@ -48,14 +49,14 @@ impl Clearing {
         capabilities: PerfCapabilities,
     ) -> Vec<(PortNumber, Error)> {
         let resets = self.resets(capabilities);
-        let requests: Vec<_> = (ports.iter())
-            .flat_map(|&(agent, port)| resets.iter().map(move |&reset| (agent, port, reset)))
-            .collect();
-        let send = async |&(agent, port, reset): &(Address, PortNumber, Reset)| {
-            Box::pin(reset.send(fabric, agent, port)).await
+        let send = async |agent, port, reset: Reset| {
+            Some((port, reset.send(fabric, agent, port).await.err()?))
         };
-        let answers = requests.iter().zip(ask_each(&requests, send).await);
-        answers.filter_map(|(&(_, port, _), answer)| Some((port, answer.err()?))).collect()
+        let mut sent = Vec::new();
+        for &(agent, port) in ports {
+            sent.extend(resets.iter().map(|&reset| send(agent, port, reset)));
+        }
+        join_all(sent).await.into_iter().flatten().collect()
     }
 
     fn resets(self, capabilities: PerfCapabilities) -> Vec<Reset> {

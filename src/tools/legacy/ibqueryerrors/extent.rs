@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::options::Options;
 use crate::cli::{Context, Failure, ResultExt};
-use crate::collect::counters::ServiceLevels;
+
 use crate::error::ErrorKind;
 use crate::fabric::{Fabric, SaError};
 use crate::model::{NodeId, Topology};
@@ -96,13 +96,14 @@ impl<'a> Extent<'a> {
         Ok(Chosen { topology, nodes, resolved })
     }
 
-    /// The service level for a single node, which takes one path from the SA.
-    pub fn level(&self, fabric: &Fabric, chosen: &Chosen) -> Result<ServiceLevels, SaError> {
+    /// The address of a single node, with its service level, which takes one path from the SA.
+    pub fn address(&self, fabric: &Fabric, chosen: &Chosen) -> Result<Option<Address>, SaError> {
         let start = chosen.topology.origin.and_then(|port| chosen.topology.port(port));
-        let address = match start.filter(|_| self.port_guid.is_none()) {
-            Some(port) => Some(fabric.block_on(fabric.resolve_guid(port.guid))?),
-            None => chosen.resolved,
-        };
-        Ok(address.map(ServiceLevels::of).unwrap_or_default())
+        match start {
+            Some(port) if self.port_guid.is_none() => {
+                fabric.block_on(fabric.resolve_guid(port.guid)).map(Some)
+            }
+            _ => Ok(chosen.resolved),
+        }
     }
 }

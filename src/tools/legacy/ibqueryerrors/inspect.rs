@@ -3,21 +3,21 @@
 use futures_util::future::join_all;
 
 use super::clear::Clearing;
-use crate::collect::counters::{self, CounterReader, Failure};
+use crate::collect::Sweep;
+use crate::collect::kinds::counters;
 use crate::fabric::{Error, Fabric};
 use crate::formats::thresholds::Thresholds;
-use crate::model::{Counter, Node, NodeId, PortReading};
+use crate::model::{Counter, DataKind, Node, NodeId, PortId, PortReading, Unread};
 use crate::wire::perf::{self, PerfCapabilities, PortRcvErrorDetails, PortXmitDiscardDetails};
-use crate::wire::{Address, Attribute, Field, PortNumber};
+use crate::wire::{Address, Attribute, Class, Field, PortNumber};
 
 /// What is asked of every node.
 pub struct Inspector<'a> {
-    pub fabric: &'a Fabric,
-    pub reader: CounterReader,
-    pub plan: &'a Plan,
+    pub sweep: Sweep<'a>,
+    pub criteria: &'a Criteria,
 }
 
-pub struct Plan {
+pub struct Criteria {
     pub subject: Subject,
     /// The counters that are held against their thresholds.
     pub checked: Vec<Counter>,
@@ -42,8 +42,8 @@ pub struct NodeReport {
     pub ports: Vec<PortReport>,
     pub ports_checked: usize,
     /// One for each request that failed, or that a silent node was spared.
-    pub unread: Vec<(PortNumber, Failure)>,
-    pub uncleared: Vec<(PortNumber, Error)>,
+    pub unread: Vec<(PortNumber, Unread)>,
+    pub uncleared: Vec<(PortNumber, Unread)>,
 }
 
 pub struct PortReport {
@@ -66,7 +66,7 @@ impl NodeReport {
     fn add(
         &mut self,
         number: PortNumber,
-        answer: Result<PortReport, Failure>,
+        answer: Result<PortReport, Unread>,
         subject: Subject,
     ) -> bool {
         match answer {
@@ -83,8 +83,9 @@ impl NodeReport {
 }
 
 impl Inspector<'_> {
-    pub async fn inspect(&self, id: NodeId, node: &Node) -> NodeReport {
-        let mut ports = counted_ports(node);
+    pub async fn inspect(&self, id: NodeId) -> NodeReport {
+        let node = &self.sweep.topology[id];
+        let mut ports = counted_ports(id, node);
         let mut report = NodeReport {
             id,
             ports: Vec::new(),
@@ -92,77 +93,95 @@ impl Inspector<'_> {
             unread: Vec::new(),
             uncleared: Vec::new(),
         };
-        let first = ports.first().copied().unwrap_or_default();
-        let capabilities = match self.reader.capabilities(self.fabric, node, first).await {
-            Ok(capabilities) => capabilities,
-            Err(failure) => {
-                report.unread.push((first, failure.clone()));
-                let is_silent =
-                    |port: &mut _| failure.is_timeout() && node.lid(*port) == node.lid(first);
-                report
-                    .unread
-                    .extend(ports.extract_if(.., is_silent).map(|port| (port, failure.clone())));
-                PerfCapabilities::empty()
-            }
-        };
+        let first = ports.first().copied().unwrap_or(id.port(PortNumber::MANAGEMENT));
+        let offered = counters::capabilities(&self.sweep.agent(first, DataKind::COUNTERS)).await;
+        let capabilities = offered.unwrap_or_else(|unread| {
+            report.unread.push((first.number, unread.clone()));
+            let is_silent = |port: &mut PortId| {
+                unread.is_timeout() && node.lid(port.number) == node.lid(first.number)
+            };
+            report
+                .unread
+                .extend(ports.extract_if(.., is_silent).map(|port| (port.number, unread.clone())));
+            PerfCapabilities::empty()
+        });
 
         // Where the agent can add its ports up, one request shows that none of them has errors.
-        let sums = capabilities.contains(PerfCapabilities::ALL_PORTS);
-        if sums && self.plan.subject != Subject::Traffic {
-            let sum = self.read_sum(node, first, capabilities).await;
-            if !report.add(PortNumber::ALL, sum, self.plan.subject) {
+        let (sums, subject) =
+            (capabilities.contains(PerfCapabilities::ALL_PORTS), self.criteria.subject);
+        if sums && subject != Subject::Traffic {
+            let sum = self.read(first, &[id.port(PortNumber::ALL)], capabilities).await.remove(0);
+            if !report.add(PortNumber::ALL, sum, subject) {
                 report.ports_checked = node.info.port_count().into();
                 ports.clear();
             }
         }
-        for (&port, answer) in ports.iter().zip(self.read_ports(node, &ports, capabilities).await) {
-            report.add(port, answer, self.plan.subject);
+        let by_agent = ports.chunk_by(|_, _| node.is_switch());
+        let results =
+            join_all(by_agent.map(|ports| self.read(ports[0], ports, capabilities))).await;
+        for (port, result) in ports.iter().zip(results.into_iter().flatten()) {
+            report.add(port.number, result, subject);
         }
 
-        let at = |via, port| Some((self.reader.address(node, via).ok()?, port));
-        let cleared: Vec<_> = match sums {
-            true => at(*ports.last().unwrap_or(&first), PortNumber::ALL).into_iter().collect(),
-            false => ports.iter().filter_map(|&port| at(port, port)).collect(),
-        };
-        report.uncleared = self.plan.clearing.clear(self.fabric, &cleared, capabilities).await;
+        if self.criteria.clearing.is_wanted() {
+            let sum = [(*ports.last().unwrap_or(&first), PortNumber::ALL)];
+            let each: Vec<_> = ports.iter().map(|&port| (port, port.number)).collect();
+            report.uncleared =
+                Box::pin(self.clear(if sums { &sum } else { &each }, capabilities)).await;
+        }
         report
     }
 
+    async fn address(&self, via: PortId) -> Result<Address, Unread> {
+        self.sweep.agent(via, DataKind::COUNTERS).address(Class::PERF).await
+    }
+
+    /// Each port comes after the one through which it is reached.
+    async fn clear(
+        &self,
+        ports: &[(PortId, PortNumber)],
+        capabilities: PerfCapabilities,
+    ) -> Vec<(PortNumber, Unread)> {
+        let mut reachable = Vec::new();
+        for &(via, port) in ports {
+            reachable.extend(self.address(via).await.map(|agent| (agent, port)));
+        }
+        let failures =
+            self.criteria.clearing.clear(self.sweep.fabric, &reachable, capabilities).await;
+        failures.into_iter().map(|(port, error)| (port, error.into())).collect()
+    }
+
     fn wanted(&self) -> &[Counter] {
-        match self.plan.subject {
+        match self.criteria.subject {
             Subject::Traffic => Counter::traffic(),
-            _ => &self.plan.checked,
+            _ => &self.criteria.checked,
         }
     }
 
-    async fn read_sum(
+    /// Reads some ports through the agent of `via`, and returns the results in their order.
+    async fn read(
         &self,
-        node: &Node,
-        via: PortNumber,
+        via: PortId,
+        ports: &[PortId],
         capabilities: PerfCapabilities,
-    ) -> Result<PortReport, Failure> {
-        let (agent, all) = (self.reader.address(node, via)?, PortNumber::ALL);
-        let reading = counters::read_port(self.fabric, agent, all, capabilities, self.wanted());
-        Ok(self.judge(agent, all, reading.await?).await)
-    }
-
-    async fn read_ports(
-        &self,
-        node: &Node,
-        ports: &[PortNumber],
-        capabilities: PerfCapabilities,
-    ) -> Vec<Result<PortReport, Failure>> {
+    ) -> Vec<Result<PortReport, Unread>> {
+        let agent = match self.address(via).await {
+            Ok(agent) => agent,
+            Err(unread) => return ports.iter().map(|_| Err(unread.clone())).collect(),
+        };
         let readings =
-            self.reader.read_ports(self.fabric, node, ports, capabilities, self.wanted()).await;
-        let judged = ports.iter().zip(readings).map(async |(&port, reading)| {
-            Ok(self.judge(self.reader.address(node, port)?, port, reading?).await)
-        });
+            counters::read_ports(self.sweep.fabric, agent, ports, capabilities, self.wanted())
+                .await;
+        let judged = ports
+            .iter()
+            .zip(readings)
+            .map(async |(port, reading)| Ok(self.judge(agent, port.number, reading?).await));
         join_all(judged).await
     }
 
     /// Finds the counters that are over their thresholds, and only then reads more about the port.
     async fn judge(&self, agent: Address, number: PortNumber, reading: PortReading) -> PortReport {
-        let errors = self.plan.excesses(&reading);
+        let errors = self.criteria.excesses(&reading);
         let mut port = PortReport { number, reading, errors, unread: Vec::new() };
         if !port.errors.is_empty() {
             // Boxed, so that the many ports with nothing to add do not pay for its size.
@@ -172,13 +191,13 @@ impl Inspector<'_> {
     }
 
     async fn follow_up(&self, agent: Address, port: &mut PortReport) {
-        let (fabric, number) = (self.fabric, port.number);
-        if self.plan.subject == Subject::ErrorsAndTraffic {
+        let (fabric, number) = (self.sweep.fabric, port.number);
+        if self.criteria.subject == Subject::ErrorsAndTraffic {
             let traffic = Counter::traffic();
             let completed = counters::complete(fabric, agent, number, &mut port.reading, traffic);
             port.unread.extend(completed.await.err());
         }
-        for excess in port.errors.iter_mut().filter(|_| self.plan.details) {
+        for excess in port.errors.iter_mut().filter(|_| self.criteria.details) {
             let causes = match excess.counter {
                 Counter::ReceiveErrors => {
                     causes::<PortRcvErrorDetails>(fabric, agent, number).await
@@ -196,7 +215,7 @@ impl Inspector<'_> {
     }
 }
 
-impl Plan {
+impl Criteria {
     fn excesses(&self, reading: &PortReading) -> Vec<Excess> {
         let excess = |&counter: &Counter| {
             let value = reading.value(counter)?;
@@ -208,10 +227,13 @@ impl Plan {
 }
 
 /// A switch's port 0 has counters only if it is enhanced.
-fn counted_ports(node: &Node) -> Vec<PortNumber> {
+fn counted_ports(id: NodeId, node: &Node) -> Vec<PortId> {
     let is_enhanced = node.switch.is_some_and(|switch| switch.enhanced_port0());
     let numbers = node.ports().map(|(number, _)| number);
-    numbers.filter(|&number| is_enhanced || number != PortNumber::MANAGEMENT).collect()
+    numbers
+        .filter(|&number| is_enhanced || number != PortNumber::MANAGEMENT)
+        .map(|number| id.port(number))
+        .collect()
 }
 
 async fn causes<A: Attribute>(

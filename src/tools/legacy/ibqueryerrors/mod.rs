@@ -4,12 +4,11 @@ mod amount;
 mod clear;
 mod extent;
 mod inspect;
+mod json;
 mod options;
 mod report;
 #[cfg(test)]
 mod tests;
-
-use std::fmt::Display;
 
 use clap::Args;
 
@@ -20,10 +19,10 @@ use self::report::Report;
 use crate::cli::{
     Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool, line_about,
 };
-use crate::collect::counters::{self, CounterReader, ServiceLevels};
-use crate::collect::join_with_progress;
+use crate::collect::{Collector, Sweep, Wanted, join_with_progress};
 use crate::fabric::Fabric;
 use crate::formats::link_text::LinkText;
+use crate::model::Unread;
 use crate::wire::PortNumber;
 
 pub static TOOL: Tool = Tool {
@@ -56,21 +55,24 @@ const ERRORS_FOUND: Status = Status(1);
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.args.options()?;
     ctx.output.warn_of_surplus(&options.surplus);
-    let (plan, extent) = (&options.plan(ctx)?, Extent::new(ctx, &options)?);
-    let fabric = &open(ctx, &extent, plan.clearing.is_wanted())?;
+    let (criteria, extent) = (&options.criteria(ctx)?, Extent::new(ctx, &options)?);
+    let fabric = &open(ctx, &extent, criteria.clearing.is_wanted())?;
 
-    let (Chosen { topology, mut nodes, .. }, levels) =
-        prepare(ctx, fabric, &extent, options.skip_sl)?;
+    let (collector, wanted) = (&ctx.connection.collector(), &Wanted::default());
+    let Chosen { topology, mut nodes, .. } =
+        prepare(ctx, collector, fabric, &extent, options.skip_sl)?;
     nodes.retain(|&id| options.covers(&topology[id]));
-    let inspector = Inspector { fabric, reader: CounterReader::new(levels), plan };
-    let inspections = nodes.iter().map(|&id| inspector.inspect(id, &topology[id]));
+    let inspector =
+        Inspector { sweep: Sweep::new(collector, fabric, &topology, wanted)?, criteria };
+    let inspections = nodes.iter().map(|&id| inspector.inspect(id));
     let progress = ctx.output.progress_bar("Reading counters");
     let nodes = &fabric.block_on(join_with_progress(inspections, progress));
 
     let (topology, names) = (&topology, ctx.args.names());
     let links = options.report_port.then(|| LinkText::new(topology, names));
-    let report = Report { topology, names, plan, links, nodes };
-    ctx.output.report_value(|out| report.write_text(out), || report.json())?;
+    let report = Report { topology, names, criteria, links, nodes };
+    ctx.output.text(|out| report.write_text(out))?;
+    report.write_json(&ctx.output)?;
     conclude(ctx, &report)
 }
 
@@ -91,24 +93,29 @@ fn open(ctx: &Context, extent: &Extent, to_change: bool) -> Result<Fabric, Failu
 /// Finds the nodes, and meanwhile asks the SA on which service levels to reach them.
 fn prepare(
     ctx: &Context,
+    Collector { paths, .. }: &Collector,
     fabric: &Fabric,
     extent: &Extent,
     skip_sl: bool,
-) -> Result<(Chosen, ServiceLevels), Failure> {
-    let all_levels = (!skip_sl && extent.is_whole_fabric()).then(|| ServiceLevels::ask(fabric));
+) -> Result<Chosen, Failure> {
+    if skip_sl {
+        paths.assume([]);
+    } else if extent.is_whole_fabric() {
+        paths.ask_for_all(fabric);
+    }
     let chosen = extent.choose(ctx, fabric)?;
     if chosen.nodes.is_empty() {
         extent.report_absent(ctx)?;
     }
-    let levels = match all_levels {
-        Some(asked) => fabric.block_on(asked),
-        None if skip_sl => Ok(ServiceLevels::default()),
-        None => extent.level(fabric, &chosen),
+    let learnt = if paths.has_asked_for_all() {
+        fabric.block_on(paths.arrival())
+    } else {
+        extent.address(fabric, &chosen).map(|address| paths.assume(address))
     };
-    let levels = levels
+    learnt
         .context("no counters were read")
         .or_fail(|failure| unchecked(ctx, failure.advice("--skip-sl does without the SA")))?;
-    Ok((chosen, levels))
+    Ok(chosen)
 }
 
 /// Where the legacy tool gives up, it prints nothing and its status is 0. Scripts may count on
@@ -121,12 +128,8 @@ fn unchecked(ctx: &Context, failure: Failure) -> Failure {
 /// is; a local port or a file that cannot is a failure.
 fn conclude(ctx: &Context, report: &Report) -> Outcome {
     let nodes = report.nodes.iter();
-    let unread = nodes.clone().flat_map(|node| &node.unread).filter_map(|(_, why)| match why {
-        counters::Failure::Request(error) => Some(error),
-        counters::Failure::NoLid => None,
-    });
-    let uncleared = nodes.clone().flat_map(|node| &node.uncleared).map(|(_, error)| error);
-    if let Some(error) = unread.chain(uncleared).find(|error| error.is_local()) {
+    let mut failures = nodes.clone().flat_map(|node| node.unread.iter().chain(&node.uncleared));
+    if let Some((_, error)) = failures.find(|(_, error)| error.is_local()) {
         return Err(error.clone().into());
     }
     let unread = nodes.clone().filter_map(|node| complaint(ctx, report, node, &node.unread));
@@ -141,7 +144,7 @@ fn complaint(
     ctx: &Context,
     report: &Report,
     node: &NodeReport,
-    failed: &[(PortNumber, impl Display)],
+    failed: &[(PortNumber, Unread)],
 ) -> Option<String> {
     let (_, cause) = failed.first()?;
     let word = |&(port, _): &(PortNumber, _)| match port {

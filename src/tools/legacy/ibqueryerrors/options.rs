@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args};
 
 use super::clear::Clearing;
-use super::inspect::{Plan, Subject};
+use super::inspect::{Criteria, Subject};
 use crate::cli::{Context, Failure};
 use crate::formats::thresholds::{self, Thresholds};
 use crate::model::{Counter, Node};
@@ -85,7 +85,7 @@ impl Options {
         Ok(counters)
     }
 
-    pub fn plan(&self, ctx: &Context) -> Result<Plan, Failure> {
+    pub fn criteria(&self, ctx: &Context) -> Result<Criteria, Failure> {
         let file =
             self.threshold_file.clone().or_else(|| ctx.args.system_file(&thresholds::SYSTEM_FILES));
         let thresholds = file.map(|path| Thresholds::read(&path)).transpose()?.unwrap_or_default();
@@ -98,7 +98,7 @@ impl Options {
         let is_checked = |counter: &Counter| {
             subject != Subject::Traffic && is_checkable(*counter) && !suppressed.contains(counter)
         };
-        Ok(Plan {
+        Ok(Criteria {
             subject,
             checked: Counter::ALL.into_iter().filter(is_checked).collect(),
             suppressed,

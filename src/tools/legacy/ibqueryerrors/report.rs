@@ -1,12 +1,11 @@
-//! The findings as text and as JSON.
+//! The findings as text.
 
 use std::io::{self, Write};
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
 
 use super::amount::Amount;
-use super::inspect::{Excess, NodeReport, Plan, PortReport, Subject};
+use super::inspect::{Criteria, Excess, NodeReport, PortReport, Subject};
 use crate::cli::Text;
 use crate::formats::link_text::{LinkText, NO_FAR_END};
 use crate::model::{Counter, NameMap, Node, PortId, Topology};
@@ -15,7 +14,7 @@ use crate::wire::{Guid, PortNumber};
 pub struct Report<'a> {
     pub topology: &'a Topology,
     pub names: &'a NameMap,
-    pub plan: &'a Plan,
+    pub criteria: &'a Criteria,
     /// Present if each port's link is to be described.
     pub links: Option<LinkText<'a>>,
     pub nodes: &'a [NodeReport],
@@ -51,7 +50,7 @@ impl Report<'_> {
         for report in self.nodes.iter().filter(|report| !report.ports.is_empty()) {
             let node = &self.topology[report.id];
             let (name, guid) = (self.names.legacy_of(node), self.guid(node, PortNumber::ALL));
-            match self.plan.subject {
+            match self.criteria.subject {
                 Subject::Traffic => writeln!(out, "Data Counters for {guid:#x} \"{name}\""),
                 _ if node.is_switch() => writeln!(out, "Errors for {guid:#x} \"{name}\""),
                 _ => writeln!(out, "Errors for \"{name}\""),
@@ -68,7 +67,7 @@ impl Report<'_> {
 
     /// The GUID that the text shows: the node's with traffic, and a port's with errors.
     fn guid(&self, node: &Node, port: PortNumber) -> Guid {
-        if self.plan.subject == Subject::Traffic { node.guid() } else { port_guid(node, port) }
+        if self.criteria.subject == Subject::Traffic { node.guid() } else { port_guid(node, port) }
     }
 
     fn write_port(&self, out: &mut Text, node: &Node, port: &PortReport) -> io::Result<()> {
@@ -87,21 +86,21 @@ impl Report<'_> {
                 .iter()
                 .try_for_each(|(field, count)| write!(out, " [{} == {count}]", field.label))?;
         }
-        let shows_zeros = self.plan.subject == Subject::Traffic;
+        let shows_zeros = self.criteria.subject == Subject::Traffic;
         for (counter, value) in self.traffic(port).filter(|&(_, value)| shows_zeros || value != 0) {
             write_amount(out, counter, value)?;
         }
         writeln!(out)
     }
 
-    fn traffic(&self, port: &PortReport) -> impl Iterator<Item = (Counter, u64)> {
-        let shown = if self.plan.subject == Subject::Errors { &[] } else { Counter::traffic() };
+    pub(super) fn traffic(&self, port: &PortReport) -> impl Iterator<Item = (Counter, u64)> {
+        let shown = if self.criteria.subject == Subject::Errors { &[] } else { Counter::traffic() };
         shown.iter().filter_map(|&counter| Some((counter, port.reading.value(counter)?)))
     }
 
     /// QP1Dropped has a threshold for other commands' sake, but is never checked here.
-    fn thresholds(&self) -> impl Iterator<Item = (Counter, u64)> {
-        self.plan.thresholds.entries().filter(|&(counter, _)| counter != Counter::Qp1Dropped)
+    pub(super) fn thresholds(&self) -> impl Iterator<Item = (Counter, u64)> {
+        self.criteria.thresholds.entries().filter(|&(counter, _)| counter != Counter::Qp1Dropped)
     }
 
     fn write_summary(&self, out: &mut Text) -> io::Result<()> {
@@ -126,89 +125,20 @@ impl Report<'_> {
             writeln!(out, "##          {failed_queries} PMA query failures")?;
         }
         write!(out, "## Suppressed:")?;
-        self.plan.suppressed.iter().try_for_each(|counter| write!(out, " {}", counter.label()))?;
+        self.criteria
+            .suppressed
+            .iter()
+            .try_for_each(|counter| write!(out, " {}", counter.label()))?;
         writeln!(out)
-    }
-
-    pub fn json(&self) -> Value {
-        let ports = self.nodes.iter().flat_map(|node| {
-            let ports = node.ports.iter().filter(|port| !is_sum(port));
-            ports.map(|port| self.port_json(node.id.port(port.number), port))
-        });
-        let unread = self.nodes.iter().flat_map(|node| {
-            node.unread.iter().map(|(port, why)| self.failure_json(node.id.port(*port), why))
-        });
-        let uncleared = self.nodes.iter().flat_map(|node| {
-            node.uncleared.iter().map(|(port, why)| self.failure_json(node.id.port(*port), why))
-        });
-        let mut document = json!({
-            "summary": self.summary(),
-            "thresholds": by_name(self.thresholds()),
-            "suppressed": self.plan.suppressed,
-        });
-        document["ports"] = ports.collect();
-        document["unread"] = unread.collect();
-        document["uncleared"] = uncleared.collect();
-        document
-    }
-
-    fn port_json(&self, id: PortId, port: &PortReport) -> Value {
-        let errors = port.errors.iter().map(|excess| (excess.counter, excess.value));
-        let details = port.errors.iter().flat_map(|excess| &excess.details);
-        let details = details.map(|(field, count)| (field.name.to_owned(), json!(count)));
-        let is_saturated =
-            |counter: &Counter| port.reading.get(*counter).is_some_and(|it| it.saturated);
-        let shown = errors.clone().chain(self.traffic(port)).map(|(counter, _)| counter);
-
-        let mut object = self.identity(id);
-        object["errors"] = by_name(errors);
-        object["details"] = json!(self.plan.details.then(|| Map::from_iter(details)));
-        object["traffic"] =
-            json!((self.plan.subject != Subject::Errors).then(|| by_name(self.traffic(port))));
-        object["saturated"] = json!(shown.filter(is_saturated).collect::<Vec<_>>());
-        object["link"] = json!(self.links.as_ref().map(|_| self.link_json(id)));
-        object
-    }
-
-    fn link_json(&self, id: PortId) -> Value {
-        let info = self.topology[id.node].port_info(id.number);
-        json!({
-            "state": info.map(|info| info.state()),
-            "physical_state": info.map(|info| info.physical_state()),
-            "rate": self.topology.rate(id),
-            "peer": self.topology.peer(id).map(|peer| self.identity(peer)),
-        })
-    }
-
-    fn failure_json(&self, id: PortId, why: &impl ToString) -> Value {
-        let mut object = self.identity(id);
-        object["message"] = why.to_string().into();
-        object
-    }
-
-    fn identity(&self, id: PortId) -> Value {
-        let node = &self.topology[id.node];
-        json!({
-            "name": self.names.text_of(node),
-            "node_type": node.kind(),
-            "node_guid": node.guid(),
-            "port_guid": port_guid(node, id.number),
-            "lid": node.lid(id.number),
-            "port": (id.number != PortNumber::ALL).then_some(id.number),
-        })
     }
 }
 
-fn is_sum(port: &PortReport) -> bool {
+pub fn is_sum(port: &PortReport) -> bool {
     port.number == PortNumber::ALL
 }
 
-fn port_guid(node: &Node, port: PortNumber) -> Guid {
+pub fn port_guid(node: &Node, port: PortNumber) -> Guid {
     node.port(port).map_or(node.info.port_guid(), |port| port.guid)
-}
-
-fn by_name(counts: impl Iterator<Item = (Counter, u64)>) -> Value {
-    counts.map(|(counter, count)| (counter.name(), count)).collect()
 }
 
 fn write_amount(out: &mut Text, counter: Counter, value: u64) -> io::Result<()> {

@@ -1,8 +1,7 @@
 //! check: one sweep, and what is wrong with the fabric.
 
-mod gather;
 mod html;
-mod lanes;
+
 mod options;
 mod report;
 #[cfg(test)]
@@ -13,10 +12,11 @@ use clap::Args;
 use self::options::{Options, Request};
 use self::report::{Report, Verdict};
 use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Style, Tool};
+use crate::collect;
 use crate::error::ErrorKind;
 use crate::formats::write_atomically;
 use crate::health::{self, Check, Inputs};
-use crate::model::Topology;
+use crate::model::{DataKind, Topology};
 
 pub static TOOL: Tool = Tool {
     name: "check",
@@ -50,31 +50,30 @@ fabric could not be checked, or a check that --only names was skipped.",
 fn run(ctx: &Context) -> Outcome {
     let request = Request::new(ctx, ctx.args.options()?)?;
     let fabric = ctx.connection.fabric(Needs::Smps)?;
-    let levels = gather::service_levels(&fabric, &request);
+    let (collector, names) = (ctx.connection.collector(), ctx.args.names());
+    if request.checks.iter().any(|check| check.needs() == Some(DataKind::COUNTERS)) {
+        collector.paths.ask_for_all(&fabric);
+    }
     let topology = ctx.connection.survey(&fabric, &ctx.connection.scope())?;
     ensure_connected(&topology)?;
     let evidence = {
         let progress = ctx.output.progress_bar("Checking");
-        fabric.block_on(gather::evidence(
-            &fabric,
-            topology,
-            levels,
-            ctx.args.names(),
-            &request,
-            &progress,
+        let Request { checks, interval, .. } = &request;
+        fabric.block_on(collect::evidence(
+            &collector, &fabric, &topology, names, checks, *interval, &progress,
         ))?
     };
 
-    let mut inputs = Inputs::new(&evidence.snapshot, ctx.args.names());
+    let mut inputs = Inputs::new(&evidence.snapshot, names);
     inputs.expected_rate = request.expected_rate;
     inputs.baseline = request.baseline.as_ref();
     inputs.plan = request.plan.as_ref();
     inputs.thresholds = request.thresholds.entries().collect();
     inputs.movements = evidence.movements;
     inputs.last_seen = evidence.last_seen;
-    if request.wants(Check::CreditLoop) {
+    if request.checks.contains(&Check::CreditLoop) {
         inputs.virtual_lanes =
-            fabric.block_on(lanes::fetch(&fabric, inputs.topology(), inputs.routing()));
+            fabric.block_on(collect::virtual_lanes(&fabric, &topology, inputs.routing()));
     }
 
     let report = Report::new(&inputs, &request, health::diagnose(&inputs, &request.checks));

@@ -11,7 +11,7 @@ use crate::cli::{Context, Failure};
 use crate::formats::thresholds::{self, Thresholds};
 use crate::formats::{ParseError, ignore, load_fabric, plan, read_text};
 use crate::health::Check;
-use crate::model::{Parts, Plan, Snapshot};
+use crate::model::{Plan, Snapshot};
 use crate::wire::Rate;
 
 #[derive(Args)]
@@ -100,14 +100,6 @@ impl Request {
                 .unwrap_or_default(),
             html: options.html,
         })
-    }
-
-    pub fn parts(&self) -> Parts {
-        self.checks.iter().map(|check| check.parts()).collect()
-    }
-
-    pub fn wants(&self, check: Check) -> bool {
-        self.checks.contains(&check)
     }
 }
 

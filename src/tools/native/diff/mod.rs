@@ -12,15 +12,16 @@ use serde_json::{Value, json};
 
 use self::report::Report;
 use crate::cli::{Common, Context, Example, Needs, Outcome, Purpose, Status, Tool};
+use crate::collect::Wanted;
 use crate::formats::load_fabric;
-use crate::model::{Parts, Snapshot, diff};
+use crate::model::{DataKind, Snapshot, diff};
 
 const CHANGED: Status = Status(1);
 /// What may be lacking, as JSON and as text call it.
-const PART_NAMES: [(Parts, &str); 3] = [
-    (Parts::SUBNET_MANAGERS, "subnet_managers"),
-    (Parts::COUNTERS, "errors"),
-    (Parts::UNICAST, "routes"),
+const PART_NAMES: [(DataKind, &str); 3] = [
+    (DataKind::SUBNET_MANAGERS, "subnet_managers"),
+    (DataKind::COUNTERS, "errors"),
+    (DataKind::UNICAST, "routes"),
 ];
 
 pub static TOOL: Tool = Tool {
@@ -60,14 +61,17 @@ fn run(ctx: &Context) -> Outcome {
         Some(path) => load_fabric(path)?,
         None => {
             let fabric = ctx.connection.fabric(Needs::Smps)?;
-            ctx.connection.snapshot(
+            let held = diff::KINDS.into_iter().filter(|&kind| old.kinds.contains(kind));
+            ctx.connection.read(
                 &fabric,
                 ctx.connection.discover(&fabric)?,
-                old.parts & diff::PARTS,
+                &Wanted::for_replay(held),
             )?
         }
     };
-    let lacking = PART_NAMES.iter().filter(|(part, _)| !(old.parts & new.parts).contains(*part));
+    let lacking = PART_NAMES
+        .iter()
+        .filter(|&&(kind, _)| !old.kinds.contains(kind) || !new.kinds.contains(kind));
     let not_compared: Vec<&str> = lacking.map(|(_, name)| *name).collect();
     if !not_compared.is_empty() {
         ctx.output.note(format_args!(

@@ -7,9 +7,9 @@ use std::time::Duration;
 use rustc_hash::FxHashSet;
 
 use super::exposition::{Labels, family, single};
-use crate::collect::sampler::{Collection, Member, Unread};
+use crate::collect::sampler::{Collection, Member};
 use crate::health::{self, Check, Inputs};
-use crate::model::{Counter, NameMap, PortId, PortReading, Snapshot, Topology};
+use crate::model::{Counter, DataKind, NameMap, PortId, PortReading, Snapshot, Topology, Unread};
 use crate::wire::smp::{NodeType, PortInfo};
 use crate::wire::{Guid, Rate};
 
@@ -39,7 +39,7 @@ pub fn write(
 }
 
 fn write_fabric(out: &mut dyn Write, collection: &Collection, names: &NameMap) -> io::Result<()> {
-    let degraded = degraded_ports(&collection.topology, names);
+    let degraded = degraded_ports(&collection.snapshot, names);
     for is_switch in [true, false] {
         let group = Group::new(collection, names, is_switch);
         group.write_nodes(out)?;
@@ -54,17 +54,17 @@ fn write_fabric(out: &mut dyn Write, collection: &Collection, names: &NameMap) -
 }
 
 /// Both ends of each link that `ibdiag check` would call degraded.
-fn degraded_ports(topology: &Topology, names: &NameMap) -> FxHashSet<PortId> {
-    let snapshot = Snapshot::from(topology.clone());
-    let diagnosis = health::diagnose(&Inputs::new(&snapshot, names), &[Check::LinkDegraded]);
+fn degraded_ports(snapshot: &Snapshot, names: &NameMap) -> FxHashSet<PortId> {
+    let diagnosis = health::diagnose(&Inputs::new(snapshot, names), &[Check::LinkDegraded]);
     let ends = diagnosis.findings.iter().flat_map(|finding| &finding.ports);
-    ends.filter_map(|end| Some(topology.by_guid(end.node_guid)?.port(end.port))).collect()
+    ends.filter_map(|end| Some(snapshot.topology.by_guid(end.node_guid)?.port(end.port))).collect()
 }
 
 fn write_collectors(out: &mut dyn Write, collection: &Collection, run: &Run) -> io::Result<()> {
-    let Collection { topology, failures, .. } = collection;
+    let (topology, failures) =
+        (&collection.snapshot.topology, collection.snapshot.unread(DataKind::COUNTERS));
     let counters = |is_switch: bool| {
-        let own = failures.iter().filter(|(port, _)| topology[port.node].is_switch() == is_switch);
+        let own = failures.clone().filter(|(port, _)| topology[port.node].is_switch() == is_switch);
         let (timeouts, errors): (Vec<&Unread>, _) =
             own.map(|(_, failure)| failure).partition(|failure| failure.is_timeout());
         (kind(is_switch), collection.duration, errors.len(), timeouts.len())
@@ -118,10 +118,10 @@ struct Group<'a> {
 
 impl<'a> Group<'a> {
     fn new(collection: &'a Collection, names: &'a NameMap, is_switch: bool) -> Self {
-        let topology = &*collection.topology;
+        let topology = &collection.snapshot.topology;
         // Of two that claim one GUID only the first is listed, since a series cannot come twice.
         let mut seen = FxHashSet::default();
-        let agents: Vec<_> = collection
+        let agents: Vec<_> = topology
             .agents()
             .filter(|&at| topology[at.node].is_switch() == is_switch)
             .filter(|&at| seen.insert(guid(topology, at)))
@@ -134,9 +134,9 @@ impl<'a> Group<'a> {
             id,
             labels: Labels::new("guid", guid(topology, id)).with("port", id.number),
             info: topology[id.node].port_info(id.number),
-            counters: collection.observations.get(&id).map(|seen| &seen.counters),
+            counters: collection.snapshot.counters.get(&id),
         };
-        let ports = agents.iter().flat_map(|&at| collection.ports_of(at)).map(port).collect();
+        let ports = agents.iter().flat_map(|&at| topology.ports_of_agent(at)).map(port).collect();
         Self { collection, topology, names, is_switch, agents, lost, ports }
     }
 

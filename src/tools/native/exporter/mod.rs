@@ -14,14 +14,15 @@ use std::time::{Duration, Instant, SystemTime};
 
 use clap::Args;
 use sd_notify::NotifyState;
+use serde::Serialize;
 
 use self::http::{Published, Server};
 use self::metrics::Run;
 use self::page::Page;
 use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
+    Common, Context, ErrorJson, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
 };
-use crate::collect::sampler::{Collection, Sampler};
+use crate::collect::sampler::{Collection, FabricSampler};
 use crate::formats::write_atomically;
 use crate::sys::host::notify_systemd;
 use crate::sys::signals::Stop;
@@ -76,7 +77,7 @@ fn run(ctx: &Context) -> Outcome {
     let interval = ctx.args.interval(&options.interval)?;
     let pause =
         options.rediscover.map(|text| ctx.args.seconds("--rediscover", &text)).transpose()?;
-    let sampler = Sampler::new(ctx.connection.scope(), pause);
+    let sampler = FabricSampler::new(ctx.connection.scope(), pause);
     let exporter = Exporter { ctx, sampler, interval, collections: 0, trouble: None };
     match &options.output {
         Some(path) => exporter.write_once(path),
@@ -93,7 +94,7 @@ fn listen(address: &str) -> Result<TcpListener, Failure> {
 
 struct Exporter<'a> {
     ctx: &'a Context,
-    sampler: Sampler,
+    sampler: FabricSampler,
     interval: Duration,
     collections: u64,
     /// What the log last said was wrong.
@@ -119,9 +120,9 @@ impl Exporter<'_> {
         } else {
             write_atomically(path, |out| metrics::write(out, collection, names, &run))?;
         }
-        let result = Ok(result?);
-        self.log(&result);
-        ctx.output.report_value(|_| Ok(()), || summary(&result))?;
+        let collection = result?;
+        self.log(Ok(&collection));
+        ctx.output.members(Summary::new(Ok(&collection)))?;
         Ok(Status::SUCCESS)
     }
 
@@ -144,8 +145,8 @@ impl Exporter<'_> {
             let collected = collection.map_or_else(Instant::now, |collection| collection.started);
             let page = Page::new(collected, |out| metrics::write(out, collection, names, &run))?;
             published.replace(page);
-            self.log(&result);
-            ctx.output.stream_value(|_| Ok(()), || summary(&result))?;
+            self.log(result.as_ref());
+            ctx.output.stream(|_| Ok(()), Summary::new(result.as_ref()))?;
         }
         if stop.is_requested() {
             return Ok(Status::SUCCESS);
@@ -161,7 +162,7 @@ impl Exporter<'_> {
     }
 
     /// Says when trouble begins, changes and ends, rather than at each collection.
-    fn log(&mut self, result: &Result<Collection, Failure>) {
+    fn log(&mut self, result: Result<&Collection, &Failure>) {
         let trouble = match result {
             Ok(collection) => collection.trouble(self.ctx.args.names()),
             Err(failure) => Some(format!("nothing was collected: {}", failure.message())),
@@ -175,17 +176,33 @@ impl Exporter<'_> {
     }
 }
 
-fn summary(result: &Result<Collection, Failure>) -> serde_json::Value {
-    match result {
-        Ok(collection) => serde_json::json!({
-            "nodes": collection.topology.node_count(),
-            "ports_read": collection.observations.len(),
-            "unreachable_nodes": collection.unreachable_nodes(),
-            "collection_seconds": collection.duration.as_secs_f64(),
-            "discovery_seconds": collection.discovery_duration.as_secs_f64(),
-        }),
-        Err(failure) => {
-            serde_json::json!({"error": {"kind": failure.kind(), "message": failure.message()}})
+/// A collection in JSON.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Summary {
+    Collected {
+        nodes: usize,
+        ports_read: usize,
+        unreachable_nodes: usize,
+        collection_seconds: f64,
+        discovery_seconds: f64,
+    },
+    Failed {
+        error: ErrorJson,
+    },
+}
+
+impl Summary {
+    fn new(result: Result<&Collection, &Failure>) -> Self {
+        match result {
+            Ok(collection) => Self::Collected {
+                nodes: collection.snapshot.topology.node_count(),
+                ports_read: collection.snapshot.counters.len(),
+                unreachable_nodes: collection.unreachable_nodes(),
+                collection_seconds: collection.duration.as_secs_f64(),
+                discovery_seconds: collection.discovery_duration.as_secs_f64(),
+            },
+            Err(failure) => Self::Failed { error: failure.json() },
         }
     }
 }

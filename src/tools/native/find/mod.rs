@@ -6,17 +6,17 @@ mod tests;
 use std::collections::BTreeSet;
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Text, Tool};
-use crate::collect::counters::{CounterReader, CounterSweep};
+use crate::collect::{Ports, Wanted};
 use crate::formats::columns::{Columns, or_dash};
-use crate::formats::link_errors::PortErrors;
-use crate::formats::node_json::NodeJson;
+use crate::formats::json::Array;
+use crate::formats::link_errors::{PortErrors, PortWithErrors};
 use crate::formats::number;
-use crate::model::{Counter, Directory, NameMap, NodeId, PortId, Topology};
-use crate::wire::smp::PortState;
-use crate::wire::{Guid, Lid, PortNumber};
+use crate::model::{Counter, Directory, NameMap, NodeId, PortId, Snapshot, Topology};
+use crate::wire::smp::{NodeType, PhysicalState, PortState};
+use crate::wire::{Guid, Lid, PortNumber, Rate};
 
 pub static TOOL: Tool = Tool {
     name: "find",
@@ -104,20 +104,17 @@ fn run(ctx: &Context) -> Outcome {
         return Err(Failure::invalid("a pattern is empty"));
     }
     let fabric = ctx.connection.fabric(Needs::Smps)?;
-    let topology = &ctx.connection.discover(&fabric)?;
-    let ports = matches(ctx, topology, &options.patterns);
+    let topology = ctx.connection.discover(&fabric)?;
+    let ports = matches(ctx, &topology, &options.patterns);
 
     let ends = ports.iter().flat_map(|&port| [Some(port), topology.peer(port)]).flatten();
-    let wanted: Vec<Counter> = Counter::errors().collect();
-    let counters =
-        fabric.block_on(CounterReader::default().sweep(&fabric, topology, ends, &wanted));
-    ctx.connection.warn_of_unread(topology, &counters);
+    let wanted = Wanted::counters(Counter::errors(), Ports::Only(ends.collect()));
+    let snapshot = &ctx.connection.read(&fabric, topology, &wanted)?;
+    ctx.connection.warn_of_unread(snapshot);
 
-    let found = Found { topology, names: ctx.args.names(), counters };
-    ctx.output.report_value(
-        |out| found.write(out, &ports, ctx.output.terminals.colour),
-        || json!({"ports": ports.iter().map(|&port| found.json(port)).collect::<Value>()}),
-    )?;
+    let found = Found { snapshot, topology: &snapshot.topology, names: ctx.args.names() };
+    ctx.output.text(|out| found.write(out, &ports, ctx.output.terminals.colour))?;
+    ctx.output.member("ports", Array(|| ports.iter().map(|&port| found.json(port))))?;
     Ok(if ports.is_empty() { NO_MATCH } else { Status::SUCCESS })
 }
 
@@ -151,12 +148,29 @@ fn matches(ctx: &Context, topology: &Topology, patterns: &[String]) -> Vec<PortI
 struct Found<'a> {
     topology: &'a Topology,
     names: &'a NameMap,
-    counters: CounterSweep,
+    snapshot: &'a Snapshot,
+}
+
+#[derive(Serialize)]
+struct EndJson<'a> {
+    #[serde(flatten)]
+    port: PortWithErrors<'a>,
+    node_type: NodeType,
+}
+
+#[derive(Serialize)]
+struct PortJson<'a> {
+    #[serde(flatten)]
+    port: EndJson<'a>,
+    state: Option<PortState>,
+    physical_state: Option<PhysicalState>,
+    rate: Option<Rate>,
+    peer: Option<EndJson<'a>>,
 }
 
 impl Found<'_> {
     fn errors(&self, port: PortId) -> PortErrors<'_> {
-        PortErrors(self.counters.readings.get(&port))
+        PortErrors(self.snapshot.counters.get(&port))
     }
 
     fn write(&self, out: &mut Text, ports: &[PortId], colour: bool) -> std::io::Result<()> {
@@ -207,19 +221,18 @@ impl Found<'_> {
         }
     }
 
-    fn json(&self, port: PortId) -> Value {
-        let end = |port| {
-            let mut end = NodeJson { topology: self.topology, names: self.names }.end(port);
-            end["node_type"] = json!(self.topology[port.node].kind());
-            end["errors"] = json!(self.errors(port));
-            end
+    fn json(&self, port: PortId) -> PortJson<'_> {
+        let end = |port: PortId| EndJson {
+            port: PortWithErrors::new(self.snapshot, self.names, port),
+            node_type: self.topology[port.node].kind(),
         };
         let info = self.topology[port.node].port_info(port.number);
-        let mut found = end(port);
-        found["state"] = json!(info.map(|info| info.state()));
-        found["physical_state"] = json!(info.map(|info| info.physical_state()));
-        found["rate"] = json!(self.topology.rate(port));
-        found["peer"] = json!(self.topology.peer(port).map(end));
-        found
+        PortJson {
+            port: end(port),
+            state: info.map(|info| info.state()),
+            physical_state: info.map(|info| info.physical_state()),
+            rate: self.topology.rate(port),
+            peer: self.topology.peer(port).map(end),
+        }
     }
 }

@@ -1,15 +1,17 @@
 //! path: the links between two ports, in both directions.
 
 mod report;
-mod survey;
+
 #[cfg(test)]
 mod tests;
 
 use clap::Args;
 
 use self::report::Report;
-use self::survey::Survey;
-use crate::cli::{Common, Context, Example, Needs, Outcome, Purpose, Status, Tool};
+
+use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool};
+use crate::collect::routes::RoundTrip;
+use crate::error::ErrorKind;
 
 pub static TOOL: Tool = Tool {
     name: "path",
@@ -46,25 +48,32 @@ struct Options {
     b: String,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let (a, b) = (ctx.args.target(&options.a)?, ctx.args.target(&options.b)?);
-    let fabric = &ctx.connection.fabric(Needs::Smps)?;
-    let survey = fabric.block_on(async {
-        let lids = [
-            ctx.connection.resolve_lid(fabric, &a).await?,
-            ctx.connection.resolve_lid(fabric, &b).await?,
-        ];
-        let known = match a.is_name() || b.is_name() {
-            true => Some(ctx.connection.surveyed(fabric).await?),
-            false => None,
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    let (a, b) = (args.target(&options.a)?, args.target(&options.b)?);
+    let fabric = &connection.fabric(Needs::Smps)?;
+    let trip = fabric.block_on(async {
+        let lids =
+            [connection.resolve_lid(fabric, &a).await?, connection.resolve_lid(fabric, &b).await?];
+        if !fabric.local_port()?.lid.is_unicast() {
+            return Err(Failure::new(
+                ErrorKind::NoSubnetManager,
+                "no subnet manager has set up routes",
+            )
+            .advice("start one; `ibdiag find` and `ibdiag check` work without"));
+        }
+        let known = if a.is_name() || b.is_name() {
+            Some(connection.surveyed(fabric).await?)
+        } else {
+            None
         };
-        Survey::make(fabric, lids, known, ctx.args.common.vendor_port_info).await
+        Ok(RoundTrip::follow(&connection.collector(), fabric, lids, known).await?)
     })?;
-    ctx.connection.warn_of_unread(&survey.topology, &survey.counters);
+    connection.warn_of_unread(&trip.snapshot);
 
-    let report = Report { survey: &survey, names: ctx.args.names() };
-    ctx.output
-        .report_value(|out| report.write(out, ctx.output.terminals.colour), || report.json())?;
-    Ok(if survey.is_whole() { Status::SUCCESS } else { BROKEN })
+    let report = Report { trip: &trip, topology: &trip.snapshot.topology, names: args.names() };
+    output.text(|out| report.write(out, output.terminals.colour))?;
+    output.member("there", report.json(&trip.ways[0]))?;
+    output.member("back", report.json(&trip.ways[1]))?;
+    Ok(if trip.is_whole() { Status::SUCCESS } else { BROKEN })
 }

@@ -2,44 +2,71 @@
 
 use std::io::{self, Write};
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::survey::{Fault, Link, Survey, Way};
 use crate::cli::Text;
+use crate::collect::routes::{Breakage, Crossing, RoundTrip, Way};
 use crate::formats::columns::{Columns, or_dash};
-use crate::formats::link_errors::PortErrors;
-use crate::formats::node_json::NodeJson;
-use crate::model::{Counter, NameMap, PortId, Reading};
+use crate::formats::link_errors::{PortErrors, PortWithErrors};
+
+use crate::model::{Count, Counter, NameMap, NamedLink, NamedPort, PortId, Topology};
 use crate::wire::{Lid, Rate};
 
 pub struct Report<'a> {
-    pub survey: &'a Survey,
+    pub trip: &'a RoundTrip,
+    pub topology: &'a Topology,
     pub names: &'a NameMap,
+}
+
+#[derive(Serialize)]
+pub struct WayJson<'a> {
+    source_lid: Lid,
+    destination_lid: Lid,
+    links: Vec<LinkJson<'a>>,
+    broken: Option<BreakageJson>,
+}
+
+#[derive(Serialize)]
+struct LinkJson<'a> {
+    from: PortWithErrors<'a>,
+    to: PortWithErrors<'a>,
+    rate: Option<Rate>,
+    data_bits_per_second: Option<u64>,
+    transmit_wait: Option<u64>,
+    bottleneck: bool,
+}
+
+#[derive(Serialize)]
+struct BreakageJson {
+    at: NamedPort,
+    kind: &'static str,
+    before_source: bool,
+    message: String,
 }
 
 /// What the text calls each direction.
 const DIRECTIONS: [&str; 2] = ["the way there", "the way back"];
 
 impl Report<'_> {
-    fn rate(&self, link: &Link) -> Option<Rate> {
-        self.survey.topology.rate(link.from)
+    fn rate(&self, link: &Crossing) -> Option<Rate> {
+        self.topology.rate(link.from)
     }
 
     fn errors(&self, port: PortId) -> PortErrors<'_> {
-        PortErrors(self.survey.counters.readings.get(&port))
+        PortErrors(self.trip.snapshot.counters.get(&port))
     }
 
-    fn has_errors(&self, link: &Link) -> bool {
+    fn has_errors(&self, link: &Crossing) -> bool {
         self.errors(link.from).any() || self.errors(link.to).any()
     }
 
-    fn transmit_wait(&self, link: &Link) -> Option<Reading> {
-        self.survey.counters.readings.get(&link.from)?.get(Counter::TransmitWait)
+    fn transmit_wait(&self, link: &Crossing) -> Option<Count> {
+        self.trip.snapshot.counters.get(&link.from)?.get(Counter::TransmitWait)
     }
 
     /// Each link that is crossed, with its direction.
-    fn links(&self) -> impl Iterator<Item = (&'static str, &Link)> {
-        let ways = DIRECTIONS.into_iter().zip(&self.survey.ways);
+    fn links(&self) -> impl Iterator<Item = (&'static str, &Crossing)> {
+        let ways = DIRECTIONS.into_iter().zip(&self.trip.ways);
         ways.flat_map(|(direction, way)| way.links.iter().map(move |link| (direction, link)))
     }
 
@@ -50,7 +77,7 @@ impl Report<'_> {
         rates().min_by_key(speed).zip(rates().max_by_key(speed))
     }
 
-    fn is_bottleneck(&self, link: &Link) -> bool {
+    fn is_bottleneck(&self, link: &Crossing) -> bool {
         self.rate(link).zip(self.extremes()).is_some_and(|(rate, (slowest, fastest))| {
             let [rate, slowest, fastest] = [rate, slowest, fastest].map(Rate::data_bits_per_second);
             rate == slowest && rate < fastest
@@ -58,24 +85,22 @@ impl Report<'_> {
     }
 
     fn label(&self, port: PortId) -> String {
-        self.names.label(&self.survey.topology[port.node])
+        self.names.label(&self.topology[port.node])
     }
 
-    fn link_name(&self, link: &Link) -> String {
-        let [from, to] =
-            [link.from, link.to].map(|end| format!("{} port {}", self.label(end), end.number));
-        format!("{from} -> {to}")
+    fn link_name(&self, link: &Crossing) -> String {
+        NamedLink::new(self.topology, self.names, link.from).joined_by(" -> ")
     }
 
     fn lid_name(&self, lid: Lid) -> String {
-        match self.survey.topology.lid_owners().get(&lid) {
+        match self.topology.lid_owners().get(&lid) {
             Some(&port) => format!("{} (LID {lid})", self.label(port)),
             None => format!("LID {lid}"),
         }
     }
 
     pub fn write(&self, out: &mut Text, colour: bool) -> io::Result<()> {
-        for way in &self.survey.ways {
+        for way in &self.trip.ways {
             writeln!(
                 out,
                 "From {} to {}",
@@ -86,7 +111,7 @@ impl Report<'_> {
                 self.columns(way).write(out, colour)?;
             }
             match &way.broken {
-                Some(fault) => writeln!(out, "{}", self.explain(way, fault))?,
+                Some(breakage) => writeln!(out, "{}", self.explain(way, breakage))?,
                 None if way.links.is_empty() => writeln!(out, "They are the same port.")?,
                 None => {}
             }
@@ -117,9 +142,9 @@ impl Report<'_> {
         columns
     }
 
-    fn explain(&self, way: &Way, fault: &Fault) -> String {
-        let (place, cause) = (self.label(fault.at), &fault.cause);
-        match fault.before_source {
+    fn explain(&self, way: &Way, breakage: &Breakage) -> String {
+        let (place, cause) = (self.label(breakage.at), &breakage.cause);
+        match breakage.before_source {
             true => format!(
                 "Not followed, since the route from here to LID {} breaks at {place}: {cause}.",
                 way.source
@@ -129,10 +154,11 @@ impl Report<'_> {
     }
 
     /// A cable that both directions cross is named once.
-    fn cables_where(&self, keep: impl Fn(&Link) -> bool) -> Vec<(&'static str, &Link)> {
-        let [there, back] = &self.survey.ways;
-        let is_on =
-            |way: &Way, link: &Link| way.links.contains(&Link { from: link.to, to: link.from });
+    fn cables_where(&self, keep: impl Fn(&Crossing) -> bool) -> Vec<(&'static str, &Crossing)> {
+        let [there, back] = &self.trip.ways;
+        let is_on = |way: &Way, link: &Crossing| {
+            way.links.contains(&Crossing { from: link.to, to: link.from })
+        };
         let first = there
             .links
             .iter()
@@ -145,7 +171,7 @@ impl Report<'_> {
     fn write_bottlenecks(&self, out: &mut Text) -> io::Result<()> {
         let Some((slowest, fastest)) = self.extremes() else { return Ok(()) };
         let bottlenecks = self.cables_where(|link| self.is_bottleneck(link));
-        if bottlenecks.is_empty() && self.survey.is_whole() {
+        if bottlenecks.is_empty() && self.trip.is_whole() {
             return writeln!(out, "No link is slower than the others: {}.", with_speed(slowest));
         }
         bottlenecks.into_iter().try_for_each(|(direction, link)| {
@@ -178,35 +204,28 @@ impl Report<'_> {
         }
     }
 
-    pub fn json(&self) -> Value {
-        let [there, back] = self.survey.ways.each_ref().map(|way| self.way_json(way));
-        json!({"there": there, "back": back})
-    }
-
-    fn way_json(&self, way: &Way) -> Value {
-        let nodes = NodeJson { topology: &self.survey.topology, names: self.names };
-        let end = |port| {
-            let mut end = nodes.end(port);
-            end["errors"] = json!(self.errors(port));
-            end
+    pub fn json(&self, way: &Way) -> WayJson<'_> {
+        let end = |port| PortWithErrors::new(&self.trip.snapshot, self.names, port);
+        let link = |link: &Crossing| LinkJson {
+            from: end(link.from),
+            to: end(link.to),
+            rate: self.rate(link),
+            data_bits_per_second: self.rate(link).map(Rate::data_bits_per_second),
+            transmit_wait: self.transmit_wait(link).map(|wait| wait.value),
+            bottleneck: self.is_bottleneck(link),
         };
-        let link = |link: &Link| {
-            json!({
-                "from": end(link.from),
-                "to": end(link.to),
-                "rate": self.rate(link),
-                "data_bits_per_second": self.rate(link).map(Rate::data_bits_per_second),
-                "transmit_wait": self.transmit_wait(link).map(|wait| wait.value),
-                "bottleneck": self.is_bottleneck(link),
-            })
+        let broken = |breakage: &Breakage| BreakageJson {
+            at: NamedPort::new(self.topology, self.names, breakage.at),
+            kind: breakage.cause.kind(),
+            before_source: breakage.before_source,
+            message: self.explain(way, breakage),
         };
-        let broken = |fault: &Fault| json!({"at": nodes.end(fault.at), "kind": fault.cause.kind(), "before_source": fault.before_source, "message": self.explain(way, fault)});
-        json!({
-            "source_lid": way.source,
-            "destination_lid": way.destination,
-            "links": way.links.iter().map(link).collect::<Value>(),
-            "broken": way.broken.as_ref().map(broken),
-        })
+        WayJson {
+            source_lid: way.source,
+            destination_lid: way.destination,
+            links: way.links.iter().map(link).collect(),
+            broken: way.broken.as_ref().map(broken),
+        }
     }
 }
 

@@ -60,9 +60,9 @@ fn a_break_is_named_and_the_other_direction_still_followed() {
         run.json()
     };
     let by_name = broken("--json path node00002 node00003");
-    let fault = &by_name["there"]["broken"];
+    let breakage = &by_name["there"]["broken"];
     assert_eq!(
-        (&fault["kind"], &fault["at"]["name"]),
+        (&breakage["kind"], &breakage["at"]["name"]),
         (&json!("no_entry"), &json!("MF0;spine001:MQM8700/U1"))
     );
     assert_eq!(each(&by_name["back"], "rate"), json!(["4xHDR", "4xHDR", "4xHDR", "4xHDR"]));

@@ -6,11 +6,11 @@ use std::time::Duration;
 use futures_util::future::join_all;
 
 use crate::cli::{Context, Failure, Needs, ResultExt, Target, Ticker};
-use crate::collect::sampler::{Probe, Unread};
-use crate::error::{Classified, ErrorKind};
+use crate::collect::sampler::NodeSampler;
+use crate::error::ErrorKind;
 use crate::fabric::Fabric;
-use crate::model::{Movement, Topology};
-use crate::text::sanitize;
+use crate::model::{Movement, Topology, Unread, label};
+
 use crate::wire::smp::NodeInfo;
 use crate::wire::{DirectedPath, Guid, PortNumber, Route};
 
@@ -35,36 +35,39 @@ impl Choice {
         Ok(Self { targets: words.iter().map(parse).collect::<Result<_, Failure>>()?, peer })
     }
 
-    fn find(&self, ctx: &Context, fabric: &Fabric) -> Result<Vec<Probe>, Failure> {
+    fn find(&self, ctx: &Context, fabric: &Fabric) -> Result<Vec<NodeSampler>, Failure> {
         if self.targets.is_empty() {
-            let probe = match self.peer {
-                true => fabric.block_on(local_peer(fabric))?,
-                false => fabric.block_on(Probe::local(fabric))?,
+            let local = if self.peer {
+                fabric.block_on(local_peer(fabric))?
+            } else {
+                fabric.block_on(NodeSampler::local(fabric))?
             };
-            return Ok(vec![probe]);
+            return Ok(vec![local]);
         }
-        let found = self.targets.iter().map(|(target, port)| probe(ctx, fabric, target, *port));
-        let probes = fabric.block_on(join_all(found)).into_iter().collect::<Result<Vec<_>, _>>()?;
+        let found = self.targets.iter().map(|(target, port)| sampler(ctx, fabric, target, *port));
+        let samplers =
+            fabric.block_on(join_all(found)).into_iter().collect::<Result<Vec<_>, _>>()?;
         if !self.peer {
-            return Ok(probes);
+            return Ok(samplers);
         }
         let topology = ctx.connection.survey(fabric, &ctx.connection.scope())?;
-        let ends = probes.iter().map(|probe| far_ends(&topology, probe));
+        let ends = samplers.iter().map(|sampler| far_ends(&topology, sampler));
         let ends = ends.collect::<Result<Vec<_>, _>>()?.concat();
         let peers =
-            ends.into_iter().map(|(route, port)| Probe::at(fabric, route.into(), Some(port)));
-        fabric.block_on(join_all(peers)).into_iter().map(|found| Ok(found?.0)).collect()
+            ends.into_iter().map(|(route, port)| NodeSampler::at(fabric, route.into(), Some(port)));
+        fabric.block_on(join_all(peers)).into_iter().map(|found| Ok(found?)).collect()
     }
 }
 
-async fn probe(
+async fn sampler(
     ctx: &Context,
     fabric: &Fabric,
     target: &Target,
     port: Option<PortNumber>,
-) -> Result<Probe, Failure> {
+) -> Result<NodeSampler, Failure> {
     let (address, _) = ctx.connection.resolve_port(fabric, Some(target.clone()), port).await?;
-    let (probe, info) = Probe::at(fabric, address, port).await?;
+    let sampler = NodeSampler::at(fabric, address, port).await?;
+    let info = sampler.node.info;
     match port {
         Some(port) if port.0 > info.port_count() => Err(Failure::invalid(format!(
             "there is no port {port} at {address}: the node has {}",
@@ -76,29 +79,33 @@ async fn probe(
                 info.local_port()
             )))
         }
-        _ => Ok(probe),
+        _ => Ok(sampler),
     }
 }
 
 /// One hop away, so that the jobs of a whole cluster can each do this without a discovery.
-async fn local_peer(fabric: &Fabric) -> Result<Probe, Failure> {
+async fn local_peer(fabric: &Fabric) -> Result<NodeSampler, Failure> {
     let number = fabric.local_port()?.number;
     if number == PortNumber::MANAGEMENT {
         return Err(Failure::invalid("a switch's own port has no peer: name a target"));
     }
     let path = DirectedPath::from_bytes(&[0, number.0]).map_err(Failure::invalid)?;
     let peer: NodeInfo = fabric.get(path.into(), 0).await.context("the local port's peer")?;
-    Ok(Probe::at(fabric, path.into(), Some(peer.local_port())).await?.0)
+    Ok(NodeSampler::at(fabric, path.into(), Some(peer.local_port())).await?)
 }
 
-/// The way to the other end of each cable in a probe's ports.
-fn far_ends(topology: &Topology, probe: &Probe) -> Result<Vec<(Route, PortNumber)>, Failure> {
-    let node = probe.node_guid().and_then(|guid| topology.by_guid(guid));
-    let peers = probe.ports.iter().filter_map(|&number| topology.peer(node?.port(number)));
+/// The way to the other end of each cable in a sampler's ports.
+fn far_ends(
+    topology: &Topology,
+    sampler: &NodeSampler,
+) -> Result<Vec<(Route, PortNumber)>, Failure> {
+    let node = sampler.node_guid().and_then(|guid| topology.by_guid(guid));
+    let peers = sampler.ports.iter().filter_map(|&number| topology.peer(node?.port(number)));
     let ends: Vec<_> =
         peers.filter_map(|peer| Some((Route::Lid(topology.lid(peer)?), peer.number))).collect();
     if ends.is_empty() {
-        let message = format!("no peer with a LID is cabled to that port of {}", probe.port_guid());
+        let message =
+            format!("no peer with a LID is cabled to that port of {}", sampler.port_guid());
         return Err(Failure::new(ErrorKind::NoPeer, message));
     }
     Ok(ends)
@@ -117,29 +124,9 @@ pub struct Label {
 
 impl fmt::Display for Label {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = self.name.as_deref().map(sanitize).filter(|name| !name.trim().is_empty());
-        let name = name.unwrap_or_else(|| self.port_guid.to_string().into());
+        let name = label(self.name.as_deref(), self.port_guid);
         let side = if self.is_peer { "peer of " } else { "" };
-        f.pad(&format!("{side}{}/{}", name.trim(), self.port))
-    }
-}
-
-/// Why a reading is missing.
-#[derive(Clone, Debug)]
-pub struct Gap {
-    pub kind: ErrorKind,
-    pub message: String,
-}
-
-impl Gap {
-    fn first_reading() -> Self {
-        Self { kind: ErrorKind::NoBaseline, message: "the reading at the start is missing".into() }
-    }
-}
-
-impl From<Unread> for Gap {
-    fn from(unread: Unread) -> Self {
-        Self { kind: unread.kind(), message: unread.to_string() }
+        f.pad(&format!("{side}{name}/{}", self.port))
     }
 }
 
@@ -147,7 +134,7 @@ impl From<Unread> for Gap {
 #[derive(Clone, Debug, Default)]
 pub struct Step {
     pub movement: Option<Movement>,
-    pub gap: Option<Gap>,
+    pub gap: Option<Unread>,
 }
 
 #[derive(Clone, Default)]
@@ -164,14 +151,14 @@ impl Total {
         }
         let has_failed = next.gap.as_ref().is_some_and(|gap| gap.kind != ErrorKind::NoBaseline);
         let began_late = *self.began_late.get_or_insert(has_failed);
-        self.step.gap = next.gap.clone().or_else(|| began_late.then(Gap::first_reading));
+        self.step.gap = next.gap.clone().or_else(|| began_late.then(Unread::no_baseline));
     }
 }
 
 pub struct Ports<'a> {
     ticker: Ticker<'a>,
-    probes: Vec<Probe>,
-    /// One for each port of each probe, as are the totals.
+    samplers: Vec<NodeSampler>,
+    /// One for each port of each sampler, as are the totals.
     pub labels: Vec<Label>,
     pub totals: Vec<Total>,
 }
@@ -180,43 +167,50 @@ impl<'a> Ports<'a> {
     pub fn open(ctx: &'a Context, choice: &Choice, interval: Duration) -> Result<Self, Failure> {
         let needs =
             if choice.targets.is_empty() && !choice.peer { Needs::GmpsOnly } else { Needs::Smps };
-        let probes = choice.find(ctx, &ctx.connection.fabric(needs)?)?;
+        let samplers = choice.find(ctx, &ctx.connection.fabric(needs)?)?;
         let mut labels = Vec::new();
-        for probe in &probes {
-            let (node_guid, port_guid) = (probe.node_guid(), probe.port_guid());
+        for sampler in &samplers {
+            let (node_guid, port_guid) = (sampler.node_guid(), sampler.port_guid());
             let mapped = ctx.args.names().get(node_guid.unwrap_or(port_guid)).map(String::from);
-            let name = mapped.or_else(|| Some(probe.description?.text().into_owned()));
+            let name = mapped.or_else(|| Some(sampler.node.description?.text().into_owned()));
             let is_peer = choice.peer;
-            let label = |&port| Label { node_guid, port_guid, name: name.clone(), port, is_peer };
-            labels.extend(probe.ports.iter().map(label));
+            let of_port = |&port| Label { node_guid, port_guid, name: name.clone(), port, is_peer };
+            labels.extend(sampler.ports.iter().map(of_port));
         }
         let totals = vec![Total::default(); labels.len()];
-        Ok(Self { ticker: ctx.connection.ticker(needs, interval)?, probes, labels, totals })
+        Ok(Self { ticker: ctx.connection.ticker(needs, interval)?, samplers, labels, totals })
     }
 
     /// Reads every port at the next tick, unless the time for that is over first.
     pub fn advance(&mut self, is_over: impl FnMut() -> bool) -> Option<Vec<Step>> {
-        let probes = &mut self.probes;
+        let samplers = &mut self.samplers;
         let read = async |fabric: &Fabric| {
-            Ok(join_all(probes.iter_mut().map(|probe| probe.read(fabric))).await)
+            let snapshots = join_all(samplers.iter_mut().map(|sampler| sampler.read(fabric))).await;
+            Ok(snapshots.into_iter().collect::<Result<Vec<_>, _>>()?)
         };
-        let answers: Vec<Result<_, Gap>> = match self.ticker.tick(is_over, read)? {
-            Ok(answers) => (self.probes.iter_mut().zip(answers))
-                .flat_map(|(probe, answers)| probe.advance(answers))
-                .map(|answer| answer?.ok_or_else(Gap::first_reading))
+        let movements = match self.ticker.tick(is_over, read)? {
+            Ok(snapshots) => samplers
+                .iter_mut()
+                .zip(&snapshots)
+                .flat_map(|(sampler, it)| sampler.advance(it))
                 .collect(),
             Err(failure) => {
-                let gap = Gap { kind: failure.kind(), message: failure.message() };
-                vec![Err(gap); self.labels.len()]
+                vec![Err(Unread::new(failure.kind(), failure.message())); self.labels.len()]
             }
         };
-        let step = |((answer, label), total): ((Result<Movement, _>, &Label), &mut Total)| {
-            let answer = answer.map(|own| if label.is_peer { own.mirrored() } else { own });
-            let step = Step { gap: answer.as_ref().err().cloned(), movement: answer.ok() };
+        let mut steps = Vec::new();
+        for ((movement, label), total) in
+            movements.into_iter().zip(&self.labels).zip(&mut self.totals)
+        {
+            let step = match movement {
+                Ok(own) if label.is_peer => Step { movement: Some(own.mirrored()), gap: None },
+                Ok(own) => Step { movement: Some(own), gap: None },
+                Err(unread) => Step { movement: None, gap: Some(unread) },
+            };
             total.add(&step);
-            step
-        };
-        Some(answers.into_iter().zip(&self.labels).zip(&mut self.totals).map(step).collect())
+            steps.push(step);
+        }
+        Some(steps)
     }
 
     /// Reads every port at once.

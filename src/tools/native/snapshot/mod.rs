@@ -7,13 +7,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use crate::cli::{Common, Context, Example, Needs, Outcome, Purpose, Status, Tool};
+use crate::cli::{Common, Connection, Context, Example, Needs, Outcome, Purpose, Status, Tool};
+use crate::collect::Wanted;
+use crate::collect::kinds::{self, Frequency};
 use crate::formats::{self, write_atomically};
-use crate::model::{Adapter, Nameplate, Parts, Snapshot};
-
-const MOST_NODES_NAMED: usize = 20;
+use crate::model::{Adapter, DataKinds, NameMap, NamedNode, Nameplate, Snapshot, label};
 
 pub static TOOL: Tool = Tool {
     name: "snapshot",
@@ -49,68 +49,79 @@ struct Options {
     file: PathBuf,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let Options { full, file } = ctx.args.options()?;
-    let parts = if full { Parts::all() } else { Parts::all() - Parts::COSTLY };
-    let fabric = ctx.connection.fabric(Needs::Smps)?;
-    let mut snapshot =
-        ctx.connection.snapshot(&fabric, ctx.connection.discover(&fabric)?, parts)?;
-    snapshot.nameplate = nameplate(ctx, &snapshot).unwrap_or_default();
+#[derive(Serialize)]
+struct Report<'a> {
+    file: String,
+    time: Option<String>,
+    parts: &'a DataKinds,
+    nodes: usize,
+    switches: usize,
+    links: usize,
+    unanswered: Vec<Unanswered>,
+}
+
+#[derive(Serialize)]
+struct Unanswered {
+    #[serde(flatten)]
+    node: NamedNode,
+    attributes: usize,
+}
+
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let Options { full, file } = args.options()?;
+    let frequency = if full { Frequency::FullSnapshots } else { Frequency::EverySnapshot };
+    let wanted = Wanted::for_replay(kinds::at_least(frequency));
+    let fabric = connection.fabric(Needs::Smps)?;
+    let mut snapshot = connection.read(&fabric, connection.discover(&fabric)?, &wanted)?;
+    snapshot.nameplate = nameplate(connection, &snapshot).unwrap_or_default();
     write_atomically(&file, |out| formats::snapshot::write(&snapshot, out))?;
-    warn_of_silence(ctx, &snapshot);
+
+    let report = Report::new(&snapshot, args.names(), &file);
+    let lines = report.unanswered.iter().map(Unanswered::line);
+    output.warn_of_each("some nodes did not tell all", lines.collect());
     if file != Path::new("/dev/stdout") {
-        report(ctx, &snapshot, &file)?;
+        let Report { file, nodes, switches, links, .. } = &report;
+        output.text(|out| {
+            writeln!(
+                out,
+                "Saved {file}: {nodes} nodes, {switches} of them switches, and {links} links"
+            )
+        })?;
+        output.members(report)?;
     }
     Ok(Status::SUCCESS)
 }
 
-fn nameplate(ctx: &Context, snapshot: &Snapshot) -> Option<Nameplate> {
-    let devices = ctx.connection.local_devices().ok()?;
+fn nameplate(connection: &Connection, snapshot: &Snapshot) -> Option<Nameplate> {
+    let devices = connection.local_devices().ok()?;
     let device = devices.iter().find(|device| Some(device.name()) == snapshot.device.as_deref())?;
     let Adapter { model, firmware_version, hardware_version, .. } = device.describe();
     Some(Nameplate { model, firmware_version, hardware_version })
 }
 
-fn warn_of_silence(ctx: &Context, snapshot: &Snapshot) {
-    let unanswered = snapshot.unanswered();
-    for (&id, requests) in unanswered.iter().take(MOST_NODES_NAMED) {
-        let node = &snapshot.topology[id];
-        let (name, guid) = (ctx.args.names().label(node), node.guid());
-        ctx.output
-            .warn(format_args!("{name} ({guid}) left {requests} of its attributes unanswered"));
-    }
-    if let more @ 1.. = unanswered.len().saturating_sub(MOST_NODES_NAMED) {
-        ctx.output.warn(format_args!("so did {more} more nodes, which --json lists"));
+impl<'a> Report<'a> {
+    fn new(snapshot: &'a Snapshot, names: &NameMap, file: &Path) -> Self {
+        let topology = &snapshot.topology;
+        let unanswered = |(id, attributes)| Unanswered {
+            node: NamedNode::new(&topology[id], names),
+            attributes,
+        };
+        Self {
+            file: file.display().to_string(),
+            time: snapshot.taken.map(|time| format!("{time:.0}")),
+            parts: &snapshot.kinds,
+            nodes: topology.node_count(),
+            switches: topology.switches().count(),
+            links: topology.links().count(),
+            unanswered: snapshot.unanswered().into_iter().map(unanswered).collect(),
+        }
     }
 }
 
-fn report(ctx: &Context, snapshot: &Snapshot, file: &Path) -> std::io::Result<()> {
-    let topology = &snapshot.topology;
-    let (nodes, switches) = (topology.node_count(), topology.switches().count());
-    let links = topology.links().count();
-    let unanswered = |(id, requests)| {
-        let node = &topology[id];
-        json!({"node_guid": node.guid(), "name": ctx.args.names().text_of(node), "attributes": requests})
-    };
-    let file = file.display().to_string();
-    ctx.output.report_value(
-        |out| {
-            writeln!(
-                out,
-                "Saved {file}: {nodes} nodes, {switches} of them switches, and {links} links"
-            )
-        },
-        || {
-            let parts = snapshot.parts.iter_names().map(|(name, _)| name.to_lowercase());
-            json!({
-                "file": file,
-                "time": snapshot.taken.map(|time| format!("{time:.0}")),
-                "parts": parts.collect::<Value>(),
-                "nodes": nodes,
-                "switches": switches,
-                "links": links,
-                "unanswered": snapshot.unanswered().into_iter().map(unanswered).collect::<Value>(),
-            })
-        },
-    )
+impl Unanswered {
+    fn line(&self) -> String {
+        let NamedNode { node_guid, name } = &self.node;
+        let name = label(name.as_deref(), *node_guid);
+        format!("{name} ({node_guid}) left {} of its attributes unanswered", self.attributes)
+    }
 }

@@ -95,10 +95,14 @@ fn a_snapshot_refuses_changes_and_admits_what_it_lacks() {
     }
 }
 
-/// The fixture is never to be written again.
+/// The fixtures are never to be written again.
 #[test]
-fn a_snapshot_of_format_version_1_can_be_read() {
-    let read = |line| on_fixture("version1.snap", line);
+fn snapshots_of_every_format_version_can_be_read() {
+    ["version1.snap", "version2.snap"].into_iter().for_each(assert_holds_the_mixed_fabric);
+}
+
+fn assert_holds_the_mixed_fabric(fixture: &str) {
+    let read = |line| on_fixture(fixture, line);
     assert_prints_fixture(&read("ibnetdiscover -f"), "ibnetdiscover-f.txt");
     assert_prints_fixture(&read("dump_fts"), "dump_fts.txt");
     assert!(read("perfquery 3 1").stdout.contains("SymbolErrorCounter:..............77\n"));

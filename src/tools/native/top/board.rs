@@ -1,13 +1,12 @@
 //! What is known of each port: its latest rates, and its recent past.
 
-use std::collections::VecDeque;
-use std::sync::Arc;
+use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashMap;
 
 use crate::collect::sampler::Collection;
 use crate::model::{
-    Counter, Increase, Movement, NameMap, Node, NodeId, Observation, PortId, PortReading, Topology,
+    Counter, Increase, Movement, NameMap, Node, NodeId, PortId, PortReading, Topology,
 };
 use crate::text::sanitize;
 use crate::wire::{Guid, PortNumber, Rate};
@@ -25,7 +24,7 @@ pub struct Moment {
 }
 
 struct Track {
-    last: Observation,
+    last: PortReading,
     /// Whether `last` is from the latest collection.
     is_current: bool,
     /// Up to `last`, if that is current.
@@ -36,11 +35,11 @@ struct Track {
 }
 
 impl Track {
-    fn new(last: Observation) -> Self {
+    fn new(last: PortReading) -> Self {
         Self { last, is_current: true, movement: None, new_errors: 0, history: VecDeque::new() }
     }
 
-    fn advance(&mut self, next: Option<Observation>, rate: Option<Rate>) {
+    fn advance(&mut self, next: Option<PortReading>, rate: Option<Rate>) {
         self.is_current = next.is_some();
         self.movement = next.as_ref().map(|next| Movement::between(&self.last, next));
         if let Some(next) = next {
@@ -155,7 +154,7 @@ impl Link {
 
 #[derive(Default)]
 pub struct Board {
-    pub topology: Arc<Topology>,
+    pub topology: Topology,
     pub unreachable_nodes: usize,
     /// Why the latest collection failed, if it did.
     pub problem: Option<String>,
@@ -172,16 +171,16 @@ impl Board {
     }
 
     pub fn update(&mut self, collection: Result<Collection, String>) {
-        let mut observations = FxHashMap::default();
+        let mut readings = BTreeMap::new();
         self.problem = collection.as_ref().err().cloned();
         if let Ok(collection) = collection {
             self.unreachable_nodes = collection.unreachable_nodes();
-            self.topology = collection.topology;
+            self.topology = collection.snapshot.topology;
             self.names = self.topology.nodes().map(|(_, node)| self.name_of(node)).collect();
-            observations = collection.observations;
+            readings = collection.snapshot.counters;
         }
         for (id, _) in self.topology.ports() {
-            let (key, next) = (self.key(id), observations.remove(&id));
+            let (key, next) = (self.key(id), readings.remove(&id));
             if let Some(track) = self.tracks.get_mut(&key) {
                 track.advance(next, self.topology.rate(id));
             } else if let Some(first) = next {
@@ -218,7 +217,7 @@ impl Board {
 
     /// `None` if the port did not answer the latest collection.
     pub fn counters(&self, port: PortId) -> Option<&PortReading> {
-        self.track(port).filter(|track| track.is_current).map(|track| &track.last.counters)
+        self.track(port).filter(|track| track.is_current).map(|track| &track.last)
     }
 
     /// Oldest first.
@@ -233,9 +232,9 @@ impl Board {
             |counter: Counter| Figure::of(near, counter).or(Figure::of(far, counter.opposite()));
         let wait = |end| Figure::of(end, Counter::TransmitWait);
         let ends = || near.into_iter().chain(far);
-        let errors = ends().filter(|end| end.is_current).flat_map(|end| {
-            Counter::errors().filter_map(|counter| end.last.counters.value(counter))
-        });
+        let errors = ends()
+            .filter(|end| end.is_current)
+            .flat_map(|end| Counter::errors().filter_map(|counter| end.last.value(counter)));
         Link {
             port,
             peer,

@@ -17,7 +17,7 @@ use self::board::Board;
 use self::terminal::{Display, Session};
 use self::view::{List, Sort, View};
 use crate::cli::{Common, Context, Example, Needs, Outcome, Purpose, Source, Status, Ticker, Tool};
-use crate::collect::sampler::Sampler;
+use crate::collect::sampler::FabricSampler;
 use crate::sys::signals::Stop;
 
 pub static TOOL: Tool = Tool {
@@ -71,7 +71,7 @@ fn run(ctx: &Context) -> Outcome {
     let top = Top {
         ctx,
         board: Board::new(ctx.args.names().clone()),
-        sampler: Sampler::new(ctx.connection.scope(), None),
+        sampler: FabricSampler::new(ctx.connection.scope(), None),
         ticker: ctx.connection.ticker(Needs::Smps, interval)?,
     };
     if ctx.output.terminals.stdin && ctx.output.terminals.stdout && !ctx.output.is_json() {
@@ -84,7 +84,7 @@ fn run(ctx: &Context) -> Outcome {
 struct Top<'a> {
     ctx: &'a Context,
     board: Board,
-    sampler: Sampler,
+    sampler: FabricSampler,
     ticker: Ticker<'a>,
 }
 

@@ -9,7 +9,7 @@ use super::board::{Board, HISTORY};
 use super::screen::Screen;
 use super::view::View;
 use crate::cli::testing::run_on;
-use crate::collect::sampler::Sampler;
+use crate::collect::sampler::FabricSampler;
 use crate::fabric::{Fabric, Settings};
 use crate::model::{Counter, NameMap};
 use crate::simulator::{Builder, Faulty};
@@ -30,7 +30,7 @@ fn net() -> Faulty {
 struct Bench {
     net: Faulty,
     fabric: Fabric,
-    sampler: Sampler,
+    sampler: FabricSampler,
     board: Board,
     view: View,
 }
@@ -41,7 +41,7 @@ impl Bench {
         let fabric = Fabric::new(Box::new(net.clone()), Settings::default());
         let board = Board::new(NameMap::default());
         let mut bench =
-            Self { net, fabric, sampler: Sampler::default(), board, view: View::default() };
+            Self { net, fabric, sampler: FabricSampler::default(), board, view: View::default() };
         (0..collections).for_each(|_| bench.collect());
         bench
     }

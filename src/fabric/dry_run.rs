@@ -10,16 +10,16 @@ use crate::wire::{Attribute, Field, Key, Keys, Lid, Request, Route};
 
 /// A change that was withheld. It never shows a key.
 #[derive(Clone, Debug, Serialize)]
-pub struct Change {
+pub struct Withheld {
     method: String,
     attribute: &'static str,
     modifier: u32,
     to: Route,
-    fields: Vec<FieldChange>,
+    fields: Vec<ChangedField>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-struct FieldChange {
+struct ChangedField {
     name: &'static str,
     old: Value,
     new: Value,
@@ -27,7 +27,7 @@ struct FieldChange {
     text: String,
 }
 
-impl FieldChange {
+impl ChangedField {
     fn new(field: &Field, old: Option<&[u8]>, new: &[u8]) -> Self {
         let from =
             old.map(|old| format!("{} -> ", field.text(old, Keys::Hidden))).unwrap_or_default();
@@ -40,8 +40,8 @@ impl FieldChange {
     }
 }
 
-impl Change {
-    fn new(attribute: &'static str, request: &Request, fields: Vec<FieldChange>) -> Self {
+impl Withheld {
+    fn new(attribute: &'static str, request: &Request, fields: Vec<ChangedField>) -> Self {
         Self {
             method: request.method.to_string(),
             attribute,
@@ -66,7 +66,7 @@ impl Change {
             field.json(base.bytes(), Keys::Shown) != field.json(new.bytes(), Keys::Shown)
                 || field.read(base.bytes()) != field.read(new.bytes())
         };
-        let describe = |field| FieldChange::new(field, old.map(A::bytes), new.bytes());
+        let describe = |field| ChangedField::new(field, old.map(A::bytes), new.bytes());
         Self::new(A::NAME, request, A::FIELDS.iter().filter(differs).map(describe).collect())
     }
 
@@ -75,7 +75,7 @@ impl Change {
         let mad = request.encode(Key(0), 0).mad;
         let used = mad.payload().iter().rposition(|&byte| byte != 0).map_or(1, |last| last + 1);
         let hex: String = mad.payload()[..used].iter().map(|byte| format!("{byte:02x}")).collect();
-        let field = FieldChange {
+        let field = ChangedField {
             name: "data",
             old: Value::Null,
             text: format!("Data: {hex}"),
@@ -85,7 +85,7 @@ impl Change {
     }
 }
 
-impl fmt::Display for Change {
+impl fmt::Display for Withheld {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { method, attribute, modifier, to, fields } = self;
         writeln!(

@@ -1,19 +1,17 @@
-//! Following both routes, and reading the links that they cross.
+//! Following the routes between two ports in both directions, and reading the links that they cross.
 
 use futures_util::future::{join, join_all};
 
-use crate::cli::Failure;
-use crate::collect::counters::{CounterReader, CounterSweep};
-use crate::collect::routes::{self, Break, Stop, Trace};
-use crate::error::ErrorKind;
+use super::{Break, Stop, Trace, trace};
+use crate::collect::{Collector, Error, Ports, Wanted};
 use crate::fabric::Fabric;
-use crate::model::{Counter, Node, PortId, Topology};
+use crate::model::{Counter, Node, PortId, Snapshot, Topology};
 use crate::wire::smp::{MlnxExtPortInfo, PortInfo};
 use crate::wire::{DirectedPath, Lid, PortNumber, Route};
 
 /// A cable, in the direction of travel.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Link {
+pub struct Crossing {
     pub from: PortId,
     pub to: PortId,
 }
@@ -22,11 +20,11 @@ pub struct Link {
 pub struct Way {
     pub source: Lid,
     pub destination: Lid,
-    pub links: Vec<Link>,
-    pub broken: Option<Fault>,
+    pub links: Vec<Crossing>,
+    pub broken: Option<Breakage>,
 }
 
-pub struct Fault {
+pub struct Breakage {
     /// The end port of the last node that was reached.
     pub at: PortId,
     pub cause: Break,
@@ -34,36 +32,29 @@ pub struct Fault {
     pub before_source: bool,
 }
 
-pub struct Survey {
-    /// The nodes on the way, and no others.
-    pub topology: Topology,
+pub struct RoundTrip {
+    /// The nodes on the way, and no others, with the counters of the links.
+    pub snapshot: Snapshot,
     pub ways: [Way; 2],
-    pub counters: CounterSweep,
 }
 
 /// A route, or else the broken one that should have led to its source.
 type Followed = Result<Trace, Trace>;
 
-impl Survey {
+impl RoundTrip {
     pub fn is_whole(&self) -> bool {
         self.ways.iter().all(|way| way.broken.is_none())
     }
 
     /// With a `known` topology, a source is found even when no route leads to it.
-    pub async fn make(
+    pub async fn follow(
+        collector: &Collector,
         fabric: &Fabric,
         [a, b]: [Lid; 2],
         known: Option<&Topology>,
-        reads_vendor: bool,
-    ) -> Result<Self, Failure> {
+    ) -> Result<Self, Error> {
         let local = Stop::at(fabric, DirectedPath::LOCAL).await?;
-        if local.end_port.lid().assigned().is_none() {
-            return Err(Failure::new(
-                ErrorKind::NoSubnetManager,
-                "no subnet manager has set up routes",
-            )
-            .advice("start one; `ibdiag find` and `ibdiag check` work without"));
-        }
+
         let there = follow_from(fabric, &local, known, a, b).await;
         let back = match &there {
             Ok(trace) if trace.broken.is_none() => {
@@ -75,20 +66,21 @@ impl Survey {
         let mut topology = Topology::default();
         let ways = [way(&mut topology, a, b, there)?, way(&mut topology, b, a, back)?];
         let links = || ways.iter().flat_map(|way| &way.links);
-        let wanted: Vec<Counter> = Counter::errors().chain([Counter::TransmitWait]).collect();
-        let reader = CounterReader::default();
-        let counters =
-            reader.sweep(fabric, &topology, links().flat_map(|link| [link.from, link.to]), &wanted);
-        let exits = links().map(|link| {
-            read_exit(fabric, &topology[link.from.node], link.from.number, reads_vendor)
+        let exits = links().map(|Crossing { from, .. }| {
+            read_exit(fabric, &topology[from.node], from.number, collector.vendor_port_info)
         });
-        let (counters, exits) = join(counters, join_all(exits)).await;
-        for (link, (info, vendor)) in links().zip(exits) {
-            if let Some(port) = topology[link.from.node].port_entry(link.from.number) {
-                (port.info, port.vendor) = (info.or(port.info), vendor.map(Box::new));
+        let ends = Ports::Only(links().flat_map(|link| [link.from, link.to]).collect());
+        let wanted = Wanted::counters(Counter::errors().chain([Counter::TransmitWait]), ends);
+        let (snapshot, exits) =
+            join(collector.read(fabric, topology.clone(), &wanted, &|_| ()), join_all(exits)).await;
+        let mut snapshot = snapshot?;
+        for (Crossing { from, .. }, (info, vendor)) in links().zip(exits) {
+            if let Some(port) = snapshot.topology[from.node].port_entry(from.number) {
+                port.info = info.or(port.info);
+                port.vendor = vendor.map(Box::new);
             }
         }
-        Ok(Self { topology, ways, counters })
+        Ok(Self { snapshot, ways })
     }
 }
 
@@ -116,7 +108,7 @@ async fn follow_from(
 
 /// As packets go: a switch drops those beyond the top of its table, whatever the entry there says.
 async fn follow(fabric: &Fabric, start: Stop, destination: Lid) -> Trace {
-    let mut trace = routes::trace(fabric, start, destination).await;
+    let mut trace = trace(fabric, start, destination).await;
     let dropped = trace.stops().position(|stop| stop.is_beyond_table(destination));
     if let Some(stop) = dropped {
         trace.hops.truncate(stop);
@@ -130,7 +122,7 @@ fn way(
     source: Lid,
     destination: Lid,
     followed: Followed,
-) -> Result<Way, Failure> {
+) -> Result<Way, Error> {
     let before_source = followed.is_err();
     let (Ok(trace) | Err(trace)) = followed;
     if let Some(Break::Unreadable(error) | Break::Unreachable(_, error)) = &trace.broken
@@ -141,7 +133,7 @@ fn way(
     let ends: Vec<PortId> = trace.stops().map(|stop| add(topology, stop)).collect();
     let crossed = trace.hops.iter().zip(ends.windows(2)).filter(|_| !before_source);
     let links = crossed
-        .map(|(hop, pair)| Link {
+        .map(|(hop, pair)| Crossing {
             from: pair[0].node.port(hop.exit),
             to: pair[1].node.port(hop.entry),
         })
@@ -154,7 +146,7 @@ fn way(
         source,
         destination,
         links,
-        broken: trace.broken.map(|cause| Fault { at, cause, before_source }),
+        broken: trace.broken.map(|cause| Breakage { at, cause, before_source }),
     })
 }
 

@@ -3,8 +3,7 @@
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 
-use crate::collect::ask_each;
-use crate::fabric::{Cause, Fabric};
+use crate::fabric::{Cause, Fabric, ask_each};
 use crate::health::{Routing, Turn, VirtualLanes};
 use crate::model::Topology;
 use crate::wire::sa::{PathRecord, Query, Refusal};
@@ -15,7 +14,11 @@ use crate::wire::{Lid, Method};
 const SOURCES_AT_ONCE: usize = 2;
 const PATHS_IN_ONE_MAD: usize = 3;
 
-pub async fn fetch(fabric: &Fabric, topology: &Topology, routing: &Routing) -> VirtualLanes {
+pub async fn virtual_lanes(
+    fabric: &Fabric,
+    topology: &Topology,
+    routing: &Routing,
+) -> VirtualLanes {
     let mut lanes = VirtualLanes::default();
     let mut answers = stream::iter(routing.suspect_sources())
         .map(|source| async move { (source, paths_from(fabric, routing, source).await) })

@@ -1,0 +1,204 @@
+//! What a kind of data is given to read with: it asks one agent, and records what comes of that.
+
+use std::cell::RefCell;
+
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, Shared};
+
+use super::{Ports, Sweep};
+use crate::error::Classified;
+use crate::fabric::{Cause, Error, ask_each};
+use crate::model::{Answer, DataKind, Node, PortId, PortReading, Question, Snapshot, Unread};
+use crate::wire::{Address, Attribute, Class, ClassPortInfo, Layout, PortNumber, Topic};
+
+impl From<Error> for Unread {
+    fn from(error: Error) -> Self {
+        Self::new(error.kind(), error)
+    }
+}
+
+/// What came by LID, until it is proven to be this agent's.
+#[derive(Default)]
+struct Held {
+    answers: Vec<(Question, Answer)>,
+    counters: Vec<(PortId, PortReading)>,
+}
+
+/// The agents at one end port, as one kind of data sees them. On a switch they answer for every port.
+pub struct Agent<'a> {
+    pub sweep: &'a Sweep<'a>,
+    pub node: &'a Node,
+    /// The end port, under which what concerns the whole node is filed.
+    pub port: PortId,
+    kind: DataKind,
+    by_lid: Shared<LocalBoxFuture<'a, Result<Address, Unread>>>,
+    held: RefCell<Held>,
+}
+
+impl<'a> Agent<'a> {
+    pub(super) fn new(sweep: &'a Sweep<'a>, port: PortId, kind: DataKind) -> Self {
+        let by_lid = sweep.address_by_lid(port).boxed_local().shared();
+        Self {
+            sweep,
+            node: &sweep.topology[port.node],
+            port,
+            kind,
+            by_lid,
+            held: RefCell::default(),
+        }
+    }
+
+    pub(super) fn for_kind(&self, kind: DataKind) -> Self {
+        Self { kind, by_lid: self.by_lid.clone(), held: RefCell::default(), ..*self }
+    }
+
+    /// Those of the ports that it answers for that are wanted.
+    pub fn ports(&self) -> Vec<PortId> {
+        let Sweep { topology, wanted, .. } = self.sweep;
+        let own = (self.node.is_switch() && wanted.is_for_replay).then_some(self.port);
+        let mut ports: Vec<_> = own.into_iter().chain(topology.ports_of_agent(self.port)).collect();
+        match &wanted.ports {
+            Ports::All => {}
+            Ports::Linked => ports.retain(|port| {
+                self.node.port_info(port.number).is_some_and(|info| info.is_link_up())
+            }),
+            Ports::Only(only) => {
+                ports = only.range(self.port..=ports.pop().unwrap_or(self.port)).copied().collect()
+            }
+        }
+        ports
+    }
+
+    /// Where the requests of a class go.
+    pub async fn address(&self, class: Class) -> Result<Address, Unread> {
+        if class.is_smp() {
+            return Ok(self.sweep.route(self.port).into());
+        }
+        self.by_lid.clone().await.inspect_err(|unread| self.note_unread(self.port, unread.clone()))
+    }
+
+    /// Asks for an attribute of a port, and records the answer or the failure.
+    pub async fn get<A: Attribute>(&self, port: PortId, index: u32) -> Result<A, Unread> {
+        self.get_one(Question::of::<A>(port, index)).await
+    }
+
+    /// As [`get`](Self::get), for many ports, blocks or parts at once.
+    pub async fn get_each<A: Attribute>(&self, subjects: impl IntoIterator<Item = (PortId, u32)>) {
+        self.ask(Topic::of::<A>(), A::NAME, subjects.into_iter().collect(), without_keys::<A>)
+            .await;
+    }
+
+    pub async fn class_port_info(&self, class: Class) -> Result<ClassPortInfo, Unread> {
+        self.get_one(Question::class_port_info(self.port, class)).await
+    }
+
+    async fn get_one<L: Layout>(&self, question: Question) -> Result<L, Unread> {
+        let address = self.address(question.topic.class).await?;
+        let payload = self.request(address, L::NAME, question, without_keys::<L>).await;
+        payload
+            .map(|payload| L::from_bytes(&payload))
+            .map_err(|error| self.record_failure(question, error))
+    }
+
+    async fn ask(
+        &self,
+        topic: Topic,
+        name: &'static str,
+        subjects: Vec<(PortId, u32)>,
+        erase_keys: fn(&mut [u8]),
+    ) {
+        if subjects.is_empty() {
+            return;
+        }
+        let Ok(address) = self.address(topic.class).await else { return };
+        let question = |&(port, index): &(PortId, u32)| Question { topic, port, index };
+        let ask = async |subject: &_| {
+            self.request(address, name, question(subject), erase_keys).await.map(drop)
+        };
+        for (subject, result) in subjects.iter().zip(ask_each(&subjects, ask).await) {
+            if let Err(error) = result {
+                self.record_failure(question(subject), error);
+            }
+        }
+    }
+
+    /// Returns the reply's payload, which it has recorded whole: a later release may know more of it.
+    async fn request(
+        &self,
+        to: Address,
+        name: &'static str,
+        question: Question,
+        erase_keys: fn(&mut [u8]),
+    ) -> Result<Vec<u8>, Error> {
+        let Question { topic, port, index } = question;
+        let is_unheeded = topic.selector.is_port_for_switches && !self.node.is_switch();
+        let number = if is_unheeded { PortNumber::MANAGEMENT } else { port.number };
+        let reply = self.sweep.fabric.request(name, topic.request(to, number, index)).await?;
+        let mut payload = reply.mad.payload().to_vec();
+        erase_keys(&mut payload);
+        self.record(question, Answer::from_bytes(&payload));
+        Ok(payload)
+    }
+
+    fn record(&self, question: Question, answer: Answer) {
+        if question.topic.class.is_smp() {
+            self.keep(|found| _ = found.answers.insert(question, answer));
+        } else {
+            self.held.borrow_mut().answers.push((question, answer));
+        }
+    }
+
+    /// Records that a question failed, so that a replay fails alike.
+    pub fn record_failure(&self, question: Question, error: Error) -> Unread {
+        match error.cause() {
+            Cause::Status(status) => self.record(question, Answer::Refused(*status)),
+            Cause::Timeout | Cause::WrongAttribute => self.record(question, Answer::Silent),
+            // The node was never asked.
+            Cause::Transport(_) => {}
+        }
+        let unread = Unread::from(error);
+        self.note_unread(question.port, unread.clone());
+        unread
+    }
+
+    /// Says that a port, or with the end port the whole agent, lacks this kind. The first cause stands.
+    pub fn note_unread(&self, port: PortId, unread: Unread) {
+        self.keep(|found| _ = found.unread.entry((self.kind, port)).or_insert(unread));
+    }
+
+    /// For a kind that the snapshot holds in a form of its own.
+    pub fn keep(&self, add: impl FnOnce(&mut Snapshot)) {
+        add(&mut self.sweep.found.borrow_mut());
+    }
+
+    pub fn keep_counters(&self, port: PortId, reading: PortReading) {
+        self.held.borrow_mut().counters.push((port, reading));
+    }
+
+    pub(super) fn has_answered_by_lid(&self) -> bool {
+        let Held { answers, counters } = &*self.held.borrow();
+        !counters.is_empty() || answers.iter().any(|(_, answer)| *answer != Answer::Silent)
+    }
+
+    /// Files what came by LID, if `proof` says that it was this agent's.
+    pub(super) fn finish(self, proof: &Result<(), Unread>) {
+        let Held { answers, counters } = self.held.take();
+        let found = &mut *self.sweep.found.borrow_mut();
+        match proof {
+            _ if answers.is_empty() && counters.is_empty() => {}
+            Err(unread) => _ = found.unread.insert((self.kind, self.port), unread.clone()),
+            Ok(()) => {
+                found.counters.extend(counters);
+                for (question, answer) in answers {
+                    found.answers.insert(question, answer);
+                }
+            }
+        }
+    }
+}
+
+fn without_keys<L: Layout>(payload: &mut [u8]) {
+    for field in L::FIELDS {
+        (field.erase_keys)(payload, field.offset, field.width);
+    }
+}

@@ -1,0 +1,156 @@
+//! The one collector. A command says what it wants and of whom; each kind of data says what to ask;
+//! and the [`Sweep`] decides how to ask it.
+//!
+//! Each agent is a job of its own, and within it all kinds are read side by side. So a node that
+//! has fallen silent costs one timeout period in all.
+
+mod agent;
+mod paths;
+mod sweep;
+#[cfg(test)]
+mod tests;
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+
+use futures_util::{StreamExt, stream};
+use jiff::Timestamp;
+
+pub use self::agent::Agent;
+use self::paths::Paths;
+pub use self::sweep::Sweep;
+use super::Progress;
+use super::kinds::{self, Definition, counters};
+use crate::fabric::Fabric;
+use crate::model::{Counter, DataKind, PortId, Snapshot, Topology};
+use crate::transport;
+use crate::wire::PortNumber;
+
+/// Bounds memory, not traffic: it is far more than the engine ever has in flight.
+const MOST_JOBS: usize = 512;
+
+/// What a command wants, and of whom.
+#[derive(Clone, Default)]
+pub struct Wanted {
+    pub kinds: Vec<DataKind>,
+    pub ports: Ports,
+    /// The counters that matter, unless it is for replay.
+    pub counters: Vec<Counter>,
+    /// Read all that any later command may ask of these kinds, and not only what a check needs.
+    pub is_for_replay: bool,
+    /// Whether LIDs may have moved since the topology was found.
+    pub is_topology_old: bool,
+}
+
+impl Wanted {
+    pub fn for_replay(kinds: impl IntoIterator<Item = DataKind>) -> Self {
+        Self { kinds: kinds.into_iter().collect(), is_for_replay: true, ..Self::default() }
+    }
+
+    pub fn counters(counters: impl IntoIterator<Item = Counter>, ports: Ports) -> Self {
+        let counters = counters.into_iter().collect();
+        Self { kinds: vec![DataKind::COUNTERS], ports, counters, ..Self::default() }
+    }
+}
+
+/// A switch's port 0 is among them only for replay.
+#[derive(Clone, Default)]
+pub enum Ports {
+    #[default]
+    All,
+    /// Those whose link is up.
+    Linked,
+    /// These, and no agent that answers for none of them.
+    Only(BTreeSet<PortId>),
+}
+
+/// Reads, and never changes anything. It remembers what it has learnt of paths and agents, so keep
+/// it from one reading to the next; the topology may change in between.
+#[derive(Default)]
+pub struct Collector {
+    /// Whether the vendor's port attribute may be asked for.
+    pub vendor_port_info: bool,
+    pub paths: Paths,
+    pub(super) capabilities: counters::KnownCapabilities,
+}
+
+impl Collector {
+    pub fn new(vendor_port_info: bool) -> Self {
+        Self { vendor_port_info, ..Self::default() }
+    }
+
+    /// Adds what is wanted to a topology. It fails only if the local port is lost.
+    ///
+    /// A saved fabric keeps its time, and yields only the kinds that it holds.
+    pub async fn read(
+        &self,
+        fabric: &Fabric,
+        topology: Topology,
+        wanted: &Wanted,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Snapshot, transport::Error> {
+        self.read_kinds(kinds::ALL, fabric, topology, wanted, progress).await
+    }
+
+    async fn read_kinds(
+        &self,
+        known: &[&Definition],
+        fabric: &Fabric,
+        topology: Topology,
+        wanted: &Wanted,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Snapshot, transport::Error> {
+        let (now, saved) = (Timestamp::now(), fabric.provenance());
+        let mut kinds = known.to_vec();
+        kinds.retain(|it| wanted.kinds.contains(&it.kind));
+        self.capabilities.forget_all_but(&topology);
+
+        let sweep = Sweep::new(self, fabric, &topology, wanted)?;
+        let agents = agents(&topology, &wanted.ports);
+        let (done, total) = (Cell::new(0), agents.len() as u64);
+        let job = async |port| {
+            sweep.read_agent(port, &kinds).await;
+            done.set(done.get() + 1);
+            progress(Progress { done: done.get(), total });
+        };
+        stream::iter(agents).for_each_concurrent(MOST_JOBS, job).await;
+
+        let mut snapshot = sweep.finish();
+        snapshot.topology = topology;
+        snapshot.taken = Some(now);
+        if let Some(saved) = saved {
+            snapshot.taken = saved.taken;
+            snapshot.facts = saved.facts;
+            kinds.retain(|it| saved.kinds.contains(it.kind));
+        }
+        snapshot.kinds = kinds.iter().map(|it| it.kind).collect();
+        fabric.breakdown().map_or(Ok(snapshot), Err)
+    }
+}
+
+/// The end ports to ask. Switches have by far the most to tell, so they start first.
+fn agents(topology: &Topology, ports: &Ports) -> Vec<PortId> {
+    let mut agents: Vec<PortId> = match ports {
+        Ports::Only(ports) => ports.iter().map(|&port| topology.end_port(port)).collect(),
+        Ports::All | Ports::Linked => topology.agents().collect(),
+    };
+    agents.dedup();
+    agents.sort_by_key(|agent| !topology[agent.node].is_switch());
+    agents
+}
+
+impl Topology {
+    /// Where the agents are: at each switch's port 0, and at each known port of any other node.
+    pub fn agents(&self) -> impl Iterator<Item = PortId> {
+        let switches = self.switches().map(|(id, _)| id.port(PortNumber::MANAGEMENT));
+        let others = self.end_ports().map(|(id, _)| id).filter(|id| !self[id.node].is_switch());
+        switches.chain(others)
+    }
+
+    /// The ports with a socket that an agent answers for, down ones too.
+    pub fn ports_of_agent(&self, agent: PortId) -> impl Iterator<Item = PortId> + use<> {
+        let (node, own) = (&self[agent.node], agent.number.0);
+        let numbers = if node.is_switch() { 1..=node.info.port_count() } else { own..=own };
+        numbers.map(move |number| agent.node.port(PortNumber(number)))
+    }
+}

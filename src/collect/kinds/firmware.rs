@@ -1,0 +1,21 @@
+//! The versions of a device's hardware and firmware, from Mellanox's vendor class.
+
+use futures_util::future::join;
+
+use super::{Definition, Frequency};
+use crate::collect::Agent;
+use crate::model::DataKind;
+use crate::wire::Class;
+use crate::wire::vendor::GeneralInfo;
+
+pub const DEFINITION: Definition = Definition {
+    kind: DataKind::FIRMWARE,
+    frequency: Frequency::FullSnapshots,
+    read: |agent| Box::pin(read(agent)),
+};
+
+async fn read(agent: &Agent<'_>) {
+    if agent.node.info.has_vendor_class() {
+        _ = join(agent.get::<GeneralInfo>(agent.port, 0), agent.class_port_info(Class::MELLANOX)).await;
+    }
+}

@@ -1,0 +1,73 @@
+//! Each switch's multicast forwarding table.
+
+use std::collections::BTreeSet;
+
+use super::{Definition, Frequency};
+use crate::collect::Agent;
+use crate::collect::routes::{self, Fetched};
+use crate::fabric::Fabric;
+use crate::model::{DataKind, Question, Topology};
+use crate::wire::Lid;
+use crate::wire::sa::{MemberRecord, Query};
+use crate::wire::smp::{MulticastBlock, SwitchInfo};
+
+pub const DEFINITION: Definition = Definition {
+    kind: DataKind::MULTICAST,
+    frequency: Frequency::EverySnapshot,
+    read: |agent| Box::pin(read(agent)),
+};
+
+async fn read(agent: &Agent<'_>) {
+    match &agent.node.switch {
+        Some(switch) if agent.sweep.wanted.is_for_replay => read_whole(agent, switch).await,
+        Some(switch) => read_groups(agent, switch).await,
+        None => {}
+    }
+}
+
+async fn read_whole(agent: &Agent<'_>, switch: &SwitchInfo) {
+    let Agent { sweep, node, port, .. } = *agent;
+    let (count, groups) = (node.info.port_count(), switch.multicast_lids().iter());
+    let Fetched { table, unread } = routes::multicast(sweep.fabric, sweep.route(port), count, groups).await;
+    if !unread.iter().any(|(_, error)| error.is_not_recorded()) {
+        agent.keep(|found| _ = found.multicast.insert(port.node, table));
+    }
+    for (lids, error) in unread {
+        for position in 0..=count / MulticastBlock::PORTS as u8 {
+            let modifier = MulticastBlock::modifier(lids.first, position);
+            agent.record_failure(Question::of::<MulticastBlock>(port, modifier), error.clone());
+        }
+    }
+}
+
+/// The entries of the groups that exist, if the switch gives them all.
+async fn read_groups(agent: &Agent<'_>, switch: &SwitchInfo) {
+    let Agent { sweep, node, port, .. } = *agent;
+    let Some(groups) = sweep.multicast_groups.clone().await else { return };
+    let held = groups.iter().copied().filter(|&lid| switch.multicast_room().contains(lid));
+    match routes::multicast(sweep.fabric, sweep.route(port), node.info.port_count(), held).await.whole() {
+        Ok(mut table) => {
+            table.retain(|lid, _| groups.contains(lid));
+            agent.keep(|found| _ = found.multicast.insert(port.node, table));
+        }
+        Err(error) => agent.note_unread(port, error.into()),
+    }
+}
+
+/// The groups that there may be; `None` if finding out would burden the switches.
+pub fn groups(fabric: &Fabric, topology: &Topology) -> impl Future<Output = Option<BTreeSet<Lid>>> + use<> {
+    // Without the SA, only a switch's top tells. A saved fabric's whole tables cost nothing.
+    let is_free = fabric.provenance().is_some();
+    let switches = topology.switches().filter_map(|(_, node)| node.switch);
+    let telling = switches.filter(|info| {
+        info.multicast_top() >= Lid::LAST_UNICAST || is_free && info.multicast_lids().iter().next().is_some()
+    });
+    let widest = telling.map(|info| info.multicast_lids()).max_by_key(|span| span.last);
+    let (fabric, has_sa) = (fabric.clone(), topology.manager_ports().next().is_some());
+    async move {
+        if has_sa && let Ok(members) = fabric.sa_table(&Query::<MemberRecord>::all()).await {
+            return Some(members.iter().map(MemberRecord::group_lid).collect());
+        }
+        Some(widest?.iter().collect())
+    }
+}
