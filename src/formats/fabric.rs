@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::file::read_text_in_pieces;
 use super::{FileError, ParseError, cache, decode_text, import, limits, read_bytes, snapshot};
-use crate::model::Snapshot;
+use crate::model::{Facts, Snapshot};
 
 /// Reads a snapshot, a cache, ibnetdiscover's output or OpenSM's list of links.
 pub fn load_fabric(path: &Path) -> Result<Snapshot, FileError> {
@@ -17,9 +17,10 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Snapshot, ParseError> {
     } else if snapshot::is_snapshot(bytes) {
         snapshot::read(bytes).map_err(ParseError::new)
     } else if cache::is_cache(bytes) {
-        cache::read(bytes).map(Snapshot::from).map_err(ParseError::new)
+        // A cache holds each NodeInfo, SwitchInfo and PortInfo whole, and no other attribute.
+        Ok(Snapshot { facts: Facts::all(), ..cache::read(bytes).map_err(ParseError::new)?.into() })
     } else {
-        import::topology(&decode_text(bytes)).map(Snapshot::imported)
+        import::fabric(&decode_text(bytes))
     }
 }
 

@@ -27,8 +27,8 @@ const MOST_ROWS_NAMED: usize = 10;
 pub fn load(path: &Path) -> Result<Plan, FileError> {
     let bytes = read_bytes(path, super::limits::FABRIC_BYTES)?;
     if let Some(table) = Table::find(&decode_text(&bytes)) {
-        return table.parse().map_err(|faults| {
-            FileError::new(path, abridge(MOST_ROWS_NAMED, &faults, " rows").join("\n  "))
+        return table.parse().map_err(|errors| {
+            FileError::new(path, abridge(MOST_ROWS_NAMED, &errors, " rows").join("\n  "))
         });
     }
     let saved = fabric::parse(&bytes).map_err(|error| {
@@ -63,17 +63,17 @@ impl<'a> Table<'a> {
 
     /// The plan, or else every row that cannot be understood.
     fn parse(&self) -> Result<Plan, Vec<ParseError>> {
-        let (mut cables, mut faults) = (Vec::new(), Vec::new());
+        let (mut cables, mut errors) = (Vec::new(), Vec::new());
         for (line, row) in self.records() {
             match row.and_then(|row| self.ends(&row)) {
                 Ok(ends) => cables.extend(ends.map(|ends| PlannedCable { ends, line: Some(line) })),
-                Err(message) => faults.push(ParseError::at(line, message)),
+                Err(message) => errors.push(ParseError::at(line, message)),
             }
         }
-        if cables.is_empty() && faults.is_empty() {
-            faults.push(ParseError::at(self.header_line, "no cable follows the header"));
+        if cables.is_empty() && errors.is_empty() {
+            errors.push(ParseError::at(self.header_line, "no cable follows the header"));
         }
-        if faults.is_empty() { Ok(Plan { cables }) } else { Err(faults) }
+        if errors.is_empty() { Ok(Plan { cables }) } else { Err(errors) }
     }
 
     /// Each with the line on which it starts.
@@ -110,7 +110,7 @@ impl<'a> Table<'a> {
         };
         let ends = [end(cell(0)?, cell(1)?)?, end(cell(2)?, cell(3)?)?];
         // Any text may name an adapter. Between two, it is far more likely a slip than a cable.
-        match ends.iter().find(|end| !is_own(end)) {
+        match ends.iter().find(|end| !end.is_adapter_of_device()) {
             Some(end) if ends.iter().all(is_adapter) => {
                 Err(format!("{:.60?} names no port; {PORT_FORMS}", end.to_string()))
             }
@@ -129,12 +129,6 @@ fn runs_into_next_row(cell: &str) -> bool {
 
 fn is_adapter(end: &PlannedEnd) -> bool {
     matches!(end.socket, Socket::Adapter(_))
-}
-
-/// Whether the adapter's name starts with its machine's, as a description does.
-fn is_own(end: &PlannedEnd) -> bool {
-    let starts_so = |name: &String| name.to_lowercase().starts_with(&end.device.to_lowercase());
-    matches!(&end.socket, Socket::Adapter(name) if starts_so(name))
 }
 
 /// Where the headings are among these cells, if all are there. The first is often written
@@ -240,11 +234,11 @@ mod tests {
             ("leaf,Port 1,core,Port 2,\"Data\nleaf,Port 2,core,Port 3", "not closed"),
         ];
         let bad: String = rows.iter().map(|(row, _)| format!("\n{row}\n")).collect();
-        let faults = parse(&format!("title\n{CLEAN}{bad}")).unwrap_err();
-        assert_eq!(faults.len(), rows.len());
-        for (index, (fault, (_, cause))) in faults.iter().zip(rows).enumerate() {
-            assert_eq!(fault.line, Some(6 + 2 * index), "{fault}");
-            assert!(fault.message.contains(cause), "{fault}");
+        let errors = parse(&format!("title\n{CLEAN}{bad}")).unwrap_err();
+        assert_eq!(errors.len(), rows.len());
+        for (index, (error, (_, cause))) in errors.iter().zip(rows).enumerate() {
+            assert_eq!(error.line, Some(6 + 2 * index), "{error}");
+            assert!(error.message.contains(cause), "{error}");
         }
     }
 

@@ -24,9 +24,9 @@ pub fn subnet_managers(inputs: &Inputs, found: &mut Findings) -> Result<(), Skip
             found.leave_out("the master is behind a node that does not answer".to_owned());
         }
         [] => found.add(no_master(inputs, &managers)),
-        [master] => misdirected_ports(inputs, master).for_each(|draft| found.add(draft)),
+        [master] => found.extend(misdirected_ports(inputs, master)),
         ref masters => {
-            let ports: Vec<_> = masters.iter().map(|&port| inputs.place(port)).collect();
+            let ports = inputs.places(masters.iter().copied());
             found.add(Draft {
                 severity: Severity::Error,
                 subject: "several-masters".to_owned(),
@@ -50,19 +50,18 @@ fn is_lost_in_silence(inputs: &Inputs, found: &Findings) -> bool {
 
 fn describe(inputs: &Inputs, managers: &[(PortId, SmInfo)]) -> Vec<String> {
     excerpt(inputs.topology().manager_ports().map(|port| {
+        let place = inputs.place(port);
         match managers.iter().find(|(other, _)| *other == port) {
-            Some((_, info)) => {
-                format!("{}: {}, priority {}", inputs.place(port), info.state(), info.priority())
-            }
-            None => format!("{} claims to run one, but does not answer", inputs.place(port)),
+            Some((_, info)) => format!("{place}: {}, priority {}", info.state(), info.priority()),
+            None => format!("{place} claims to run one, but does not answer"),
         }
     }))
 }
 
 /// It takes the blame for all the ports that wait to be brought up.
 fn no_master(inputs: &Inputs, managers: &[(PortId, SmInfo)]) -> Draft {
-    let (inactive, unaddressed): (Vec<_>, Vec<_>) =
-        (inactive_links(inputs).collect(), without_lid(inputs).collect());
+    let inactive: Vec<_> = inactive_links(inputs).collect();
+    let unaddressed: Vec<_> = without_lid(inputs).collect();
     let mut evidence = describe(inputs, managers);
     if !inactive.is_empty() {
         evidence.push(format!("up but not active: {}", count(inactive.len(), "link")));
@@ -74,14 +73,14 @@ fn no_master(inputs: &Inputs, managers: &[(PortId, SmInfo)]) -> Draft {
     if !expected.is_empty() {
         evidence.push(format!("active ports expect it at {}", numbered("LID", expected)));
     }
-    let peers = inactive.iter().filter_map(|&port| inputs.topology().peer(port));
-    let waiting: BTreeSet<_> = peers.chain(inactive.clone()).chain(unaddressed).collect();
+    let ends = inactive.iter().flat_map(|&port| inputs.topology().link_ends(port));
+    let waiting: BTreeSet<_> = ends.chain(unaddressed).collect();
     let others = inputs.topology().manager_ports().filter(|port| !waiting.contains(port));
     Draft {
         severity: Severity::Error,
         subject: "no-master".to_owned(),
         message: "The fabric has no master subnet manager".to_owned(),
-        ports: others.chain(waiting.iter().copied()).map(|port| inputs.place(port)).collect(),
+        ports: inputs.places(others.chain(waiting.iter().copied())),
         evidence,
         advice: "Start one, for instance with `systemctl start opensm`. Without it no port comes \
                  up, and no route is mended."
@@ -99,9 +98,8 @@ fn misdirected_ports(inputs: &Inputs, master: PortId) -> impl Iterator<Item = Dr
     let own: Vec<Lid> = inputs.info(master).iter().flat_map(|i| i.lid().range(i.lmc())).collect();
     let pointers = active_end_ports(inputs).map(|(id, info)| (info.sm_lid(), id));
     let wrong = pointers.filter(|(lid, _)| !own.is_empty() && !own.contains(lid));
-    let groups = group(wrong);
-    groups.into_iter().map(move |(lid, ports)| {
-        let ports: Vec<_> = ports.into_iter().map(|port| inputs.place(port)).collect();
+    group(wrong).into_iter().map(move |(lid, ports)| {
+        let ports = inputs.places(ports);
         Draft {
             severity: Severity::Warning,
             subject: subject(&ports),
@@ -129,7 +127,7 @@ pub fn missing_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped
     if unaddressed.is_empty() {
         return Ok(());
     }
-    let ports: Vec<_> = unaddressed.iter().map(|&port| inputs.place(port)).collect();
+    let ports = inputs.places(unaddressed.iter().copied());
     let message = match ports.as_slice() {
         [only] => format!("{only} has no LID, so nothing can reach it"),
         all => format!("{} ports have no LID, so nothing can reach them", all.len()),
@@ -164,14 +162,13 @@ fn inactive_links(inputs: &Inputs) -> impl Iterator<Item = PortId> {
 
 pub fn link_states(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     const CAUSES: &[Check] = &[Check::Unresponsive, Check::DuplicateGuid, Check::Sm, Check::NoLid];
-    let is_explained = |port: PortId| {
-        let mut ends = [port].into_iter().chain(inputs.topology().peer(port));
-        ends.any(|end| {
-            inputs.is_blamed(found, CAUSES, end)
-                || inputs.is_blamed(found, &[Check::NoLid], inputs.snapshot.topology.end_port(end))
-        })
+    let topology = inputs.topology();
+    let is_explained = |end: PortId| {
+        inputs.is_blamed(found, CAUSES, end)
+            || inputs.is_blamed(found, &[Check::NoLid], topology.end_port(end))
     };
-    let links: Vec<_> = inactive_links(inputs).filter(|&port| !is_explained(port)).collect();
+    let mut links: Vec<_> = inactive_links(inputs).collect();
+    links.retain(|&port| !topology.link_ends(port).any(is_explained));
     if !links.is_empty() {
         let ports = inputs.ends(links.iter().copied());
         let message = match links[..] {
@@ -193,7 +190,7 @@ pub fn link_states(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped>
             advice: WHY_NOT_BROUGHT_UP.to_owned(),
         });
     }
-    disabled_ports(inputs).for_each(|draft| found.add(draft));
+    found.extend(disabled_ports(inputs));
     Ok(())
 }
 

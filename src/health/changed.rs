@@ -1,39 +1,39 @@
-//! What has been lost or slowed since the baseline.
+//! What has been lost or slowed since the baseline. `model::diff` says which device is which, and
+//! this judges and groups the losses.
+
+use petgraph::unionfind::UnionFind;
 
 use super::finding::{Draft, Findings, Skipped, subject};
-use super::inputs::link_rate;
-use super::sets::{DisjointSets, group};
-use super::tree::cables;
+use super::sets::group;
 use super::{Check, Inputs, Severity};
+use crate::model::diff::{Matching, may_run_at};
 use crate::model::{NamedLink, NamedPort, NodeId, PortId, Topology};
 use crate::text::{count, excerpt, list};
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
-    let baseline = inputs.baseline.ok_or(Skipped("it needs --baseline SNAPSHOT"))?;
-    let comparison = Comparison { inputs, before: &baseline.topology };
-    let lost = comparison.lost_together();
-    let mut drafts: Vec<_> =
-        lost.iter().filter_map(|nodes| comparison.lost_nodes(found, nodes)).collect();
-    let links = comparison.before.links().filter(|&link| !comparison.before.is_internal(link));
-    drafts.extend(links.filter_map(|link| comparison.changed_link(found, link)));
-    drafts.into_iter().for_each(|draft| found.add(draft));
+    let before = &inputs.baseline.ok_or(Skipped("it needs --baseline SNAPSHOT"))?.topology;
+    let now = inputs.topology();
+    let comparison = Comparison { inputs, before, now, matching: Matching::new(before, now) };
+    for nodes in comparison.lost_together() {
+        found.extend(comparison.lost_nodes(found, &nodes));
+    }
+    for link in before.external_links() {
+        found.extend(comparison.changed_link(found, link));
+    }
     Ok(())
 }
 
-/// Node and port ids are those of `before`, unless they come from [`Self::now`].
+/// Node and port ids are those of `before`, unless they come from `matching`.
 struct Comparison<'a> {
     inputs: &'a Inputs<'a>,
     before: &'a Topology,
+    now: &'a Topology,
+    matching: Matching,
 }
 
 impl Comparison<'_> {
-    fn now(&self, port: PortId) -> Option<PortId> {
-        let node = self.inputs.topology().by_guid(self.before[port.node].guid())?;
-        Some(node.port(port.number))
-    }
-
     fn is_lost(&self, node: NodeId) -> bool {
-        self.inputs.topology().by_guid(self.before[node].guid()).is_none()
+        self.matching.node(node).is_none()
     }
 
     fn cable(&self, port: PortId) -> NamedLink {
@@ -42,130 +42,137 @@ impl Comparison<'_> {
 
     fn is_silent(&self, found: &Findings, port: PortId) -> bool {
         let checks = [Check::Unresponsive, Check::DuplicateGuid];
-        found.blames(&checks, self.before[port.node].guid(), port.number)
+        self.matching.port(port).is_some_and(|port| self.inputs.is_blamed(found, &checks, port))
     }
 
     /// The lost nodes, in groups: a switch takes with it what was cabled to it, and a machine
     /// all its adapters.
     fn lost_together(&self) -> Vec<Vec<NodeId>> {
-        let lost: Vec<_> = self.before.nodes().filter(|(id, _)| self.is_lost(*id)).collect();
-        let mut sets = DisjointSets::new(self.before.node_count());
-        for (a, b) in self.before.links() {
-            if self.is_lost(a.node) && self.is_lost(b.node) {
-                sets.join(a.node.index(), b.node.index());
+        let lost: Vec<_> = self.before.node_ids().filter(|&id| self.is_lost(id)).collect();
+        let mut sets = UnionFind::new(self.before.node_count());
+        let mut adapters_by_machine = Vec::new();
+        for &id in &lost {
+            let mut is_alone = true;
+            for peer in self.before.neighbours(id).filter(|&peer| self.is_lost(peer)) {
+                sets.union(id.0, peer.0);
+                is_alone = false;
+            }
+            if is_alone && self.before[id].is_host() {
+                let machine = self.before[id].description.and_then(|it| it.short_name());
+                adapters_by_machine.extend(machine.map(|machine| (machine, id)));
             }
         }
-        let unplugged = lost.iter().filter(|(id, node)| {
-            node.is_host() && cables(self.before, *id).all(|(_, peer)| !self.is_lost(peer.node))
-        });
-        let machines =
-            unplugged.filter_map(|(id, node)| Some((node.description?.short_name()?, id)));
-        for adapters in group(machines).values() {
-            adapters.iter().for_each(|id| _ = sets.join(id.index(), adapters[0].index()));
+        for adapters in group(adapters_by_machine).values() {
+            adapters.iter().for_each(|id| _ = sets.union(id.0, adapters[0].0));
         }
-        group(lost.iter().map(|(id, _)| (sets.find(id.index()), *id))).into_values().collect()
+        group(lost.into_iter().map(|id| (sets.find(id.0), id))).into_values().collect()
     }
 
     fn lost_nodes(&self, found: &Findings, nodes: &[NodeId]) -> Option<Draft> {
-        let links = nodes.iter().flat_map(|&node| cables(self.before, node));
+        let links = nodes.iter().flat_map(|&node| self.before.links_of(node));
         let border: Vec<_> = links.filter(|(_, peer)| !self.is_lost(peer.node)).collect();
         if border.iter().any(|&(_, peer)| self.is_silent(found, peer)) {
             return None;
         }
-        let own_place = |node: NodeId| {
-            NamedPort::new(self.before, self.inputs.names, node.port(self.before[node].main_port()))
-        };
-        let (switches, others): (Vec<_>, Vec<_>) =
-            nodes.iter().partition(|&&node| self.before[node].is_switch());
-        let main = if switches.is_empty() { &others } else { &switches };
-        let main: Vec<_> = main.iter().map(|&node| own_place(node)).collect();
-        let hosts = others.iter().filter(|&&node| self.before[node].is_host());
-        let beneath: Vec<_> =
-            hosts.filter(|_| !switches.is_empty()).map(|&node| own_place(node)).collect();
+        // A group is named after its switches, if it has any.
+        let has_switch = nodes.iter().any(|&node| self.before[node].is_switch());
+        let (mut main, mut beneath) = (Vec::new(), Vec::new());
+        for &id in nodes {
+            let node = &self.before[id];
+            let place = NamedPort::new(self.before, self.inputs.names, id.port(node.main_port()));
+            if node.is_switch() || !has_switch {
+                main.push(place);
+            } else if node.is_host() {
+                beneath.push(place);
+            }
+        }
 
         let is_replaced = !border.is_empty() && border.iter().all(|&link| self.is_replaced(link));
-        let (severity, fate, advice) = match (is_replaced, switches.is_empty()) {
-            (true, _) => {
-                (Severity::Info, "Replaced", "Take a new baseline with `ibdiag snapshot`.")
-            }
-            (_, true) => (Severity::Warning, "Gone", "See whether the machine is on and cabled."),
-            (_, false) => (Severity::Error, "Gone", "Check the switch's power."),
+        let (severity, fate, advice) = if is_replaced {
+            (Severity::Info, "Replaced", "Take a new baseline with `ibdiag snapshot`.")
+        } else if has_switch {
+            (Severity::Error, "Gone", "Check the switch's power.")
+        } else {
+            (Severity::Warning, "Gone", "See whether the machine is on and cabled.")
         };
         let mut message =
             format!("{fate} since the baseline: {}", list(main.iter().map(NamedPort::node)));
         if !beneath.is_empty() {
             message += &format!(", with {} beneath", count(beneath.len(), "host"));
         }
-        let were = || border.iter().map(|&(port, _)| self.cable(port));
-        let switch_places = main.iter().filter(|_| border.is_empty() || !switches.is_empty());
-        let ends = were().flat_map(|cable| cable.ends);
+        let cables = || border.iter().map(|&(port, _)| self.cable(port));
+        // An adapter is among the ends of its cables already.
+        let mut ports = if has_switch || border.is_empty() { main.clone() } else { Vec::new() };
+        ports.extend(cables().flat_map(|cable| cable.ends).chain(beneath));
         Some(Draft {
             severity,
             subject: format!("node:{}", subject(&main)),
             message,
-            ports: switch_places.cloned().chain(ends).chain(beneath).collect(),
-            evidence: excerpt(were().map(|cable| format!("there was a cable {cable}"))),
+            ports,
+            evidence: excerpt(cables().map(|cable| format!("there was a cable {cable}"))),
             advice: advice.to_owned(),
         })
     }
 
     /// Whether a new device of the same name is on the cable that led to a lost one.
     fn is_replaced(&self, (lost, kept): (PortId, PortId)) -> bool {
-        let topology = self.inputs.topology();
-        self.now(kept).and_then(|port| topology.peer(port)).is_some_and(|peer| {
-            let (old, new) = (&self.before[lost.node], &topology[peer.node]);
-            self.before.by_guid(new.guid()).is_none() && old.description == new.description
+        self.matching.port(kept).and_then(|port| self.now.peer(port)).is_some_and(|peer| {
+            self.matching.is_newcomer(peer.node)
+                && self.before[lost.node].description == self.now[peer.node].description
         })
     }
 
     fn changed_link(&self, found: &Findings, (a, b): (PortId, PortId)) -> Option<Draft> {
-        let topology = self.inputs.topology();
-        let now = (self.now(a)?, self.now(b)?);
-        let draft = |severity, message: &dyn Fn(&NamedLink) -> String, evidence, advice| {
-            let cable = self.cable(a);
-            let (subject, message) = (cable.key(), message(&cable));
-            Some(Draft { severity, subject, message, ports: cable.ends, evidence, advice })
-        };
-        if topology.peer(now.0) == Some(now.1) {
-            let (was, is) = (link_rate(self.before, (a, b))?, link_rate(topology, now)?);
-            if is.data_bits_per_second() >= was.data_bits_per_second() {
-                return None;
-            }
-            let reset = self.inputs.ibportstate(now.0, "reset");
-            let advice = format!("Retrain it with {reset}. If it stays so, replace the cable.");
-            let message = |cable: &NamedLink| format!("{cable} has slowed from {was} to {is}");
-            return draft(Severity::Warning, &message, Vec::new(), advice);
+        let ends = [self.matching.port(a)?, self.matching.port(b)?];
+        if self.now.peer(ends[0]) == Some(ends[1]) {
+            return self.slowed_link(a, ends);
         }
         if self.is_silent(found, a) || self.is_silent(found, b) {
             return None;
         }
-        let cabled: Vec<_> =
-            [now.0, now.1].into_iter().filter(|&end| topology.peer(end).is_some()).collect();
-        let evidence =
-            cabled.iter().map(|&end| format!("now {}", self.inputs.cable(end))).collect();
-        if self.has_moved((a, b), now) {
-            let advice = "If that is meant, take a new baseline with `ibdiag snapshot`.".to_owned();
-            draft(Severity::Info, &|cable| format!("The cable {cable} has moved"), evidence, advice)
+        let cable = self.cable(a);
+        let (severity, fate, advice) = if self.has_moved((a, b), ends) {
+            let advice = "If that is meant, take a new baseline with `ibdiag snapshot`.";
+            (Severity::Info, "has moved", advice.to_owned())
         } else {
-            let query = self.inputs.ibportstate(now.0, "query");
+            let query = self.inputs.ibportstate(ends[0], "query");
             let advice =
                 format!("Look at the cable and its plugs. {query} shows the port's state.");
-            let message =
-                |cable: &NamedLink| format!("The cable {cable} is gone since the baseline");
-            draft(Severity::Warning, &message, evidence, advice)
+            (Severity::Warning, "is gone since the baseline", advice)
+        };
+        let message = format!("The cable {cable} {fate}");
+        let cabled = ends.into_iter().filter(|&end| self.now.peer(end).is_some());
+        let evidence = cabled.map(|end| format!("now {}", self.inputs.cable(end))).collect();
+        Some(Draft { severity, subject: cable.key(), message, ports: cable.ends, evidence, advice })
+    }
+
+    fn slowed_link(&self, port: PortId, ends: [PortId; 2]) -> Option<Draft> {
+        let (was, is) = (self.before.link_rate(port)?, self.now.link_rate(ends[0])?);
+        if is.data_bits_per_second() >= was.data_bits_per_second()
+            || ends.iter().all(|&end| may_run_at(self.inputs.snapshot, end, was))
+        {
+            return None;
         }
+        let (cable, reset) = (self.cable(port), self.inputs.ibportstate(ends[0], "reset"));
+        Some(Draft {
+            severity: Severity::Warning,
+            subject: cable.key(),
+            message: format!("{cable} has slowed from {was} to {is}"),
+            ports: cable.ends,
+            evidence: Vec::new(),
+            advice: format!("Retrain it with {reset}. If it stays so, replace the cable."),
+        })
     }
 
     /// Whether nothing is lost by it: the host is on another port, or the two switches have as
     /// many cables between them as they had.
-    fn has_moved(&self, (a, b): (PortId, PortId), now: (PortId, PortId)) -> bool {
-        let topology = self.inputs.topology();
-        let between = |topology, a: PortId, b: PortId| {
-            cables(topology, a.node).filter(|(_, peer)| peer.node == b.node).count()
+    fn has_moved(&self, (a, b): (PortId, PortId), ends: [PortId; 2]) -> bool {
+        let between = |topology: &Topology, a: PortId, b: PortId| {
+            topology.neighbours(a.node).filter(|&peer| peer == b.node).count()
         };
-        match [now.0, now.1].into_iter().find(|end| !topology[end.node].is_switch()) {
-            Some(host) => topology.peer(host).is_some(),
-            None => between(topology, now.0, now.1) >= between(self.before, a, b),
+        match ends.into_iter().find(|end| !self.now[end.node].is_switch()) {
+            Some(host) => self.now.peer(host).is_some(),
+            None => between(self.now, ends[0], ends[1]) >= between(self.before, a, b),
         }
     }
 }

@@ -92,37 +92,27 @@ fn describe(total: &Total) -> String {
 
 /// Congestion spreads against the traffic, so each group is a port at which it starts, followed
 /// by the congested ports that feed its switch. Those that feed a hung peer are left out.
-fn hot_spots(inputs: &Inputs, found: &Findings, congested: BTreeSet<PortId>) -> Vec<Vec<PortId>> {
+fn hot_spots(inputs: &Inputs, found: &Findings, congested: Vec<PortId>) -> Vec<Vec<PortId>> {
     let topology = inputs.topology();
     let next_switch =
         |port| topology.peer(port).map(|peer| peer.node).filter(|&id| topology[id].is_switch());
     let mut feeders = group(congested.iter().filter_map(|&port| Some((next_switch(port)?, port))));
-    let mut left = congested.clone();
-    let mut claim = |start: PortId| {
-        let mut ports = vec![start];
-        left.remove(&start);
+    let waiting: BTreeSet<NodeId> = congested.iter().map(|port| port.node).collect();
+    let is_hung = |&port: &PortId| inputs.is_blamed(found, &[Check::Unresponsive], port);
+
+    // First the hung peers, then the ports whose next switch does not wait, then those in rings.
+    let mut starts = congested;
+    starts.sort_by_key(|&port| next_switch(port).is_some_and(|id| waiting.contains(&id)));
+    let (mut claimed, mut groups) = (BTreeSet::new(), Vec::new());
+    for start in topology.silent_links().filter(is_hung).chain(starts) {
+        let mut ports = Vec::from_iter(claimed.insert(start).then_some(start));
         let mut next = 0;
         while let Some(port) = ports.get(next) {
             let feeding = feeders.remove(&port.node).unwrap_or_default();
-            ports.extend(feeding.into_iter().filter(|port| left.remove(port)));
+            ports.extend(feeding.into_iter().filter(|&port| claimed.insert(port)));
             next += 1;
         }
-        ports
-    };
-    let hung = inputs
-        .topology()
-        .silent_links()
-        .filter(|&port| inputs.is_blamed(found, &[Check::Unresponsive], port));
-    let mut claimed: BTreeSet<_> = hung.flat_map(&mut claim).collect();
-    let waiting: BTreeSet<NodeId> = congested.iter().map(|port| port.node).collect();
-    let (starts, others): (Vec<_>, Vec<_>) = congested
-        .iter()
-        .partition(|&&port| next_switch(port).is_none_or(|id| !waiting.contains(&id)));
-    let mut groups = Vec::new();
-    for port in starts.into_iter().chain(others) {
-        if !claimed.contains(&port) {
-            let ports = claim(port);
-            claimed.extend(&ports);
+        if !ports.is_empty() && !is_hung(&start) {
             groups.push(ports);
         }
     }
@@ -152,16 +142,14 @@ fn hot_spot(inputs: &Inputs, ports: &[PortId], waits: &BTreeMap<PortId, String>)
 /// Each port comes with its number of ticks, and with that in words.
 fn minor_waits(inputs: &Inputs, mut waits: Vec<(u64, PortId, String)>) -> Draft {
     waits.sort_by_key(|(ticks, ..)| Reverse(*ticks));
-    let lines = waits
-        .iter()
-        .map(|(_, port, text)| format!("{}: {} {text}", inputs.cable(*port), WAIT.label()));
+    let label = WAIT.label();
+    let lines =
+        waits.iter().map(|(_, port, text)| format!("{}: {label} {text}", inputs.cable(*port)));
+    let ports = count(waits.len(), "port");
     Draft {
         severity: Severity::Info,
         subject: "totals".to_owned(),
-        message: format!(
-            "Transmit wait is high on {}, from past traffic or brief waits",
-            count(waits.len(), "port")
-        ),
+        message: format!("Transmit wait is high on {ports}, from past traffic or brief waits"),
         ports: inputs.ends(waits.iter().map(|(_, port, _)| *port)),
         evidence: excerpt(lines),
         advice: "Check with --interval under load, to see whether they wait much.".to_owned(),

@@ -6,7 +6,7 @@ use super::finding::{Draft, Findings, Skipped};
 use super::identity::clashing_ports;
 use super::sets::group;
 use super::{Check, Inputs, Severity};
-use crate::model::{Counter, PortId, PortReading};
+use crate::model::{Counter, Increase, PortId, PortReading};
 use crate::text::{count, list};
 use crate::wire::PortNumber;
 
@@ -57,13 +57,14 @@ pub fn readings<'a>(inputs: &Inputs<'a>) -> Result<Vec<(PortId, &'a PortReading)
     let clashing = clashing_ports(inputs.topology());
     let is_own = |port: PortId| {
         port.number != PortNumber::MANAGEMENT
-            && !clashing.contains(&inputs.snapshot.topology.end_port(port))
+            && !clashing.contains(&inputs.topology().end_port(port))
     };
     let all = inputs.snapshot.counters.iter().map(|(port, reading)| (*port, reading));
     Ok(all.filter(|(port, _)| is_own(*port)).collect())
 }
 
-/// How much a counter has counted since it was cleared, or since the baseline.
+/// How much a counter has counted since the baseline, if that has it at the same width, and
+/// otherwise since it was cleared.
 pub struct Total {
     pub count: u64,
     pub saturated: bool,
@@ -78,13 +79,10 @@ impl Total {
         counter: Counter,
     ) -> Option<Self> {
         let now = reading.get(counter).filter(|now| now.value > 0)?;
-        let before = inputs.baseline.and_then(|baseline| {
-            let node = baseline.topology.by_guid(inputs.topology()[port.node].guid())?;
-            baseline.counters.get(&node.port(port.number))?.value(counter)
-        });
-        // A counter that has fallen was cleared, and has counted its whole value since.
-        let count = before.and_then(|before| now.value.checked_sub(before)).unwrap_or(now.value);
-        Some(Self { count, saturated: now.saturated, is_since_baseline: before.is_some() })
+        let before = inputs.baseline.and_then(|it| it.counters.get(&inputs.in_baseline(port)?));
+        let increase = before.and_then(|before| Increase::between(before, reading, counter));
+        let count = increase.map_or(now.value, |increase| increase.at_least);
+        Some(Self { count, saturated: now.saturated, is_since_baseline: increase.is_some() })
     }
 
     pub fn since(&self) -> &'static str {
@@ -114,9 +112,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     for symptoms in group(symptoms.map(|symptom| (link(symptom.port), symptom))).into_values() {
         found.add(draft(inputs, symptoms));
     }
-    if let Some(draft) = saturated_traffic(inputs, &readings) {
-        found.add(draft);
-    }
+    found.extend(saturated_traffic(inputs, &readings));
     let unread = unread_nodes(inputs);
     if !unread.is_empty() {
         let (count, names) = (count(unread.len(), "node"), list(&unread));
@@ -151,11 +147,8 @@ fn symptom(
             (severity, format!("is saturated at {maximum}, and counts no further"))
         }
         (None, Some(total)) if total.count > threshold => {
-            let (count, since) = (total.count, total.since());
-            (
-                Severity::Warning,
-                format!("counted {count}{since}, over its threshold of {threshold}"),
-            )
+            let counted = format!("counted {}{}", total.count, total.since());
+            (Severity::Warning, format!("{counted}, over its threshold of {threshold}"))
         }
         _ => return None,
     };
@@ -192,7 +185,7 @@ fn saturated_traffic(inputs: &Inputs, readings: &[(PortId, &PortReading)]) -> Op
         let mut narrow = traffic().filter(|counter| !counter.is_extended(reading.capabilities));
         narrow.any(|counter| reading.get(counter).is_some_and(|value| value.saturated))
     });
-    let ports: Vec<_> = saturated.map(|(port, _)| inputs.place(*port)).collect();
+    let ports = inputs.places(saturated.map(|(port, _)| *port));
     (!ports.is_empty()).then(|| Draft {
         severity: Severity::Info,
         subject: "saturated-traffic".to_owned(),

@@ -79,7 +79,7 @@ pub struct Omission {
     pub reason: String,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Diagnosis {
     /// Worst first.
     pub findings: Vec<Finding>,
@@ -109,6 +109,10 @@ impl Findings {
         self.drafts.push(draft);
     }
 
+    pub fn extend(&mut self, drafts: impl IntoIterator<Item = Draft>) {
+        self.drafts.extend(drafts);
+    }
+
     /// Says what the check could not look at.
     pub fn leave_out(&mut self, reason: String) {
         self.left_out.push(reason);
@@ -136,10 +140,7 @@ impl Findings {
     }
 
     pub fn into_diagnosis(mut self) -> Diagnosis {
-        let order = |a: &Finding, b: &Finding| {
-            (a.severity, a.check, &a.id).cmp(&(b.severity, b.check, &b.id))
-        };
-        self.diagnosis.findings.sort_by(order);
+        self.diagnosis.findings.sort_by_cached_key(|it| (it.severity, it.check, it.id.clone()));
         self.diagnosis
     }
 }

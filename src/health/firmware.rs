@@ -23,22 +23,15 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         ((node.vendor_id(), node.device_id(), info.psid()), (info.firmware_version(), port))
     });
     for ((_, device_id, psid), devices) in group(by_kind) {
-        if let Some(draft) = compare(inputs, device_id, &psid, &devices) {
-            found.add(draft);
-        }
+        found.extend(compare(inputs, device_id, &psid, &devices));
     }
     Ok(())
 }
 
-fn compare(
-    inputs: &Inputs,
-    model: u16,
-    psid: &str,
-    devices: &[(Version, PortId)],
-) -> Option<Draft> {
-    let (usual, usual_count) = commonest(devices.iter().map(|(version, _)| *version))?;
-    let others = group(devices.iter().copied().filter(|(version, _)| *version != usual));
-    let ports: Vec<_> = others.values().flatten().map(|&port| inputs.place(port)).collect();
+fn compare(inputs: &Inputs, model: u16, psid: &str, all: &[(Version, PortId)]) -> Option<Draft> {
+    let (usual, usual_count) = commonest(all.iter().map(|(version, _)| *version))?;
+    let others = group(all.iter().copied().filter(|(version, _)| *version != usual));
+    let ports = inputs.places(others.values().flatten().copied());
     let line = |(version, ports): (&Version, &Vec<PortId>)| {
         format!("{version} on {}", list(ports.iter().map(|port| inputs.label(port.node))))
     };

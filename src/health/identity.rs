@@ -81,7 +81,7 @@ pub fn clashing_ports(topology: &Topology) -> BTreeSet<PortId> {
 
 pub fn duplicate_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     for ranges in clashes(inputs.topology()) {
-        let ports: Vec<_> = ranges.iter().map(|range| inputs.place(range.port)).collect();
+        let ports = inputs.places(ranges.iter().map(|range| range.port));
         let evidence = ranges.iter().zip(&ports).map(|(LidRange { first, last, .. }, place)| {
             if first == last {
                 format!("{place} has LID {first}")
@@ -129,7 +129,7 @@ pub fn duplicate_names(inputs: &Inputs, found: &mut Findings) -> Result<(), Skip
                 subject: format!("{kind}{}", digest(&name)),
                 message: format!("{} adapters are called \"{}\"", ports.len(), sanitize(&name)),
                 evidence: if severity == Severity::Info { Vec::new() } else { excerpt(attached) },
-                ports: ports.into_iter().map(|port| inputs.place(port)).collect(),
+                ports: inputs.places(ports),
                 advice: advice.to_owned(),
             });
         }

@@ -1,13 +1,14 @@
-//! Everything that the checks look at.
+//! What the checks are given, and how they name ports and commands in their findings.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use super::finding::{Findings, Skipped};
-use super::tree::Tree;
+
 use super::{Check, Routing, VirtualLanes};
+use crate::model::diff::Matching;
 use crate::model::{
-    Counter, Facts, Movement, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, Snapshot,
+    Counter, Facts, Movement, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, Snapshot, Tiers,
     Topology,
 };
 use crate::wire::smp::PortInfo;
@@ -35,7 +36,8 @@ pub struct Inputs<'a> {
     pub last_seen: BTreeMap<PortId, LastSeen>,
     pub virtual_lanes: VirtualLanes,
     routing: OnceCell<Routing>,
-    tree: OnceCell<Tree>,
+    tiers: OnceCell<Tiers>,
+    to_baseline: OnceCell<Matching>,
 }
 
 impl<'a> Inputs<'a> {
@@ -51,7 +53,8 @@ impl<'a> Inputs<'a> {
             last_seen: BTreeMap::new(),
             virtual_lanes: VirtualLanes::default(),
             routing: OnceCell::new(),
-            tree: OnceCell::new(),
+            tiers: OnceCell::new(),
+            to_baseline: OnceCell::new(),
         }
     }
 
@@ -64,8 +67,14 @@ impl<'a> Inputs<'a> {
         self.routing.get_or_init(|| Routing::trace(self.snapshot))
     }
 
-    pub(super) fn tree(&self) -> &Tree {
-        self.tree.get_or_init(|| Tree::of(self.topology()))
+    pub(super) fn tiers(&self) -> &Tiers {
+        self.tiers.get_or_init(|| Tiers::of(self.topology()))
+    }
+
+    /// The same port of the same device in the baseline.
+    pub(super) fn in_baseline(&self, port: PortId) -> Option<PortId> {
+        let baseline = &self.baseline?.topology;
+        self.to_baseline.get_or_init(|| Matching::new(self.topology(), baseline)).port(port)
     }
 
     pub(super) fn require(&self, facts: Facts, reason: &'static str) -> Result<(), Skipped> {
@@ -87,6 +96,10 @@ impl<'a> Inputs<'a> {
 
     pub(super) fn place(&self, port: PortId) -> NamedPort {
         NamedPort::new(self.topology(), self.names, port)
+    }
+
+    pub(super) fn places(&self, ports: impl IntoIterator<Item = PortId>) -> Vec<NamedPort> {
+        ports.into_iter().map(|port| self.place(port)).collect()
     }
 
     pub(super) fn switch_place(&self, switch: NodeId) -> NamedPort {
@@ -116,14 +129,7 @@ impl<'a> Inputs<'a> {
     /// The command that acts on a port's link, from a switch's end if it has one.
     pub(super) fn ibportstate(&self, port: PortId, operation: &str) -> String {
         let on_switch = |end: &PortId| self.topology()[end.node].is_switch();
-        let end = [port].into_iter().chain(self.topology().peer(port)).find(on_switch);
-        let end = end.unwrap_or(port);
+        let end = self.topology().link_ends(port).find(on_switch).unwrap_or(port);
         format!("`ibdiag ibportstate {} {} {operation}`", self.address(end), end.number)
     }
-}
-
-/// A link's rate: the lower, if its ends report different ones.
-pub fn link_rate(topology: &Topology, (a, b): (PortId, PortId)) -> Option<Rate> {
-    let rates = [a, b].into_iter().filter_map(|end| topology.rate(end));
-    rates.min_by_key(|rate| rate.signalling_bits_per_second())
 }

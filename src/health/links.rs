@@ -1,38 +1,33 @@
 //! Links that run below their rate, or whose ends disagree.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::finding::{Draft, Findings, Skipped};
-use super::inputs::link_rate;
+
 use super::sets::{commonest, group};
 use super::{Check, Inputs, Severity};
-use crate::model::{Facts, PortId, Topology};
-use crate::wire::smp::{MlnxExtPortInfo, PortInfo, PortState};
-use crate::wire::{Rate, Speed, Width};
+use crate::model::{EnabledRates, Facts, PortId, Topology};
+use crate::wire::smp::{PortInfo, PortState};
+use crate::wire::{Rate, Width};
 
 type Link = (PortId, PortId);
 
 pub fn degraded(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     inputs.require(Facts::ACTIVE_RATES, "the saved fabric does not give the links' rates")?;
     let topology = inputs.topology();
-    let cables = topology.links().filter(|&link| !topology.is_internal(link));
-    let rates: Vec<_> =
-        cables.filter_map(|link| Some((link, link_rate(topology, link)?))).collect();
+    let rates = topology.external_links().filter_map(|it| Some((it, topology.link_rate(it.0)?)));
+    let rates: Vec<_> = rates.collect();
     let odd_ones = odd_ones_out(inputs, &rates);
     for (link, rate) in rates {
         let enabled = best_enabled(topology, link).filter(|&best| is_below(rate, best));
         let expected = inputs.expected_rate.filter(|&expected| is_below(rate, expected));
-        let mut reasons = [
-            enabled.map(|best| format!("both ends have {best} enabled")),
-            expected.map(|expected| format!("{expected} is expected")),
-            odd_ones.get(&link).map(|(usual, count)| {
-                format!("{count} other links between the same two models run at {usual}")
-            }),
-        ]
-        .into_iter()
-        .flatten();
-        let Some(reason) = reasons.next() else { continue };
-        if inputs.is_blamed(found, &[Check::Changed], link.0) {
+        let mut reasons = Vec::new();
+        reasons.extend(enabled.map(|best| format!("both ends have {best} enabled")));
+        reasons.extend(expected.map(|expected| format!("{expected} is expected")));
+        if let Some((usual, count)) = odd_ones.get(&link) {
+            reasons.push(format!("{count} other links between the same two models run at {usual}"));
+        }
+        if reasons.is_empty() || inputs.is_blamed(found, &[Check::Changed], link.0) {
             continue;
         }
         let cable = inputs.cable(link.0);
@@ -46,9 +41,9 @@ pub fn degraded(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         found.add(Draft {
             severity: Severity::Warning,
             subject: cable.key(),
-            message: format!("{cable} runs at {rate}, but {reason}"),
+            message: format!("{cable} runs at {rate}, but {}", reasons.remove(0)),
             ports: cable.ends,
-            evidence: reasons.collect(),
+            evidence: reasons,
             advice,
         });
     }
@@ -61,29 +56,12 @@ fn is_below(rate: Rate, wanted: Rate) -> bool {
 
 /// The greatest width and speed that both ends support and have enabled.
 fn best_enabled(topology: &Topology, (a, b): Link) -> Option<Rate> {
-    let ((widths, speeds), (peer_widths, peer_speeds)) =
-        (enabled(topology, a)?, enabled(topology, b)?);
-    Some(Rate {
-        width: Width::in_mask(widths & peer_widths).max()?,
-        speed: *speeds.intersection(&peer_speeds).max()?,
-    })
-}
-
-/// A port's mask of widths, and its speeds.
-fn enabled(topology: &Topology, id: PortId) -> Option<(u8, BTreeSet<Speed>)> {
-    let port = topology.port(id)?;
-    let (info, capabilities) = (port.info?, topology[id.node].capabilities(id.number));
-    let basic = info.speed_enabled() & info.speed_supported();
-    let basic =
-        Speed::BASIC.into_iter().filter(|(bit, _)| basic & bit != 0).map(|(_, speed)| speed);
-    let mut extended = info.extended_speeds_enabled(capabilities);
-    extended.0 &= info.extended_speeds_supported(capabilities).0;
-    let fdr10 = port.vendor.iter().filter_map(|vendor| {
-        let mask = vendor.speed_enabled() & vendor.speed_supported();
-        (mask & MlnxExtPortInfo::FDR10 != 0).then_some(Speed::Fdr10)
-    });
-    let speeds = basic.chain(extended.iter()).chain(fdr10).collect();
-    Some((info.width_enabled() & info.width_supported(), speeds))
+    let enabled = |end: PortId| {
+        let (port, capabilities) =
+            (topology.port(end)?, topology[end.node].capabilities(end.number));
+        Some(EnabledRates::new(&port.info?, capabilities, port.vendor.as_deref()))
+    };
+    enabled(a)?.best_with(&enabled(b)?)
 }
 
 /// The links that are among few below the usual rate between their two models, each with that

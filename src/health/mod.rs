@@ -1,4 +1,9 @@
-//! What is wrong with a fabric, and where: model to findings. Pure.
+//! What is wrong with a fabric, and where. Pure: it knows only the model.
+//!
+//! [`diagnose`] gives [`Inputs`] to each [`Check`] in turn. A check is a function in the file of
+//! its subject. It adds drafts to the `Findings`, which also tell it what earlier checks have
+//! explained, so that one cause is one finding. To add one, give it a row in `check`, an arm in
+//! `run`, and a row in docs/check.md.
 
 mod bring_up;
 mod cabling;
@@ -15,12 +20,12 @@ mod multicast;
 mod partition;
 mod routing;
 mod sets;
-mod tree;
+
 mod unresponsive;
 mod uplinks;
 
 pub use check::Check;
-pub use finding::{Diagnosis, Finding, Omission, Severity};
+pub use finding::{Diagnosis, Finding, Severity};
 pub use inputs::{Inputs, LastSeen};
 pub use routing::{Routing, Turn, VirtualLanes};
 

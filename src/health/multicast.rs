@@ -2,16 +2,18 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use petgraph::unionfind::UnionFind;
+
 use super::finding::{Draft, Findings, Skipped, subject};
-use super::sets::{DisjointSets, group};
+use super::sets::group;
 use super::{Inputs, Severity};
 use crate::model::{DataKind, NodeId, PortId, PortSet};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::{Lid, PortNumber};
 
-/// Groups that have the same fault share a finding.
+/// Groups that have the same defect share a finding.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Fault {
+enum Defect {
     /// One end of each link around the loop.
     Loop(Vec<PortId>),
     /// The switches with members that the greater part of the group does not reach.
@@ -26,21 +28,17 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let entries = tables
         .iter()
         .flat_map(|(&switch, table)| table.iter().map(move |(&lid, ports)| (lid, (switch, ports))));
-    let unread: BTreeSet<_> = inputs
-        .topology()
-        .switches()
-        .map(|(id, _)| id)
-        .filter(|id| !tables.contains_key(id))
-        .collect();
-    let mut faults = Vec::new();
+    let switches = inputs.topology().switch_ids();
+    let unread: BTreeSet<_> = switches.filter(|id| !tables.contains_key(id)).collect();
+    let mut defects = Vec::new();
     for (lid, entries) in group(entries) {
-        let tree = Tree { inputs, unread: &unread, entries: entries.into_iter().collect() };
-        faults.extend(tree.faults().into_iter().map(|fault| (fault, lid)));
+        let tree = GroupTree { inputs, unread: &unread, entries: entries.into_iter().collect() };
+        defects.extend(tree.defects().into_iter().map(|defect| (defect, lid)));
     }
-    for (fault, groups) in group(faults) {
-        found.add(match fault {
-            Fault::Loop(links) => looping(inputs, &links, &groups),
-            Fault::CutOff(switches) => cut_off(inputs, &switches, &groups),
+    for (defect, groups) in group(defects) {
+        found.add(match defect {
+            Defect::Loop(links) => looping(inputs, &links, &groups),
+            Defect::CutOff(switches) => cut_off(inputs, &switches, &groups),
         });
     }
     if !tables.is_empty() && !unread.is_empty() {
@@ -51,13 +49,13 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
 }
 
 /// One group's entries in every switch.
-struct Tree<'a> {
+struct GroupTree<'a> {
     inputs: &'a Inputs<'a>,
     unread: &'a BTreeSet<NodeId>,
     entries: BTreeMap<NodeId, &'a PortSet>,
 }
 
-impl Tree<'_> {
+impl GroupTree<'_> {
     fn forwards(&self, port: PortId) -> bool {
         self.entries.get(&port.node).is_some_and(|ports| ports.contains(port.number))
     }
@@ -66,27 +64,28 @@ impl Tree<'_> {
         self.entries.iter().flat_map(|(switch, ports)| ports.iter().map(|port| switch.port(port)))
     }
 
-    fn faults(&self) -> Vec<Fault> {
+    fn defects(&self) -> Vec<Defect> {
         let topology = self.inputs.topology();
-        let links = self.ports().filter_map(|port| Some((port, topology.peer(port)?)));
-        let (two_way, one_way): (Vec<_>, Vec<_>) =
-            links.partition(|&(_, peer)| self.forwards(peer));
-        let mut sets = DisjointSets::new(topology.node_count() + 1);
-        let (branches, mut closing): (Vec<_>, Vec<_>) = two_way
-            .into_iter()
-            .filter(|(port, peer)| port <= peer)
-            .partition(|(port, peer)| sets.join(port.node.index(), peer.node.index()));
+        let mut sets = UnionFind::new(topology.node_count() + 1);
+        let (mut branches, mut closing, mut one_way) = (Vec::new(), None, Vec::new());
+        for port in self.ports() {
+            let Some(peer) = topology.peer(port) else { continue };
+            if !self.forwards(peer) {
+                one_way.push((port, peer));
+            } else if port <= peer && sets.union(port.node.index(), peer.node.index()) {
+                branches.push((port, peer));
+            } else if port <= peer {
+                closing.get_or_insert((port, peer));
+            }
+        }
         // A packet that re-enters its own tree comes round again, even if it cannot go back.
-        closing.extend(
-            one_way.iter().filter(|(port, peer)| {
-                sets.find(port.node.index()) == sets.find(peer.node.index())
-            }),
-        );
-        let looping = closing.first().map(|&link| Fault::Loop(around(link, &branches)));
-        looping.into_iter().chain(self.cut_off(sets).map(Fault::CutOff)).collect()
+        let re_entry =
+            one_way.into_iter().find(|(a, b)| sets.equiv(a.node.index(), b.node.index()));
+        let looping = closing.or(re_entry).map(|link| Defect::Loop(around(link, &branches)));
+        looping.into_iter().chain(self.cut_off(sets).map(Defect::CutOff)).collect()
     }
 
-    fn cut_off(&self, mut sets: DisjointSets) -> Option<Vec<NodeId>> {
+    fn cut_off(&self, mut sets: UnionFind<usize>) -> Option<Vec<NodeId>> {
         let topology = self.inputs.topology();
         // Whatever leads where nothing could be read may well be joined there.
         let unknown = topology.node_count();
@@ -97,9 +96,9 @@ impl Tree<'_> {
                 _ if port.number == PortNumber::MANAGEMENT => members.push(port.node),
                 Some(peer) if !topology[peer.node].is_switch() => members.push(port.node),
                 Some(peer) if self.unread.contains(&peer.node) => {
-                    sets.join(port.node.index(), unknown);
+                    sets.union(port.node.index(), unknown);
                 }
-                None if is_up() => _ = sets.join(port.node.index(), unknown),
+                None if is_up() => _ = sets.union(port.node.index(), unknown),
                 _ => {}
             }
         }
@@ -158,13 +157,8 @@ fn looping(inputs: &Inputs, links: &[PortId], groups: &[Lid]) -> Draft {
 fn cut_off(inputs: &Inputs, switches: &[NodeId], groups: &[Lid]) -> Draft {
     let ports: Vec<_> = switches.iter().map(|&switch| inputs.switch_place(switch)).collect();
     let line = |switch: &NodeId| {
-        let ports = inputs.snapshot.multicast[switch][&groups[0]].iter();
-        format!(
-            "{} forwards {:#x} to {}",
-            inputs.label(*switch),
-            groups[0],
-            numbered("port", ports)
-        )
+        let ports = numbered("port", inputs.snapshot.multicast[switch][&groups[0]].iter());
+        format!("{} forwards {:#x} to {ports}", inputs.label(*switch), groups[0])
     };
     Draft {
         severity: Severity::Error,

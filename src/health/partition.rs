@@ -11,24 +11,25 @@ use crate::text::{count, excerpt, list, numbered};
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     inputs.require(Facts::DETAILS, "the saved fabric says nothing of partitions")?;
     let topology = inputs.topology();
-    let hosts = topology.end_ports().filter(|&(id, _)| topology.is_enforced(id));
-    let links = hosts.filter_map(|(id, port)| Some((id, port.peer?))).map(|(host, port)| {
-        let missing = partitions(inputs, host).zip(partitions(inputs, port));
-        (host, port, missing.map(|(own, allowed)| &own - &allowed))
-    });
-    let (read, unread): (Vec<_>, Vec<_>) = links.partition(|(.., missing)| missing.is_some());
-    if !unread.is_empty() {
-        if read.is_empty() {
-            return Err(Skipped("no P_Key table could be read"));
+    let (mut read, mut unread, mut faults) = (0, 0, Vec::new());
+    for (host, _) in topology.end_ports().filter(|&(id, _)| topology.is_enforced(id)) {
+        let Some(port) = topology.peer(host) else { continue };
+        let Some((own, allowed)) = partitions(inputs, host).zip(partitions(inputs, port)) else {
+            unread += 1;
+            continue;
+        };
+        read += 1;
+        if !own.is_subset(&allowed) {
+            faults.push(((port.node, &own - &allowed), host));
         }
-        let links = count(unread.len(), "link");
-        found.leave_out(format!("the P_Key tables of {links} could not be read"));
     }
-    let faults = read.into_iter().filter_map(|(host, port, missing)| {
-        Some(((port.node, missing.filter(|keys| !keys.is_empty())?), host))
-    });
+    if unread > 0 && read == 0 {
+        return Err(Skipped("no P_Key table could be read"));
+    } else if unread > 0 {
+        found.leave_out(format!("the P_Key tables of {} could not be read", count(unread, "link")));
+    }
     for ((switch, missing), hosts) in group(faults) {
-        let places: Vec<_> = hosts.iter().map(|&host| inputs.place(host)).collect();
+        let places = inputs.places(hosts.iter().copied());
         let keys = numbered("P_Key", missing.iter().map(|key| format!("{key:#06x}")));
         let line = |&host: &PortId| format!("{}: only the host's table has it", inputs.cable(host));
         found.add(Draft {

@@ -16,30 +16,3 @@ pub fn commonest<T: Ord>(values: impl IntoIterator<Item = T>) -> Option<(T, usiz
     let groups = group(values.into_iter().map(|value| (value, ())));
     groups.into_iter().map(|(value, all)| (value, all.len())).max_by_key(|(_, count)| *count)
 }
-
-/// Numbers that start apart and are joined into ever larger sets.
-pub struct DisjointSets {
-    parents: Vec<usize>,
-}
-
-impl DisjointSets {
-    pub fn new(count: usize) -> Self {
-        Self { parents: (0..count).collect() }
-    }
-
-    /// The least member of the set, which stands for it.
-    pub fn find(&mut self, mut member: usize) -> usize {
-        while self.parents[member] != member {
-            self.parents[member] = self.parents[self.parents[member]];
-            member = self.parents[member];
-        }
-        member
-    }
-
-    /// False if they were in one set already.
-    pub fn join(&mut self, a: usize, b: usize) -> bool {
-        let (a, b) = (self.find(a), self.find(b));
-        self.parents[a.max(b)] = a.min(b);
-        a != b
-    }
-}

@@ -1,13 +1,15 @@
 //! Nodes that do not answer. A hung switch is one finding, however many links lead to it.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
+use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
 use super::finding::{Draft, Findings, Skipped, subject};
-use super::sets::{DisjointSets, commonest, group};
+use super::sets::{commonest, group};
 use super::{Inputs, LastSeen, Severity};
-use crate::model::{Missing, NamedPort, NodeId, PortId};
+use crate::model::{Missing, NamedLink, NamedPort, NodeId, PortId};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::Lid;
 use crate::wire::smp::PhysicalState;
@@ -51,7 +53,7 @@ fn report_silent_links(inputs: &Inputs, found: &mut Findings) {
             _ => to_silent_nodes.push(SilentLink { last_seen: None, ..link }),
         }
     }
-    dead_cables.into_iter().for_each(|ends| found.add(dead_cable(inputs, ends)));
+    found.extend(dead_cables.into_iter().map(|ends| dead_cable(inputs, ends)));
     let manager = silent_manager(inputs);
     for links in by_silent_node(inputs, to_silent_nodes) {
         found.add(silent_node(inputs, &links, manager));
@@ -94,8 +96,7 @@ pub fn silent_manager(inputs: &Inputs) -> Option<Lid> {
 fn silent_links(inputs: &Inputs) -> Vec<SilentLink> {
     let mut ports: Vec<_> = inputs.topology().silent_links().collect();
     ports.sort_unstable();
-    let owners =
-        if ports.is_empty() { FxHashMap::default() } else { inputs.topology().lid_owners() };
+    let owners = LazyCell::new(|| inputs.topology().lid_owners());
     let link = |port: PortId| {
         let entries = inputs.snapshot.unicast.get(&port.node).into_iter().flat_map(|t| t.entries());
         let lost = entries.filter(|(lid, out)| {
@@ -109,17 +110,17 @@ fn silent_links(inputs: &Inputs) -> Vec<SilentLink> {
 
 fn in_baseline(inputs: &Inputs, port: PortId) -> Option<LastSeen> {
     let before = &inputs.baseline?.topology;
-    let peer =
-        before.peer(before.by_guid(inputs.topology()[port.node].guid())?.port(port.number))?;
-    Some(LastSeen {
-        place: NamedPort::new(before, inputs.names, peer),
-        is_switch: before[peer.node].is_switch(),
-    })
+    let peer = before.peer(inputs.in_baseline(port)?)?;
+    let place = NamedPort::new(before, inputs.names, peer);
+    Some(LastSeen { place, is_switch: before[peer.node].is_switch() })
 }
+
+/// Of silent links, by their places in a list.
+type Groups = UnionFind<usize>;
 
 /// Groups the links by the node that they lead to, on the best evidence that there is for each.
 fn by_silent_node(inputs: &Inputs, links: Vec<SilentLink>) -> Vec<Vec<SilentLink>> {
-    let mut sets = DisjointSets::new(links.len());
+    let mut sets = Groups::new(links.len());
     join_by_clues(&links, &mut sets);
     let is_trunk = |link: &SilentLink| match &link.last_seen {
         Some(seen) => seen.is_switch,
@@ -133,49 +134,49 @@ fn by_silent_node(inputs: &Inputs, links: Vec<SilentLink>) -> Vec<Vec<SilentLink
 }
 
 /// Links go together if they were seen to lead to one node, or else if they carry one lost LID.
-fn join_by_clues(links: &[SilentLink], sets: &mut DisjointSets) {
+fn join_by_clues(links: &[SilentLink], sets: &mut Groups) {
     let (mut first_by_guid, mut first_by_lid) = (FxHashMap::default(), FxHashMap::default());
     for (index, link) in links.iter().enumerate() {
         if let Some(LastSeen { place, .. }) = &link.last_seen {
-            sets.join(index, *first_by_guid.entry(place.node_guid).or_insert(index));
+            sets.union(index, *first_by_guid.entry(place.node_guid).or_insert(index));
             first_by_lid.extend(place.lid.map(|lid| (lid, index)));
         }
     }
     for (index, link) in links.iter().enumerate().filter(|(_, link)| link.last_seen.is_none()) {
         for &lid in &link.lost_lids {
-            sets.join(index, *first_by_lid.entry(lid).or_insert(index));
+            sets.union(index, *first_by_lid.entry(lid).or_insert(index));
         }
     }
 }
 
 /// Parallel cables carry different LIDs. A switch is taken to have as many cables to a silent
 /// neighbour as it has to most of the others.
-fn join_parallel(inputs: &Inputs, links: &[SilentLink], trunks: &[usize], sets: &mut DisjointSets) {
+fn join_parallel(inputs: &Inputs, links: &[SilentLink], trunks: &[usize], sets: &mut Groups) {
     let unknown = trunks.iter().copied().filter(|&index| links[index].last_seen.is_none());
     for (switch, indices) in group(unknown.map(|index| (links[index].port.node, index))) {
         let bundles = group(inputs.topology().neighbour_switches(switch).map(|peer| (peer, ())));
         let usual = commonest(bundles.values().map(Vec::len)).map_or(1, |(cables, _)| cables);
         for bundle in indices.chunks(usual) {
-            bundle.iter().for_each(|&index| _ = sets.join(index, bundle[0]));
+            bundle.iter().for_each(|&index| _ = sets.union(index, bundle[0]));
         }
     }
 }
 
 /// Once the subnet manager has routed around a hung switch, there is no clue to it at all. The
 /// links between switches that are left over are taken to have one cause.
-fn join_clueless(links: &[SilentLink], trunks: &[usize], sets: &mut DisjointSets) {
+fn join_clueless(links: &[SilentLink], trunks: &[usize], sets: &mut Groups) {
     let has_clue = |&&at: &&usize| links[at].last_seen.is_some() || !links[at].lost_lids.is_empty();
     let identified: BTreeSet<_> = trunks.iter().filter(has_clue).map(|&at| sets.find(at)).collect();
     let clueless: Vec<_> =
         trunks.iter().filter(|&&at| !identified.contains(&sets.find(at))).collect();
-    clueless.iter().for_each(|&&index| _ = sets.join(index, *clueless[0]));
+    clueless.iter().for_each(|&&index| _ = sets.union(index, *clueless[0]));
 }
 
 /// Whether the ports of this number on the switches of this tier mostly serve hosts.
 fn usually_leads_to_host(inputs: &Inputs, port: PortId) -> bool {
-    let (topology, tree) = (inputs.topology(), inputs.tree());
-    let alike = topology.switches().filter(|(id, _)| tree.tier(*id) == tree.tier(port.node));
-    let peers = alike.filter_map(|(id, _)| topology.peer(id.port(port.number)));
+    let (topology, tiers) = (inputs.topology(), inputs.tiers());
+    let alike = topology.switch_ids().filter(|&id| tiers.tier(id) == tiers.tier(port.node));
+    let peers = alike.filter_map(|id| topology.peer(id.port(port.number)));
     peers.map(|peer| if topology[peer.node].is_switch() { -1 } else { 1 }).sum::<i32>() > 0
 }
 
@@ -222,16 +223,15 @@ fn silent_node(inputs: &Inputs, links: &[SilentLink], manager: Option<Lid>) -> D
 }
 
 fn dead_cable(inputs: &Inputs, ends: [PortId; 2]) -> Draft {
-    let ports = ends.map(|end| inputs.place(end));
+    let cable = NamedLink { ends: inputs.places(ends) };
     let reset = inputs.ibportstate(ends[0], "reset");
     Draft {
         severity: Severity::Error,
-        subject: subject(&ports),
+        subject: subject(&cable.ends),
         message: format!(
-            "Nothing answers over {} <-> {}, though both switches answer over other links",
-            ports[0], ports[1]
+            "Nothing answers over {cable}, though both switches answer over other links"
         ),
-        ports: ports.into(),
+        ports: cable.ends,
         evidence: vec!["both ends say that the link is up".to_owned()],
         advice: format!("Retrain it with {reset}. If it stays so, replace the cable."),
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::finding::{Draft, Findings, Skipped, subject};
 use super::sets::{commonest, group};
-use super::tree::cables;
+
 use super::{Check, Inputs, Severity};
 use crate::model::{NamedPort, NodeId, PortId};
 use crate::text::{count, excerpt, list, numbered};
@@ -21,16 +21,16 @@ impl Switch {
     fn new(inputs: &Inputs, id: NodeId) -> Self {
         // A link within a tier counts, since a spine with a host of its own passes for a leaf.
         let is_up = |peer: PortId| {
-            inputs.topology()[peer.node].is_switch() && !inputs.tree().is_above(id, peer.node)
+            inputs.topology()[peer.node].is_switch() && !inputs.tiers().is_above(id, peer.node)
         };
-        let uplinks = cables(inputs.topology(), id).filter(|&(_, peer)| is_up(peer));
+        let uplinks = inputs.topology().links_of(id).filter(|&(_, peer)| is_up(peer));
         let (uplinks, above) = uplinks.map(|(port, peer)| (port.number, peer.node)).unzip();
         Self { id, uplinks, above }
     }
 
     /// Whether it is in a tree at all, rather than a ring, a mesh or the top of one.
     fn has_tier_above(&self, inputs: &Inputs) -> bool {
-        self.above.iter().any(|&peer| inputs.tree().is_above(peer, self.id))
+        self.above.iter().any(|&peer| inputs.tiers().is_above(peer, self.id))
     }
 }
 
@@ -54,18 +54,35 @@ enum Suspect {
 }
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
-    let tree = inputs.tree();
-    let switches = inputs.topology().switches().filter(|(id, _)| tree.hosts_served(*id) > 0);
+    let served = hosts_served(inputs);
+    let switches = inputs.topology().switches().filter(|(id, _)| served[id.index()] > 0);
     let by_kind = switches.map(|(id, node)| {
         let model = (node.info.vendor_id(), node.info.device_id(), node.info.port_count());
-        ((model, tree.tier(id), tree.hosts_served(id)), Switch::new(inputs, id))
+        ((model, inputs.tiers().tier(id), served[id.index()]), Switch::new(inputs, id))
     });
     let by_kind = group(by_kind.filter(|(_, switch)| switch.has_tier_above(inputs)));
     let shortfalls = by_kind.values().flat_map(|alike| compare(inputs, found, alike));
     for together in group(shortfalls.map(|short| (short.suspect.clone(), short))).values() {
-        found.add(draft(inputs, together));
+        found.add(draft(inputs, together, &served));
     }
     Ok(())
+}
+
+/// By node: the hosts that are reached from it by going down alone.
+fn hosts_served(inputs: &Inputs) -> Vec<usize> {
+    let (topology, tiers) = (inputs.topology(), inputs.tiers());
+    let own_hosts = topology.host_counts();
+    // The switches with hosts, at or beneath each.
+    let mut beneath = vec![Vec::new(); topology.node_count()];
+    for switch in tiers.rows().concat() {
+        let lower = topology.neighbours(switch).filter(|&peer| tiers.is_above(switch, peer));
+        let mut all: Vec<_> = lower.flat_map(|peer| &beneath[peer.index()]).copied().collect();
+        all.extend((own_hosts[switch.index()] > 0).then_some(switch));
+        all.sort_unstable();
+        all.dedup();
+        beneath[switch.index()] = all;
+    }
+    beneath.iter().map(|all| all.iter().map(|id| own_hosts[id.index()]).sum()).collect()
 }
 
 fn compare(inputs: &Inputs, found: &Findings, alike: &[Switch]) -> Vec<Shortfall> {
@@ -102,9 +119,8 @@ fn compare(inputs: &Inputs, found: &Findings, alike: &[Switch]) -> Vec<Shortfall
 fn excused(inputs: &Inputs, found: &Findings, switch: NodeId) -> usize {
     let topology = inputs.topology();
     let is_excused = |port: PortId| {
-        topology.peer(port).is_none()
-            && (inputs.info(port).is_none_or(|info| info.is_link_up())
-                || inputs.is_blamed(found, &[Check::Changed, Check::Cabling], port))
+        let is_reported = inputs.is_blamed(found, &[Check::Changed, Check::Cabling], port);
+        topology.may_lead_further(port) || topology.peer(port).is_none() && is_reported
     };
     let ports = PortNumber::external(topology[switch].info.port_count());
     ports.filter(|&number| is_excused(switch.port(number))).count()
@@ -116,11 +132,11 @@ impl Shortfall {
         format!("{switch} has {uplinks}, where others have {}", self.usual)
     }
 
-    fn evidence(&self, inputs: &Inputs) -> Vec<String> {
+    fn evidence(&self, hosts_served: usize) -> Vec<String> {
         let compared = format!(
             "compared with {} of the same model and tier, serving {} each",
             count(self.whole, "switch"),
-            count(inputs.tree().hosts_served(self.switch), "host"),
+            count(hosts_served, "host"),
         );
         let numbers = numbered("port", self.empty_ports.iter().map(|port| port.number));
         let empty = format!("no link on {numbers}, where they have uplinks");
@@ -135,12 +151,12 @@ impl Shortfall {
     }
 }
 
-fn draft(inputs: &Inputs, together: &[Shortfall]) -> Draft {
+fn draft(inputs: &Inputs, together: &[Shortfall], served: &[usize]) -> Draft {
     let switches: Vec<_> = together.iter().map(|short| inputs.switch_place(short.switch)).collect();
     let (message, evidence, suspect) = match together {
         [only] => (
             only.describe(inputs),
-            only.evidence(inputs),
+            only.evidence(served[only.switch.index()]),
             "Look for a cable that is loose, failed or was never plugged in",
         ),
         all => (

@@ -1,10 +1,10 @@
 //! Who would notice the loss of one port.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::{NodeId, PortId, Topology};
+use super::{NodeId, PortId, Topology, graph};
 use crate::wire::PortNumber;
 
 /// What the loss means for one end port.
@@ -31,30 +31,17 @@ pub struct Impact {
 /// The hops to each end port that can be reached from somewhere.
 type Distances = FxHashMap<PortId, u32>;
 
-/// The end port that a port belongs to: on a switch, port 0.
-fn end_port(topology: &Topology, port: PortId) -> PortId {
-    if topology[port.node].is_switch() { port.node.port(PortNumber::MANAGEMENT) } else { port }
-}
-
 /// Only switches forward, and nothing crosses the cable of `without`.
 fn distances(topology: &Topology, start: PortId, without: Option<PortId>) -> Distances {
-    let start = end_port(topology, start);
-    let mut found = Distances::from_iter([(start, 0)]);
-    let mut queue = VecDeque::from([(start, 0)]);
-    while let Some((at, hops)) = queue.pop_front() {
-        let exits = topology[at.node].ports().map(|(number, _)| at.node.port(number));
-        for exit in exits.filter(|&exit| end_port(topology, exit) == at && Some(exit) != without) {
-            let Some(peer) = topology.peer(exit).filter(|&peer| Some(peer) != without) else {
-                continue;
-            };
-            let next = end_port(topology, peer);
-            found.entry(next).or_insert_with(|| {
-                queue.push_back((next, hops + 1));
-                hops + 1
-            });
-        }
-    }
-    found
+    let mut ends: Vec<_> = topology.ports().map(|(port, _)| topology.end_port(port)).collect();
+    ends.dedup();
+    let index = |port| ends.binary_search(&topology.end_port(port)).ok();
+    let is_usable = |&exit: &PortId| topology.link_ends(exit).all(|end| Some(end) != without);
+    let hops = graph::distances(ends.len(), index(start), |at| {
+        let exits = topology.ports_served_by(ends[at]).filter(is_usable);
+        exits.filter_map(|exit| index(topology.peer(exit)?))
+    });
+    ends.iter().zip(hops).filter_map(|(&end, hops)| Some((end, hops?))).collect()
 }
 
 /// The side with fewer hosts, or else fewer ports; both if they are alike.
@@ -86,7 +73,7 @@ impl Impact {
             !distances(topology, origin, Some(port)).keys().any(|end| end.node == port.node)
         });
         let parts = [port, peer].map(|end| distances(topology, end, Some(port)));
-        if !parts[0].contains_key(&end_port(topology, peer)) {
+        if !parts[0].contains_key(&topology.end_port(peer)) {
             let cut_off = lesser_side(topology, parts.map(|part| part.into_keys().collect()));
             return Self { cut_off, out_of_reach, ..Self::default() };
         }
@@ -94,10 +81,7 @@ impl Impact {
         // the other.
         let [near, far] = [port, peer].map(|end| distances(topology, end, None));
         let nearer = |this: &Distances, other: &Distances| {
-            this.iter()
-                .filter(|&(end, hops)| Some(hops) < other.get(end))
-                .map(|(end, _)| *end)
-                .collect()
+            this.keys().filter(|end| this.get(end) < other.get(end)).copied().collect()
         };
         let fewer_paths = lesser_side(topology, [nearer(&near, &far), nearer(&far, &near)]);
         Self { fewer_paths, out_of_reach, ..Self::default() }
@@ -115,11 +99,9 @@ impl Impact {
 
     /// A node that loses one port and keeps another has fewer paths.
     pub fn fate_of_node(&self, topology: &Topology, node: NodeId) -> Fate {
-        let cabled = topology[node].ports().filter(|(_, port)| port.peer.is_some());
-        cabled
-            .map(|(number, _)| self.fate(end_port(topology, node.port(number))))
-            .reduce(|one, other| if one == other { one } else { Fate::FewerPaths })
-            .unwrap_or(Fate::Unaffected)
+        let fates = topology.links_of(node).map(|(port, _)| self.fate(topology.end_port(port)));
+        let both = |one, other| if one == other { one } else { Fate::FewerPaths };
+        fates.reduce(both).unwrap_or(Fate::Unaffected)
     }
 }
 

@@ -4,14 +4,15 @@ use super::{NameMap, Node, NodeId, Topology};
 use crate::text::sanitize;
 
 /// The names of a topology's nodes: each one's name in the map, its description, and the host or
-/// switch name within that. Letter case and blanks at either end never matter.
+/// switch name within that. They are compared [`folded`].
 pub struct Directory<'a> {
     topology: &'a Topology,
     map: &'a NameMap,
 }
 
-fn folded(name: &str) -> String {
-    sanitize(name).trim().to_lowercase()
+/// A name as it is compared: neither letter case nor the amount of blank space matters.
+pub fn folded(name: &str) -> String {
+    sanitize(name).split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
 impl<'a> Directory<'a> {
@@ -28,21 +29,27 @@ impl<'a> Directory<'a> {
         [mapped, short, whole, printed].into_iter().flatten().filter(|name| !name.trim().is_empty())
     }
 
-    fn nodes_where(&self, accept: impl Fn(&str) -> bool) -> Vec<NodeId> {
-        let is_match = |node: &Node| self.names_of(node).any(|name| accept(&folded(&name)));
-        self.topology.nodes().filter(|(_, node)| is_match(node)).map(|(id, _)| id).collect()
+    fn nodes_where(&self, accept: impl Fn(&str) -> bool) -> impl Iterator<Item = NodeId> {
+        let is_match = move |node: &Node| self.names_of(node).any(|name| accept(&folded(&name)));
+        self.topology.node_ids().filter(move |&id| is_match(&self.topology[id]))
     }
 
     /// The nodes that have exactly this name.
     pub fn named(&self, name: &str) -> Vec<NodeId> {
         let wanted = folded(name);
-        self.nodes_where(|name| name == wanted)
+        self.nodes_where(|name| name == wanted).collect()
+    }
+
+    /// The first of those, which is found sooner.
+    pub fn first_named(&self, name: &str) -> Option<NodeId> {
+        let wanted = folded(name);
+        self.nodes_where(|name| name == wanted).next()
     }
 
     /// The nodes with a name that contains `part`.
     pub fn containing(&self, part: &str) -> Vec<NodeId> {
         let wanted = folded(part);
-        self.nodes_where(|name| name.contains(&wanted))
+        self.nodes_where(|name| name.contains(&wanted)).collect()
     }
 
     /// A question that offers the names most like one that no node has, if any is like it.
@@ -108,6 +115,7 @@ mod tests {
             let named = |name| directory.named(name).iter().map(|id| id.0).collect::<Vec<_>>();
             assert_eq!(named("NODE01"), [0, 1]);
             assert_eq!(named(" node01 MLX5_1 "), [1]);
+            assert_eq!(named("MT4123 ConnectX6 Mellanox\tTechnologies"), [4]);
             assert_eq!(named("leaf003"), [3]);
             assert_eq!(named("rack 1 leaf"), [3]);
             assert_eq!(named("étoile"), [5]);

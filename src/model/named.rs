@@ -73,7 +73,7 @@ pub struct NamedLink {
 
 impl NamedLink {
     pub fn new(topology: &Topology, names: &NameMap, port: PortId) -> Self {
-        let ends = [port].into_iter().chain(topology.peer(port));
+        let ends = topology.link_ends(port);
         Self { ends: ends.map(|end| NamedPort::new(topology, names, end)).collect() }
     }
 

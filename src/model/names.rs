@@ -96,22 +96,6 @@ impl NodeDescription {
     }
 }
 
-impl Node {
-    /// Whether it is the SHARP reduction engine inside a switch, which looks like an adapter.
-    pub fn is_aggregation_node(&self) -> bool {
-        const DEVICE: u16 = 0xcf09;
-        let says_so = self
-            .description
-            .is_some_and(|description| description.text().contains("Aggregation Node"));
-        !self.is_switch() && (self.info.device_id() == DEVICE || says_so)
-    }
-
-    /// Whether it is an adapter in a machine.
-    pub fn is_host(&self) -> bool {
-        self.kind() == crate::wire::smp::NodeType::Adapter && !self.is_aggregation_node()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

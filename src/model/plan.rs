@@ -42,6 +42,14 @@ pub enum Socket {
     Adapter(String),
 }
 
+impl PlannedEnd {
+    /// Whether it is an adapter whose name starts with its machine's, as a description does.
+    pub fn is_adapter_of_device(&self) -> bool {
+        let Socket::Adapter(name) = &self.socket else { return false };
+        name.to_lowercase().starts_with(&self.device.to_lowercase())
+    }
+}
+
 impl fmt::Display for PlannedEnd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let device = sanitize(&self.device);
@@ -50,9 +58,7 @@ impl fmt::Display for PlannedEnd {
             Socket::Blade { blade, chip, port } => {
                 write!(f, "{device} blade {blade} port {chip}/{port}")
             }
-            Socket::Adapter(name) if name.to_lowercase().starts_with(&device.to_lowercase()) => {
-                f.write_str(&sanitize(name))
-            }
+            Socket::Adapter(name) if self.is_adapter_of_device() => f.write_str(&sanitize(name)),
             Socket::Adapter(name) => write!(f, "{device} {}", sanitize(name)),
         }
     }
@@ -70,7 +76,7 @@ impl From<&Topology> for Plan {
                 socket: Socket::Port(port.number),
             }
         };
-        let links = topology.links().filter(|&link| !topology.is_internal(link));
+        let links = topology.external_links();
         let cables = links.map(|(a, b)| PlannedCable { ends: [end(a), end(b)], line: None });
         Self { cables: cables.collect() }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{PortId, Topology};
+use super::{Node, PortId, Topology};
 use crate::wire::smp::{NodeDescription, NodeType, SwitchInfo, UnicastBlock};
 use crate::wire::{Guid, Layout, Lid, PortNumber};
 
@@ -79,6 +79,22 @@ impl Topology {
     }
 }
 
+/// Why a switch's table names none of its ports for a LID.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NoExit {
+    NoEntry,
+    NoSuchPort(PortNumber),
+    /// The entry has not been read, so the switch may well forward.
+    Unread,
+}
+
+impl Node {
+    /// The LID above which a switch drops packets, whatever its table holds.
+    pub fn unicast_top(&self) -> Lid {
+        self.switch.map_or(Lid::LAST_UNICAST, |info| info.unicast_lids().last)
+    }
+}
+
 /// The output port for each unicast LID, as far as the table has been read.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct UnicastTable {
@@ -96,6 +112,12 @@ impl UnicastTable {
     pub fn set(&mut self, lid: Lid, port: PortNumber) {
         let lid = usize::from(lid.0);
         self.block_mut(lid / UnicastBlock::ENTRIES)[lid % UnicastBlock::ENTRIES] = port.0;
+    }
+
+    /// Makes the entries up to `top` count as read. Those that were not set have no route.
+    pub fn complete(&mut self, top: Lid) {
+        (0..=usize::from(top.0) / UnicastBlock::ENTRIES)
+            .for_each(|block| _ = self.block_mut(block));
     }
 
     fn block_mut(&mut self, number: usize) -> &mut [u8] {
@@ -125,11 +147,21 @@ impl UnicastTable {
 
     /// `None` if there is no route, or the entry has not been read.
     pub fn port(&self, lid: Lid) -> Option<PortNumber> {
-        self.ports
-            .get(usize::from(lid.0))
-            .filter(|&&port| port != UnicastBlock::NO_ROUTE)
-            .copied()
-            .map(PortNumber)
+        let &port = self.ports.get(usize::from(lid.0))?;
+        (port != UnicastBlock::NO_ROUTE).then_some(PortNumber(port))
+    }
+
+    /// One step of forwarding: the port by which a switch with this table, this top and this many
+    /// ports sends a packet for `lid`.
+    #[inline]
+    pub fn exit(&self, lid: Lid, top: Lid, port_count: u8) -> Result<PortNumber, NoExit> {
+        match self.port(lid) {
+            _ if lid > top => Err(NoExit::NoEntry),
+            Some(port) if port.0 <= port_count => Ok(port),
+            Some(port) => Err(NoExit::NoSuchPort(port)),
+            None if self.knows(lid) => Err(NoExit::NoEntry),
+            None => Err(NoExit::Unread),
+        }
     }
 
     /// The LIDs that have a route, in order.
@@ -176,5 +208,18 @@ mod tests {
         assert_eq!(table.entries().collect::<Vec<_>>(), [(Lid(64), PortNumber(200))]);
         assert_eq!([63, 65, 128].map(|lid| table.knows(Lid(lid))), [false, true, false]);
         assert_eq!(table.block(0), None);
+    }
+
+    #[test]
+    fn a_switch_forwards_below_its_top_and_to_ports_that_it_has() {
+        let mut table = UnicastTable::default();
+        for (lid, port) in [(64, 8), (65, 9), (70, 1)] {
+            table.set(Lid(lid), PortNumber(port));
+        }
+        let exit = |lid| table.exit(Lid(lid), Lid(69), 8);
+        assert_eq!(exit(64), Ok(PortNumber(8)));
+        assert_eq!(exit(65), Err(NoExit::NoSuchPort(PortNumber(9))));
+        assert_eq!([66, 70, 500].map(exit), [Err(NoExit::NoEntry); 3]);
+        assert_eq!(exit(63), Err(NoExit::Unread));
     }
 }

@@ -149,28 +149,6 @@ impl From<Topology> for Snapshot {
 }
 
 impl Snapshot {
-    /// For a topology read from text, whose reader left at zero what the text does not say.
-    pub fn imported(mut topology: Topology) -> Self {
-        topology.origin = topology.starting_port();
-        // Tables with no room would read as empty. With room, they read as not recorded.
-        let top = topology.lid_owners().into_keys().max().unwrap_or_default();
-        for id in topology.node_ids() {
-            if let Some(switch) = &mut topology[id].switch {
-                switch.set_unicast_top(top);
-                switch.set_unicast_capacity(top.0 + 1);
-                switch.set_multicast_capacity(1);
-            }
-        }
-
-        let nodes = || topology.nodes().map(|(_, node)| node.info);
-        let ports = || topology.ports().filter_map(|(_, port)| port.info);
-        let mut facts = Facts::empty();
-        facts.set(Facts::MODELS, nodes().any(|info| info.device_id() != 0));
-        facts.set(Facts::SYSTEM_GUIDS, nodes().any(|info| info.system_guid().0 != 0));
-        facts.set(Facts::ACTIVE_RATES, ports().any(|info| info.width_active() != 0));
-        Self { facts, ..topology.into() }
-    }
-
     pub fn provenance(&self) -> Provenance {
         Provenance { taken: self.taken, facts: self.facts, kinds: self.kinds.clone() }
     }

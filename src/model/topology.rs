@@ -1,200 +1,13 @@
-//! Nodes, ports and the cables between them.
+//! The nodes of a subnet and the cables between them. `graph` follows the cables, and `addresses`
+//! says how a port is reached.
 
-use std::fmt;
 use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
 
-use crate::wire::smp::{
-    Capabilities, MlnxExtPortInfo, NodeDescription, NodeInfo, NodeType, PortInfo, PortState,
-    SwitchInfo,
-};
-use crate::wire::{Guid, Lid, PortNumber, Rate, Route};
-
-/// A node's place in its [`Topology`]. Across topologies, identity is the GUID.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NodeId(pub u32);
-
-impl NodeId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
-
-    pub fn port(self, number: PortNumber) -> PortId {
-        PortId { node: self, number }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct PortId {
-    pub node: NodeId,
-    pub number: PortNumber,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Port {
-    /// All the ports of a switch have that of port 0.
-    pub guid: Guid,
-    /// `None` if the port was seen from the other end of its cable, but did not answer.
-    pub info: Option<PortInfo>,
-    /// Read only where the link may be FDR10.
-    pub vendor: Option<Box<MlnxExtPortInfo>>,
-    pub peer: Option<PortId>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Node {
-    /// As answered at the port by which the node was first reached.
-    pub info: NodeInfo,
-    pub description: Option<NodeDescription>,
-    pub switch: Option<SwitchInfo>,
-    /// The route by which it was first reached.
-    pub route: Route,
-    /// By port number.
-    ports: Vec<Option<Port>>,
-}
-
-impl Node {
-    pub fn new(info: NodeInfo, route: Route) -> Self {
-        let ports = vec![None; usize::from(info.port_count()) + 1];
-        Self { info, description: None, switch: None, route, ports }
-    }
-
-    pub fn guid(&self) -> Guid {
-        self.info.node_guid()
-    }
-
-    pub fn kind(&self) -> NodeType {
-        self.info.node_type()
-    }
-
-    pub fn is_switch(&self) -> bool {
-        self.info.is_switch()
-    }
-
-    /// The end port that stands for the node: a switch's port 0, or the one that was reached first.
-    pub fn main_port(&self) -> PortNumber {
-        if self.is_switch() { PortNumber::MANAGEMENT } else { self.info.local_port() }
-    }
-
-    pub fn port(&self, number: PortNumber) -> Option<&Port> {
-        self.ports.get(number.index())?.as_ref()
-    }
-
-    /// The port, added if it is new; `None` if the node has no port of that number.
-    pub fn port_entry(&mut self, number: PortNumber) -> Option<&mut Port> {
-        let guid = self.info.port_guid();
-        Some(
-            self.ports
-                .get_mut(number.index())?
-                .get_or_insert_with(|| Port { guid, ..Port::default() }),
-        )
-    }
-
-    /// The known ports in order, a switch's port 0 among them. Of an adapter, only those on this
-    /// subnet are known.
-    pub fn ports(&self) -> impl Iterator<Item = (PortNumber, &Port)> {
-        (0..=u8::MAX)
-            .zip(&self.ports)
-            .filter_map(|(number, port)| Some((PortNumber(number), port.as_ref()?)))
-    }
-
-    pub fn ports_mut(&mut self) -> impl Iterator<Item = (PortNumber, &mut Port)> {
-        (0..=u8::MAX)
-            .zip(&mut self.ports)
-            .filter_map(|(number, port)| Some((PortNumber(number), port.as_mut()?)))
-    }
-
-    /// Forgets the other ports, which must have no cable.
-    pub fn retain_ports(&mut self, keep: impl Fn(PortNumber, &Port) -> bool) {
-        for (number, port) in (0..=u8::MAX).zip(&mut self.ports) {
-            port.take_if(|port| !keep(PortNumber(number), port));
-        }
-    }
-
-    pub fn port_info(&self, number: PortNumber) -> Option<&PortInfo> {
-        self.port(number)?.info.as_ref()
-    }
-
-    /// The PortInfo that holds a port's LID and capabilities: on a switch, that of port 0.
-    pub fn end_port_info(&self, number: PortNumber) -> Option<&PortInfo> {
-        self.port_info(if self.is_switch() { PortNumber::MANAGEMENT } else { number })
-    }
-
-    /// The base LID at which a port is reached, if it has been given one.
-    pub fn lid(&self, number: PortNumber) -> Option<Lid> {
-        self.end_port_info(number)?.lid().assigned()
-    }
-
-    /// The base LID as the legacy tools print it: whatever the port says, or else 0.
-    pub fn reported_lid(&self, number: PortNumber) -> Lid {
-        self.end_port_info(number).map(PortInfo::lid).unwrap_or_default()
-    }
-
-    pub fn capabilities(&self, number: PortNumber) -> Capabilities {
-        self.end_port_info(number).map(PortInfo::capabilities).unwrap_or_default()
-    }
-
-    /// The rate of a port's link; `None` if it is down, whatever it reports.
-    pub fn rate(&self, number: PortNumber) -> Option<Rate> {
-        let port = self.port(number)?;
-        port.info?.rate(self.capabilities(number), port.vendor.as_deref())
-    }
-}
-
-/// What a sweep could not learn at some port.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Missing {
-    /// The link is up, but the node at its other end did not answer.
-    Peer,
-    /// The link is up, but its other end is more than 63 hops away.
-    BeyondReach,
-    /// The other end claims a GUID and port that another cable already leads to.
-    DuplicateGuid(Guid),
-    PortInfo,
-    Description,
-    SwitchInfo,
-}
-
-impl Missing {
-    /// Its name in JSON.
-    pub fn kind(self) -> &'static str {
-        match self {
-            Self::Peer => "peer",
-            Self::BeyondReach => "beyond_reach",
-            Self::DuplicateGuid(_) => "duplicate_guid",
-            Self::PortInfo => "port_info",
-            Self::Description => "description",
-            Self::SwitchInfo => "switch_info",
-        }
-    }
-}
-
-impl fmt::Display for Missing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Peer => {
-                f.write_str("the link is up, but the node at its far end does not answer")
-            }
-            Self::BeyondReach => {
-                f.write_str("the far end is beyond the 63 hops of a directed route")
-            }
-            Self::DuplicateGuid(guid) => write!(
-                f,
-                "the far end has the GUID {guid}, as another node does (or a cable was just moved)"
-            ),
-            Self::PortInfo => f.write_str("no answer to PortInfo"),
-            Self::Description => f.write_str("no answer to NodeDescription"),
-            Self::SwitchInfo => f.write_str("no answer to SwitchInfo"),
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Gap {
-    pub port: PortId,
-    pub missing: Missing,
-}
+use super::{Gap, Missing, Node, NodeId, Port, PortId};
+use crate::wire::smp::{Capabilities, PortInfo, PortState};
+use crate::wire::{Guid, PortNumber, Rate};
 
 /// Nodes are kept in the order in which the legacy tools find them, and no two share a GUID.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -237,7 +50,7 @@ impl Topology {
     /// Joins two ports, which are added if new and unplugged if cabled. False, with nothing
     /// joined, if a node has no such port.
     pub fn connect(&mut self, a: PortId, b: PortId) -> bool {
-        if [a, b].iter().any(|end| end.number.index() >= self[end.node].ports.len()) {
+        if !self[a.node].has_port(a.number) || !self[b.node].has_port(b.number) {
             return false;
         }
         self.disconnect(a);
@@ -294,13 +107,12 @@ impl Topology {
         self.nodes().filter(|(_, node)| node.is_switch())
     }
 
-    pub fn by_guid(&self, node_guid: Guid) -> Option<NodeId> {
-        self.by_guid.get(&node_guid).copied()
+    pub fn switch_ids(&self) -> impl Iterator<Item = NodeId> {
+        self.switches().map(|(id, _)| id)
     }
 
-    /// The first port that has this GUID, by a search of them all.
-    pub fn by_port_guid(&self, port_guid: Guid) -> Option<PortId> {
-        self.ports().find(|(_, port)| port.guid == port_guid).map(|(id, _)| id)
+    pub fn by_guid(&self, node_guid: Guid) -> Option<NodeId> {
+        self.by_guid.get(&node_guid).copied()
     }
 
     pub fn port(&self, id: PortId) -> Option<&Port> {
@@ -309,26 +121,21 @@ impl Topology {
 
     /// The port that holds the LID and the agents of `port`: on a switch, port 0.
     pub fn end_port(&self, port: PortId) -> PortId {
-        if self[port.node].is_switch() { port.node.port(PortNumber::MANAGEMENT) } else { port }
+        port.node.port(self[port.node].info.end_port(port.number))
     }
 
     pub fn peer(&self, id: PortId) -> Option<PortId> {
         self.port(id)?.peer
     }
 
-    pub fn lid(&self, id: PortId) -> Option<Lid> {
-        self[id.node].lid(id.number)
-    }
-
     pub fn rate(&self, id: PortId) -> Option<Rate> {
         self[id.node].rate(id.number)
     }
 
-    /// The route that arrives at this very port, which on an adapter may not be the first one found.
-    pub fn directed_route(&self, end_port: PortId) -> Route {
-        let node = &self[end_port.node];
-        let peer = self.peer(end_port).filter(|_| end_port.number != node.info.local_port());
-        peer.and_then(|peer| self[peer.node].route.then(peer.number, Lid(0))).unwrap_or(node.route)
+    /// A link's rate: the lower, if its ends report different ones.
+    pub fn link_rate(&self, port: PortId) -> Option<Rate> {
+        let rates = self.link_ends(port).filter_map(|end| self.rate(end));
+        rates.min_by_key(|rate| rate.signalling_bits_per_second())
     }
 
     pub fn ports(&self) -> impl Iterator<Item = (PortId, &Port)> {
@@ -340,15 +147,6 @@ impl Topology {
     pub fn end_ports(&self) -> impl Iterator<Item = (PortId, &Port)> {
         self.ports()
             .filter(|(id, _)| self[id.node].is_switch() == (id.number == PortNumber::MANAGEMENT))
-    }
-
-    /// The origin, or failing that the first end port that has both a LID and a way out.
-    pub fn starting_port(&self) -> Option<PortId> {
-        let end_ports = || self.end_ports().map(|(id, _)| id);
-        let is_usable = |&id: &PortId| {
-            self.lid(id).is_some() && (self[id.node].is_switch() || self.peer(id).is_some())
-        };
-        self.origin.or_else(|| end_ports().find(is_usable)).or_else(|| end_ports().next())
     }
 
     /// The known ports that an end port's agents answer for: on a switch, all of them.
@@ -366,6 +164,11 @@ impl Topology {
     /// Whether the link is the one inside a switch that leads to its aggregation node.
     pub fn is_internal(&self, (a, b): (PortId, PortId)) -> bool {
         self[a.node].is_aggregation_node() || self[b.node].is_aggregation_node()
+    }
+
+    /// The links that are cables, and so not [internal](Self::is_internal).
+    pub fn external_links(&self) -> impl Iterator<Item = (PortId, PortId)> {
+        self.links().filter(|&link| !self.is_internal(link))
     }
 
     /// Whether the port is at either end of an active link on which a switch enforces the
@@ -389,26 +192,16 @@ impl Topology {
         ports.filter(|id| self[id.node].capabilities(id.number).contains(Capabilities::IS_SM))
     }
 
+    /// Whether the port may lead to a node that is not known: it has no peer, and has not said that
+    /// its link is down.
+    pub fn may_lead_further(&self, port: PortId) -> bool {
+        self.peer(port).is_none()
+            && self[port.node].port_info(port.number).is_none_or(PortInfo::is_link_up)
+    }
+
     /// The ports whose link is up, with a peer that does not answer.
     pub fn silent_links(&self) -> impl Iterator<Item = PortId> {
         self.gaps.iter().filter(|gap| gap.missing == Missing::Peer).map(|gap| gap.port)
-    }
-
-    /// The end ports that answer to a LID, LMC ranges included. There should be one at most.
-    pub fn lid_holders(&self, lid: Lid) -> impl Iterator<Item = PortId> {
-        let holds = move |info: PortInfo| info.lid().range(info.lmc()).any(|own| own == lid);
-        self.end_ports().filter(move |(_, port)| port.info.is_some_and(holds)).map(|(id, _)| id)
-    }
-
-    /// The end port that owns each LID, LMC ranges included. Of two that clash, the first wins.
-    pub fn lid_owners(&self) -> FxHashMap<Lid, PortId> {
-        let mut owners = FxHashMap::default();
-        for (id, port) in self.end_ports() {
-            for lid in port.info.iter().flat_map(|info| info.lid().range(info.lmc())) {
-                owners.entry(lid).or_insert(id);
-            }
-        }
-        owners
     }
 }
 
@@ -429,6 +222,8 @@ impl IndexMut<NodeId> for Topology {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::wire::Route;
+    use crate::wire::smp::{NodeInfo, NodeType};
 
     fn switch(guid: u64) -> Node {
         let mut info = NodeInfo::default();

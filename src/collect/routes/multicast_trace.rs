@@ -93,13 +93,8 @@ impl Search<'_> {
         if !switch.multicast_room().contains(self.group) {
             return Err(Break::NoEntry);
         }
-        let mut fetched = multicast(
-            self.fabric,
-            Route::Directed(stop.path),
-            stop.info.port_count(),
-            [self.group],
-        )
-        .await;
+        let (route, port_count) = (Route::Directed(stop.path), stop.info.port_count());
+        let mut fetched = multicast(self.fabric, route, port_count, [self.group]).await;
         match fetched.unread.pop() {
             Some((_, error)) => Err(Break::Unreadable(error)),
             None => Ok(fetched.table.remove(&self.group).unwrap_or_default()),

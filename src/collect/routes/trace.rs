@@ -3,11 +3,13 @@
 //! The walk goes by directed routes, so it gets as far as the cables do however the tables are
 //! broken, and it asks only the nodes on the way.
 
+use futures_util::FutureExt;
 use futures_util::future::{OptionFuture, join3};
 
 use crate::fabric::{Error, Fabric};
+use crate::model::{NoExit, UnicastTable};
 use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo, PortState, SwitchInfo, UnicastBlock};
-use crate::wire::{DirectedPath, Guid, Layout, Lid, PortNumber};
+use crate::wire::{DirectedPath, Guid, Lid, PortNumber};
 
 /// A node on a route.
 #[derive(Clone, Debug)]
@@ -33,15 +35,10 @@ impl Stop {
         info: NodeInfo,
     ) -> Result<Self, Error> {
         let switch = OptionFuture::from(info.is_switch().then(|| fabric.get(path.into(), 0)));
+        let switch = switch.map(Option::transpose);
         let (description, end_port, switch) =
             join3(fabric.get(path.into(), 0), fabric.get(path.into(), 0), switch).await;
-        Ok(Self {
-            path,
-            info,
-            description: description?,
-            end_port: end_port?,
-            switch: switch.transpose()?,
-        })
+        Ok(Self { path, info, description: description?, end_port: end_port?, switch: switch? })
     }
 
     pub fn node_guid(&self) -> Guid {
@@ -50,11 +47,11 @@ impl Stop {
 
     /// The number of the port that has the LID.
     pub fn end_port_number(&self) -> PortNumber {
-        if self.info.is_switch() { PortNumber::MANAGEMENT } else { self.info.local_port() }
+        self.info.end_port(self.info.local_port())
     }
 
     pub fn has_lid(&self, lid: Lid) -> bool {
-        self.end_port.lid().range(self.end_port.lmc()).any(|own| own == lid)
+        self.end_port.has_lid(lid)
     }
 
     /// Whether it is a switch whose table ends before `lid`. It then drops the packets, whatever
@@ -178,7 +175,7 @@ async fn next_hop(fabric: &Fabric, trace: &Trace, destination: Lid) -> Result<Op
     }
     let stop = trace.last();
     let exit = match &stop.switch {
-        Some(switch) => look_up(fabric, stop, switch, destination).await?,
+        Some(_) => look_up(fabric, stop, destination).await?,
         None => stop.info.local_port(),
     };
     if !stop.is_active() {
@@ -194,23 +191,20 @@ async fn next_hop(fabric: &Fabric, trace: &Trace, destination: Lid) -> Result<Op
     }
 }
 
-async fn look_up(
-    fabric: &Fabric,
-    stop: &Stop,
-    switch: &SwitchInfo,
-    lid: Lid,
-) -> Result<PortNumber, Break> {
-    if lid.0 >= switch.unicast_capacity() && stop.is_beyond_table(lid) {
+/// Like the legacy tool, it follows an entry past the switch's top, if the table has room for it.
+async fn look_up(fabric: &Fabric, stop: &Stop, lid: Lid) -> Result<PortNumber, Break> {
+    let has_room = stop.switch.is_some_and(|switch| lid.0 < switch.unicast_capacity());
+    if !has_room && stop.is_beyond_table(lid) {
         return Err(Break::NoEntry);
     }
-    let index = usize::from(lid.0);
-    let block =
-        fabric.get::<UnicastBlock>(stop.path.into(), (index / UnicastBlock::ENTRIES) as u32);
-    match block.await.map_err(Break::Unreadable)?.bytes()[index % UnicastBlock::ENTRIES] {
-        UnicastBlock::NO_ROUTE => Err(Break::NoEntry),
-        port if port > stop.info.port_count() => Err(Break::NoSuchPort(PortNumber(port))),
-        port => Ok(PortNumber(port)),
-    }
+    let number = usize::from(lid.0) / UnicastBlock::ENTRIES;
+    let block = fabric.get(stop.path.into(), number as u32).await.map_err(Break::Unreadable)?;
+    let mut table = UnicastTable::default();
+    table.set_block(number, &block);
+    table.exit(lid, Lid::PERMISSIVE, stop.info.port_count()).map_err(|cause| match cause {
+        NoExit::NoSuchPort(port) => Break::NoSuchPort(port),
+        NoExit::NoEntry | NoExit::Unread => Break::NoEntry,
+    })
 }
 
 async fn cross(fabric: &Fabric, from: &Stop, exit: PortNumber) -> Result<Hop, Break> {

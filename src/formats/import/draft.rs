@@ -1,12 +1,10 @@
 //! A topology as a file tells it, checked for contradictions once it has all been read.
 
-use std::collections::hash_map::Entry;
-
 use rustc_hash::FxHashMap;
 
 use crate::formats::ParseError;
 use crate::formats::limits::Quota;
-use crate::model::{Node, PortId, Topology};
+use crate::model::{Facts, Node, PortId, Snapshot, Topology};
 use crate::wire::smp::{
     Capabilities, MlnxExtPortInfo, NodeInfo, NodeType, PhysicalState, PortInfo, PortState,
     SwitchInfo,
@@ -34,13 +32,15 @@ pub struct PortDraft {
 }
 
 #[derive(Default)]
-pub struct Draft {
+pub struct FabricDraft {
     /// In the file's order, which is newest first.
     nodes: Vec<NodeDraft>,
     index: FxHashMap<Guid, usize>,
     ports: FxHashMap<Place, PortDraft>,
     /// The node that it was discovered from, and the GUID of the port.
     pub origin: Option<(Guid, Guid)>,
+    /// What the reader has not found in the text: at first, everything.
+    unknown: Facts,
     /// The last line, if it has no line end, and so may have lost some of its rate.
     pub unended_line: Option<usize>,
 }
@@ -56,16 +56,24 @@ impl NodeDraft {
     }
 }
 
-impl Draft {
-    pub fn node_mut(&mut self, guid: Guid) -> Option<&mut NodeDraft> {
-        self.nodes.get_mut(*self.index.get(&guid)?)
+impl FabricDraft {
+    /// Says that the text holds facts of a kind, if it gave one here. Files that were made from
+    /// poorer ones, or for ibsim, write a zero or `??` in its place.
+    pub fn declare(&mut self, kind: Facts, is_given: bool) {
+        if is_given {
+            self.unknown.remove(kind);
+        }
     }
 
-    pub fn add_node(&mut self, node: NodeDraft) -> Result<(), String> {
+    /// `management` is its port 0, if it is a switch.
+    pub fn add_node(&mut self, node: NodeDraft, management: PortDraft) -> Result<(), String> {
         let guid = node.info.node_guid();
         Quota::NODES.check(self.nodes.len() + 1)?;
         if self.index.insert(guid, self.nodes.len()).is_some() {
             return Err(format!("node {guid} is described a second time"));
+        }
+        if node.info.is_switch() {
+            self.add_port((guid, PortNumber::MANAGEMENT), management)?;
         }
         self.nodes.push(node);
         Ok(())
@@ -73,43 +81,31 @@ impl Draft {
 
     /// For the formats that describe a node anew with each of its ports.
     pub fn mention_node(&mut self, node: NodeDraft, lid: Lid, line: usize) -> Result<(), String> {
-        let (guid, is_switch) = (node.info.node_guid(), node.info.is_switch());
-        if let Some(known) = self.node_mut(guid) {
+        let guid = node.info.node_guid();
+        if let Some(&index) = self.index.get(&guid) {
+            let known = &mut self.nodes[index];
             if known.info.node_type() != node.info.node_type() {
                 return Err(format!("node {guid} was of another type on an earlier line"));
             }
             known.info.set_port_count(known.info.port_count().max(node.info.port_count()));
             return Ok(());
         }
-        self.add_node(node)?;
-        if is_switch {
-            self.add_port((guid, PortNumber::MANAGEMENT), PortDraft::with_lid(line, lid))
-        } else {
-            Ok(())
-        }
+        self.add_node(node, PortDraft::with_lid(line, lid))
     }
 
     pub fn add_port(&mut self, place: Place, port: PortDraft) -> Result<(), String> {
         Quota::PORTS.check(self.ports.len() + 1)?;
-        match self.ports.entry(place) {
-            Entry::Occupied(first) => {
-                Err(format!("{} is on line {} already", name(place), first.get().line))
-            }
-            Entry::Vacant(entry) => {
-                entry.insert(port);
-                Ok(())
-            }
+        match self.ports.insert(place, port) {
+            Some(first) => Err(format!("{} is on line {} already", name(place), first.line)),
+            None => Ok(()),
         }
     }
 
-    pub fn finish(self) -> Result<Topology, ParseError> {
-        if let Some((line, fault)) = self
-            .ports
-            .iter()
-            .filter_map(|(&place, port)| Some((port.line, self.fault(place, port)?)))
-            .min()
-        {
-            return Err(ParseError::at(line, fault));
+    pub fn finish(self) -> Result<Snapshot, ParseError> {
+        let complaint =
+            |(&place, port): (_, &PortDraft)| Some((port.line, self.contradiction(place, port)?));
+        if let Some((line, complaint)) = self.ports.iter().filter_map(complaint).min() {
+            return Err(ParseError::at(line, complaint));
         }
         let ports = self.nodes.iter().map(|node| usize::from(node.info.port_count()) + 1);
         Quota::PORTS.check(ports.sum()).map_err(ParseError::new)?;
@@ -117,20 +113,18 @@ impl Draft {
         for draft in self.nodes.iter().rev() {
             _ = topology.add(self.node(draft));
         }
-        let id =
-            |topology: &Topology, (guid, number): Place| Some(topology.by_guid(guid)?.port(number));
         for (&place, port) in &self.ports {
-            if let Some((near, far)) =
-                id(&topology, place).zip(port.peer.and_then(|peer| id(&topology, peer)))
-            {
+            let id = |(guid, number): Place| Some(topology.by_guid(guid)?.port(number));
+            if let Some((near, far)) = id(place).zip(port.peer.and_then(id)) {
                 topology.connect(near, far);
             }
         }
         topology.origin = self.origin(&topology)?;
-        Ok(topology)
+        make_room_for_tables(&mut topology);
+        Ok(Snapshot { facts: self.unknown.complement(), ..topology.into() })
     }
 
-    fn fault(&self, place: Place, port: &PortDraft) -> Option<String> {
+    fn contradiction(&self, place: Place, port: &PortDraft) -> Option<String> {
         let port_count = self.nodes[self.index[&place.0]].info.port_count();
         if place.1.0 > port_count {
             return Some(format!("{} is on a node of {port_count} ports", name(place)));
@@ -197,13 +191,9 @@ impl Draft {
         let is_up = port.peer.is_some() || place.1 == PortNumber::MANAGEMENT;
         info.set_physical_state(if is_up { PhysicalState::LinkUp } else { PhysicalState::Polling });
         if info.state() == PortState::NoChange {
-            info.set_state(match is_up {
-                true if self.has_lid(place) && port.peer.is_none_or(|peer| self.has_lid(peer)) => {
-                    PortState::Active
-                }
-                true => PortState::Initialize,
-                false => PortState::Down,
-            });
+            let has_lids = self.has_lid(place) && port.peer.is_none_or(|peer| self.has_lid(peer));
+            let when_up = if has_lids { PortState::Active } else { PortState::Initialize };
+            info.set_state(if is_up { when_up } else { PortState::Down });
         }
         info
     }
@@ -215,17 +205,27 @@ impl Draft {
     }
 
     fn origin(&self, topology: &Topology) -> Result<Option<PortId>, ParseError> {
-        let Some((node_guid, port_guid)) = self.origin else { return Ok(None) };
-        let mut ports =
-            topology.end_ports().filter(|(id, _)| topology[id.node].guid() == node_guid).peekable();
-        let first = ports.peek().map(|(id, _)| *id);
-        let origin = ports.find(|(_, port)| port.guid == port_guid).map(|(id, _)| id).or(first);
-        let missing = || {
-            ParseError::new(format!(
-                "it was made from node {node_guid}, but does not describe its ports; is it truncated?"
-            ))
-        };
-        origin.map(Some).ok_or_else(missing)
+        let Some((guid, port_guid)) = self.origin else { return Ok(topology.starting_port()) };
+        let ports = topology.end_ports().filter(|(id, _)| topology[id.node].guid() == guid);
+        // The port with that GUID, or else the first.
+        match ports.min_by_key(|(_, port)| port.guid != port_guid) {
+            Some((id, _)) => Ok(Some(id)),
+            None => Err(ParseError::new(format!(
+                "it was made from node {guid}, but does not describe its ports; is it truncated?"
+            ))),
+        }
+    }
+}
+
+/// Tables with no room would read as empty. With room, they read as not recorded.
+fn make_room_for_tables(topology: &mut Topology) {
+    let top = topology.lid_owners().into_keys().max().unwrap_or_default();
+    for id in topology.node_ids() {
+        if let Some(switch) = &mut topology[id].switch {
+            switch.set_unicast_top(top);
+            switch.set_unicast_capacity(top.0 + 1);
+            switch.set_multicast_capacity(1);
+        }
     }
 }
 

@@ -1,5 +1,8 @@
 //! The text files that sites already have, recognised by their content.
 //!
+//! `node_records`, `port_list` and `subnet_list` each read one format of topology into a `draft`,
+//! which checks it and makes the snapshot. `routes` reads forwarding tables.
+//!
 //! A terminal capture has banners, prompts and stray warnings, so lines that belong to no record
 //! are passed over. That is safe because each format names every cable from both ends, and counts
 //! or numbers its table entries: a lost line leaves a contradiction, which is an error.
@@ -18,12 +21,12 @@ use std::borrow::Cow;
 pub use routes::{ListedTable, Routes, RoutesReader};
 
 use super::ParseError;
-use crate::model::Topology;
+use crate::model::Snapshot;
 
 /// Reads ibnetdiscover's output (plain, `-p`, `-g` or `-f`), an ibsim topology, or OpenSM's
-/// opensm-subnet.lst. Whatever the text does not say is left at zero.
-pub fn topology(text: &str) -> Result<Topology, ParseError> {
-    type Reader = fn(&str) -> Result<draft::Draft, ParseError>;
+/// opensm-subnet.lst. What the text does not say is left at zero, and out of the snapshot's facts.
+pub fn fabric(text: &str) -> Result<Snapshot, ParseError> {
+    type Reader = fn(&str) -> Result<draft::FabricDraft, ParseError>;
     let text = &*as_printed(text);
     let recognise = |line: &str| -> Option<Reader> {
         match line.trim_start() {
@@ -55,6 +58,6 @@ fn for_each_line<'a>(
     mut read: impl FnMut(usize, &'a str) -> Result<(), String>,
 ) -> Result<(), ParseError> {
     (1..).zip(text.lines()).try_for_each(|(number, line)| {
-        read(number, line.trim()).map_err(|fault| ParseError::at(number, fault))
+        read(number, line.trim()).map_err(|complaint| ParseError::at(number, complaint))
     })
 }

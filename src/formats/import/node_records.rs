@@ -3,10 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
-use super::draft::{Draft, NodeDraft, Place, PortDraft};
+use super::draft::{FabricDraft, NodeDraft, Place, PortDraft};
 use super::for_each_line;
 use crate::formats::ParseError;
 use crate::formats::limits::Quota;
+use crate::model::Facts;
 use crate::wire::smp::{NodeInfo, NodeType, VirtualLanes};
 use crate::wire::{Guid, Lid, PortNumber};
 
@@ -43,7 +44,7 @@ struct Cable<'a> {
 
 #[derive(Default)]
 struct Reader<'a> {
-    draft: Draft,
+    draft: FabricDraft,
     /// What the lines before a heading have said of its node, and where they began.
     preamble: Option<(usize, NodeInfo)>,
     current: Option<NodeInfo>,
@@ -52,24 +53,22 @@ struct Reader<'a> {
     cables_by_name: Vec<Cable<'a>>,
 }
 
-pub fn read(text: &str) -> Result<Draft, ParseError> {
+pub fn read(text: &str) -> Result<FabricDraft, ParseError> {
     let mut reader = Reader::default();
     for_each_line(text, |number, line| reader.line(number, line))?;
     if let Some((line, _)) = reader.preamble {
-        return Err(ParseError::at(
-            line,
-            "the record that starts here has no node; is the file truncated?",
-        ));
+        let complaint = "the record that starts here has no node; is the file truncated?";
+        return Err(ParseError::at(line, complaint));
     }
     for cable in std::mem::take(&mut reader.cables_by_name) {
         let (line, id) = (cable.port.line, cable.far.0);
-        let guid = reader
-            .guids
-            .get(id)
-            .copied()
-            .ok_or_else(|| format!("the file does not describe the node {id:?}"));
-        guid.and_then(|guid| reader.add_cable(cable, guid))
-            .map_err(|fault| ParseError::at(line, fault))?;
+        let Some(&guid) = reader.guids.get(id) else {
+            return Err(ParseError::at(
+                line,
+                format!("the file does not describe the node {id:?}"),
+            ));
+        };
+        reader.add_cable(cable, guid).map_err(|complaint| ParseError::at(line, complaint))?;
     }
     Ok(reader.draft)
 }
@@ -86,9 +85,10 @@ impl<'a> Reader<'a> {
             let node = Guid(cursor.hex("a GUID")?);
             self.draft.origin = Some((node, Guid(cursor.expect("port")?.hex("a GUID")?)));
             Ok(())
+        } else if let Some((name, value)) = line.split_once('=') {
+            self.setting(number, name, Cursor(value))
         } else {
-            line.split_once('=')
-                .map_or(Ok(()), |(name, value)| self.setting(number, name, Cursor(value)))
+            Ok(())
         }
     }
 
@@ -140,12 +140,9 @@ impl<'a> Reader<'a> {
         }
         self.current = Some(node.info);
         self.guids.insert(id, guid);
-        self.draft.add_node(node)?;
-        if kind == NodeType::Switch {
-            self.draft.add_port((guid, PortNumber::MANAGEMENT), management)
-        } else {
-            Ok(())
-        }
+        self.draft.declare(Facts::MODELS, told.device_id() != 0);
+        self.draft.declare(Facts::SYSTEM_GUIDS, told.system_guid() != Guid(0));
+        self.draft.add_node(node, management)
     }
 
     /// `[1](guid) "S-…"[5] # lid 8 lmc 0 "peer" lid 21 4xQDR s=4 w=2 v=4`
@@ -161,6 +158,7 @@ impl<'a> Reader<'a> {
         let mut port = PortDraft { line: number, guid: guid.or(implied), ..PortDraft::default() };
         if line.eat("#") {
             read_comment(line, &mut port)?;
+            self.draft.declare(Facts::ACTIVE_RATES, port.rate.is_some());
         }
         let cable = Cable { near: (node.node_guid(), near), far, port };
         let Some(guid) = guid_in(id) else {

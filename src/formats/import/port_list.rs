@@ -1,11 +1,13 @@
 //! The output of `ibnetdiscover -p`: a line for each port.
 //!
-//! It has no node GUIDs, so each port of an adapter becomes a node, under the port's GUID.
+//! It has no models, system GUIDs or node GUIDs, so each port of an adapter becomes a node, under
+//! the port's GUID.
 
 use super::cursor::Cursor;
-use super::draft::{Draft, NodeDraft, PortDraft};
+use super::draft::{FabricDraft, NodeDraft, PortDraft};
 use super::for_each_line;
 use crate::formats::ParseError;
+use crate::model::Facts;
 use crate::wire::smp::NodeType;
 use crate::wire::{Guid, Lid, PortNumber};
 
@@ -35,8 +37,8 @@ pub fn starts_record(line: &str) -> bool {
     end(&mut Cursor(line)).is_ok()
 }
 
-pub fn read(text: &str) -> Result<Draft, ParseError> {
-    let mut draft = Draft::default();
+pub fn read(text: &str) -> Result<FabricDraft, ParseError> {
+    let mut draft = FabricDraft::default();
     for_each_line(text, |number, line| match kind(&mut Cursor(line)) {
         Some(_) => read_line(&mut draft, number, Cursor(line)),
         None => Ok(()),
@@ -45,7 +47,7 @@ pub fn read(text: &str) -> Result<Draft, ParseError> {
 }
 
 /// `END 4x QDR - END ( 'name' - 'peer' )`, or with no cable `END 4x SDR 'name'`
-fn read_line(draft: &mut Draft, number: usize, mut line: Cursor<'_>) -> Result<(), String> {
+fn read_line(draft: &mut FabricDraft, number: usize, mut line: Cursor<'_>) -> Result<(), String> {
     let near = end(&mut line)?;
     let rate = [line.word(), line.word()].concat().parse().ok();
     let far = line.eat("-").then(|| end(&mut line)).transpose()?;
@@ -53,17 +55,14 @@ fn read_line(draft: &mut Draft, number: usize, mut line: Cursor<'_>) -> Result<(
         Some(_) => Cursor(line.expect("(")?.expect("'")?.until_last("' )")?).until("' - '")?,
         None => line.expect("'")?.until_last("'")?,
     };
-    let node = NodeDraft {
-        description: Some(name.to_owned()),
-        ..NodeDraft::new(near.kind, near.guid, near.number.0)
-    };
+    let mut node = NodeDraft::new(near.kind, near.guid, near.number.0);
+    node.description = Some(name.to_owned());
+    draft.declare(Facts::ACTIVE_RATES, rate.is_some());
     draft.mention_node(node, near.lid, number)?;
     // The node that was found first comes last.
     draft.origin = Some((near.guid, near.guid));
     let lid = if near.kind == NodeType::Switch { Lid(0) } else { near.lid };
     let peer = far.map(|far| (far.guid, far.number));
-    draft.add_port(
-        (near.guid, near.number),
-        PortDraft { rate, peer, ..PortDraft::with_lid(number, lid) },
-    )
+    let port = PortDraft { rate, peer, ..PortDraft::with_lid(number, lid) };
+    draft.add_port((near.guid, near.number), port)
 }

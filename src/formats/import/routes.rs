@@ -6,8 +6,7 @@ use super::as_printed;
 use super::cursor::Cursor;
 use crate::formats::ParseError;
 use crate::formats::limits::Quota;
-use crate::model::{DataKind, MulticastTable, PortSet, Snapshot, UnicastTable};
-use crate::wire::smp::UnicastBlock;
+use crate::model::{DataKind, MulticastTable, NodeId, PortSet, Snapshot, Topology, UnicastTable};
 use crate::wire::{Guid, Lid, PortNumber};
 
 /// The limit on a file's size is so high that the wrong file must be refused by this one.
@@ -45,14 +44,12 @@ enum Kind {
     },
 }
 
+/// The table that is being read.
 struct Section {
     kind: Kind,
-    line: usize,
-    guid: Guid,
-    name: Option<String>,
-    top: Lid,
+    /// Of a multicast table, only the heading.
+    listed: ListedTable,
     entries: usize,
-    unicast: UnicastTable,
     multicast: MulticastTable,
 }
 
@@ -87,12 +84,12 @@ impl RoutesReader {
     pub fn read(&mut self, lines: &str) -> Result<(), ParseError> {
         as_printed(lines).lines().try_for_each(|text| {
             self.lines_read += 1;
-            self.line(self.lines_read, text).map_err(|fault| ParseError::at(self.lines_read, fault))
+            self.line(text).map_err(|complaint| ParseError::at(self.lines_read, complaint))
         })
     }
 
     pub fn finish(mut self) -> Result<Routes, ParseError> {
-        self.end_unmarked().map_err(|fault| ParseError::at(self.lines_read, fault))?;
+        self.end_unmarked().map_err(|complaint| ParseError::at(self.lines_read, complaint))?;
         if self.routes.unicast.is_empty() && self.routes.multicast.is_empty() {
             return Err(ParseError::new(
                 "not the output of dump_fts or ibroute, opensm-lfts.dump or opensm.fdbs: it holds no tables",
@@ -101,7 +98,7 @@ impl RoutesReader {
         Ok(self.routes)
     }
 
-    fn line(&mut self, number: usize, untrimmed: &str) -> Result<(), String> {
+    fn line(&mut self, untrimmed: &str) -> Result<(), String> {
         let text = untrimmed.trim();
         let (mut line, is_entry) = (Cursor(text), text.starts_with("0x"));
         self.other_lines.spend(usize::from(!is_entry) + untrimmed.len() / LONG_LINE)?;
@@ -117,12 +114,12 @@ impl RoutesReader {
                 ));
             }
             line.until(" guid ")?;
-            self.start(Kind::Unicast, number, line, top)
+            self.start(Kind::Unicast, line, top)
         } else if line.eat("Multicast mlids [") {
             line.until(" guid ")?;
-            self.start(Kind::Multicast { has_masks: false }, number, line, Lid(0))
+            self.start(Kind::Multicast { has_masks: false }, line, Lid(0))
         } else if let Some((_, rest)) = text.split_once("dump_ucast_routes: Switch") {
-            self.start(Kind::EveryLid, number, Cursor(rest), Lid(0))
+            self.start(Kind::EveryLid, Cursor(rest), Lid(0))
         } else if text.ends_with("lids dumped") {
             let count = line.decimal("a count")?;
             self.end_with_count(count, line.eat("valid"))
@@ -134,71 +131,52 @@ impl RoutesReader {
         }
     }
 
-    fn start(
-        &mut self,
-        kind: Kind,
-        line: usize,
-        mut rest: Cursor<'_>,
-        top: Lid,
-    ) -> Result<(), String> {
+    fn start(&mut self, kind: Kind, mut rest: Cursor<'_>, top: Lid) -> Result<(), String> {
         self.end_unmarked()?;
-        let (guid, unicast, multicast) =
-            (Guid(rest.hex("a GUID")?), UnicastTable::default(), MulticastTable::new());
+        let guid = Guid(rest.hex("a GUID")?);
         let name = rest.0.trim().strip_prefix('(').and_then(|name| name.strip_suffix("):"));
-        let name = name.map(String::from);
-        self.section =
-            Some(Section { kind, line, guid, name, top, entries: 0, unicast, multicast });
+        let (line, name) = (self.lines_read, name.map(String::from));
+        let listed = ListedTable { line, guid, name, top, table: UnicastTable::default() };
+        self.section = Some(Section { kind, listed, entries: 0, multicast: MulticastTable::new() });
         Ok(())
     }
 
     /// ibroute counts its lines, and mostly calls them valid. OpenSM gives its last LID instead.
     fn end_with_count(&mut self, count: usize, says_valid: bool) -> Result<(), String> {
-        let section = self
-            .section
-            .take()
-            .ok_or("the end of a table that has no heading; is a line missing?")?;
-        if count != section.entries && (says_valid || count != usize::from(section.top.0)) {
-            return Err(format!(
-                "the table says that it has {count} entries, but has {}",
-                section.entries
-            ));
+        let headless = "the end of a table that has no heading; is a line missing?";
+        let section @ Section { entries, .. } = self.section.take().ok_or(headless)?;
+        if count != entries && (says_valid || count != usize::from(section.listed.top.0)) {
+            return Err(format!("the table says that it has {count} entries, but has {entries}"));
         }
         self.keep(section)
     }
 
     fn end_unmarked(&mut self) -> Result<(), String> {
         let Some(section) = self.section.take() else { return Ok(()) };
-        if section.kind != Kind::EveryLid
-            || section.top != *self.common_top.get_or_insert(section.top)
-        {
+        let ListedTable { line, top, .. } = section.listed;
+        if section.kind != Kind::EveryLid || top != *self.common_top.get_or_insert(top) {
             return Err(format!(
-                "the table that starts on line {} is not whole; is the file truncated?",
-                section.line
+                "the table that starts on line {line} is not whole; is the file truncated?"
             ));
         }
         self.keep(section)
     }
 
-    fn keep(
-        &mut self,
-        Section { kind, line, guid, name, top, entries, mut unicast, multicast, .. }: Section,
-    ) -> Result<(), String> {
+    fn keep(&mut self, mut section: Section) -> Result<(), String> {
+        let ListedTable { line, guid, top, .. } = section.listed;
         // A heading alone claims a whole table.
         self.unicast_entries.spend(usize::from(top.0) + 1)?;
-        let earlier = if let Kind::Multicast { .. } = kind {
-            self.multicast_entries.spend(entries)?;
-            self.routes.multicast.insert(guid, (line, multicast)).map(|earlier| earlier.0)
+        let earlier = if let Kind::Multicast { .. } = section.kind {
+            self.multicast_entries.spend(section.entries)?;
+            self.routes.multicast.insert(guid, (line, section.multicast)).map(|earlier| earlier.0)
         } else {
-            // Entries that are left out have no route.
-            for lid in (0..=top.0).step_by(UnicastBlock::ENTRIES).map(Lid) {
-                unicast.set(lid, unicast.port(lid).unwrap_or(PortNumber(UnicastBlock::NO_ROUTE)));
-            }
-            let listed = ListedTable { line, guid, name, top, table: unicast };
-            self.routes.unicast.insert(guid, listed).map(|earlier| earlier.line)
+            section.listed.table.complete(top);
+            self.routes.unicast.insert(guid, section.listed).map(|earlier| earlier.line)
         };
-        earlier.map_or(Ok(()), |earlier| {
-            Err(format!("switch {guid} has a table on line {earlier} already"))
-        })
+        match earlier {
+            Some(line) => Err(format!("switch {guid} has a table on line {line} already")),
+            None => Ok(()),
+        }
     }
 }
 
@@ -212,8 +190,9 @@ impl Section {
     fn entry(&mut self, text: &str) -> Result<(), String> {
         let mut line = Cursor(text);
         let lid = Lid(line.hex("a LID")?);
+        let ListedTable { top, table, .. } = &mut self.listed;
         self.entries += 1;
-        if self.unicast.port(lid).is_some() || self.multicast.contains_key(&lid) {
+        if table.port(lid).is_some() || self.multicast.contains_key(&lid) {
             return Err(format!("the table has LID {lid} already"));
         }
         if self.entries > usize::from(Lid::FIRST_MULTICAST.0) {
@@ -230,24 +209,24 @@ impl Section {
                 return Ok(());
             }
             Kind::EveryLid if usize::from(lid.0) != self.entries || !lid.is_unicast() => {
-                return Err(format!("LID {lid} follows LID {}; is a line missing?", self.top));
+                return Err(format!("LID {lid} follows LID {top}; is a line missing?"));
             }
             Kind::EveryLid => {
-                self.top = lid;
+                *top = lid;
                 if line.expect(":")?.eat("UNREACHABLE") {
                     return Ok(());
                 }
             }
-            Kind::Unicast if lid > self.top => {
-                return Err(format!("LID {lid} is past the table's last, {}", self.top));
+            Kind::Unicast if lid > *top => {
+                return Err(format!("LID {lid} is past the table's last, {top}"));
             }
             Kind::Unicast => {}
         }
-        let port = Some(line.word())
-            .filter(|digits| digits.len() == 3)
-            .and_then(|digits| digits.parse().ok());
-        self.unicast
-            .set(lid, PortNumber(port.ok_or("expected a port of three digits after the LID")?));
+        let digits = line.word();
+        match digits.parse() {
+            Ok(port) if digits.len() == 3 => table.set(lid, PortNumber(port)),
+            _ => return Err("expected a port of three digits after the LID".into()),
+        }
         Ok(())
     }
 }
@@ -277,18 +256,8 @@ impl Routes {
 
     /// Gives these tables to a fabric's switches, in place of any that they had.
     pub fn add_to(self, snapshot: &mut Snapshot) -> Result<(), ParseError> {
-        let switch = |snapshot: &Snapshot, guid, line| {
-            let id =
-                snapshot.topology.by_guid(guid).filter(|&id| snapshot.topology[id].is_switch());
-            id.ok_or_else(|| {
-                ParseError::at(
-                    line,
-                    format!("the fabric has no switch {guid}; are the two files from one fabric?"),
-                )
-            })
-        };
         for ListedTable { line, guid, top, table, .. } in self.unicast.into_values() {
-            let id = switch(snapshot, guid, line)?;
+            let id = switch(&snapshot.topology, guid, line)?;
             let info = snapshot.topology[id].switch.get_or_insert_default();
             info.set_unicast_top(top);
             info.set_unicast_capacity(info.unicast_capacity().max(top.0 + 1));
@@ -296,7 +265,7 @@ impl Routes {
             snapshot.kinds.insert(DataKind::UNICAST);
         }
         for (guid, (line, table)) in self.multicast {
-            let id = switch(snapshot, guid, line)?;
+            let id = switch(&snapshot.topology, guid, line)?;
             let info = snapshot.topology[id].switch.get_or_insert_default();
             let top = table.keys().next_back().copied().unwrap_or(Lid::LAST_UNICAST);
             info.set_multicast_top(top);
@@ -306,4 +275,10 @@ impl Routes {
         }
         Ok(())
     }
+}
+
+fn switch(topology: &Topology, guid: Guid, line: usize) -> Result<NodeId, ParseError> {
+    let complaint = format!("the fabric has no switch {guid}; are the two files from one fabric?");
+    let id = topology.by_guid(guid).filter(|&id| topology[id].is_switch());
+    id.ok_or_else(|| ParseError::at(line, complaint))
 }

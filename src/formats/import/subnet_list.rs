@@ -1,9 +1,10 @@
 //! OpenSM's opensm-subnet.lst: a line for each end of each cable.
 
 use super::cursor::Cursor;
-use super::draft::{Draft, NodeDraft, PortDraft};
+use super::draft::{FabricDraft, NodeDraft, PortDraft};
 use super::for_each_line;
 use crate::formats::{ParseError, opensm};
+use crate::model::Facts;
 use crate::wire::smp::{NodeType, PortState};
 use crate::wire::{Guid, Lid, PortNumber};
 
@@ -46,8 +47,8 @@ fn end(line: &mut Cursor<'_>) -> Result<End, String> {
     Ok(End { node, runs_manager, port_guid, lid, number })
 }
 
-pub fn read(text: &str) -> Result<Draft, ParseError> {
-    let mut draft = Draft::default();
+pub fn read(text: &str) -> Result<FabricDraft, ParseError> {
+    let mut draft = FabricDraft::default();
     for_each_line(text, |number, line| {
         if starts_record(line) { read_line(&mut draft, number, Cursor(line)) } else { Ok(()) }
     })?;
@@ -55,7 +56,7 @@ pub fn read(text: &str) -> Result<Draft, ParseError> {
 }
 
 /// `END END PHY=4x LOG=ACT SPD=50`
-fn read_line(draft: &mut Draft, number: usize, mut line: Cursor<'_>) -> Result<(), String> {
+fn read_line(draft: &mut FabricDraft, number: usize, mut line: Cursor<'_>) -> Result<(), String> {
     let (near, far) = (end(&mut line)?, end(&mut line)?);
     let width = line.expect("PHY=")?.word();
     let state = line.expect("LOG=")?.word();
@@ -71,6 +72,9 @@ fn read_line(draft: &mut Draft, number: usize, mut line: Cursor<'_>) -> Result<(
     if near.runs_manager {
         draft.origin = Some((node_guid, near.port_guid));
     }
+    draft.declare(Facts::MODELS, near.node.info.device_id() != 0);
+    draft.declare(Facts::SYSTEM_GUIDS, near.node.info.system_guid() != Guid(0));
+    draft.declare(Facts::ACTIVE_RATES, port.rate.is_some());
     draft.mention_node(near.node, near.lid, number)?;
     draft.add_port((node_guid, near.number), port)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proptest::prelude::*;
 
 use super::*;
-use crate::model::{Snapshot, UnicastTable};
+use crate::model::{Facts, Topology, UnicastTable};
 use crate::wire::{Guid, Lid, PortNumber};
 
 macro_rules! fixture {
@@ -24,6 +24,10 @@ const TOPOLOGIES: [&str; 5] = [
 ];
 const TABLES: [&str; 3] =
     [fixture!("dump_fts.txt"), fixture!("opensm-lfts.dump"), fixture!("opensm.fdbs")];
+
+fn topology(text: &str) -> Result<Topology, ParseError> {
+    Ok(fabric(text)?.topology)
+}
 
 /// Each end of each cable, with all that every format says of it.
 fn cables(text: &str) -> Result<BTreeSet<String>, ParseError> {
@@ -50,7 +54,7 @@ fn routes(text: &str) -> Result<Routes, ParseError> {
 }
 
 fn tables(text: &str) -> Result<Vec<UnicastTable>, ParseError> {
-    let mut snapshot = Snapshot::imported(topology(PLAIN).unwrap());
+    let mut snapshot = fabric(PLAIN).unwrap();
     routes(text)?.add_to(&mut snapshot)?;
     Ok(snapshot.unicast.into_values().collect())
 }
@@ -68,6 +72,15 @@ fn every_format_gives_the_same_fabric() {
     for fabric in TOPOLOGIES.map(|text| topology(text).unwrap()) {
         assert_eq!(fabric.port(fabric.origin.unwrap()).unwrap().guid, Guid(0xb859_9f03_0000_1001));
     }
+}
+
+#[test]
+fn each_reader_says_what_its_text_holds() {
+    let facts = |text| fabric(text).unwrap().facts;
+    let most = Facts::all() - Facts::DETAILS;
+    assert_eq!(TOPOLOGIES.map(facts), [most, Facts::ACTIVE_RATES, most, most, most]);
+    let for_ibsim = "devid=0x0\nswitchguid=0x1\nSwitch 2 \"alone\"\n";
+    assert_eq!(facts(for_ibsim), Facts::empty());
 }
 
 #[test]
@@ -178,7 +191,7 @@ fn multicast_tables_are_read_from_marks_and_masks() {
     let heading =
         "Multicast mlids [0xc000-0xc001] of switch Lid 20 guid 0x0c42a10300010000 (leaf):\n";
     for rows in [" MLid\n0xc001        x x \n", " MLid       Port Mask\n0xc001      0006\n"] {
-        let mut snapshot = Snapshot::imported(topology(PLAIN).unwrap());
+        let mut snapshot = fabric(PLAIN).unwrap();
         routes(&format!("{heading}{rows}1 valid mlids dumped \n"))
             .unwrap()
             .add_to(&mut snapshot)

@@ -15,7 +15,7 @@ impl<'a> Hops<'a> {
     pub const NO_PATH: u8 = 0xff;
 
     pub fn new(topology: &'a Topology) -> Self {
-        let switches: Vec<NodeId> = topology.switches().map(|(id, _)| id).collect();
+        let switches: Vec<NodeId> = topology.switch_ids().collect();
         let mut ranks = vec![0; topology.node_count()];
         switches.iter().enumerate().for_each(|(rank, id)| ranks[id.index()] = rank);
         let row = |&from: &NodeId| {
@@ -28,8 +28,8 @@ impl<'a> Hops<'a> {
 
     /// From one switch to another.
     pub fn least(&self, from: NodeId, to: NodeId) -> Option<u8> {
-        Some(self.least[self.ranks[from.index()]][self.ranks[to.index()]])
-            .filter(|&hops| hops != Self::NO_PATH)
+        let hops = self.least[self.ranks[from.index()]][self.ranks[to.index()]];
+        (hops != Self::NO_PATH).then_some(hops)
     }
 
     /// For a packet that leaves by this port. Port 0 stands for the best of them.
@@ -38,8 +38,9 @@ impl<'a> Hops<'a> {
             return self.least(port.node, to);
         }
         let next = self.topology.peer(port)?.node;
-        (next != port.node && self.topology[next].is_switch())
-            .then(|| self.least(next, to))?
-            .map(|hops| hops + 1)
+        if next == port.node || !self.topology[next].is_switch() {
+            return None;
+        }
+        Some(self.least(next, to)? + 1)
     }
 }

@@ -1,4 +1,5 @@
-//! The files that OpenSM dumps, written from any fabric.
+//! The files that OpenSM dumps, written from any fabric. [`FILES`] lists them, and `nodes` and
+//! `routes` write them from a [`Dump`].
 
 mod hops;
 mod nodes;
@@ -7,7 +8,7 @@ mod routes;
 use std::io::{self, Write};
 
 use self::hops::Hops;
-use crate::model::{DataKind, NameMap, Node, NodeId, PortId, Snapshot};
+use crate::model::{DataKind, NameMap, Node, NodeId, PortId, Snapshot, Topology};
 use crate::wire::smp::PortState;
 use crate::wire::{Lid, Speed};
 
@@ -63,6 +64,7 @@ pub const FILES: [File; 7] = [
 /// A fabric, with what several of the files need worked out once.
 pub struct Dump<'a> {
     snapshot: &'a Snapshot,
+    topology: &'a Topology,
     names: &'a NameMap,
     /// In the order of their GUIDs, so that two dumps can be compared.
     nodes: Vec<(NodeId, &'a Node)>,
@@ -79,13 +81,9 @@ impl<'a> Dump<'a> {
         let topology = &snapshot.topology;
         let mut nodes = Vec::from_iter(topology.nodes());
         nodes.sort_by_key(|(_, node)| node.guid());
-        (topology.switches().count() <= Self::MAX_SWITCHES).then(|| Self {
-            snapshot,
-            names,
-            nodes,
-            owners: topology.lid_owners(),
-            hops: Hops::new(topology),
-        })
+        let hops =
+            (topology.switches().count() <= Self::MAX_SWITCHES).then(|| Hops::new(topology))?;
+        Some(Self { snapshot, topology, names, nodes, owners: topology.lid_owners(), hops })
     }
 
     fn switches(&self) -> impl Iterator<Item = (NodeId, &'a Node)> {

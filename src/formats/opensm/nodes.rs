@@ -66,46 +66,28 @@ fn speed(node: &Node, number: PortNumber) -> Option<&'static str> {
 
 pub fn subnet_list(dump: &Dump<'_>, out: &mut dyn Write) -> io::Result<()> {
     for &(id, node) in &dump.nodes {
-        for (number, port) in node.ports() {
-            let Some(peer) = port.peer else { continue };
-            let (info, far) =
-                (port.info.unwrap_or_default(), dump.snapshot.topology[peer.node].info);
-            write_end(
-                dump,
-                out,
-                id.port(number),
-                format_args!("{:06X} DevID:{:04X}", node.info.vendor_id(), node.info.device_id()),
-            )?;
+        for (port, peer) in dump.topology.links_of(id) {
+            let (near, far) = (node.info, dump.topology[peer.node].info);
+            let ids = format!("{:06X} DevID:{:04X}", near.vendor_id(), near.device_id());
+            write_end(dump, out, port, &ids)?;
             // OpenSM widens both IDs of the far end, and shifts the second. Its readers expect that.
-            write_end(
-                dump,
-                out,
-                peer,
-                format_args!(
-                    "{:08X} DevID:{:04X}",
-                    far.vendor_id(),
-                    u32::from(far.device_id()) << 16
-                ),
-            )?;
+            let shifted = u32::from(far.device_id()) << 16;
+            write_end(dump, out, peer, &format!("{:08X} DevID:{shifted:04X}", far.vendor_id()))?;
+            let info = node.port_info(port.number).copied().unwrap_or_default();
             writeln!(
                 out,
                 "PHY={} LOG={} SPD={}",
                 width(&info).as_deref().unwrap_or("??"),
                 name_in(&STATES, info.state()).unwrap_or("DWN"),
-                speed(node, number).unwrap_or("??"),
+                speed(node, port.number).unwrap_or("??"),
             )?;
         }
     }
     Ok(())
 }
 
-fn write_end(
-    dump: &Dump<'_>,
-    out: &mut dyn Write,
-    port: PortId,
-    ids: std::fmt::Arguments<'_>,
-) -> io::Result<()> {
-    let node = &dump.snapshot.topology[port.node];
+fn write_end(dump: &Dump<'_>, out: &mut dyn Write, port: PortId, ids: &str) -> io::Result<()> {
+    let node = &dump.topology[port.node];
     write!(
         out,
         "{{ {}{} Ports:{:02X} SystemGUID:{:016x} NodeGUID:{:016x} PortGUID:{:016x} VenID:{ids} Rev:{:08X} {{{}}} LID:{:04X} PN:{:02X} }} ",
@@ -117,7 +99,7 @@ fn write_end(
         node.port(port.number).map(|port| port.guid).unwrap_or_default(),
         node.info.revision(),
         dump.names.legacy_of(node),
-        node.end_port_info(port.number).map_or(0, |info| info.lid().0),
+        node.reported_lid(port.number).0,
         port.number.0,
     )
 }
@@ -136,7 +118,7 @@ pub fn report(dump: &Dump<'_>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn write_row(dump: &Dump<'_>, out: &mut dyn Write, id: PortId) -> io::Result<()> {
-    let topology = &dump.snapshot.topology;
+    let topology = dump.topology;
     let (node, number) = (&topology[id.node], id.number);
     let guid_of = |id| topology.port(id).map(|port| port.guid).unwrap_or_default();
     let info = node.port_info(number).copied().unwrap_or_default();
@@ -152,14 +134,11 @@ fn write_row(dump: &Dump<'_>, out: &mut dyn Write, id: PortId) -> io::Result<()>
     let state =
         cell(name_in(&STATES, info.state()).map(String::from), if is_up { "???" } else { "DWN" });
     let mtu = cell(info.neighbor_mtu_bytes().bytes().map(|bytes| bytes.to_string()), "???");
-    let (width, speed) =
-        (cell(width(&info), "???"), cell(speed(node, number).map(String::from), "????"));
-    let has_lid = is_up && dump.snapshot.topology.end_port(id) == id;
-    let (lid, lmc) = if has_lid {
-        (format!("{:04X}", info.lid().0), info.lmc().to_string())
-    } else {
-        Default::default()
-    };
+    let width = cell(width(&info), "???");
+    let speed = cell(speed(node, number).map(String::from), "????");
+    let has_lid = is_up && topology.end_port(id) == id;
+    let lid = if has_lid { format!("{:04X}", info.lid().0) } else { String::new() };
+    let lmc = if has_lid { info.lmc().to_string() } else { String::new() };
     let edge = if runs_manager(node, number) { '*' } else { ':' };
     write!(
         out,

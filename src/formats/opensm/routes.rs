@@ -15,47 +15,30 @@ struct Routed<'a> {
     top: Lid,
 }
 
-fn all_ports(node: &Node) -> impl Iterator<Item = PortNumber> + use<> {
-    (0..=node.info.port_count()).map(PortNumber)
-}
-
 impl Dump<'_> {
     fn routed(&self) -> impl Iterator<Item = Routed<'_>> {
         self.switches().filter_map(|(id, node)| {
-            Some(Routed {
-                id,
-                node,
-                table: self.snapshot.unicast.get(&id)?,
-                top: node.switch?.unicast_lids().last,
-            })
+            let table = self.snapshot.unicast.get(&id)?;
+            Some(Routed { id, node, table, top: node.switch?.unicast_lids().last })
         })
     }
 
     /// By port: how many LIDs of adapters and routers leave through it.
     fn path_counts(&self, switch: &Routed<'_>) -> [usize; 256] {
         let mut counts = [0; 256];
-        let is_counted = |lid| {
-            self.owners
-                .get(&lid)
-                .is_some_and(|owner| !self.snapshot.topology[owner.node].is_switch())
-        };
-        switch
-            .table
-            .entries()
-            .filter(|&(lid, _)| lid <= switch.top && is_counted(lid))
-            .for_each(|(_, port)| counts[port.index()] += 1);
+        for (lid, port) in switch.table.entries().filter(|&(lid, _)| lid <= switch.top) {
+            if self.owners.get(&lid).is_some_and(|owner| !self.topology[owner.node].is_switch()) {
+                counts[port.index()] += 1;
+            }
+        }
         counts
     }
 
     /// The hops of a route, and the fewest possible with the switch that it ends at.
     fn rate_route(&self, exit: PortId, owner: PortId) -> Option<(u8, u8, NodeId)> {
-        let topology = &self.snapshot.topology;
-        let (last, beyond) = if topology[owner.node].is_switch() {
-            (owner.node, 0)
-        } else {
-            (topology.peer(owner)?.node, 1)
-        };
-        let least = topology[last].is_switch().then(|| self.hops.least(exit.node, last))??;
+        let last = self.topology.last_exit(owner)?.node;
+        let beyond = u8::from(last != owner.node);
+        let least = self.hops.least(exit.node, last)?;
         let taken =
             if beyond == 1 && last == exit.node { 0 } else { self.hops.through(exit, last)? };
         Some((taken.saturating_add(beyond), least + beyond, last))
@@ -63,32 +46,20 @@ impl Dump<'_> {
 }
 
 pub fn tables(dump: &Dump<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let topology = &dump.snapshot.topology;
     for Routed { node, table, top, .. } in dump.routed() {
         let lid = node.lid(PortNumber::MANAGEMENT).unwrap_or_default();
-        writeln!(
-            out,
-            "Unicast lids [0-{top}] of switch Lid {lid} guid {} ('{}'):",
-            node.guid(),
-            dump.names.legacy_of(node)
-        )?;
-        for (lid, port) in
-            table.entries().filter(|&(lid, port)| lid <= top && port.0 <= node.info.port_count())
-        {
+        let (guid, name) = (node.guid(), dump.names.legacy_of(node));
+        writeln!(out, "Unicast lids [0-{top}] of switch Lid {lid} guid {guid} ('{name}'):")?;
+        for lid in (0..=top.0).map(Lid) {
+            let Ok(port) = table.exit(lid, top, node.info.port_count()) else { continue };
             write!(out, "{lid:#06x} {port:03} # ")?;
-            match dump
-                .owners
-                .get(&lid)
-                .and_then(|&owner| Some((&topology[owner.node], topology.port(owner)?.guid)))
-            {
-                Some((owner, guid)) => writeln!(
-                    out,
-                    "{} portguid {guid}: '{}'",
-                    owner.kind(),
-                    dump.names.legacy_of(owner)
-                )?,
-                None => writeln!(out, "unknown node and type")?,
-            }
+            let Some(&owner) = dump.owners.get(&lid) else {
+                writeln!(out, "unknown node and type")?;
+                continue;
+            };
+            let guid = dump.topology.port(owner).map(|port| port.guid).unwrap_or_default();
+            let owner = &dump.topology[owner.node];
+            writeln!(out, "{} portguid {guid}: '{}'", owner.kind(), dump.names.legacy_of(owner))?;
         }
         writeln!(out, "{top} lids dumped")?;
     }
@@ -96,40 +67,29 @@ pub fn tables(dump: &Dump<'_>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 pub fn rated_tables(dump: &Dump<'_>, out: &mut dyn Write) -> io::Result<()> {
-    for switch in dump.routed() {
+    for switch @ Routed { id, node, table, top } in dump.routed() {
         let counts = dump.path_counts(&switch);
-        writeln!(
-            out,
-            "dump_ucast_routes: Switch {}\nLID    : Port : Hops : Optimal",
-            switch.node.guid()
-        )?;
-        for lid in (1..=switch.top.0).map(Lid) {
+        writeln!(out, "dump_ucast_routes: Switch {}\nLID    : Port : Hops : Optimal", node.guid())?;
+        for lid in (1..=top.0).map(Lid) {
             write!(out, "0x{:04X} : ", lid.0)?;
-            let Some((port, &owner)) = switch.table.port(lid).zip(dump.owners.get(&lid)) else {
+            let Some((port, &owner)) = table.port(lid).zip(dump.owners.get(&lid)) else {
                 writeln!(out, "UNREACHABLE")?;
                 continue;
             };
-            match dump.rate_route(switch.id.port(port), owner) {
-                None => writeln!(out, "{port:03}  : HOPS UNKNOWN")?,
-                Some((taken, least, _)) if taken == least => {
-                    writeln!(out, "{port:03}  : {taken:02}   : yes")?
-                }
-                Some((taken, least, last)) => {
-                    let is_shortest = |&port: &PortNumber| {
-                        dump.hops.through(switch.id.port(port), last)
-                            == dump.hops.least(switch.id, last)
-                    };
-                    let best = all_ports(switch.node)
-                        .skip(1)
-                        .filter(is_shortest)
-                        .min_by_key(|port| counts[port.index()]);
-                    let best = best.unwrap_or(PortNumber::MANAGEMENT);
-                    writeln!(
-                        out,
-                        "{port:03}  : {taken:02}   : No {least} hop path possible via port {best}!"
-                    )?;
-                }
+            let Some((taken, least, last)) = dump.rate_route(id.port(port), owner) else {
+                writeln!(out, "{port:03}  : HOPS UNKNOWN")?;
+                continue;
+            };
+            write!(out, "{port:03}  : {taken:02}   : ")?;
+            if taken == least {
+                writeln!(out, "yes")?;
+                continue;
             }
+            let shortest = PortNumber::external(node.info.port_count()).filter(|&port| {
+                dump.hops.through(id.port(port), last) == dump.hops.least(id, last)
+            });
+            let best = shortest.min_by_key(|port| counts[port.index()]).map_or(0, |port| port.0);
+            writeln!(out, "No {least} hop path possible via port {best}!")?;
         }
     }
     Ok(())
@@ -157,16 +117,12 @@ pub fn hop_matrix(dump: &Dump<'_>, out: &mut dyn Write) -> io::Result<()> {
     targets.sort();
     for (id, node) in dump.switches() {
         writeln!(out, "Switch: guid {}", node.guid())?;
-        for &(lid, target, guid) in
-            targets.iter().filter(|target| dump.hops.least(id, target.1).is_some())
-        {
+        let reached = targets.iter().filter(|target| dump.hops.least(id, target.1).is_some());
+        for &(lid, target, guid) in reached {
             write!(out, "{lid:#06x}:")?;
-            for port in all_ports(node) {
-                write!(
-                    out,
-                    " {:02x}",
-                    dump.hops.through(id.port(port), target).unwrap_or(Hops::NO_PATH)
-                )?;
+            for port in (0..=node.info.port_count()).map(PortNumber) {
+                let hops = dump.hops.through(id.port(port), target);
+                write!(out, " {:02x}", hops.unwrap_or(Hops::NO_PATH))?;
             }
             writeln!(out, " # portguid {guid}")?;
         }
@@ -175,19 +131,15 @@ pub fn hop_matrix(dump: &Dump<'_>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 pub fn path_distribution(dump: &Dump<'_>, out: &mut dyn Write) -> io::Result<()> {
-    let topology = &dump.snapshot.topology;
     for switch in dump.routed() {
         let counts = dump.path_counts(&switch);
-        writeln!(
-            out,
-            "dump_ucast_path_distribution: Switch {:#x}\nPort : Path Count Through Port",
-            switch.node.guid()
-        )?;
+        writeln!(out, "dump_ucast_path_distribution: Switch {:#x}", switch.node.guid())?;
+        writeln!(out, "Port : Path Count Through Port")?;
         writeln!(out, " 000 : {} (switch management port)", counts[0])?;
-        for port in all_ports(switch.node).skip(1) {
+        for port in PortNumber::external(switch.node.info.port_count()) {
             write!(out, " {port:03} : {}", counts[port.index()])?;
-            if let Some(peer) = topology.peer(switch.id.port(port)).map(|peer| &topology[peer.node])
-            {
+            if let Some(peer) = dump.topology.peer(switch.id.port(port)) {
+                let peer = &dump.topology[peer.node];
                 let kind = match peer.kind() {
                     NodeType::Switch => "switch",
                     NodeType::Router => "router",

@@ -2,14 +2,11 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::model::{Directory, NameMap, Node, NodeId, PlannedEnd, PortId, Socket, Topology};
-use crate::text::sanitize;
-use crate::wire::{Guid, PortNumber};
+use crate::model::{
+    Directory, NameMap, Node, NodeId, PlannedEnd, PortId, Socket, Topology, folded,
+};
 
-/// A name as it is compared: neither case nor the amount of blank space matters.
-pub fn normal(name: &str) -> String {
-    sanitize(name).split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
-}
+use crate::wire::{Guid, PortNumber};
 
 /// Every node under every name that a plan may have for it.
 pub struct Index<'a> {
@@ -22,10 +19,9 @@ impl<'a> Index<'a> {
         let directory = Directory::new(topology, names);
         let mut nodes = FxHashMap::<_, Vec<_>>::default();
         for (id, node) in topology.nodes() {
-            for name in
-                directory.names_of(node).chain(chip_name(node)).chain([node.guid().to_string()])
-            {
-                let named = nodes.entry(normal(&name)).or_default();
+            let extra = chip_name(node).into_iter().chain([node.guid().to_string()]);
+            for name in directory.names_of(node).chain(extra) {
+                let named = nodes.entry(folded(&name)).or_default();
                 named.extend((named.last() != Some(&id)).then_some(id));
             }
         }
@@ -33,7 +29,7 @@ impl<'a> Index<'a> {
     }
 
     pub fn find(&self, end: &PlannedEnd) -> Candidates<'_> {
-        let named = |name: &str| self.nodes.get(&normal(name));
+        let named = |name: &str| self.nodes.get(&folded(name));
         let by_guid = |guid: Guid| named(&guid.to_string());
         let device = || end.node_guid.and_then(by_guid).or_else(|| named(&end.device));
         let (nodes, port) = match &end.socket {
@@ -77,15 +73,16 @@ impl Candidates<'_> {
     pub fn ports(self) -> impl Iterator<Item = PortId> {
         self.nodes.iter().flat_map(move |&node| {
             let known = self.topology[node].ports().map(|(number, _)| number);
-            let any = known.filter(move |_| self.port.is_none());
-            self.port.into_iter().chain(any).map(move |number| node.port(number))
+            let others = known.filter(move |_| self.port.is_none());
+            self.port.into_iter().chain(others).map(move |number| node.port(number))
         })
     }
 
     /// The port, if only one fits.
     pub fn only(self) -> Option<PortId> {
         let mut ports = self.ports();
-        ports.next().filter(|_| ports.next().is_none())
+        let first = ports.next()?;
+        ports.next().is_none().then_some(first)
     }
 
     /// The cables that join one of these ports to one of the others.

@@ -1,4 +1,5 @@
-//! The cables, held against a plan.
+//! The cables, held against a plan. `index` finds the ports that each planned end may be, and the
+//! rows that no cable fulfils are then explained: by an absent device, by a swap, or one by one.
 
 mod index;
 
@@ -9,10 +10,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::finding::{Draft, Findings, Skipped, digest};
 use super::sets::group;
 use super::{Check, Inputs, Severity};
-use crate::model::{NamedPort, Plan, PlannedCable, PortId, Socket};
+use crate::model::{NamedPort, Plan, PlannedCable, PlannedEnd, PortId, Socket, folded};
 use crate::text::{count, excerpt, sanitize};
 use crate::wire::smp::NodeDescription;
-use index::{Candidates, Index, normal};
+use index::{Candidates, Index};
 
 /// A device that is absent from this many of its cables has one finding for them all.
 const CABLES_OF_ABSENT_DEVICE: usize = 3;
@@ -43,10 +44,10 @@ impl Row<'_> {
         cabled.map(|port| inputs.cable(port).to_string()).collect()
     }
 
-    /// Its devices that the fabric does not have, as the plan writes them.
-    fn absent_devices(&self) -> impl Iterator<Item = &str> {
+    /// Its ends on devices that the fabric does not have.
+    fn absent_ends(&self) -> impl Iterator<Item = &PlannedEnd> {
         let ends = self.cable.ends.iter().zip(self.ends);
-        ends.filter(|(_, found)| found.node_count() == 0).map(|(end, _)| end.device.as_str())
+        ends.filter(|(_, found)| found.node_count() == 0).map(|(end, _)| end)
     }
 }
 
@@ -60,23 +61,22 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let silent = silent_names(inputs);
     let is_explained = |row: &Row| {
         row.ports().any(|port| inputs.is_blamed(found, CAUSES, port))
-            || row.absent_devices().any(|name| silent.contains(&normal(name)))
+            || row.absent_ends().any(|end| silent.contains(&folded(&end.device)))
     };
     let (by_device, mut rows) = by_absent_device(rows);
     rows.retain(|row| !is_explained(row));
     let devices = by_device.values().filter(|(_, rows)| !rows.iter().any(is_explained));
-    let mut drafts: Vec<_> =
-        devices.map(|(name, rows)| absent_device(inputs, name, rows)).collect();
+    let drafts: Vec<_> = devices.map(|(name, rows)| absent_device(inputs, name, rows)).collect();
+    found.extend(drafts);
     let partners = swaps(inputs, &rows);
     for (index, row) in rows.iter().enumerate() {
         match partners.get(&index) {
             Some(&other) if other < index => {}
-            Some(&other) => drafts.push(swapped(inputs, row, &rows[other])),
-            None => drafts.push(misplaced_or_missing(inputs, row)),
+            Some(&other) => found.add(swapped(inputs, row, &rows[other])),
+            None => found.add(misplaced_or_missing(inputs, row)),
         }
     }
-    drafts.extend(unplanned(inputs, &mentioned));
-    drafts.into_iter().for_each(|draft| found.add(draft));
+    found.extend(unplanned(inputs, &mentioned));
     Ok(())
 }
 
@@ -89,7 +89,7 @@ fn silent_names(inputs: &Inputs) -> BTreeSet<String> {
         let short = NodeDescription::from(name.as_str()).short_name();
         [name, seen.place.node_guid.to_string()].into_iter().chain(short)
     });
-    names.map(|name| normal(&name)).collect()
+    names.map(|name| folded(&name)).collect()
 }
 
 /// The ports that are cabled as planned, and the rest of the plan.
@@ -97,8 +97,8 @@ fn compare<'a>(plan: &'a Plan, index: &'a Index) -> (FxHashSet<PortId>, Vec<Row<
     let (mut right, mut wrong, mut seen) = (FxHashSet::default(), Vec::new(), FxHashSet::default());
     for cable in &plan.cables {
         let mut names = cable.ends.each_ref().map(|end| match end.node_guid {
-            Some(guid) => format!("{guid} {}", normal(&end.to_string())),
-            None => normal(&end.to_string()),
+            Some(guid) => format!("{guid} {}", folded(&end.to_string())),
+            None => folded(&end.to_string()),
         });
         names.sort_unstable();
         let key = names.join("\n");
@@ -118,13 +118,15 @@ type ByDevice<'a> = BTreeMap<String, (String, Vec<Row<'a>>)>;
 
 /// Parts the rows that an absent device accounts for from the others.
 fn by_absent_device(rows: Vec<Row<'_>>) -> (ByDevice<'_>, Vec<Row<'_>>) {
-    let mentions = group(rows.iter().flat_map(Row::absent_devices).map(|name| (normal(name), ())));
+    let mentions =
+        group(rows.iter().flat_map(Row::absent_ends).map(|end| (folded(&end.device), ())));
     let (mut by_device, mut others) = (ByDevice::new(), Vec::new());
     for row in rows {
-        let devices = row.absent_devices().map(|name| (mentions[&normal(name)].len(), name));
+        let devices =
+            row.absent_ends().map(|end| (mentions[&folded(&end.device)].len(), &end.device));
         match devices.max().filter(|(cables, _)| *cables >= CABLES_OF_ABSENT_DEVICE) {
             Some((_, name)) => {
-                let entry = by_device.entry(normal(name)).or_insert((name.to_owned(), Vec::new()));
+                let entry = by_device.entry(folded(name)).or_insert((name.to_owned(), Vec::new()));
                 entry.1.push(row);
             }
             None => others.push(row),
@@ -152,7 +154,9 @@ fn swaps(inputs: &Inputs, rows: &[Row]) -> BTreeMap<usize, usize> {
         let partner = others.copied().find(|&other| {
             other != index && !partners.contains_key(&other) && is_swap(row.ends, rows[other].ends)
         });
-        if let Some(other) = partner.filter(|_| !partners.contains_key(&index)) {
+        if let Some(other) = partner
+            && !partners.contains_key(&index)
+        {
             partners.extend([(index, other), (other, index)]);
         }
     }
@@ -164,8 +168,7 @@ fn places<'a>(inputs: &Inputs, rows: impl IntoIterator<Item = &'a Row<'a>>) -> V
     let planned: Vec<_> = rows.into_iter().flat_map(Row::ports).collect();
     let peers = planned.iter().filter_map(|&port| inputs.topology().peer(port));
     let mut seen = BTreeSet::new();
-    let ports = planned.iter().copied().chain(peers).filter(|&port| seen.insert(port));
-    ports.map(|port| inputs.place(port)).collect()
+    inputs.places(planned.iter().copied().chain(peers).filter(|&port| seen.insert(port)))
 }
 
 fn absent_device(inputs: &Inputs, name: &str, rows: &[Row]) -> Draft {
@@ -175,7 +178,7 @@ fn absent_device(inputs: &Inputs, name: &str, rows: &[Row]) -> Draft {
     };
     Draft {
         severity: Severity::Warning,
-        subject: format!("device:{}", digest(&normal(name))),
+        subject: format!("device:{}", digest(&folded(name))),
         message: format!(
             "{} is not in the fabric, so {} of the plan cannot be found",
             sanitize(name),
@@ -209,8 +212,7 @@ fn misplaced_or_missing(inputs: &Inputs, row: &Row) -> Draft {
     } else {
         ("misplaced", "Move the cable, or correct the plan.")
     };
-    let absent = row.cable.ends.iter().zip(row.ends).filter(|(_, found)| found.node_count() == 0);
-    let absent = absent.map(|(end, _)| match end.socket {
+    let absent = row.absent_ends().map(|end| match end.socket {
         Socket::Port(_) => format!("{} is not in the fabric", sanitize(&end.device)),
         _ => format!("{end} is not in the fabric"),
     });
@@ -227,10 +229,8 @@ fn misplaced_or_missing(inputs: &Inputs, row: &Row) -> Draft {
 }
 
 fn unplanned(inputs: &Inputs, mentioned: &FxHashSet<PortId>) -> Option<Draft> {
-    let topology = inputs.topology();
-    let links = topology.links().filter(|&(a, b)| {
-        !mentioned.contains(&a) && !mentioned.contains(&b) && !topology.is_internal((a, b))
-    });
+    let links = inputs.topology().external_links();
+    let links = links.filter(|(a, b)| !mentioned.contains(a) && !mentioned.contains(b));
     let ports: Vec<_> = links.map(|(port, _)| port).collect();
     (!ports.is_empty()).then(|| Draft {
         severity: Severity::Info,

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::network::{Lead, Network, Step, SwitchIndex};
-use super::trace::{BadEntry, Fault, Flaw, Unrouted};
+use super::network::{FarEnd, Network, SwitchIndex};
+use super::trace::{BadEntries, BadEntry, Flaw, Unrouted};
 use crate::health::finding::{Draft, Findings, Skipped, subject};
 use crate::health::{Check, Inputs, Severity};
 use crate::model::PortId;
@@ -14,20 +14,16 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let routing = super::routing(inputs)?;
     let (wording, trace) = (Wording { inputs, network: &routing.network }, &routing.trace);
     let mut dead_ends = Vec::new();
-    for (&(flaw, switch), fault) in &trace.faults {
+    for (&(flaw, switch), bad) in &trace.bad_entries {
+        let bad_table = |kind, verb| wording.bad_table(switch, bad, kind, verb);
         match flaw {
-            Flaw::Loop => found.add(wording.looping(switch, fault)),
-            Flaw::Inactive if wording.is_explained(found, switch, fault) => {}
-            Flaw::Down | Flaw::Inactive => dead_ends.push((switch, fault)),
-            Flaw::NoEntry => {
-                found.add(wording.bad_table(switch, fault, "missing", "has no entry for"))
-            }
-            Flaw::WrongDestination => {
-                found.add(wording.bad_table(switch, fault, "misdelivered", "misdelivers"));
-            }
+            Flaw::Loop => found.add(wording.looping(switch, bad)),
+            Flaw::Inactive if wording.is_explained(found, switch, bad) => {}
+            Flaw::Down | Flaw::Inactive => dead_ends.push((switch, bad)),
+            Flaw::NoEntry => found.add(bad_table("missing", "has no entry for")),
+            Flaw::WrongDestination => found.add(bad_table("misdelivered", "misdelivers")),
             Flaw::NoSuchPort => {
-                let verb = "names a port that it does not have for";
-                found.add(wording.bad_table(switch, fault, "no-such-port", verb));
+                found.add(bad_table("no-such-port", "names a port that it does not have for"))
             }
         }
     }
@@ -56,16 +52,15 @@ impl Wording<'_> {
     }
 
     /// The ports that a switch's bad entries name.
-    fn exits(&self, switch: SwitchIndex, fault: &Fault) -> BTreeSet<PortId> {
-        fault.examples.iter().filter_map(|entry| Some(self.port(switch, entry.port?))).collect()
+    fn exits(&self, switch: SwitchIndex, bad: &BadEntries) -> BTreeSet<PortId> {
+        bad.examples.iter().filter_map(|entry| Some(self.port(switch, entry.port?))).collect()
     }
 
-    fn is_explained(&self, found: &Findings, switch: SwitchIndex, fault: &Fault) -> bool {
+    fn is_explained(&self, found: &Findings, switch: SwitchIndex, bad: &BadEntries) -> bool {
         let causes = [Check::Sm, Check::NoLid, Check::LinkState];
-        self.exits(switch, fault).into_iter().all(|port| {
-            let mut ends = [port].into_iter().chain(self.inputs.topology().peer(port));
-            ends.any(|end| self.inputs.is_blamed(found, &causes, end))
-        })
+        let is_blamed = |end| self.inputs.is_blamed(found, &causes, end);
+        let mut exits = self.exits(switch, bad).into_iter();
+        exits.all(|port| self.inputs.topology().link_ends(port).any(is_blamed))
     }
 
     fn destination(&self, entry: &BadEntry) -> String {
@@ -73,9 +68,9 @@ impl Wording<'_> {
     }
 
     /// The first LID, and how many more there are.
-    fn destinations(&self, fault: &Fault) -> String {
-        let first = self.destination(&fault.examples[0]);
-        match fault.entries - 1 {
+    fn destinations(&self, bad: &BadEntries) -> String {
+        let first = self.destination(&bad.examples[0]);
+        match bad.entries - 1 {
             0 => first,
             more => format!("{first} and {}", count(more, "other LID")),
         }
@@ -101,26 +96,26 @@ impl Wording<'_> {
         format!("{ROUTE_AGAIN}{}", trace.unwrap_or_default())
     }
 
-    fn bad_table(&self, switch: SwitchIndex, fault: &Fault, kind: &str, verb: &str) -> Draft {
+    fn bad_table(&self, switch: SwitchIndex, bad: &BadEntries, kind: &str, verb: &str) -> Draft {
         let own = self.inputs.switch_place(self.network.switches[switch].node);
-        let cabled = self.exits(switch, fault).into_iter();
+        let cabled = self.exits(switch, bad).into_iter();
         let cabled = cabled.filter(|&port| self.inputs.topology().peer(port).is_some());
-        let destinations = fault.examples.iter().map(|entry| self.inputs.place(entry.destination));
-        let routes = count(fault.routes, "route");
+        let destinations = bad.examples.iter().map(|entry| self.inputs.place(entry.destination));
+        let routes = count(bad.routes, "route");
         Draft {
             severity: Severity::Error,
             subject: format!("{kind}:{}", own.node_guid),
-            message: format!("{own} {verb} {}, which breaks {routes}", self.destinations(fault)),
+            message: format!("{own} {verb} {}, which breaks {routes}", self.destinations(bad)),
             ports: [own].into_iter().chain(self.inputs.ends(cabled)).chain(destinations).collect(),
-            evidence: excerpt(fault.examples.iter().map(|entry| self.entry(switch, entry))),
-            advice: self.advice(&fault.examples[0]),
+            evidence: excerpt(bad.examples.iter().map(|entry| self.entry(switch, entry))),
+            advice: self.advice(&bad.examples[0]),
         }
     }
 
     /// The ports by which a LID goes round a loop that includes the switch.
     fn around(&self, start: SwitchIndex, lid: Lid) -> Vec<(SwitchIndex, PortId)> {
         let (mut exits, mut switch) = (Vec::new(), start);
-        while let Step::Out(channel, Lead::Switch(next, _)) = self.network.step(switch, lid) {
+        while let Ok((channel, FarEnd::Switch(next, _))) = self.network.exit(switch, lid) {
             exits.push((switch, self.network.port(channel)));
             switch = next;
             if switch == start {
@@ -130,22 +125,22 @@ impl Wording<'_> {
         exits
     }
 
-    fn looping(&self, switch: SwitchIndex, fault: &Fault) -> Draft {
-        let first = &fault.examples[0];
+    fn looping(&self, switch: SwitchIndex, bad: &BadEntries) -> Draft {
+        let first = &bad.examples[0];
         let exits = self.around(switch, first.lid);
         let line = |&(switch, exit): &(SwitchIndex, PortId)| {
             self.entry(switch, &BadEntry { port: Some(exit.number), ..*first })
         };
-        let mut ports: Vec<_> = exits.iter().map(|&(_, exit)| self.inputs.place(exit)).collect();
-        ports.push(self.inputs.place(first.destination));
+        let ports =
+            self.inputs.places(exits.iter().map(|&(_, exit)| exit).chain([first.destination]));
         Draft {
             severity: Severity::Error,
             subject: format!("loop:{}", ports[0].node_guid),
             message: format!(
                 "A forwarding loop through {} traps {}, which breaks {}",
                 list(exits.iter().map(|&(switch, _)| self.label(switch))),
-                self.destinations(fault),
-                count(fault.routes, "route"),
+                self.destinations(bad),
+                count(bad.routes, "route"),
             ),
             ports,
             evidence: exits.iter().map(line).collect(),
@@ -154,14 +149,14 @@ impl Wording<'_> {
     }
 
     /// However many switches it concerns, the cause is that the routes are older than the cables.
-    fn dead_ends(&self, faults: &[(SwitchIndex, &Fault)]) -> Draft {
-        let exits = faults.iter().flat_map(|&(switch, fault)| self.exits(switch, fault));
+    fn dead_ends(&self, all: &[(SwitchIndex, &BadEntries)]) -> Draft {
+        let exits = all.iter().flat_map(|&(switch, bad)| self.exits(switch, bad));
         let exits: Vec<_> = exits.collect();
-        let places: Vec<_> = exits.iter().map(|&port| self.inputs.place(port)).collect();
-        let routes = count(faults.iter().map(|(_, fault)| fault.routes).sum::<u64>(), "route");
-        let lines = faults.iter().flat_map(|&(switch, fault)| {
-            let shown = if faults.len() == 1 { fault.examples.len() } else { 1 };
-            fault.examples[..shown].iter().map(move |entry| self.entry(switch, entry))
+        let places = self.inputs.places(exits.iter().copied());
+        let routes = count(all.iter().map(|(_, bad)| bad.routes).sum::<u64>(), "route");
+        let lines = all.iter().flat_map(|&(switch, bad)| {
+            let shown = if all.len() == 1 { bad.examples.len() } else { 1 };
+            bad.examples[..shown].iter().map(move |entry| self.entry(switch, entry))
         });
         Draft {
             severity: Severity::Error,
@@ -172,24 +167,23 @@ impl Wording<'_> {
             ),
             ports: self.inputs.ends(exits),
             evidence: excerpt(lines),
-            advice: self.advice(&faults[0].1.examples[0]),
+            advice: self.advice(&all[0].1.examples[0]),
         }
     }
 
     fn unrouted(&self, Unrouted { destinations, switches, routes }: &Unrouted) -> Draft {
-        let mut hosts: Vec<_> =
-            destinations.iter().map(|&(_, port)| self.inputs.place(port)).collect();
+        let mut hosts = self.inputs.places(destinations.iter().map(|&(_, port)| port));
         hosts.dedup();
         let switches = switches.iter().map(|&index| self.network.switches[index].node);
         let switches: Vec<_> = switches.map(|node| self.inputs.switch_place(node)).collect();
+        let routes = count(routes, "route");
         let lids = numbered("LID", destinations.iter().map(|(lid, _)| lid));
         Draft {
             severity: Severity::Error,
             subject: format!("unrouted:{}", subject(&hosts)),
             message: format!(
-                "Most switches have no route to {}, which breaks {}",
-                list(&hosts),
-                count(routes, "route")
+                "Most switches have no route to {}, which breaks {routes}",
+                list(&hosts)
             ),
             evidence: vec![format!("no entry for {lids} in {}", list(&switches))],
             ports: hosts.into_iter().chain(switches).collect(),

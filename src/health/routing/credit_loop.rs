@@ -1,7 +1,7 @@
 //! Cycles of channels that wait for each other's credits.
 //!
-//! The routes alone give a suspicion. Whether it is a loop depends on the lanes that they take,
-//! which are costly to learn, and so are fetched only for the routes that are under suspicion.
+//! The routes alone give a suspicion. Whether it is a loop depends on the virtual lanes that they
+//! take, which are costly to learn, and so are fetched only for the routes under suspicion.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Routing;
 use super::digraph::Cycles;
-use super::network::{Channel, Host, Lead, Step, SwitchIndex};
+use super::network::{Channel, FarEnd, Host};
 use crate::health::finding::{Draft, Findings, Skipped, subject};
 use crate::health::sets::group;
 use crate::health::{Inputs, Severity};
@@ -18,8 +18,8 @@ use crate::text::{count, list};
 use crate::wire::smp::SlToVlTable;
 use crate::wire::{Lid, PortNumber, Sl};
 
-/// Data lanes are those below this. A service level that maps to it is dropped.
-const MANAGEMENT_LANE: usize = 15;
+/// Virtual lanes for data are those below this. A service level that maps to it is dropped.
+const MANAGEMENT_VL: usize = 15;
 /// The SA is asked for about this many paths at most, but for those of one host on each switch.
 const PATH_BUDGET: usize = 500_000;
 
@@ -30,7 +30,7 @@ pub struct Turn {
     pub input: PortNumber,
 }
 
-/// What decides the lanes of the routes under suspicion, as far as it could be had.
+/// What decides the virtual lanes of the routes under suspicion, as far as it could be had.
 #[derive(Default)]
 pub struct VirtualLanes {
     /// By source and destination, a bit for each service level. A destination that is absent has
@@ -50,7 +50,7 @@ impl VirtualLanes {
 }
 
 /// A channel between switches, and the port by which a route came to it.
-type Hop = (PortNumber, Channel);
+type Passage = (PortNumber, Channel);
 
 impl Routing {
     /// The LIDs whose paths are to be fetched; none unless the routes alone make a cycle.
@@ -60,10 +60,8 @@ impl Routing {
 
     /// The LIDs to which a source's paths matter.
     pub fn suspect_destinations(&self, source: Lid) -> Vec<Lid> {
-        let Some(host) = self.network.hosts.iter().find(|host| host.lid == source) else {
-            return Vec::new();
-        };
-        self.suspect_lids(host).collect()
+        let host = self.network.hosts.iter().find(|host| host.lid == source);
+        host.into_iter().flat_map(|host| self.suspect_lids(host)).collect()
     }
 
     fn suspect_lids(&self, source: &Host) -> impl Iterator<Item = Lid> {
@@ -80,7 +78,7 @@ impl Routing {
         hops.into_iter().map(|hop| self.turn(hop)).collect()
     }
 
-    fn turn(&self, (input, channel): Hop) -> Turn {
+    fn turn(&self, (input, channel): Passage) -> Turn {
         Turn { output: self.network.port(channel), input }
     }
 
@@ -106,19 +104,20 @@ impl Routing {
         source: &Host,
         lid: Lid,
         destination: PortId,
-        hops: &'h mut Vec<Hop>,
-    ) -> impl Iterator<Item = [Hop; 2]> + use<'h> {
+        hops: &'h mut Vec<Passage>,
+    ) -> impl Iterator<Item = [Passage; 2]> + use<'h> {
         hops.clear();
-        let (mut switch, mut input): (SwitchIndex, _) = (source.switch, source.switch_port);
+        let (mut switch, mut input) = (source.switch, source.switch_port);
         loop {
-            match self.network.step(switch, lid) {
-                Step::Out(channel, Lead::Switch(next, entry))
+            match self.network.exit(switch, lid) {
+                Ok((channel, FarEnd::Switch(next, entry)))
                     if hops.iter().all(|&(_, earlier)| earlier != channel) =>
                 {
                     hops.push((input, channel));
-                    (switch, input) = (next, entry);
+                    switch = next;
+                    input = entry;
                 }
-                Step::Out(_, Lead::EndPort(port)) if port == destination => break,
+                Ok((_, FarEnd::EndPort(port))) if port == destination => break,
                 _ => break hops.clear(),
             }
         }
@@ -128,7 +127,7 @@ impl Routing {
     }
 
     /// Visits each suspect pair of hops of the paths in `lanes`, with their service levels.
-    fn for_each_dependency(&self, lanes: &VirtualLanes, mut visit: impl FnMut(u16, [Hop; 2])) {
+    fn for_each_dependency(&self, lanes: &VirtualLanes, mut visit: impl FnMut(u16, [Passage; 2])) {
         let mut hops = Vec::new();
         for source in &self.network.hosts {
             let Some(paths) = lanes.levels.get(&source.lid) else { continue };
@@ -142,8 +141,8 @@ impl Routing {
 
     /// The dependencies between lanes, each numbered after its channel, and whether every map
     /// that they need is known.
-    fn lane_dependencies(&self, lanes: &VirtualLanes) -> (Vec<(usize, usize)>, bool) {
-        let mut levels_of = FxHashMap::<[Hop; 2], u16>::default();
+    fn lane_dependencies(&self, lanes: &VirtualLanes) -> (BTreeSet<(usize, usize)>, bool) {
+        let mut levels_of = FxHashMap::<[Passage; 2], u16>::default();
         self.for_each_dependency(lanes, |levels, pair| {
             *levels_of.entry(pair).or_default() |= levels
         });
@@ -156,13 +155,13 @@ impl Routing {
             };
             for sl in (0..16).filter(|sl| levels & 1 << sl != 0).map(Sl) {
                 let (held, wanted) = (usize::from(first.lane(sl)), usize::from(second.lane(sl)));
-                if held < MANAGEMENT_LANE && wanted < MANAGEMENT_LANE {
-                    let number = |(_, channel): Hop, lane| channel * MANAGEMENT_LANE + lane;
+                if held < MANAGEMENT_VL && wanted < MANAGEMENT_VL {
+                    let number = |(_, channel): Passage, lane| channel * MANAGEMENT_VL + lane;
                     dependencies.insert((number(pair[0], held), number(pair[1], wanted)));
                 }
             }
         }
-        (dependencies.into_iter().collect(), is_whole)
+        (dependencies, is_whole)
     }
 }
 
@@ -174,15 +173,15 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let (asked, unasked) = routing.suspects();
     let has_paths = asked.iter().all(|host| inputs.virtual_lanes.levels.contains_key(&host.lid));
     let port = |channel| routing.network.port(channel);
-    match Cycles::find(routing.network.channel_count() * MANAGEMENT_LANE, &dependencies) {
+    match Cycles::find(routing.network.channel_count() * MANAGEMENT_VL, dependencies) {
         Some(Cycles { example, .. }) => {
-            let hop = |at: &usize| (port(at / MANAGEMENT_LANE), Some(at % MANAGEMENT_LANE));
+            let hop = |at: &usize| (port(at / MANAGEMENT_VL), Some(at % MANAGEMENT_VL));
             found.add(draft(inputs, &example.iter().map(hop).collect::<Vec<_>>(), None));
         }
         None if !has_paths || !has_maps => {
-            let lacking = if has_paths { "SL-to-VL maps" } else { "paths' service levels" };
+            let unread = if has_paths { "SL-to-VL maps" } else { "paths' service levels" };
             let hops: Vec<_> = suspicion.example.iter().map(|&at| (port(at), None)).collect();
-            found.add(draft(inputs, &hops, Some(lacking)));
+            found.add(draft(inputs, &hops, Some(unread)));
         }
         None if unasked > 0 => found.leave_out(format!(
             "virtual lanes keep the paths of {} free of loops; to spare the SA, those of {unasked} \
@@ -195,25 +194,24 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
 }
 
 /// `hops` are the ports around the loop, each with its lane if that is known.
-fn draft(inputs: &Inputs, hops: &[(PortId, Option<usize>)], lacking: Option<&str>) -> Draft {
+fn draft(inputs: &Inputs, hops: &[(PortId, Option<usize>)], unread: Option<&str>) -> Draft {
     let ports = inputs.ends(hops.iter().map(|(port, _)| *port));
     let switches = list(hops.iter().map(|(port, _)| inputs.label(port.node)));
     let line = |&(port, lane): &(PortId, Option<usize>)| {
-        let ends: Vec<_> = inputs.cable(port).ends.iter().map(ToString::to_string).collect();
         let lane = lane.map(|lane| format!(" on VL{lane}")).unwrap_or_default();
-        format!("{}{lane}", ends.join(" -> "))
+        format!("{}{lane}", inputs.cable(port).joined_by(" -> "))
     };
     let remedy = "route with an engine that is free of deadlock here, such as updn, ftree or nue";
-    let (severity, message, advice) = match lacking {
+    let (severity, message, advice) = match unread {
         None => (
             Severity::Error,
             format!("A credit loop through {switches} can deadlock the fabric under load"),
             format!("Remove any cable that should not be there, or {remedy}."),
         ),
-        Some(lacking) => (
+        Some(unread) => (
             Severity::Warning,
             format!(
-                "A credit loop through {switches} is unconfirmed: the {lacking} could not be read"
+                "A credit loop through {switches} is unconfirmed: the {unread} could not be read"
             ),
             format!(
                 "It is harmless if the routing keeps these routes on different lanes, as lash \

@@ -1,98 +1,66 @@
 //! Cycles in a directed graph, in time and memory that are linear in its size.
 
-use std::collections::VecDeque;
+use petgraph::Direction::{self, Incoming, Outgoing};
+use petgraph::graph::{DiGraph, NodeIndex};
+
+use crate::model::distances;
 
 pub struct Cycles {
     /// By vertex: whether it lies on a cycle, or on a way from one cycle to another.
     pub involved: Vec<bool>,
-    /// A short one: each vertex has an edge to the next, and the last to the first.
+    /// A short one: each vertex has an edge to the next, and the last to the first. A finding's id
+    /// depends on it, so wherever there is a choice the lowest vertex is taken.
     pub example: Vec<usize>,
 }
 
 impl Cycles {
     /// `None` if there is no cycle.
-    pub fn find(vertices: usize, edges: &[(usize, usize)]) -> Option<Self> {
-        let forward = Digraph::new(vertices, edges.iter().copied());
-        let after_cycle = forward.after_a_cycle();
-        if !after_cycle.contains(&true) {
+    pub fn find(vertices: usize, edges: impl IntoIterator<Item = (usize, usize)>) -> Option<Self> {
+        let mut graph = DiGraph::new();
+        (0..vertices).for_each(|_| _ = graph.add_node(()));
+        graph.extend_with_edges(edges.into_iter().map(|(from, to)| (from as u32, to as u32)));
+        let mut involved = beyond_a_cycle(&graph, Outgoing);
+        if !involved.contains(&true) {
             return None;
         }
-        let backward = Digraph::new(vertices, edges.iter().map(|&(from, to)| (to, from)));
-        let both = after_cycle.into_iter().zip(backward.after_a_cycle());
-        let involved: Vec<_> = both.map(|(after, before)| after && before).collect();
+        involved.iter_mut().zip(beyond_a_cycle(&graph, Incoming)).for_each(|(it, is)| *it &= is);
 
         // Each involved vertex leads to another, so a walk among them must come round.
         let mut seen = vec![false; vertices];
-        let mut vertex = involved.iter().position(|&is| is)?;
-        while !std::mem::replace(&mut seen[vertex], true) {
-            vertex = *forward.successors(vertex).iter().find(|&&next| involved[next])?;
+        let mut start = involved.iter().position(|&is| is)?;
+        while !std::mem::replace(&mut seen[start], true) {
+            start = adjacent(&graph, start, Outgoing).filter(|&next| involved[next]).min()?;
         }
-        Some(Self { example: forward.shortest_cycle(vertex)?, involved })
+        let way_back = distances(vertices, [start], |vertex| adjacent(&graph, vertex, Incoming));
+        let example = std::iter::successors(Some(start), |&vertex| {
+            let ways =
+                adjacent(&graph, vertex, Outgoing).filter_map(|it| Some((way_back[it]?, it)));
+            ways.min().map(|(_, nearest)| nearest).filter(|&nearest| nearest != start)
+        });
+        Some(Self { example: example.collect(), involved })
     }
 }
 
-struct Digraph {
-    /// By vertex, and one more: where its successors start in `targets`.
-    starts: Vec<usize>,
-    targets: Vec<usize>,
+fn adjacent(graph: &DiGraph<(), ()>, vertex: usize, way: Direction) -> impl Iterator<Item = usize> {
+    graph.neighbors_directed(NodeIndex::new(vertex), way).map(NodeIndex::index)
 }
 
-impl Digraph {
-    fn new(vertices: usize, edges: impl Iterator<Item = (usize, usize)> + Clone) -> Self {
-        let mut starts = vec![0; vertices + 1];
-        edges.clone().for_each(|(from, _)| starts[from + 1] += 1);
-        (0..vertices).for_each(|vertex| starts[vertex + 1] += starts[vertex]);
-        let (mut free, mut targets) = (starts.clone(), vec![0; starts[vertices]]);
-        for (from, to) in edges {
-            targets[free[from]] = to;
-            free[from] += 1;
-        }
-        Self { starts, targets }
-    }
-
-    fn vertices(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    fn successors(&self, vertex: usize) -> &[usize] {
-        &self.targets[self.starts[vertex]..self.starts[vertex + 1]]
-    }
-
-    /// What is left when vertices that nothing leads to are removed, again and again.
-    fn after_a_cycle(&self) -> Vec<bool> {
-        let mut incoming = vec![0_u32; self.vertices()];
-        self.targets.iter().for_each(|&to| incoming[to] += 1);
-        let mut removable: Vec<_> = (0..self.vertices()).filter(|&at| incoming[at] == 0).collect();
-        while let Some(vertex) = removable.pop() {
-            for &next in self.successors(vertex) {
-                incoming[next] -= 1;
-                if incoming[next] == 0 {
-                    removable.push(next);
-                }
+/// What is left when vertices that nothing leads to are removed, again and again. petgraph's
+/// searches for strong components recurse, or allocate for each of a million vertices.
+fn beyond_a_cycle(graph: &DiGraph<(), ()>, way: Direction) -> Vec<bool> {
+    let vertices = 0..graph.node_count();
+    let mut incoming = vec![0_u32; vertices.len()];
+    vertices.clone().flat_map(|at| adjacent(graph, at, way)).for_each(|to| incoming[to] += 1);
+    let mut removable: Vec<_> = vertices.filter(|&at| incoming[at] == 0).collect();
+    while let Some(vertex) = removable.pop() {
+        for next in adjacent(graph, vertex, way) {
+            incoming[next] -= 1;
+            if incoming[next] == 0 {
+                removable.push(next);
             }
         }
-        incoming.into_iter().map(|count| count > 0).collect()
     }
-
-    fn shortest_cycle(&self, start: usize) -> Option<Vec<usize>> {
-        let mut reached_from = vec![None; self.vertices()];
-        let mut queue = VecDeque::from([start]);
-        while let Some(vertex) = queue.pop_front() {
-            for &next in self.successors(vertex) {
-                if next == start {
-                    let back = std::iter::successors(Some(vertex), |&at| reached_from[at]);
-                    let mut cycle: Vec<_> = back.collect();
-                    cycle.reverse();
-                    return Some(cycle);
-                }
-                if reached_from[next].is_none() {
-                    reached_from[next] = Some(vertex);
-                    queue.push_back(next);
-                }
-            }
-        }
-        None
-    }
+    incoming.into_iter().map(|count| count > 0).collect()
 }
 
 #[cfg(test)]
@@ -124,7 +92,7 @@ mod tests {
         fn cycles_agree_with_the_transitive_closure(
             edges in prop::collection::vec((0..VERTICES, 0..VERTICES), 0..12)
         ) {
-            let (expected, cycles) = (on_a_cycle(&edges), Cycles::find(VERTICES, &edges));
+            let (expected, cycles) = (on_a_cycle(&edges), Cycles::find(VERTICES, edges.clone()));
             prop_assert_eq!(cycles.is_some(), !expected.is_empty());
             if let Some(Cycles { involved, example }) = cycles {
                 prop_assert!(expected.iter().all(|&vertex| involved[vertex]));
@@ -135,8 +103,14 @@ mod tests {
     }
 
     #[test]
+    fn the_example_is_a_shortest_cycle_through_the_lowest_vertices() {
+        let edges = [(0, 1), (1, 2), (1, 5), (1, 4), (2, 3), (3, 1), (4, 1), (5, 1)];
+        assert_eq!(Cycles::find(6, edges).unwrap().example, [1, 4]);
+    }
+
+    #[test]
     fn a_long_cycle_needs_no_stack() {
         let edges: Vec<_> = (0..100_000).map(|vertex| (vertex, (vertex + 1) % 100_000)).collect();
-        assert_eq!(Cycles::find(100_000, &edges).unwrap().example.len(), 100_000);
+        assert_eq!(Cycles::find(100_000, edges).unwrap().example.len(), 100_000);
     }
 }

@@ -1,4 +1,7 @@
 //! Every route between hosts, followed through the forwarding tables.
+//!
+//! `network` lays the switches out for speed, and `trace` follows all the routes once. Three checks
+//! read the result: `broken`, `balance`, and `credit_loop` with the cycles that `digraph` finds.
 
 mod balance;
 mod broken;
@@ -18,20 +21,20 @@ use crate::model::Snapshot;
 use crate::text::count;
 use digraph::Cycles;
 use network::Network;
-use trace::Trace;
+use trace::TracedRoutes;
 
 pub struct Routing {
     network: Network,
-    trace: Trace,
-    /// Among the channels, as if all traffic shared one lane.
+    trace: TracedRoutes,
+    /// Among the channels, as if all traffic shared one virtual lane.
     cycles: Option<Cycles>,
 }
 
 impl Routing {
     pub(super) fn trace(snapshot: &Snapshot) -> Self {
         let network = Network::of(snapshot);
-        let trace = Trace::of(&network);
-        let cycles = Cycles::find(network.channel_count(), &trace.dependencies(&network));
+        let trace = TracedRoutes::of(&network);
+        let cycles = Cycles::find(network.channel_count(), trace.dependencies(&network));
         Self { network, trace, cycles }
     }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::health::identity::clashing_ports;
-use crate::model::{NodeId, PortId, Snapshot, Topology, UnicastTable};
+use crate::model::{NoExit, NodeId, PortId, Snapshot, Topology, UnicastTable};
 use crate::wire::smp::PortState;
 use crate::wire::{Lid, PortNumber};
 
@@ -18,8 +18,8 @@ pub struct Switch {
     /// How many of [`Network::hosts`] are cabled to it.
     pub hosts: u64,
     table: Option<UnicastTable>,
-    /// The switch drops LIDs above this, whatever its table holds.
     top: Lid,
+    port_count: u8,
 }
 
 /// An active port of an adapter or router, with LIDs that are its own.
@@ -39,7 +39,7 @@ impl Host {
 
 /// Where a channel leads.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Lead {
+pub enum FarEnd {
     /// To a switch, which it enters by this port.
     Switch(SwitchIndex, PortNumber),
     /// To an adapter or router, or to the switch's own port 0.
@@ -51,21 +51,13 @@ pub enum Lead {
     Down,
 }
 
-/// What a switch does with a LID.
-pub enum Step {
-    Out(Channel, Lead),
-    NoSuchPort(PortNumber),
-    NoEntry,
-    Unread,
-}
-
 pub struct Network {
     /// In the order of their GUIDs, so that results do not depend on where the sweep began.
     pub switches: Vec<Switch>,
     /// In the order of their LIDs.
     pub hosts: Vec<Host>,
     /// By channel.
-    leads: Vec<Lead>,
+    far_ends: Vec<FarEnd>,
 }
 
 impl Network {
@@ -77,18 +69,19 @@ impl Network {
         for (index, (id, _)) in nodes.iter().enumerate() {
             index_of[id.index()] = Some(index);
         }
-        let mut network =
-            Self { switches: Vec::new(), hosts: hosts(topology, &index_of), leads: Vec::new() };
+        let hosts = hosts(topology, &index_of);
+        let mut network = Self { switches: Vec::new(), hosts, far_ends: Vec::new() };
         for (id, node) in nodes {
-            let first = network.leads.len();
+            let first = network.far_ends.len();
             let ports = (0..=node.info.port_count()).map(|number| id.port(PortNumber(number)));
-            network.leads.extend(ports.map(|port| lead(topology, &index_of, port)));
+            network.far_ends.extend(ports.map(|port| far_end(topology, &index_of, port)));
             network.switches.push(Switch {
                 node: id,
-                channels: first..network.leads.len(),
+                channels: first..network.far_ends.len(),
                 hosts: 0,
                 table: snapshot.unicast.get(&id).cloned(),
-                top: node.switch.map_or(Lid::LAST_UNICAST, |info| info.unicast_top()),
+                top: node.unicast_top(),
+                port_count: node.info.port_count(),
             });
         }
         for host in &network.hosts {
@@ -98,11 +91,7 @@ impl Network {
     }
 
     pub fn channel_count(&self) -> usize {
-        self.leads.len()
-    }
-
-    pub fn lead(&self, channel: Channel) -> Lead {
-        self.leads[channel]
+        self.far_ends.len()
     }
 
     /// The port that sends on a channel.
@@ -116,19 +105,21 @@ impl Network {
         (0..self.switches.len()).filter(|&index| self.switches[index].hosts > 0)
     }
 
-    pub fn step(&self, switch: SwitchIndex, lid: Lid) -> Step {
-        let Switch { table, top, channels, .. } = &self.switches[switch];
-        let Some(table) = table else { return Step::Unread };
-        match table.port(lid) {
-            _ if lid > *top => Step::NoEntry,
-            Some(port) if port.index() < channels.len() => {
-                let channel = channels.start + port.index();
-                Step::Out(channel, self.leads[channel])
-            }
-            Some(port) => Step::NoSuchPort(port),
-            None if table.knows(lid) => Step::NoEntry,
-            None => Step::Unread,
-        }
+    /// The channel on which a switch sends a LID, and where that leads.
+    #[inline]
+    pub fn exit(&self, switch: SwitchIndex, lid: Lid) -> Result<(Channel, FarEnd), NoExit> {
+        let Switch { table, top, port_count, channels, .. } = &self.switches[switch];
+        let port = table.as_ref().ok_or(NoExit::Unread)?.exit(lid, *top, *port_count)?;
+        let channel = channels.start + port.index();
+        Ok((channel, self.far_ends[channel]))
+    }
+
+    /// A switch's channels to other switches, each with that other.
+    pub fn trunks(&self, switch: SwitchIndex) -> impl Iterator<Item = (Channel, SwitchIndex)> {
+        self.switches[switch].channels.clone().filter_map(|channel| match self.far_ends[channel] {
+            FarEnd::Switch(next, _) => Some((channel, next)),
+            _ => None,
+        })
     }
 }
 
@@ -137,15 +128,14 @@ fn is_active(topology: &Topology, port: PortId) -> bool {
     topology[port.node].port_info(port.number).is_none_or(|info| info.state() == PortState::Active)
 }
 
-fn lead(topology: &Topology, index_of: &[Option<SwitchIndex>], port: PortId) -> Lead {
-    let info = topology[port.node].port_info(port.number);
+fn far_end(topology: &Topology, index_of: &[Option<SwitchIndex>], port: PortId) -> FarEnd {
     match topology.peer(port) {
-        _ if port.number == PortNumber::MANAGEMENT => Lead::EndPort(port),
-        Some(peer) if !is_active(topology, port) || !is_active(topology, peer) => Lead::Inactive,
+        _ if port.number == PortNumber::MANAGEMENT => FarEnd::EndPort(port),
+        Some(peer) if !is_active(topology, port) || !is_active(topology, peer) => FarEnd::Inactive,
         Some(peer) => index_of[peer.node.index()]
-            .map_or(Lead::EndPort(peer), |switch| Lead::Switch(switch, peer.number)),
-        None if info.is_none_or(|info| info.is_link_up()) => Lead::Unknown,
-        None => Lead::Down,
+            .map_or(FarEnd::EndPort(peer), |switch| FarEnd::Switch(switch, peer.number)),
+        None if topology.may_lead_further(port) => FarEnd::Unknown,
+        None => FarEnd::Down,
     }
 }
 

@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::network::{Channel, Host, Lead, Network, Step, SwitchIndex};
-use crate::model::{PortId, PortSet};
+use super::network::{Channel, FarEnd, Host, Network, SwitchIndex};
+use crate::model::{NoExit, PortId, PortSet};
 use crate::wire::{Lid, PortNumber};
 
 /// Why a packet gets no further.
@@ -39,7 +39,7 @@ pub struct Unrouted {
 
 /// The bad entries of one kind in one switch.
 #[derive(Default)]
-pub struct Fault {
+pub struct BadEntries {
     /// The first for each output port, and a few more: a table of nonsense has thousands.
     pub examples: Vec<BadEntry>,
     pub entries: usize,
@@ -47,7 +47,7 @@ pub struct Fault {
     ports: PortSet,
 }
 
-impl Fault {
+impl BadEntries {
     const EXAMPLES: usize = 8;
 
     fn add(&mut self, entry: BadEntry) {
@@ -62,12 +62,12 @@ impl Fault {
 }
 
 #[derive(Default)]
-pub struct Trace {
+pub struct TracedRoutes {
     pub routes: u64,
     /// Those that lead into a silent node, or a table that could not be read.
     pub unknown_routes: u64,
     /// A loop is put down to the first of its switches.
-    pub faults: BTreeMap<(Flaw, SwitchIndex), Fault>,
+    pub bad_entries: BTreeMap<(Flaw, SwitchIndex), BadEntries>,
     pub unrouted: Unrouted,
     /// By channel: the good routes that take it.
     pub load: Vec<u64>,
@@ -75,14 +75,14 @@ pub struct Trace {
     onward: Vec<PortSet>,
 }
 
-impl Trace {
+impl TracedRoutes {
     pub fn of(network: &Network) -> Self {
         let mut trace = Self {
             load: vec![0; network.channel_count()],
             onward: vec![PortSet::default(); network.channel_count()],
             ..Self::default()
         };
-        let mut tree = Tree::new(network);
+        let mut tree = RouteTree::new(network);
         for host in &network.hosts {
             for lid in host.lids() {
                 tree.grow(host, lid, &mut trace);
@@ -94,64 +94,58 @@ impl Trace {
     }
 
     /// Each channel, with every other that its packets may wait for.
-    pub fn dependencies(&self, network: &Network) -> Vec<(Channel, Channel)> {
-        let mut dependencies = Vec::new();
-        for (channel, onward) in self.onward.iter().enumerate() {
-            if let Lead::Switch(next, _) = network.lead(channel) {
-                let ports =
-                    (0..=u8::MAX).map(PortNumber).zip(network.switches[next].channels.clone());
-                let used = ports.filter(|&(port, _)| onward.contains(port));
-                dependencies.extend(used.map(|(_, next)| (channel, next)));
-            }
-        }
-        dependencies
+    pub fn dependencies(&self, network: &Network) -> impl Iterator<Item = (Channel, Channel)> {
+        let trunks = (0..network.switches.len()).flat_map(|switch| network.trunks(switch));
+        trunks.flat_map(move |(channel, next)| {
+            let ports = (0..=u8::MAX).map(PortNumber).zip(network.switches[next].channels.clone());
+            let used = ports.filter(move |&(port, _)| self.onward[channel].contains(port));
+            used.map(move |(_, onward)| (channel, onward))
+        })
     }
 }
 
 /// What becomes of a packet from some switch.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Fate {
+enum Delivery {
     Unvisited,
     /// On the way that is being followed just now.
     Pending,
     Delivered,
     Unknown,
-    /// With its place in [`Tree::ends`].
+    /// With its place in [`RouteTree::ends`].
     Lost(usize),
 }
 
 #[derive(Clone, Copy)]
 struct Visit {
-    fate: Fate,
+    delivery: Delivery,
     /// The channel to the next switch, and that switch.
     onward: Option<(Channel, SwitchIndex)>,
     /// The routes that pass through.
     routes: u64,
 }
 
-const UNVISITED: Visit = Visit { fate: Fate::Unvisited, onward: None, routes: 0 };
+const UNVISITED: Visit = Visit { delivery: Delivery::Unvisited, onward: None, routes: 0 };
 
 /// Where routes end too soon.
-struct End {
+struct DeadEnd {
     flaw: Flaw,
     switch: SwitchIndex,
-    port: Option<PortNumber>,
-    source: SwitchIndex,
-    routes: u64,
+    entry: BadEntry,
 }
 
 /// The routes to one LID. Its buffers serve for the next.
-struct Tree<'a> {
+struct RouteTree<'a> {
     network: &'a Network,
     sources: Vec<SwitchIndex>,
     /// By switch.
     visits: Vec<Visit>,
     /// The visited switches, each after the one to which it forwards.
     order: Vec<SwitchIndex>,
-    ends: Vec<End>,
+    ends: Vec<DeadEnd>,
 }
 
-impl<'a> Tree<'a> {
+impl<'a> RouteTree<'a> {
     fn new(network: &'a Network) -> Self {
         Self {
             network,
@@ -162,7 +156,7 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn grow(&mut self, host: &Host, lid: Lid, trace: &mut Trace) {
+    fn grow(&mut self, host: &Host, lid: Lid, trace: &mut TracedRoutes) {
         self.order.drain(..).for_each(|switch| self.visits[switch] = UNVISITED);
         for index in 0..self.sources.len() {
             let source = self.sources[index];
@@ -171,26 +165,26 @@ impl<'a> Tree<'a> {
                 continue;
             }
             let start = self.order.len();
-            let fate = self.follow(source, host, lid);
+            let delivery = self.follow(source, host, lid);
             self.order[start..].reverse();
-            self.order[start..].iter().for_each(|&switch| self.visits[switch].fate = fate);
+            self.order[start..].iter().for_each(|&switch| self.visits[switch].delivery = delivery);
             self.visits[source].routes += routes;
             trace.routes += routes;
-            match fate {
-                Fate::Lost(end) => self.ends[end].routes += routes,
-                Fate::Unknown => trace.unknown_routes += routes,
+            match delivery {
+                Delivery::Lost(end) => self.ends[end].entry.routes += routes,
+                Delivery::Unknown => trace.unknown_routes += routes,
                 _ => {}
             }
         }
     }
 
-    /// Goes from switch to switch until the packet's fate is known.
-    fn follow(&mut self, source: SwitchIndex, host: &Host, lid: Lid) -> Fate {
+    /// Goes from switch to switch until it is known what becomes of the packet.
+    fn follow(&mut self, source: SwitchIndex, host: &Host, lid: Lid) -> Delivery {
         let mut switch = source;
         let (flaw, port) = loop {
-            match self.visits[switch].fate {
-                Fate::Unvisited => self.visits[switch].fate = Fate::Pending,
-                Fate::Pending => {
+            match self.visits[switch].delivery {
+                Delivery::Unvisited => self.visits[switch].delivery = Delivery::Pending,
+                Delivery::Pending => {
                     let around = self.order.iter().rev().take_while(|&&other| other != switch);
                     switch = around.copied().fold(switch, SwitchIndex::min);
                     break (Flaw::Loop, None);
@@ -198,34 +192,32 @@ impl<'a> Tree<'a> {
                 known => return known,
             }
             self.order.push(switch);
-            let (channel, flaw) = match self.network.step(switch, lid) {
-                Step::Out(channel, Lead::Switch(next, _)) => {
+            let (channel, flaw) = match self.network.exit(switch, lid) {
+                Ok((channel, FarEnd::Switch(next, _))) => {
                     self.visits[switch].onward = Some((channel, next));
                     switch = next;
                     continue;
                 }
-                Step::Out(_, Lead::EndPort(port)) if port == host.port => return Fate::Delivered,
-                Step::Out(_, Lead::Unknown) | Step::Unread => return Fate::Unknown,
-                Step::Out(channel, Lead::EndPort(_)) => (channel, Flaw::WrongDestination),
-                Step::Out(channel, Lead::Inactive) => (channel, Flaw::Inactive),
-                Step::Out(channel, Lead::Down) => (channel, Flaw::Down),
-                Step::NoSuchPort(port) => break (Flaw::NoSuchPort, Some(port)),
-                Step::NoEntry => break (Flaw::NoEntry, None),
+                Ok((_, FarEnd::EndPort(port))) if port == host.port => return Delivery::Delivered,
+                Ok((_, FarEnd::Unknown)) | Err(NoExit::Unread) => return Delivery::Unknown,
+                Ok((channel, FarEnd::EndPort(_))) => (channel, Flaw::WrongDestination),
+                Ok((channel, FarEnd::Inactive)) => (channel, Flaw::Inactive),
+                Ok((channel, FarEnd::Down)) => (channel, Flaw::Down),
+                Err(NoExit::NoSuchPort(port)) => break (Flaw::NoSuchPort, Some(port)),
+                Err(NoExit::NoEntry) => break (Flaw::NoEntry, None),
             };
             break (flaw, Some(self.network.port(channel).number));
         };
-        self.ends.push(End { flaw, switch, port, source, routes: 0 });
-        Fate::Lost(self.ends.len() - 1)
+        let entry = BadEntry { lid, destination: host.port, port, source, routes: 0 };
+        self.ends.push(DeadEnd { flaw, switch, entry });
+        Delivery::Lost(self.ends.len() - 1)
     }
 
     /// Sends the good routes down the tree, from its leaves to its root.
-    fn carry(&mut self, trace: &mut Trace) {
+    fn carry(&mut self, trace: &mut TracedRoutes) {
         for &switch in self.order.iter().rev() {
-            let Visit { fate: Fate::Delivered, onward: Some((channel, next)), routes } =
-                self.visits[switch]
-            else {
-                continue;
-            };
+            let Visit { delivery, onward, routes } = self.visits[switch];
+            let (Delivery::Delivered, Some((channel, next))) = (delivery, onward) else { continue };
             trace.load[channel] += routes;
             self.visits[next].routes += routes;
             if let Some((after, _)) = self.visits[next].onward {
@@ -235,19 +227,18 @@ impl<'a> Tree<'a> {
         }
     }
 
-    fn report(&mut self, host: &Host, lid: Lid, trace: &mut Trace) {
+    fn report(&mut self, host: &Host, lid: Lid, trace: &mut TracedRoutes) {
         let lacking = self.ends.iter().filter(|end| end.flaw == Flaw::NoEntry).count();
         let is_unrouted = lacking > 1 && lacking * 2 >= self.sources.len();
         if is_unrouted {
             trace.unrouted.destinations.push((lid, host.port));
         }
-        for End { flaw, switch, port, source, routes } in self.ends.drain(..) {
+        for DeadEnd { flaw, switch, entry } in self.ends.drain(..) {
             if is_unrouted && flaw == Flaw::NoEntry {
                 trace.unrouted.switches.insert(switch);
-                trace.unrouted.routes += routes;
+                trace.unrouted.routes += entry.routes;
             } else {
-                let entry = BadEntry { lid, destination: host.port, port, source, routes };
-                trace.faults.entry((flaw, switch)).or_default().add(entry);
+                trace.bad_entries.entry((flaw, switch)).or_default().add(entry);
             }
         }
     }

@@ -1,4 +1,7 @@
-//! Which nodes share a box, and where in it each one sits.
+//! Which nodes share a box, and where in it each one sits, for `ibnetdiscover -g`.
+//!
+//! [`Boards`] places each chip, with what `mellanox` and `voltaire` know of those makers'
+//! directors. [`Grouping`] then gathers the chips into chassis.
 
 mod board;
 mod mellanox;

@@ -1,5 +1,8 @@
 //! Voltaire's directors. The backplane is wired to a fixed plan, so the port at the far end of an
 //! internal link tells where a chip sits.
+//!
+//! The facts in these tables (device IDs, backplane wiring and the numbers of external ports) are
+//! from rdma-core, in libibnetdisc's chassis.c, which is under a BSD licence or GPL-2.0.
 
 use std::collections::VecDeque;
 
@@ -40,7 +43,7 @@ enum Part {
 }
 
 /// A slot and a chip on it, both counted from 1.
-type Place = (u8, u8);
+type Seat = (u8, u8);
 
 impl Part {
     fn of(info: &NodeInfo) -> Option<Self> {
@@ -75,7 +78,7 @@ impl Spine {
         if let Part::Spine(spine) = Part::of(info)? { Some(spine) } else { None }
     }
 
-    fn board(self, role: Role, place: Option<Place>) -> Board {
+    fn board(self, role: Role, place: Option<Seat>) -> Board {
         let model = match self {
             Self::Isr9096 => "ISR9096",
             Self::Isr9288 => "ISR9288",
@@ -89,7 +92,7 @@ impl Spine {
     }
 
     /// Where such a spine sits if this port of a line chip leads to it.
-    fn place_behind(self, line_port: PortNumber) -> Option<Place> {
+    fn place_behind(self, line_port: PortNumber) -> Option<Seat> {
         let at = line_port.0.checked_sub(1)?;
         match (self, at) {
             (Self::Isr9096 | Self::Isr2004, ..12) => Some((at / 3 + 1, 1)),
@@ -103,7 +106,7 @@ impl Spine {
     }
 
     /// Where the line chip sits that this port of the spine leads to.
-    fn line_at(self, port: PortNumber) -> Option<Place> {
+    fn line_at(self, port: PortNumber) -> Option<Seat> {
         let at = port.0.checked_sub(1)?;
         match (self, at) {
             (Self::Isr9096 | Self::Isr2004, ..24) => Some((at / 6 + 1, at / 3 % 2 + 1)),
@@ -116,7 +119,7 @@ impl Spine {
     }
 
     /// The same for a router module. In the large boxes each spine chip serves one module.
-    fn router_at(self, port: PortNumber, spine: Guid) -> Option<Place> {
+    fn router_at(self, port: PortNumber, spine: Guid) -> Option<Seat> {
         let (slot, _) = self.line_at(port)?;
         match self {
             Self::Isr9096 | Self::Isr2004 => Some((slot, 3 - (port.0 - 1) % 3)),
@@ -127,12 +130,9 @@ impl Spine {
 }
 
 /// A chip's backplane links, each as its own port and the far one.
-fn internal_links(topology: &Topology, id: NodeId) -> impl Iterator<Item = (PortNumber, PortId)> {
+fn internal_links(topology: &Topology, id: NodeId) -> impl Iterator<Item = (PortId, PortId)> {
     let last = Part::of(&topology[id].info).map(Part::last_internal_port);
-    topology[id]
-        .ports()
-        .filter(move |&(number, _)| Some(number) <= last)
-        .filter_map(|(number, port)| Some((number, port.peer?)))
+    topology.links_of(id).filter(move |(port, _)| Some(port.number) <= last)
 }
 
 /// The board of a switch, and those of the router modules that hang from it.
@@ -158,7 +158,7 @@ pub fn boards(topology: &Topology, id: NodeId) -> Vec<(NodeId, Board)> {
     };
     let routers = internal_links(topology, id)
         .filter(|(_, far)| !topology[far.node].is_switch())
-        .filter_map(|(number, far)| Some((far.node, router_at(id.port(number))?)));
+        .filter_map(|(port, far)| Some((far.node, router_at(port)?)));
     own.map(|board| (id, board)).into_iter().chain(routers).collect()
 }
 

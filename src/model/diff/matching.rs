@@ -5,73 +5,72 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::FxHashMap;
 
 use crate::model::{NodeId, PortId, Topology};
-use crate::wire::Guid;
 
-/// From the old topology to the new.
-pub struct Matching<'a> {
-    old: &'a Topology,
-    new: &'a Topology,
+/// From an old topology to a new one. To look up the other way, exchange the two.
+#[derive(Default)]
+pub struct Matching {
     nodes: BTreeMap<NodeId, NodeId>,
-    /// Adapters' ports go by their own GUIDs, since some files have no node GUIDs.
-    adapter_ports: FxHashMap<Guid, PortId>,
+    /// Adapters' ports that are found by their own GUIDs, since some files have no node GUIDs.
+    adapter_ports: FxHashMap<PortId, PortId>,
     /// New nodes that stand for old ones.
     taken: BTreeSet<NodeId>,
-    /// Old nodes, and the other devices that now have their cables.
-    pub replacements: Vec<(NodeId, NodeId)>,
 }
 
-impl<'a> Matching<'a> {
-    pub fn new(old: &'a Topology, new: &'a Topology) -> Self {
+impl Matching {
+    /// Matches each device with itself.
+    pub fn new(old: &Topology, new: &Topology) -> Self {
         let adapter_ports =
             new.end_ports().filter(|(id, port)| !new[id.node].is_switch() && port.guid.0 != 0);
-        let adapter_ports = adapter_ports.map(|(id, port)| (port.guid, id)).collect();
-        let mut matching = Self {
-            old,
-            new,
-            nodes: BTreeMap::new(),
-            adapter_ports,
-            taken: BTreeSet::new(),
-            replacements: Vec::new(),
-        };
+        let by_guid: FxHashMap<_, _> = adapter_ports.map(|(id, port)| (port.guid, id)).collect();
+        let mut matching = Self::default();
         for (id, node) in old.nodes() {
-            let by_port =
-                node.ports().filter_map(|(number, _)| matching.by_port_guid(id.port(number)));
-            let twins: Vec<_> =
-                new.by_guid(node.guid()).into_iter().chain(by_port.map(|port| port.node)).collect();
-            matching.nodes.extend(twins.first().map(|&twin| (id, twin)));
-            matching.taken.extend(twins);
-        }
-        // Switches first, so that an adapter on a replaced switch can be placed too.
-        for switches in [true, false] {
-            for (id, _) in old.nodes().filter(|(_, node)| node.is_switch() == switches) {
-                if let Some(successor) = matching.successor(id) {
-                    matching.nodes.insert(id, successor);
-                    matching.taken.insert(successor);
-                    matching.replacements.push((id, successor));
+            let twin = new.by_guid(node.guid());
+            twin.into_iter().for_each(|twin| matching.pair(id, twin));
+            for (number, port) in node.ports() {
+                // Where two ports claim one GUID, each is still itself.
+                let in_place = twin.and_then(|twin| new[twin].port(number));
+                if in_place.is_none_or(|same| same.guid != port.guid)
+                    && let Some(&found) = by_guid.get(&port.guid)
+                {
+                    matching.adapter_ports.insert(id.port(number), found);
+                    matching.pair(id, found.node);
                 }
             }
         }
         matching
     }
 
-    fn by_port_guid(&self, port: PortId) -> Option<PortId> {
-        self.adapter_ports.get(&self.old.port(port)?.guid).copied()
+    /// An old node's first match stands for it.
+    fn pair(&mut self, old: NodeId, new: NodeId) {
+        self.nodes.entry(old).or_insert(new);
+        self.taken.insert(new);
+    }
+
+    /// Also matches vanished nodes with the other devices that now have their cables, and returns
+    /// those pairs.
+    pub fn add_replacements(&mut self, old: &Topology, new: &Topology) -> Vec<(NodeId, NodeId)> {
+        let mut vanished: Vec<_> = old.node_ids().filter(|&id| self.node(id).is_none()).collect();
+        // Switches first, so that an adapter on a replaced switch can be placed too.
+        vanished.sort_by_key(|&id| !old[id].is_switch());
+        let mut replacements = Vec::new();
+        for id in vanished {
+            if let Some(successor) = self.successor(old, new, id) {
+                self.pair(id, successor);
+                replacements.push((id, successor));
+            }
+        }
+        replacements
     }
 
     /// The newcomer of the same kind that has most of a vanished node's cables.
-    fn successor(&self, id: NodeId) -> Option<NodeId> {
-        if self.nodes.contains_key(&id) {
-            return None;
-        }
-        let far_ends: Vec<_> =
-            self.old[id].ports().filter_map(|(_, port)| self.port(port.peer?)).collect();
+    fn successor(&self, old: &Topology, new: &Topology, id: NodeId) -> Option<NodeId> {
+        let far_ends: Vec<_> = old.links_of(id).filter_map(|(_, peer)| self.port(peer)).collect();
         let mut votes: BTreeMap<NodeId, usize> = BTreeMap::new();
-        for candidate in far_ends.iter().filter_map(|&end| self.new.peer(end)) {
+        for candidate in far_ends.iter().filter_map(|&end| new.peer(end)) {
             *votes.entry(candidate.node).or_default() += 1;
         }
         let (winner, _) = votes.into_iter().find(|&(_, votes)| 2 * votes > far_ends.len())?;
-        (self.is_newcomer(winner) && self.new[winner].kind() == self.old[id].kind())
-            .then_some(winner)
+        (self.is_newcomer(winner) && new[winner].kind() == old[id].kind()).then_some(winner)
     }
 
     pub fn node(&self, old: NodeId) -> Option<NodeId> {
@@ -79,7 +78,8 @@ impl<'a> Matching<'a> {
     }
 
     pub fn port(&self, old: PortId) -> Option<PortId> {
-        self.by_port_guid(old).or_else(|| Some(self.node(old.node)?.port(old.number)))
+        let by_own_guid = self.adapter_ports.get(&old).copied();
+        by_own_guid.or_else(|| Some(self.node(old.node)?.port(old.number)))
     }
 
     pub fn is_newcomer(&self, new: NodeId) -> bool {

@@ -1,70 +1,39 @@
 //! What has changed between two states of a fabric. Traffic is not a change.
+//!
+//! A [`Matching`] says which node and port is which, for `check --baseline` too. [`changes`] then
+//! compares the pairs.
 
 mod matching;
 
 use std::collections::BTreeSet;
 
-use self::matching::Matching;
-use super::{Counter, DataKind, Facts, NameMap, NodeId, PortId, PortReading, Snapshot, Topology};
+pub use self::matching::Matching;
+use super::{
+    Counter, DataKind, Facts, Increase, NameMap, NoExit, NodeId, PortId, Snapshot, Topology,
+};
 use crate::wire::smp::SmState;
 use crate::wire::{Lid, Rate, Speed};
 
 /// An `old` id belongs to the old topology, and a `new` one to the new.
+///
+/// A node is silent if its link is still up, or it is behind a switch whose link is. A moved cable
+/// is given by the end that stayed. A manager is on at least one side. Errors are those since the
+/// old state or, where a counter has been reset, since then.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
-    NodeRemoved {
-        old: NodeId,
-    },
-    /// Its link is still up, or it is behind a switch whose link is.
-    NodeSilent {
-        old: NodeId,
-    },
-    NodeAdded {
-        new: NodeId,
-    },
-    NodeReplaced {
-        old: NodeId,
-        new: NodeId,
-    },
-    CableRemoved {
-        old: PortId,
-    },
-    CableAdded {
-        new: PortId,
-    },
-    /// These are the end that stayed.
-    CableMoved {
-        old: PortId,
-        new: PortId,
-    },
-    Rate {
-        new: PortId,
-        was: Rate,
-        is: Rate,
-    },
-    Name {
-        old: NodeId,
-        new: NodeId,
-    },
-    Lid {
-        new: PortId,
-        was: Option<Lid>,
-        is: Option<Lid>,
-    },
-    /// Of its ports and states, at least one side is there.
-    Manager {
-        old: Option<(PortId, SmState)>,
-        new: Option<(PortId, SmState)>,
-    },
-    /// The errors since; where a counter has been reset, those since then.
-    Errors {
-        new: PortId,
-        counts: Vec<(Counter, u64)>,
-    },
-    Routes {
-        entries: usize,
-        switches: usize,
-    },
+    NodeRemoved { old: NodeId },
+    NodeSilent { old: NodeId },
+    NodeAdded { new: NodeId },
+    NodeReplaced { old: NodeId, new: NodeId },
+    CableRemoved { old: PortId },
+    CableAdded { new: PortId },
+    CableMoved { old: PortId, new: PortId },
+    Rate { new: PortId, was: Rate, is: Rate },
+    Name { old: NodeId, new: NodeId },
+    Lid { new: PortId, was: Option<Lid>, is: Option<Lid> },
+    Manager { old: Option<(PortId, SmState)>, new: Option<(PortId, SmState)> },
+    Errors { new: PortId, counts: Vec<(Counter, u64)> },
+    Routes { entries: usize, switches: usize },
 }
 
 /// What can be compared beyond the topology.
@@ -72,7 +41,9 @@ pub const KINDS: [DataKind; 3] = [DataKind::SUBNET_MANAGERS, DataKind::COUNTERS,
 
 /// One event is one change: a node that came or went stands for its cables too.
 pub fn changes(old: &Snapshot, new: &Snapshot, names: &NameMap) -> Vec<Change> {
-    let comparison = Comparison { old, new, matching: Matching::new(&old.topology, &new.topology) };
+    let mut matching = Matching::new(&old.topology, &new.topology);
+    let replacements = matching.add_replacements(&old.topology, &new.topology);
+    let comparison = Comparison { old, new, matching, replacements };
     let mut changes = comparison.nodes();
     changes.extend(comparison.cables());
     changes.extend(comparison.rates());
@@ -89,7 +60,8 @@ pub fn changes(old: &Snapshot, new: &Snapshot, names: &NameMap) -> Vec<Change> {
 struct Comparison<'a> {
     old: &'a Snapshot,
     new: &'a Snapshot,
-    matching: Matching<'a>,
+    matching: Matching,
+    replacements: Vec<(NodeId, NodeId)>,
 }
 
 /// A cable's ends, that of an adapter first: people say that a host moved, not its switch.
@@ -97,32 +69,32 @@ fn ends(topology: &Topology, (a, b): (PortId, PortId)) -> [PortId; 2] {
     if topology[a.node].is_switch() && !topology[b.node].is_switch() { [b, a] } else { [a, b] }
 }
 
-/// Without the vendor's attribute, which a cache lacks, FDR10 looks like QDR. Text names either.
-fn may_be_fdr10(snapshot: &Snapshot, port: PortId) -> bool {
-    let topology = &snapshot.topology;
-    snapshot.facts.contains(Facts::DETAILS)
-        && topology.rate(port).is_some_and(|rate| rate.speed == Speed::Qdr)
-        && topology.port(port).is_some_and(|port| port.vendor.is_none())
+/// Whether a port runs at `rate`, for all that a snapshot can tell. Without the vendor's attribute,
+/// which a cache lacks, FDR10 looks like QDR. Text names either.
+pub fn may_run_at(snapshot: &Snapshot, port: PortId, rate: Rate) -> bool {
+    let shown = snapshot.topology.rate(port);
+    let hides_fdr10 = snapshot.facts.contains(Facts::DETAILS)
+        && snapshot.topology.port(port).is_some_and(|port| port.vendor.is_none());
+    let is_qdr = shown == Some(Rate { speed: Speed::Qdr, ..rate });
+    shown == Some(rate) || rate.speed == Speed::Fdr10 && is_qdr && hides_fdr10
 }
 
 impl Comparison<'_> {
     fn nodes(&self) -> Vec<Change> {
-        let (old, new) = (&self.old.topology, &self.new.topology);
         let silent = self.silent_nodes();
-        let gone = old.node_ids().filter(|&id| self.matching.node(id).is_none()).map(|old| {
+        let mut changes = Vec::new();
+        for old in self.old.topology.node_ids() {
             if silent.contains(&old) {
-                Change::NodeSilent { old }
-            } else {
-                Change::NodeRemoved { old }
+                changes.push(Change::NodeSilent { old });
+            } else if self.matching.node(old).is_none() {
+                changes.push(Change::NodeRemoved { old });
             }
-        });
-        let come = new
-            .nodes()
-            .filter(|&(id, _)| self.matching.is_newcomer(id))
-            .map(|(new, _)| Change::NodeAdded { new });
-        let replaced =
-            self.matching.replacements.iter().map(|&(old, new)| Change::NodeReplaced { old, new });
-        gone.chain(come).chain(replaced).collect()
+        }
+        let newcomers = self.new.topology.node_ids().filter(|&id| self.matching.is_newcomer(id));
+        changes.extend(newcomers.map(|new| Change::NodeAdded { new }));
+        let replacements = self.replacements.iter();
+        changes.extend(replacements.map(|&(old, new)| Change::NodeReplaced { old, new }));
+        changes
     }
 
     /// The old nodes that may well be there still, but cannot be heard.
@@ -183,11 +155,7 @@ impl Comparison<'_> {
             let is_same_cable =
                 !old[near.node].is_switch() || new.peer(port) == self.matching.port(far);
             let (was, is) = (old.rate(near)?, new.rate(port)?);
-            let may_be = |snapshot, port, told: Rate, other: Rate| {
-                other == Rate { speed: Speed::Fdr10, ..told } && may_be_fdr10(snapshot, port)
-            };
-            let is_same =
-                was == is || may_be(self.old, near, was, is) || may_be(self.new, port, is, was);
+            let is_same = may_run_at(self.old, near, is) || may_run_at(self.new, port, was);
             (is_same_cable && !is_same).then_some(Change::Rate { new: port, was, is })
         })
     }
@@ -207,8 +175,8 @@ impl Comparison<'_> {
     fn lids(&self) -> impl Iterator<Item = Change> {
         self.old.topology.end_ports().filter_map(|(old, port)| {
             let new = self.matching.port(old)?;
-            let (was, is) =
-                (port.info?.lid().assigned(), self.new.topology.port(new)?.info?.lid().assigned());
+            let was = port.info?.lid().assigned();
+            let is = self.new.topology.port(new)?.info?.lid().assigned();
             (was != is).then_some(Change::Lid { new, was, is })
         })
     }
@@ -220,10 +188,7 @@ impl Comparison<'_> {
         let mut now = states(self.new);
         let mut changes = Vec::new();
         for old in states(self.old) {
-            let twin = now
-                .iter()
-                .position(|new| Some(new.0) == self.matching.port(old.0))
-                .map(|at| now.remove(at));
+            let twin = now.extract_if(.., |new| Some(new.0) == self.matching.port(old.0)).next();
             if twin.is_none_or(|new| new.1 != old.1) {
                 changes.push(Change::Manager { old: Some(old), new: twin });
             }
@@ -233,47 +198,40 @@ impl Comparison<'_> {
     }
 
     fn errors(&self) -> impl Iterator<Item = Change> {
-        let replaced: BTreeSet<_> =
-            self.matching.replacements.iter().map(|&(old, _)| old).collect();
+        let replaced: BTreeSet<_> = self.replacements.iter().map(|&(old, _)| old).collect();
         self.old.counters.iter().filter_map(move |(&old, before)| {
             let new = self.matching.port(old)?;
-            let is_replaced = replaced.contains(&old.node);
-            let since = |after: &PortReading, counter| match (
-                before.value(counter)?,
-                after.value(counter)?,
-            ) {
-                (was, is) if is < was || is_replaced => Some((counter, is)),
-                (was, is) => Some((counter, is - was)),
-            };
             let after = self.new.counters.get(&new)?;
-            let counts: Vec<_> = Counter::errors()
-                .filter_map(|counter| since(after, counter))
-                .filter(|&(_, count)| count > 0)
-                .collect();
+            let mut counts = Vec::new();
+            for counter in Counter::errors() {
+                let count = if replaced.contains(&old.node) {
+                    after.value(counter)
+                } else {
+                    Increase::between(before, after, counter).map(|increase| increase.at_least)
+                };
+                counts.extend(count.filter(|&count| count > 0).map(|count| (counter, count)));
+            }
             (!counts.is_empty()).then_some(Change::Errors { new, counts })
         })
     }
 
     fn routes(&self) -> Option<Change> {
-        let changed = |(&id, before): (&NodeId, &super::UnicastTable)| {
-            let new = self.matching.node(id)?;
-            let after = self.new.unicast.get(&new)?;
-            let tops = [self.old.topology[id].switch?, self.new.topology[new].switch?]
-                .map(|info| info.unicast_lids().last);
-            // Past its top a table routes nothing, whatever it holds.
-            let entry = |table: &super::UnicastTable, top, lid| {
-                if lid > top { Some(None) } else { table.knows(lid).then(|| table.port(lid)) }
-            };
-            let differs = |&lid: &Lid| {
-                entry(before, tops[0], lid)
-                    .zip(entry(after, tops[1], lid))
-                    .is_some_and(|(was, is)| was != is)
-            };
-            Some((1..=tops[0].max(tops[1]).0).map(Lid).filter(differs).count())
-                .filter(|&count| count > 0)
-        };
-        let counts: Vec<usize> = self.old.unicast.iter().filter_map(changed).collect();
+        let counts = self.old.unicast.keys().filter_map(|&switch| self.changed_entries(switch));
+        let counts: Vec<usize> = counts.filter(|&count| count > 0).collect();
         (!counts.is_empty())
             .then(|| Change::Routes { entries: counts.iter().sum(), switches: counts.len() })
+    }
+
+    /// Of those that are known in both states.
+    fn changed_entries(&self, old: NodeId) -> Option<usize> {
+        let new = self.matching.node(old)?;
+        let (before, after) = (self.old.unicast.get(&old)?, self.new.unicast.get(&new)?);
+        let old_top = self.old.topology[old].switch?.unicast_lids().last;
+        let new_top = self.new.topology[new].switch?.unicast_lids().last;
+        let differs = |&lid: &Lid| {
+            let (was, is) = (before.exit(lid, old_top, u8::MAX), after.exit(lid, new_top, u8::MAX));
+            was != is && was != Err(NoExit::Unread) && is != Err(NoExit::Unread)
+        };
+        Some((1..=old_top.max(new_top).0).map(Lid).filter(differs).count())
     }
 }

@@ -6,8 +6,6 @@ use super::{End, Simulation, Subnet, devices, node_named};
 use crate::model::{DataKind, Nameplate, NodeId, PortId, Snapshot, Topology};
 use crate::wire::smp::{NodeType, PKeyBlock, SmState};
 use crate::wire::{Layout, Lid, PKey, PortNumber, Route};
-#[cfg(test)]
-use crate::wire::{Rate, Speed, smp::MlnxExtPortInfo};
 
 /// Makes a healthy fabric, in which faults can then be planted through [`Subnet`]'s methods.
 ///
@@ -20,11 +18,11 @@ use crate::wire::{Rate, Speed, smp::MlnxExtPortInfo};
 /// and then over the switches, each in the order of their making; and the first of those ports is
 /// the local one and runs the subnet manager.
 pub struct Builder {
-    snapshot: Snapshot,
-    simulation: Simulation,
+    pub(super) snapshot: Snapshot,
+    pub(super) simulation: Simulation,
     lids: BTreeMap<PortId, Lid>,
-    local: Option<PortId>,
-    is_managed: bool,
+    pub(super) local: Option<PortId>,
+    pub(super) is_managed: bool,
     /// How many nodes of each kind there are, which gives the next its GUID.
     serials: BTreeMap<NodeType, u64>,
 }
@@ -132,17 +130,17 @@ impl Builder {
         subnet
     }
 
-    fn add(&mut self, kind: NodeType, description: &str, ports: u8) -> NodeId {
+    pub(super) fn add(&mut self, kind: NodeType, description: &str, ports: u8) -> NodeId {
         let serial = self.serials.entry(kind).or_default();
         *serial += 1;
         devices::add(&mut self.snapshot, kind, *serial, description, ports)
     }
 
-    fn port(&self, (name, number): End) -> PortId {
+    pub(super) fn port(&self, (name, number): End) -> PortId {
         node_named(&self.snapshot.topology, name).port(PortNumber(number))
     }
 
-    fn join(&mut self, a: PortId, b: PortId) {
+    pub(super) fn join(&mut self, a: PortId, b: PortId) {
         for (from, to) in [(a, b), (b, a)] {
             assert!(self.snapshot.topology.port(from).is_some(), "there is no {from:?}");
             assert!(self.simulation.cables.insert(from, to).is_none(), "{from:?} has two cables");
@@ -156,68 +154,6 @@ impl Builder {
             all.partition(|id| id.number == PortNumber::MANAGEMENT);
         adapters.retain(|id| self.simulation.cables.contains_key(id));
         [adapters, switches].concat()
-    }
-}
-
-/// What the demo has no need of.
-#[cfg(test)]
-impl Builder {
-    /// A [`tree`](Self::tree) with one cable from each leaf to each spine, and no port to spare
-    /// on the larger tier.
-    pub fn fat_tree(leaves: u8, spines: u8, hosts_per_leaf: u8) -> Self {
-        Self::tree(leaves, spines, hosts_per_leaf, 1, leaves.max(hosts_per_leaf + spines))
-    }
-
-    /// A node with nothing plugged in.
-    pub fn node(mut self, kind: NodeType, description: &str, ports: u8) -> Self {
-        self.add(kind, description, ports);
-        self
-    }
-
-    pub fn switch(self, description: &str, ports: u8) -> Self {
-        self.node(NodeType::Switch, description, ports)
-    }
-
-    /// An adapter with one port, cabled to `to`.
-    pub fn host(mut self, description: &str, to: End) -> Self {
-        let host = self.add(NodeType::Adapter, description, 1);
-        self.join(host.port(PortNumber(1)), self.port(to));
-        self
-    }
-
-    pub fn cable(mut self, a: End, b: End) -> Self {
-        self.join(self.port(a), self.port(b));
-        self
-    }
-
-    /// The best that a port supports, as in `4xEDR`. A link runs at what both its ends support.
-    pub fn rate(mut self, end: End, rate: &str) -> Self {
-        let (port, rate): (_, Rate) = (self.port(end), rate.parse().unwrap());
-        devices::change(&mut self.snapshot, port, |info| devices::support(info, rate));
-        let mut vendor = MlnxExtPortInfo::default();
-        if rate.speed == Speed::Fdr10 {
-            vendor.set_speed_supported(MlnxExtPortInfo::FDR10);
-            vendor.set_speed_enabled(MlnxExtPortInfo::FDR10);
-        }
-        self.snapshot.answers.set(port, 0, &vendor);
-        self
-    }
-
-    /// Gives both ends of a cable that is there already the same [`rate`](Self::rate).
-    pub fn link_rate(self, end: End, rate: &str) -> Self {
-        let peer = self.simulation.cables[&self.port(end)];
-        let name = self.snapshot.topology[peer.node].description.unwrap().text().into_owned();
-        self.rate(end, rate).rate((&name, peer.number.0), rate)
-    }
-
-    /// The port that requests start from.
-    pub fn local(self, end: End) -> Self {
-        Self { local: Some(self.port(end)), ..self }
-    }
-
-    /// No LIDs and no routes, and links that stay in the state Initialize.
-    pub fn without_manager(self) -> Self {
-        Self { is_managed: false, ..self }
     }
 }
 

@@ -28,12 +28,9 @@ pub fn demo(head_start: Duration) -> Subnet {
     subnet
 }
 
-fn host_name(number: u8) -> String {
-    format!("node{number:05}")
-}
-
+/// Its LID is its number.
 fn host(subnet: &Subnet, number: u8) -> PortId {
-    subnet.port((&host_name(number), 1))
+    subnet.lid_owner(Lid(number.into())).expect("the demo has such a host")
 }
 
 fn layout() -> Builder {
@@ -43,7 +40,7 @@ fn layout() -> Builder {
             builder = builder.lid((&format!("{tier}{number:03}"), 0), base + u16::from(number));
         }
     }
-    let names: Vec<_> = (1..=HOSTS).map(host_name).collect();
+    let names: Vec<_> = (1..=HOSTS).map(|number| format!("node{number:05}")).collect();
     let hosts = || names.iter().map(|name| (name.as_str(), 1));
     builder
         .partition(STORAGE_PARTITION, hosts().skip(LAST_SERVICE_HOST.into()))

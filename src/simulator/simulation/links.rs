@@ -1,9 +1,9 @@
 //! Links that train, go down and come back.
 
 use super::{Subnet, devices};
-use crate::model::{Counter, PortId};
+use crate::model::{Counter, EnabledRates, PortId};
 use crate::wire::smp::{Capabilities, MlnxExtPortInfo, PhysicalState, PortInfo, PortState};
-use crate::wire::{Layout, PortNumber, Rate, Speed, Width};
+use crate::wire::{Layout, PortNumber, Rate, Speed};
 
 /// The fields that a Set simply overwrites.
 const WRITABLE: [&str; 7] = [
@@ -41,11 +41,7 @@ const WRITABLE_UNLESS_ZERO: [&str; 6] = [
 
 impl Subnet {
     /// Applies a Set. `None`, with nothing changed, if it asks for a state that cannot be had.
-    pub(in crate::simulator) fn set_port_info(
-        &mut self,
-        port: PortId,
-        wanted: &PortInfo,
-    ) -> Option<()> {
+    pub fn set_port_info(&mut self, port: PortId, wanted: &PortInfo) -> Option<()> {
         let is_up = self.snapshot.port_info(port)?.is_link_up();
         let physical = match (wanted.physical_state(), wanted.state()) {
             (PhysicalState::NoChange, PortState::Armed | PortState::Active) if !is_up => {
@@ -60,7 +56,9 @@ impl Subnet {
         };
         let is_end_port = self.snapshot.topology.end_port(port) == port;
         devices::change(&mut self.snapshot, port, |info| overwrite(info, wanted, is_end_port));
-        if let Some(state) = physical.filter(|_| port.number != PortNumber::MANAGEMENT) {
+        if let Some(state) = physical
+            && port.number != PortNumber::MANAGEMENT
+        {
             self.set_physical_state(port, state);
         }
         self.index();
@@ -75,15 +73,7 @@ impl Subnet {
         self.sweep();
     }
 
-    /// Removes a port's cable. The subnet manager reacts at once.
-    #[cfg(test)]
-    pub fn unplug(&mut self, port: PortId) {
-        self.take_down(port);
-        self.simulation_mut().cables.retain(|&from, &mut to| from != port && to != port);
-        self.sweep();
-    }
-
-    fn take_down(&mut self, port: PortId) {
+    pub(super) fn take_down(&mut self, port: PortId) {
         let Some(peer) = self.topology().peer(port) else { return };
         for end in [port, peer] {
             self.count(end, Counter::LinkDowned, 1);
@@ -98,9 +88,8 @@ impl Subnet {
     /// Brings up a port's link at the best rate that both ends have enabled, if there is one.
     pub(super) fn train(&mut self, port: PortId) {
         let Some(&peer) = self.simulation_mut().cables.get(&port) else { return };
-        let (ours, theirs) = (self.enabled_rates(port), self.enabled_rates(peer));
-        let shared = ours.into_iter().filter(|rate| theirs.contains(rate));
-        let Some(rate) = shared.max_by_key(|rate| (rate.width, rate.speed)) else { return };
+        let offers = self.offer(port).zip(self.offer(peer));
+        let Some(rate) = offers.and_then(|(ours, theirs)| ours.best_with(&theirs)) else { return };
         self.snapshot.topology.connect(port, peer);
         for end in [port, peer] {
             self.counters(end);
@@ -112,33 +101,21 @@ impl Subnet {
         self.run_at(port, rate);
     }
 
-    /// None if the port is disabled.
-    fn enabled_rates(&self, port: PortId) -> Vec<Rate> {
-        let info = self.snapshot.port_info(port).unwrap_or_default();
-        if info.physical_state() != PhysicalState::Polling {
-            return Vec::new();
-        }
-        let basic = Speed::BASIC.into_iter().filter(|(bit, _)| info.speed_enabled() & bit != 0);
-        let vendor = self.snapshot.answers.get::<MlnxExtPortInfo>(port, 0).unwrap_or_default();
-        let fdr10 = vendor.speed_enabled() & vendor.speed_supported() & MlnxExtPortInfo::FDR10;
-        let speeds = basic
-            .map(|(_, speed)| speed)
-            .chain((fdr10 != 0).then_some(Speed::Fdr10))
-            .chain(info.extended_speeds_enabled(Capabilities::all()).iter());
-        let widths = || Width::in_mask(info.width_enabled());
-        speeds.flat_map(|speed| widths().map(move |width| Rate { width, speed })).collect()
+    /// `None` if the port is disabled.
+    fn offer(&self, port: PortId) -> Option<EnabledRates> {
+        let info = self.snapshot.port_info(port)?;
+        let vendor = self.snapshot.answers.get::<MlnxExtPortInfo>(port, 0);
+        (info.physical_state() == PhysicalState::Polling)
+            .then(|| EnabledRates::new(&info, Capabilities::all(), vendor.as_ref()))
     }
 
     /// Makes a port's link run at `rate`, whatever its ends have enabled, as a bad cable does.
     pub fn run_at(&mut self, port: PortId, rate: Rate) {
-        for end in [Some(port), self.topology().peer(port)].into_iter().flatten() {
+        for end in self.topology().link_ends(port) {
             devices::change(&mut self.snapshot, end, |info| info.set_rate(rate));
             let mut vendor: MlnxExtPortInfo = self.snapshot.answers.get(end, 0).unwrap_or_default();
-            vendor.set_speed_active(if rate.speed == Speed::Fdr10 {
-                MlnxExtPortInfo::FDR10
-            } else {
-                0
-            });
+            let active = if rate.speed == Speed::Fdr10 { MlnxExtPortInfo::FDR10 } else { 0 };
+            vendor.set_speed_active(active);
             self.snapshot.answers.set(end, 0, &vendor);
             if let Some(port) = self.snapshot.topology[end.node].port_entry(end.number) {
                 port.vendor = vendor.runs_fdr10().then(|| Box::new(vendor));

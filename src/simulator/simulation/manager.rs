@@ -1,13 +1,13 @@
-//! The simulated subnet manager: it activates ports, and routes by fewest hops.
+//! The simulated subnet manager: it activates ports, keeps groups, and routes by fewest hops.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
 use super::{Subnet, devices};
 use crate::model::{MulticastTable, NodeId, PortId, Topology, UnicastTable};
-use crate::wire::smp::{Capabilities, PortState, SmInfo, SmState, UnicastBlock};
-use crate::wire::{Layout, Lid, PortNumber};
+use crate::wire::smp::{Capabilities, PortState, SmInfo, SmState};
+use crate::wire::{Lid, PortNumber};
 
 impl Subnet {
     /// Starts a subnet manager on an end port. All ports point at the last master started.
@@ -31,23 +31,31 @@ impl Subnet {
     }
 
     /// Obeys the modifier of a Set of SMInfo; `None` if it is no command.
-    pub(in crate::simulator) fn control_manager(
-        &mut self,
-        port: PortId,
-        command: u32,
-    ) -> Option<()> {
-        let [handover, acknowledge, disable, standby, discover] = [1, 2, 3, 4, 5];
-        let states = [
-            (handover, SmState::Master),
-            (acknowledge, SmState::Standby),
-            (disable, SmState::NotActive),
-            (standby, SmState::Standby),
-            (discover, SmState::Discovering),
-        ];
+    pub fn control_manager(&mut self, port: PortId, command: u32) -> Option<()> {
         let mut info: SmInfo = self.snapshot.answers.get(port, 0)?;
-        info.set_state(states.into_iter().find(|(code, _)| *code == command)?.1);
+        info.set_state(match command {
+            1 => SmState::Master,      // Handover
+            2 | 4 => SmState::Standby, // Acknowledge, and standby
+            3 => SmState::NotActive,   // Disable
+            5 => SmState::Discovering,
+            _ => return None,
+        });
         self.snapshot.answers.set(port, 0, &info);
         Some(())
+    }
+
+    /// Each multicast group with its members; `None` for a saved fabric, which records none.
+    pub fn groups(&self) -> Option<impl Iterator<Item = (Lid, &[PortId])>> {
+        let groups = self.simulation.as_ref()?.groups.iter();
+        Some(groups.map(|(&lid, members)| (lid, members.as_slice())))
+    }
+
+    /// Joins or leaves a multicast group, which is routed afresh at once.
+    pub fn set_membership(&mut self, group: Lid, port: PortId, is_member: bool) {
+        let members = self.simulation_mut().groups.entry(group).or_default();
+        members.retain(|&member| member != port);
+        members.extend(is_member.then_some(port));
+        self.sweep();
     }
 
     /// Activates the links that have come up and routes afresh, if there is a master.
@@ -79,53 +87,27 @@ impl Subnet {
     }
 }
 
-/// The links from one switch to others: our port, and theirs.
-fn trunks(topology: &Topology, switch: NodeId) -> impl Iterator<Item = (PortId, PortId)> {
-    let links = topology[switch].ports();
-    links
-        .filter_map(move |(number, port)| Some((switch.port(number), port.peer?)))
-        .filter(|(_, peer)| topology[peer.node].is_switch())
-}
-
-/// The switch port that leads to an end port, which for a switch is its own port 0.
-fn last_hop(topology: &Topology, end: PortId) -> Option<PortId> {
-    let port = if end.number == PortNumber::MANAGEMENT { end } else { topology.peer(end)? };
-    topology[port.node].is_switch().then_some(port)
-}
-
 /// For each switch that can reach `target`, the ports that lead there by fewest hops, in order.
-fn ways_to(topology: &Topology, target: NodeId) -> BTreeMap<NodeId, Vec<PortNumber>> {
-    let mut hops = FxHashMap::from_iter([(target, 0)]);
+fn ways_to(topology: &Topology, target: NodeId) -> BTreeMap<NodeId, Vec<PortId>> {
+    let hops = topology.switch_distances([target]);
     let mut ways = BTreeMap::<_, Vec<_>>::new();
-    let mut queue = VecDeque::from([(target, 0)]);
-    while let Some((switch, distance)) = queue.pop_front() {
-        for (_, peer) in trunks(topology, switch) {
-            let known = *hops.entry(peer.node).or_insert_with(|| {
-                queue.push_back((peer.node, distance + 1));
-                distance + 1
-            });
-            if known > distance {
-                ways.entry(peer.node).or_default().push(peer.number);
-            }
+    for (port, peer) in topology.switch_ids().flat_map(|switch| topology.links_of(switch)) {
+        if hops[peer.node.index()].is_some_and(|far| Some(far) < hops[port.node.index()]) {
+            ways.entry(port.node).or_default().push(port);
         }
     }
-    ways.values_mut().for_each(|ports| ports.sort());
     ways
 }
 
 fn unicast_tables(topology: &Topology, top: Lid) -> BTreeMap<NodeId, UnicastTable> {
     let mut empty = UnicastTable::default();
-    for block in 0..=usize::from(top.0) / UnicastBlock::ENTRIES {
-        let nowhere = [UnicastBlock::NO_ROUTE; UnicastBlock::ENTRIES];
-        empty.set_block(block, &UnicastBlock::from_bytes(&nowhere));
-    }
-    let mut tables: BTreeMap<_, _> =
-        topology.switches().map(|(id, _)| (id, empty.clone())).collect();
+    empty.complete(top);
+    let mut tables: BTreeMap<_, _> = topology.switch_ids().map(|id| (id, empty.clone())).collect();
     let mut route = |out: PortId, lid| tables.entry(out.node).or_default().set(lid, out.number);
 
     let mut exits = BTreeMap::<_, BTreeMap<_, _>>::new();
     for (lid, owner) in topology.lid_owners() {
-        if let Some(exit) = last_hop(topology, owner) {
+        if let Some(exit) = topology.last_exit(owner) {
             exits.entry(exit.node).or_default().insert(lid, exit);
         }
     }
@@ -136,11 +118,10 @@ fn unicast_tables(topology: &Topology, top: Lid) -> BTreeMap<NodeId, UnicastTabl
             route(exit, lid);
             // Spreading the routes between spines over several leaves would make a credit loop.
             let is_spread = exit.number != PortNumber::MANAGEMENT;
-            for (switch, numbers) in &ways {
-                let ports = numbers.iter().map(|&number| switch.port(number));
-                let cost = |port: &PortId| load.get(port).copied().filter(|_| is_spread);
-                let Some(out) = ports.min_by_key(cost) else { continue };
+            for ports in ways.values() {
+                let mut out = ports[0];
                 if is_spread {
+                    out = *ports.iter().min_by_key(|port| load.get(port)).unwrap_or(&out);
                     *load.entry(out).or_default() += 1;
                 }
                 route(out, lid);
@@ -156,9 +137,9 @@ fn multicast_tables(
     groups: &BTreeMap<Lid, Vec<PortId>>,
 ) -> BTreeMap<NodeId, MulticastTable> {
     let mut tables: BTreeMap<_, _> =
-        topology.switches().map(|(id, _)| (id, MulticastTable::new())).collect();
+        topology.switch_ids().map(|id| (id, MulticastTable::new())).collect();
     for (&lid, members) in groups {
-        let exits: Vec<_> = members.iter().filter_map(|&port| last_hop(topology, port)).collect();
+        let exits: Vec<_> = members.iter().filter_map(|&port| topology.last_exit(port)).collect();
         let Some(root) = exits.first() else { continue };
         let ways = ways_to(topology, root.node);
         let mut forward = |port: PortId| {
@@ -167,7 +148,7 @@ fn multicast_tables(
         for &exit in &exits {
             forward(exit);
             let mut at = exit.node;
-            while let Some(up) = ways.get(&at).map(|numbers| at.port(numbers[0]))
+            while let Some(up) = ways.get(&at).map(|ports| ports[0])
                 && let Some(down) = topology.peer(up)
             {
                 forward(up);

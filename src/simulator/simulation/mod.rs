@@ -1,12 +1,17 @@
-//! What makes a fabric alive: devices that can be changed, a subnet manager that reacts, and
-//! traffic.
+//! What makes a fabric alive, beyond the snapshot that a saved one is.
+//!
+//! A [`Builder`] makes `devices` and cables them, for the `demo` and for tests. From then on
+//! `links` train and go down, the `manager` routes round each change at once, and `traffic` moves
+//! the counters.
 
 mod builder;
 mod demo;
 mod devices;
-mod groups;
+
 mod links;
 mod manager;
+#[cfg(test)]
+mod testing;
 mod traffic;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,9 +21,8 @@ pub use builder::Builder;
 pub use demo::demo;
 
 use super::Subnet;
-#[cfg(test)]
-use crate::model::Snapshot;
-use crate::model::{NodeId, PortId, Topology};
+
+use crate::model::{Directory, NameMap, NodeId, PortId, Topology};
 use crate::wire::vendor::{GeneralInfo, Version};
 use crate::wire::{Lid, PortNumber};
 
@@ -39,11 +43,8 @@ pub struct Simulation {
 
 /// Panics if there is none: the names come from the program, never from its input.
 fn node_named(topology: &Topology, name: &str) -> NodeId {
-    let found = topology.nodes().find(|(_, node)| {
-        let description = node.description.unwrap_or_default();
-        description.text() == name || description.short_name().as_deref() == Some(name)
-    });
-    found.unwrap_or_else(|| panic!("no node is called {name}")).0
+    let found = Directory::new(topology, &NameMap::default()).first_named(name);
+    found.unwrap_or_else(|| panic!("no node is called {name}"))
 }
 
 impl Subnet {
@@ -69,13 +70,6 @@ impl Subnet {
 
     pub(super) fn is_hung(&self, node: NodeId) -> bool {
         self.simulation.as_ref().is_some_and(|simulation| simulation.hung.contains(&node))
-    }
-
-    /// Changes anything at all, behind the subnet manager's back.
-    #[cfg(test)]
-    pub fn edit(&mut self, change: impl FnOnce(&mut Snapshot)) {
-        change(&mut self.snapshot);
-        self.index();
     }
 
     /// Changing a saved fabric from within the program brings it to life.

@@ -5,11 +5,6 @@ use std::time::Duration;
 use super::Subnet;
 use crate::model::{Counter, PortId, PortReading};
 use crate::wire::Layout;
-#[cfg(test)]
-use crate::{
-    model::{NodeId, Question},
-    wire::{Class, perf::PerfCapabilities},
-};
 
 const PACKET_BYTES: u64 = 4096;
 
@@ -45,8 +40,10 @@ impl Subnet {
             && let Some(meter) = simulation.meters.get_mut(&port)
         {
             let (then, now) = (meter.counted_to, simulation.age);
-            for &(counter, rate) in meter.per_second.iter().filter(|_| is_up) {
-                add(reading, counter, accrued(rate, now).saturating_sub(accrued(rate, then)));
+            if is_up {
+                for &(counter, rate) in &meter.per_second {
+                    add(reading, counter, accrued(rate, now).saturating_sub(accrued(rate, then)));
+                }
             }
             meter.counted_to = now;
         }
@@ -79,13 +76,13 @@ impl Subnet {
         let packets = bytes_per_second.div_ceil(PACKET_BYTES);
         for exit in exits {
             let Some(entry) = self.topology().peer(exit) else { continue };
-            for (sent, received, rate) in [
-                (Counter::TransmitDataWords, Counter::ReceiveDataWords, words),
-                (Counter::TransmitPackets, Counter::ReceivePackets, packets),
-                (Counter::UnicastTransmitPackets, Counter::UnicastReceivePackets, packets),
+            for (sent, rate) in [
+                (Counter::TransmitDataWords, words),
+                (Counter::TransmitPackets, packets),
+                (Counter::UnicastTransmitPackets, packets),
             ] {
                 self.keep_counting(exit, sent, rate);
-                self.keep_counting(entry, received, rate);
+                self.keep_counting(entry, sent.opposite(), rate);
             }
         }
     }
@@ -98,20 +95,6 @@ impl Subnet {
             for &(counter, rate) in &meter.per_second {
                 add(reading, counter, accrued(rate, by));
             }
-        }
-    }
-
-    /// Gives a node's performance agent other capabilities, such as none but 32-bit counters.
-    #[cfg(test)]
-    pub fn set_perf_capabilities(&mut self, node: NodeId, capabilities: PerfCapabilities) {
-        let ports: Vec<_> = self.topology()[node].ports().map(|(at, _)| node.port(at)).collect();
-        for port in ports {
-            let question =
-                Question::class_port_info(self.snapshot.topology.end_port(port), Class::PERF);
-            self.snapshot.answers.insert(question, super::devices::agent(capabilities.bits()));
-            let reading = self.snapshot.counters.entry(port).or_default();
-            reading.capabilities = capabilities;
-            reading.extended.take_if(|_| !capabilities.has_extended());
         }
     }
 }

@@ -100,7 +100,10 @@ fn what_a_saved_fabric_lacks_is_not_made_up() {
 
 #[test]
 fn a_bare_topology_still_turns_a_gid_into_a_lid() {
-    let mut subnet = saved(|snapshot| *snapshot = Snapshot::imported(snapshot.topology.clone()));
+    let mut subnet = saved(|snapshot| {
+        let facts = snapshot.facts - crate::model::Facts::DETAILS;
+        *snapshot = Snapshot { facts, ..snapshot.topology.clone().into() }
+    });
     let query = Query::all()
         .with(PathRecord::set_source_gid, subnet.gid(subnet.local))
         .with(PathRecord::set_destination_gid, subnet.gid(subnet.port(("node00040", 1))));

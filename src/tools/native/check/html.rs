@@ -15,7 +15,7 @@ pub fn page<'a>(report: &'a Report) -> Page<'a> {
     findings.iter().for_each(|finding| mark(&mut marks, topology, finding));
     let taken = report.inputs.snapshot.taken;
     let taken = taken.map(|time| time.strftime("Swept on %Y-%m-%d at %H:%M:%S UTC.").to_string());
-    let outcome = format!("{} ({}).", report.headline(), report.extent());
+    let outcome = format!("{} ({}).", report.summary.headline(), report.summary.extent());
     Page {
         title: "InfiniBand fabric check",
         summary: [outcome].into_iter().chain(taken).collect(),

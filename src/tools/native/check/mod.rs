@@ -81,9 +81,8 @@ fn run(ctx: &Context) -> Outcome {
     if let Some(path) = &request.html {
         write_atomically(path, |out| html::page(&report).write(out))?;
     }
-    ctx.output
-        .report_value(|out| report.write(out, ctx.output.terminals.colour), || report.json())?;
-    Ok(report.verdict.status())
+    report.print(&ctx.output)?;
+    Ok(report.summary.verdict.status())
 }
 
 /// A fabric that cannot be seen is not a healthy one.

@@ -5,12 +5,11 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use serde_json::{Value, json};
 
 use super::options::Request;
-use crate::cli::{Status, Text};
-use crate::health::{Check, Diagnosis, Finding, Inputs, Omission, Severity};
-use crate::text::{count, sanitize};
+use crate::cli::{Output, Status, Text};
+use crate::health::{Check, Diagnosis, Finding, Inputs, Severity};
+use crate::text::{abridge, count, sanitize};
 
 /// More findings of one check would hide those of the next. JSON and the page have them all.
 const MOST_PER_CHECK: usize = 20;
@@ -32,13 +31,51 @@ impl Verdict {
     }
 }
 
+#[derive(Serialize)]
 pub struct Report<'a> {
+    #[serde(skip)]
     pub inputs: &'a Inputs<'a>,
+    pub summary: Summary,
+    #[serde(flatten)]
     pub diagnosis: Diagnosis,
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    #[serde(rename = "status")]
     pub verdict: Verdict,
+    errors: usize,
+    warnings: usize,
+    infos: usize,
+    ignored: usize,
+    switches: usize,
+    hosts: usize,
+    links: usize,
+    routes: Option<u64>,
     /// Those that were not skipped.
     checks: Vec<Check>,
-    ignored: usize,
+}
+
+impl Summary {
+    /// The first line, which is all that a monitoring system shows.
+    pub fn headline(&self) -> String {
+        let mut parts = match self.verdict {
+            Verdict::Unknown => vec!["Could not check all".to_owned()],
+            Verdict::Healthy => vec!["Healthy".to_owned()],
+            Verdict::Warnings | Verdict::Errors => Vec::new(),
+        };
+        let found = [(self.errors, "error"), (self.warnings, "warning"), (self.infos, "note")];
+        parts.extend(found.iter().filter(|it| it.0 > 0).map(|&(number, noun)| count(number, noun)));
+        parts.extend((self.ignored > 0).then(|| format!("{} ignored", self.ignored)));
+        parts.join(", ")
+    }
+
+    pub fn extent(&self) -> String {
+        let sizes = [(self.switches, "switch"), (self.hosts, "host adapter"), (self.links, "link")];
+        let mut parts = sizes.map(|(number, noun)| count(number, noun)).to_vec();
+        parts.extend(self.routes.map(|routes| count(routes, "route")));
+        format!("{} of {}", count(self.checks.len(), "check"), parts.join(", "))
+    }
 }
 
 impl<'a> Report<'a> {
@@ -47,104 +84,63 @@ impl<'a> Report<'a> {
         diagnosis.findings.retain(|finding| !request.ignored.contains(&finding.id));
         let mut checks = request.checks.clone();
         checks.retain(|&check| diagnosis.skipped.iter().all(|skipped| skipped.check != check));
-        let verdict = match diagnosis.findings.first().map(|worst| worst.severity) {
-            _ if request.is_explicit && !diagnosis.skipped.is_empty() => Verdict::Unknown,
-            Some(Severity::Error) => Verdict::Errors,
-            Some(Severity::Warning) => Verdict::Warnings,
-            Some(Severity::Info) | None => Verdict::Healthy,
+        let has_traced = checks.contains(&Check::Route) || checks.contains(&Check::CreditLoop);
+        let summary = Summary {
+            verdict: match diagnosis.findings.first().map(|worst| worst.severity) {
+                _ if request.is_explicit && !diagnosis.skipped.is_empty() => Verdict::Unknown,
+                Some(Severity::Error) => Verdict::Errors,
+                Some(Severity::Warning) => Verdict::Warnings,
+                Some(Severity::Info) | None => Verdict::Healthy,
+            },
+            errors: diagnosis.count(Severity::Error),
+            warnings: diagnosis.count(Severity::Warning),
+            infos: diagnosis.count(Severity::Info),
+            ignored: found - diagnosis.findings.len(),
+            switches: inputs.topology().switches().count(),
+            hosts: inputs.topology().nodes().filter(|(_, node)| node.is_host()).count(),
+            links: inputs.topology().links().count(),
+            routes: has_traced.then(|| inputs.routing().routes_traced()),
+            checks,
         };
-        Self { inputs, verdict, checks, ignored: found - diagnosis.findings.len(), diagnosis }
+        Self { inputs, summary, diagnosis }
     }
 
-    /// The numbers of switches, host adapters and links.
-    fn size(&self) -> [usize; 3] {
-        let topology = self.inputs.topology();
-        let hosts = topology.nodes().filter(|(_, node)| node.is_host());
-        [topology.switches().count(), hosts.count(), topology.links().count()]
-    }
-
-    fn routes(&self) -> Option<u64> {
-        let traced =
-            self.checks.iter().any(|check| matches!(check, Check::Route | Check::CreditLoop));
-        traced.then(|| self.inputs.routing().routes_traced())
-    }
-
-    /// The first line, which is all that a monitoring system shows.
-    pub fn headline(&self) -> String {
-        let counted = |severity, noun| match self.diagnosis.count(severity) {
-            0 => None,
-            number => Some(count(number, noun)),
-        };
-        let parts = [
-            (self.verdict == Verdict::Unknown).then(|| "Could not check all".to_owned()),
-            (self.verdict == Verdict::Healthy).then(|| "Healthy".to_owned()),
-            counted(Severity::Error, "error"),
-            counted(Severity::Warning, "warning"),
-            counted(Severity::Info, "note"),
-            (self.ignored > 0).then(|| format!("{} ignored", self.ignored)),
-        ];
-        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
-    }
-
-    pub fn extent(&self) -> String {
-        let [switches, hosts, links] = self.size();
-        let mut parts =
-            vec![count(switches, "switch"), count(hosts, "host adapter"), count(links, "link")];
-        parts.extend(self.routes().map(|routes| count(routes, "route")));
-        format!("{} of {}", count(self.checks.len(), "check"), parts.join(", "))
+    pub fn print(&self, output: &Output) -> io::Result<()> {
+        output.text(|out| self.write(out, output.terminals.colour))?;
+        output.members(self)
     }
 
     /// A line for each reason that checks were skipped or left incomplete.
     pub fn omissions(&self) -> Vec<String> {
-        let lines = |heading: &str, omissions: &[Omission]| -> Vec<String> {
-            let line = |alike: &[Omission]| {
+        let Diagnosis { skipped, incomplete, .. } = &self.diagnosis;
+        let mut lines = Vec::new();
+        for (heading, omissions) in [("Skipped", skipped), ("Incomplete", incomplete)] {
+            for alike in omissions.chunk_by(|a, b| a.reason == b.reason) {
                 let checks: Vec<_> = alike.iter().map(|omission| omission.check.name()).collect();
-                format!("{heading} {}: {}", checks.join(", "), alike[0].reason)
-            };
-            omissions.chunk_by(|a, b| a.reason == b.reason).map(line).collect()
-        };
-        [lines("Skipped", &self.diagnosis.skipped), lines("Incomplete", &self.diagnosis.incomplete)]
-            .concat()
+                lines.push(format!("{heading} {}: {}", checks.join(", "), alike[0].reason));
+            }
+        }
+        lines
     }
 
-    pub fn json(&self) -> Value {
-        let [switches, hosts, links] = self.size();
-        json!({
-            "summary": {
-                "status": self.verdict,
-                "errors": self.diagnosis.count(Severity::Error),
-                "warnings": self.diagnosis.count(Severity::Warning),
-                "infos": self.diagnosis.count(Severity::Info),
-                "ignored": self.ignored,
-                "switches": switches,
-                "hosts": hosts,
-                "links": links,
-                "routes": self.routes(),
-                "checks": self.checks,
-            },
-            "skipped": self.diagnosis.skipped,
-            "incomplete": self.diagnosis.incomplete,
-            "findings": self.diagnosis.findings,
-        })
-    }
-
-    pub fn write(&self, out: &mut Text, colour: bool) -> io::Result<()> {
-        writeln!(out, "{} ({})", paint(colour, BOLD, self.headline()), self.extent())?;
+    fn write(&self, out: &mut Text, colour: bool) -> io::Result<()> {
+        writeln!(
+            out,
+            "{} ({})",
+            paint(colour, BOLD, self.summary.headline()),
+            self.summary.extent()
+        )?;
         let mut namesakes = FxHashMap::<_, usize>::default();
         for (_, node) in self.inputs.topology().nodes() {
             *namesakes.entry(self.inputs.names.label(node)).or_default() += 1;
         }
         let findings = &self.diagnosis.findings;
         for alike in findings.chunk_by(|a, b| (a.severity, a.check) == (b.severity, b.check)) {
-            for finding in alike.iter().take(MOST_PER_CHECK) {
-                write_finding(out, colour, finding, &namesakes)?;
-            }
-            if let more @ 1.. = alike.len().saturating_sub(MOST_PER_CHECK) {
-                let check = alike[0].check;
-                writeln!(
-                    out,
-                    "\n{INDENT}{more} more of {check}: --json and --html list them all."
-                )?;
+            let hint = format!(" of {}: --json and --html list them all.", alike[0].check);
+            let paragraphs =
+                alike.iter().map(|it| fmt::from_fn(|f| write_finding(f, colour, it, &namesakes)));
+            for paragraph in abridge(MOST_PER_CHECK, paragraphs, &hint) {
+                writeln!(out, "\n{paragraph}")?;
             }
         }
         let omissions = self.omissions();
@@ -156,28 +152,28 @@ impl<'a> Report<'a> {
 }
 
 fn write_finding(
-    out: &mut Text,
+    out: &mut fmt::Formatter<'_>,
     colour: bool,
     finding: &Finding,
     namesakes: &FxHashMap<String, usize>,
-) -> io::Result<()> {
+) -> fmt::Result {
     let style = match finding.severity {
         Severity::Error => RED,
         Severity::Warning => YELLOW,
         Severity::Info => CYAN,
     };
     let severity = paint(colour, style, format!("{:<8}", finding.severity));
-    writeln!(out, "\n{severity} {}", paint(colour, BOLD, sanitize(&finding.message)))?;
+    writeln!(out, "{severity} {}", paint(colour, BOLD, sanitize(&finding.message)))?;
     for line in &finding.evidence {
         writeln!(out, "{INDENT}{}", sanitize(line))?;
     }
     // A name that several nodes have does not say which is meant.
-    let few = finding.ports.iter().filter(|_| finding.ports.len() <= MOST_PORT_LINES);
-    for place in few.filter(|place| namesakes.get(&place.node()).is_some_and(|&nodes| nodes > 1)) {
+    let few = if finding.ports.len() <= MOST_PORT_LINES { &finding.ports[..] } else { &[] };
+    for place in few.iter().filter(|place| namesakes.get(&place.node()) > Some(&1)) {
         writeln!(out, "{INDENT}{place} is on the node {}", place.node_guid)?;
     }
     writeln!(out, "{INDENT}> {}", finding.advice)?;
-    writeln!(out, "{INDENT}{}", paint(colour, FAINT, format_args!("id {}", finding.id)))
+    write!(out, "{INDENT}{}", paint(colour, FAINT, format_args!("id {}", finding.id)))
 }
 
 const BOLD: &str = "1";

@@ -1,4 +1,5 @@
-//! diff: what has changed in a fabric since it was saved.
+//! diff: what has changed in a fabric since it was saved. `model::diff` finds the changes, and
+//! `report` words them.
 
 mod report;
 #[cfg(test)]
@@ -8,9 +9,8 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::{Value, json};
 
-use self::report::Report;
+use self::report::{Entry, Side};
 use crate::cli::{Common, Context, Example, Needs, Outcome, Purpose, Status, Tool};
 use crate::collect::Wanted;
 use crate::formats::load_fabric;
@@ -18,7 +18,7 @@ use crate::model::{DataKind, Snapshot, diff};
 
 const CHANGED: Status = Status(1);
 /// What may be lacking, as JSON and as text call it.
-const PART_NAMES: [(DataKind, &str); 3] = [
+const KIND_NAMES: [(DataKind, &str); 3] = [
     (DataKind::SUBNET_MANAGERS, "subnet_managers"),
     (DataKind::COUNTERS, "errors"),
     (DataKind::UNICAST, "routes"),
@@ -62,40 +62,37 @@ fn run(ctx: &Context) -> Outcome {
         None => {
             let fabric = ctx.connection.fabric(Needs::Smps)?;
             let held = diff::KINDS.into_iter().filter(|&kind| old.kinds.contains(kind));
-            ctx.connection.read(
-                &fabric,
-                ctx.connection.discover(&fabric)?,
-                &Wanted::for_replay(held),
-            )?
+            let topology = ctx.connection.discover(&fabric)?;
+            ctx.connection.read(&fabric, topology, &Wanted::for_replay(held))?
         }
     };
-    let lacking = PART_NAMES
-        .iter()
-        .filter(|&&(kind, _)| !old.kinds.contains(kind) || !new.kinds.contains(kind));
+    let is_in_both = |kind| old.kinds.contains(kind) && new.kinds.contains(kind);
+    let lacking = KIND_NAMES.iter().filter(|&&(kind, _)| !is_in_both(kind));
     let not_compared: Vec<&str> = lacking.map(|(_, name)| *name).collect();
     if !not_compared.is_empty() {
-        ctx.output.note(format_args!(
-            "not recorded, so not compared: {}",
-            not_compared.join(", ").replace('_', " ")
-        ));
+        let parts = not_compared.join(", ").replace('_', " ");
+        ctx.output.note(format_args!("not recorded, so not compared: {parts}"));
     }
     warn_of_silence(ctx, &old, "earlier");
     warn_of_silence(ctx, &new, "later");
 
-    let changes = diff::changes(&old, &new, ctx.args.names());
-    let report = Report { old: &old.topology, new: &new.topology, names: ctx.args.names() };
-    let time = |time: Option<jiff::Timestamp>| time.map(|time| format!("{time:.0}"));
-    ctx.output.report_value(
-        |out| match changes.is_empty() {
-            true => writeln!(out, "No changes."),
-            false => changes.iter().try_for_each(|change| writeln!(out, "{}", report.entry(change))),
-        },
-        || {
-            let changes: Value = changes.iter().map(|change| json!(report.entry(change))).collect();
-            json!({"old_time": time(old.taken), "new_time": time(new.taken), "not_compared": not_compared, "changes": changes})
-        },
-    )?;
-    Ok(if changes.is_empty() { Status::SUCCESS } else { CHANGED })
+    let Context { args, output, .. } = ctx;
+    output.member("old_time", old.taken.map(|time| format!("{time:.0}")))?;
+    output.member("new_time", new.taken.map(|time| format!("{time:.0}")))?;
+    output.member("not_compared", not_compared)?;
+    output.array("changes")?;
+    let changes = diff::changes(&old, &new, args.names());
+    if changes.is_empty() {
+        output.text(|out| writeln!(out, "No changes."))?;
+        return Ok(Status::SUCCESS);
+    }
+    let side = |topology| Side { topology, names: args.names() };
+    for change in &changes {
+        let entry = Entry::of(change, side(&old.topology), side(&new.topology));
+        output.text(|out| writeln!(out, "{entry}"))?;
+        output.element("changes", entry)?;
+    }
+    Ok(CHANGED)
 }
 
 fn warn_of_silence(ctx: &Context, snapshot: &Snapshot, which: &str) {

@@ -1,218 +1,167 @@
 //! A change in words and in JSON.
 
-use std::fmt;
+use std::fmt::{self, Display};
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
 
-use crate::formats::node_json::NodeJson;
+use crate::formats::json::Object;
 use crate::model::diff::Change;
-use crate::model::{NameMap, NodeId, PortId, Topology};
-use crate::text::sanitize;
+use crate::model::{NameMap, NamedLink, NamedPort, NodeId, PortId, Topology};
+use crate::text::{list, sanitize};
 use crate::wire::smp::SmState;
-use crate::wire::{Lid, PortNumber};
+use crate::wire::{Guid, Lid, Rate};
 
 const MOST_NEIGHBOURS_NAMED: usize = 2;
-
-pub struct Report<'a> {
-    pub old: &'a Topology,
-    pub new: &'a Topology,
-    pub names: &'a NameMap,
-}
 
 #[derive(Serialize)]
 pub struct Entry {
     kind: &'static str,
     message: String,
-    ports: Vec<Value>,
-    old: Value,
-    new: Value,
+    ports: Vec<NamedPort>,
+    old: Option<State>,
+    new: Option<State>,
+}
+
+/// What something was before a change, or is after it.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum State {
+    Device(Guid),
+    Peer(NamedPort),
+    Rate(Rate),
+    Name(String),
+    Lid(Lid),
+    Manager(SmState),
+    Errors(Object<&'static str, u64>),
+    Routes { entries: usize, switches: usize },
 }
 
 impl Entry {
-    fn new(kind: &'static str, ports: Vec<Value>, message: String) -> Self {
-        Self { kind, message, ports, old: Value::Null, new: Value::Null }
+    pub fn of(change: &Change, before: Side, after: Side) -> Self {
+        match *change {
+            Change::NodeRemoved { old } => before.node_entry("node_removed", old),
+            Change::NodeSilent { old } => {
+                let entry = before.node_entry("node_silent", old);
+                Self { message: format!("{}, no longer answers", entry.message), ..entry }
+            }
+            Change::NodeAdded { new } => after.node_entry("node_added", new),
+            Change::NodeReplaced { old, new } => {
+                let entry = after.node_entry("node_replaced", new);
+                let message = format!("{} by {}", before.node(old), entry.message);
+                let guids = [before.topology[old].guid(), after.topology[new].guid()];
+                Self { message, ..entry }.with(guids.map(Some), State::Device)
+            }
+            Change::CableRemoved { old } => before.cable_entry("cable_removed", old),
+            Change::CableAdded { new } => after.cable_entry("cable_added", new),
+            Change::CableMoved { old, new } => {
+                let entry = Self::new("cable_moved", after.link(new).ends, after.port(new));
+                entry.went([before.peer(old), after.peer(new)], State::Peer)
+            }
+            Change::Rate { new, was, is } => {
+                after.cable_entry("rate", new).went([Some(was), Some(is)], State::Rate)
+            }
+            Change::Name { old, new } => {
+                let names = [before.description(old), after.description(new)];
+                let [was, is] = names.each_ref().map(|name| sanitize(name));
+                let message = format!("{}: from \"{was}\" to \"{is}\"", after.topology[new].guid());
+                Self::new("name", after.node_ends(new), message).with(names.map(Some), State::Name)
+            }
+            Change::Lid { new, was, is } => {
+                Self::new("lid", vec![after.port(new)], after.port(new)).went([was, is], State::Lid)
+            }
+            Change::Manager { old, new } => {
+                let port = new.map(|new| after.port(new.0)).or(old.map(|old| before.port(old.0)));
+                let states = [old, new].map(|manager| manager.map(|(_, state)| state));
+                Self::new("subnet_manager", Vec::from_iter(port.clone()), or_none(&port))
+                    .went(states, State::Manager)
+            }
+            Change::Errors { new, ref counts } => {
+                let words = counts.iter().map(|(it, count)| format!("{} +{count}", it.label()));
+                let message = format!("{}: {}", after.port(new), Vec::from_iter(words).join(", "));
+                let counts = counts.iter().map(|&(it, count)| (it.name(), count)).collect();
+                let entry = Self::new("errors", after.link(new).ends, message);
+                Self { new: Some(State::Errors(counts)), ..entry }
+            }
+            Change::Routes { entries, switches } => {
+                let message =
+                    format!("forwarding entries changed: {entries}; switches affected: {switches}");
+                let new = Some(State::Routes { entries, switches });
+                Self { new, ..Self::new("routes", Vec::new(), message) }
+            }
+        }
     }
 
-    fn with(self, old: impl Serialize, new: impl Serialize) -> Self {
-        Self { old: json!(old), new: json!(new), ..self }
+    fn new(kind: &'static str, ports: Vec<NamedPort>, message: impl Display) -> Self {
+        Self { kind, message: message.to_string(), ports, old: None, new: None }
+    }
+
+    fn with<T>(self, [old, new]: [Option<T>; 2], state: fn(T) -> State) -> Self {
+        Self { old: old.map(state), new: new.map(state), ..self }
+    }
+
+    /// As [`with`](Self::with), and the message goes on to say so.
+    fn went<T: Display>(mut self, values: [Option<T>; 2], state: fn(T) -> State) -> Self {
+        self.message += &format!(": from {} to {}", or_none(&values[0]), or_none(&values[1]));
+        self.with(values, state)
     }
 }
 
-impl fmt::Display for Entry {
+impl Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{:15} {}", self.kind.replace('_', " "), self.message)
     }
 }
 
-/// One of the two states.
+fn or_none(value: &Option<impl Display>) -> String {
+    value.as_ref().map_or_else(|| "none".to_owned(), ToString::to_string)
+}
+
+/// The fabric before the changes, or after them.
 #[derive(Clone, Copy)]
-struct Side<'a>(NodeJson<'a>);
+pub struct Side<'a> {
+    pub topology: &'a Topology,
+    pub names: &'a NameMap,
+}
 
 impl Side<'_> {
     fn node(self, id: NodeId) -> String {
-        let node = &self.0.topology[id];
-        format!("{} ({})", self.0.names.label(node), node.guid())
-    }
-
-    fn port(self, id: PortId) -> String {
-        let name = self.0.names.label(&self.0.topology[id.node]);
-        if id.number == PortNumber::MANAGEMENT {
-            name
-        } else {
-            format!("{name} port {}", id.number)
-        }
-    }
-
-    fn peer(self, id: PortId) -> String {
-        self.0.topology.peer(id).map_or_else(|| "nothing".to_owned(), |peer| self.port(peer))
-    }
-
-    fn cable(self, id: PortId) -> String {
-        format!("{} to {}", self.port(id), self.peer(id))
-    }
-
-    /// A node, and what it is cabled to.
-    fn placed(self, id: NodeId) -> String {
-        let peers: Vec<_> = self.0.topology[id].ports().filter_map(|(_, port)| port.peer).collect();
-        let place = match peers.len() {
-            1..=MOST_NEIGHBOURS_NAMED => format!(
-                "on {}",
-                peers.iter().map(|&peer| self.port(peer)).collect::<Vec<_>>().join(" and ")
-            ),
-            count => format!("with {count} cables"),
-        };
-        format!("{}, {place}", self.node(id))
-    }
-
-    fn cable_ends(self, id: PortId) -> Vec<Value> {
-        [Some(id), self.0.topology.peer(id)]
-            .into_iter()
-            .flatten()
-            .map(|end| self.0.end(end))
-            .collect()
-    }
-
-    /// A switch's own port, or an adapter's cables.
-    fn node_ends(self, id: NodeId) -> Vec<Value> {
-        let node = &self.0.topology[id];
-        let own = node.ports().map(|(number, _)| id.port(number));
-        own.take(if node.is_switch() { 1 } else { usize::MAX })
-            .flat_map(|port| self.cable_ends(port))
-            .collect()
+        format!("{} ({})", self.names.label(&self.topology[id]), self.topology[id].guid())
     }
 
     fn description(self, id: NodeId) -> String {
-        self.0.topology[id].description.unwrap_or_default().text().into_owned()
+        self.topology[id].description.unwrap_or_default().text().into_owned()
     }
-}
 
-fn or_none(value: Option<impl fmt::Display>) -> String {
-    value.map_or_else(|| "none".to_owned(), |value| value.to_string())
-}
-
-impl Report<'_> {
-    pub fn entry(&self, change: &Change) -> Entry {
-        let [before, after] =
-            [self.old, self.new].map(|topology| Side(NodeJson { topology, names: self.names }));
-        match *change {
-            Change::NodeRemoved { old } => {
-                Entry::new("node_removed", before.node_ends(old), before.placed(old))
-            }
-            Change::NodeSilent { old } => Entry::new(
-                "node_silent",
-                before.node_ends(old),
-                format!("{}, no longer answers", before.placed(old)),
-            ),
-            Change::NodeAdded { new } => {
-                Entry::new("node_added", after.node_ends(new), after.placed(new))
-            }
-            Change::NodeReplaced { old, new } => Entry::new(
-                "node_replaced",
-                after.node_ends(new),
-                format!("{} by {}", before.node(old), after.placed(new)),
-            )
-            .with(self.old[old].guid(), self.new[new].guid()),
-            Change::CableRemoved { old } => {
-                Entry::new("cable_removed", before.cable_ends(old), before.cable(old))
-            }
-            Change::CableAdded { new } => {
-                Entry::new("cable_added", after.cable_ends(new), after.cable(new))
-            }
-            Change::CableMoved { old, new } => {
-                let message = format!(
-                    "{}: from {} to {}",
-                    after.port(new),
-                    before.peer(old),
-                    after.peer(new)
-                );
-                Entry::new("cable_moved", after.cable_ends(new), message)
-                    .with(before.cable_ends(old).pop(), after.cable_ends(new).pop())
-            }
-            Change::Rate { new, was, is } => Entry::new(
-                "rate",
-                after.cable_ends(new),
-                format!("{}: from {was} to {is}", after.cable(new)),
-            )
-            .with(was, is),
-            Change::Name { old, new } => {
-                let (was, is) = (before.description(old), after.description(new));
-                let message = format!(
-                    "{}: from \"{}\" to \"{}\"",
-                    self.new[new].guid(),
-                    sanitize(&was),
-                    sanitize(&is)
-                );
-                Entry::new("name", after.node_ends(new), message).with(was, is)
-            }
-            Change::Lid { new, was, is } => lid_entry(after, new, was, is),
-            Change::Manager { old, new } => manager_entry((before, old), (after, new)),
-            Change::Errors { new, ref counts } => {
-                let words: Vec<_> = counts
-                    .iter()
-                    .map(|(counter, count)| format!("{} +{count}", counter.label()))
-                    .collect();
-                let counts: Map<_, _> = counts
-                    .iter()
-                    .map(|(counter, count)| (counter.name().to_owned(), json!(count)))
-                    .collect();
-                Entry::new(
-                    "errors",
-                    after.cable_ends(new),
-                    format!("{}: {}", after.port(new), words.join(", ")),
-                )
-                .with((), counts)
-            }
-            Change::Routes { entries, switches } => {
-                let message =
-                    format!("forwarding entries changed: {entries}; switches affected: {switches}");
-                Entry::new("routes", Vec::new(), message)
-                    .with((), json!({"entries": entries, "switches": switches}))
-            }
-        }
+    fn port(self, id: PortId) -> NamedPort {
+        NamedPort::new(self.topology, self.names, id)
     }
-}
 
-fn lid_entry(side: Side<'_>, port: PortId, was: Option<Lid>, is: Option<Lid>) -> Entry {
-    let message = format!("{}: from {} to {}", side.port(port), or_none(was), or_none(is));
-    Entry::new("lid", vec![side.0.end(port)], message).with(was, is)
-}
+    fn peer(self, id: PortId) -> Option<NamedPort> {
+        self.topology.peer(id).map(|peer| self.port(peer))
+    }
 
-type Manager<'a> = (Side<'a>, Option<(PortId, SmState)>);
+    fn link(self, id: PortId) -> NamedLink {
+        NamedLink::new(self.topology, self.names, id)
+    }
 
-fn manager_entry(old: Manager<'_>, new: Manager<'_>) -> Entry {
-    let [was, is] = [old, new].map(|(_, manager)| manager.map(|(_, state)| state));
-    let place = [new, old].into_iter().find_map(|(side, manager)| Some((side, manager?.0)));
-    let message = format!(
-        "{}: from {} to {}",
-        or_none(place.map(|(side, port)| side.port(port))),
-        or_none(was),
-        or_none(is)
-    );
-    Entry::new(
-        "subnet_manager",
-        place.map(|(side, port)| side.0.end(port)).into_iter().collect(),
-        message,
-    )
-    .with(was, is)
+    /// A switch's own port, or an adapter's cables.
+    fn node_ends(self, id: NodeId) -> Vec<NamedPort> {
+        let node = &self.topology[id];
+        let own = node.ports().take(if node.is_switch() { 1 } else { usize::MAX });
+        own.flat_map(|(number, _)| self.link(id.port(number)).ends).collect()
+    }
+
+    /// A node, and what it is cabled to.
+    fn node_entry(self, kind: &'static str, id: NodeId) -> Entry {
+        let peers = self.topology.links_of(id).map(|(_, peer)| self.port(peer));
+        let place = match self.topology.links_of(id).count() {
+            1..=MOST_NEIGHBOURS_NAMED => format!("on {}", list(peers)),
+            count => format!("with {count} cables"),
+        };
+        Entry::new(kind, self.node_ends(id), format!("{}, {place}", self.node(id)))
+    }
+
+    fn cable_entry(self, kind: &'static str, id: PortId) -> Entry {
+        Entry::new(kind, self.link(id).ends, self.link(id).joined_by(" to "))
+    }
 }

@@ -3,7 +3,7 @@ use serde_json::json;
 use crate::cli::testing::{Run, run, run_on};
 use crate::model::Counter;
 use crate::simulator::{Builder, Fault, Faulty, Offline, Subnet};
-use crate::wire::perf::PortCounters;
+use crate::wire::perf::{PerfCapabilities, PortCounters};
 use crate::wire::smp::{NodeType, SmState};
 
 /// Two switches and the local host.
@@ -79,6 +79,22 @@ fn counters_that_could_not_be_read_are_admitted() {
     fabric.rule(|sent| sent.is::<PortCounters>().then_some(Fault::Lose));
     let run = run_on(fabric, &format!("diff {path}"));
     assert!(run.stderr.contains("in the later state 3 of the nodes"), "{run:?}");
+}
+
+#[test]
+fn counters_of_different_widths_are_not_compared() {
+    let with = |errors| {
+        let mut subnet = base().build();
+        subnet.count(subnet.port(("left", 8)), Counter::SymbolError, errors);
+        subnet
+    };
+    let mut narrow = with(100_000);
+    narrow.set_perf_capabilities(narrow.node("left"), PerfCapabilities::empty());
+    assert_eq!(diff(narrow, with(100_000), "").stdout, "No changes.\n");
+    assert_eq!(
+        changes(with(100_000), with(100_003)),
+        ["errors left port 8: SymbolErrorCounter +3"]
+    );
 }
 
 #[test]

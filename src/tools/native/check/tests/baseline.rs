@@ -1,4 +1,5 @@
 use super::*;
+use crate::cli::testing::run;
 
 fn since_healthy(change: impl FnOnce(&mut Subnet)) -> Checked {
     let (baseline, mut subnet) = (snapshot_of(tree()), tree());
@@ -49,4 +50,41 @@ fn a_host_on_another_port_is_information() {
         |port| Builder::new().switch("leaf", 4).host("a", ("leaf", 1)).host("b", ("leaf", port));
     let baseline = snapshot_of(on(2).build());
     check(on(3).build(), &option("baseline", &baseline)).only("info changed").says("moved");
+}
+
+#[test]
+fn a_cache_that_shows_fdr10_as_qdr_has_not_slowed() {
+    let at = |rate| Builder::fat_tree(2, 1, 1).link_rate(("leaf001", 2), rate).build();
+    let baseline = snapshot_of(at("4xFDR10"));
+    let since = format!("--only changed {}", option("baseline", &baseline));
+    for (rate, status) in [("4xFDR10", 0), ("1xFDR10", 1)] {
+        let cache = file("");
+        run_on(Faulty::new(at(rate)), &format!("ibnetdiscover {}", option("cache", &cache)));
+        let run = run(&format!("check {since} {}", option("fabric", &cache)));
+        assert_eq!(run.status, status, "{run:?}");
+    }
+    check(at("4xQDR"), &since).only("warning changed").says("from 4xFDR10 to 4xQDR");
+}
+
+#[test]
+fn a_baseline_without_node_guids_knows_adapters_by_their_ports() {
+    let ports = file(&run_on(Faulty::new(tree()), "ibnetdiscover -p").stdout);
+    check(tree(), &option("baseline", &ports)).assert_healthy();
+}
+
+#[test]
+fn two_ports_that_claim_one_guid_have_not_moved() {
+    let clashing = || {
+        let mut subnet = tree();
+        let [a, b] = ["node00002", "node00003"].map(|name| subnet.port((name, 1)));
+        subnet.edit(|it| {
+            let guid = it.topology.port(a).unwrap().guid;
+            it.topology[b.node].port_entry(b.number).unwrap().guid = guid;
+        });
+        subnet
+    };
+    let saved = snapshot_of(clashing());
+    check(clashing(), &option("baseline", &saved)).only("error duplicate-guid");
+    let diff = run(&format!("diff {0} {0}", saved.path().display()));
+    assert_eq!(diff.stdout, "No changes.\n");
 }

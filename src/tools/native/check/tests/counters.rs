@@ -67,6 +67,16 @@ fn errors_count_from_the_baseline() {
 }
 
 #[test]
+fn a_narrow_baseline_is_not_subtracted_from_a_wide_counter() {
+    let with = |amount| counted(("leaf002", 1), Counter::SymbolError, amount);
+    let mut narrow = with(5000);
+    narrow.set_perf_capabilities(narrow.node("leaf002"), PerfCapabilities::empty());
+    let baseline = snapshot_of(narrow);
+    let checked = check(with(5020), &option("baseline", &baseline));
+    checked.only("warning errors").says("counted 5020, over");
+}
+
+#[test]
 fn congestion_is_reported_where_it_starts() {
     let back_pressure = [("leaf002", 1), ("spine001", 2), ("leaf003", 5), ("node00009", 1)];
     let checked = check(rising(&back_pressure, Counter::TransmitWait, 50_000_000), "");
