@@ -19,19 +19,13 @@ pub fn write(out: &mut dyn Write, topology: &Topology, names: &NameMap) -> io::R
     if topology.links().count() > MOST_CABLES_LAID_WITH_CARE {
         writeln!(out, "  graph [nslimit=0.1, nslimit1=0.1, mclimit=0.05, ranksep=12];")?;
     }
-    writeln!(
-        out,
-        "  node [fontname=\"sans-serif\", fontsize=10, style=filled, height=0.3];\n  edge [color=\"#4a709c\"];"
-    )?;
+    writeln!(out, r#"  node [fontname="sans-serif", fontsize=10, style=filled, height=0.3];"#)?;
+    writeln!(out, r##"  edge [color="#4a709c"];"##)?;
     for (_, node) in topology.nodes() {
+        let (guid, label) = (node.guid(), escape(&names.label(node)));
         let (shape, fill) =
             if node.is_switch() { ("box", "#e3edf8") } else { ("ellipse", "#e2f0e6") };
-        writeln!(
-            out,
-            "  \"{}\" [label=\"{}\", shape={shape}, fillcolor=\"{fill}\"];",
-            node.guid(),
-            escape(&names.label(node))
-        )?;
+        writeln!(out, r#"  "{guid}" [label="{label}", shape={shape}, fillcolor="{fill}"];"#)?;
     }
     for row in tiers.rows() {
         let members: String =
@@ -42,11 +36,8 @@ pub fn write(out: &mut dyn Write, topology: &Topology, names: &NameMap) -> io::R
         let (upper, lower) = if tiers.tier(a.node) >= tiers.tier(b.node) { (a, b) } else { (b, a) };
         let rate = topology.rate(upper).map(|rate| format!(", {rate}")).unwrap_or_default();
         let [from, to] = [upper, lower].map(|end| topology[end.node].guid());
-        writeln!(
-            out,
-            "  \"{from}\" -- \"{to}\" [tooltip=\"port {} to port {}{rate}\"];",
-            upper.number, lower.number
-        )?;
+        let tooltip = format!("port {} to port {}{rate}", upper.number, lower.number);
+        writeln!(out, r#"  "{from}" -- "{to}" [tooltip="{tooltip}"];"#)?;
     }
     writeln!(out, "}}")
 }

@@ -1,7 +1,8 @@
 //! Keeping text as text in HTML and SVG.
 
-use crate::text::sanitize;
 use std::fmt::{self, Display, Write};
+
+use crate::text::sanitize;
 
 /// Safe between tags and in a quoted attribute.
 pub fn escape(text: &str) -> impl Display {

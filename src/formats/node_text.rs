@@ -1,8 +1,9 @@
-//! The lines of which ibnetdiscover's topology file is made.
+//! The legacy words for nodes, and the lines of which ibnetdiscover's topology file is made.
 
 use std::fmt::{self, Display};
+use std::io::{self, Write};
 
-use crate::model::{Chassis, Grouping, NameMap, Node, NodeId, Port, PortId, Role, Topology, Xsigo};
+use crate::model::{Chassis, Grouping, NameMap, Node, NodeId, PortId, Role, Topology, Xsigo};
 use crate::wire::smp::{NodeType, PortInfo};
 use crate::wire::{Guid, PortNumber, Speed, Width};
 
@@ -19,41 +20,33 @@ pub struct Words {
     pub short: &'static str,
     /// In iblinkinfo.
     pub heading: &'static str,
+    /// In ibtracert and ibidsverify.
+    pub lower: &'static str,
 }
 
 impl Words {
     pub fn of(kind: NodeType) -> Self {
-        let (letter, [record, guid_key, list, short, heading]) = match kind {
-            NodeType::Switch => ('S', ["Switch", "switchguid", "Switch", "SW", "Switch"]),
-            NodeType::Adapter => ('H', ["Ca", "caguid", "Ca", "CA", "CA"]),
-            NodeType::Router => ('R', ["Rt", "rtguid", "Router", "RT", "Router"]),
-            NodeType::Unknown(_) => ('?', ["???", "???guid", "???", "??", "??"]),
+        let (letter, [record, guid_key, list, short, heading, lower]) = match kind {
+            NodeType::Switch => ('S', ["Switch", "switchguid", "Switch", "SW", "Switch", "switch"]),
+            NodeType::Adapter => ('H', ["Ca", "caguid", "Ca", "CA", "CA", "ca"]),
+            NodeType::Router => ('R', ["Rt", "rtguid", "Router", "RT", "Router", "router"]),
+            NodeType::Unknown(_) => ('?', ["???", "???guid", "???", "??", "??", "???"]),
         };
-        Self { letter, record, guid_key, list, short, heading }
+        Self { letter, record, guid_key, list, short, heading, lower }
     }
 }
 
-/// The nodes of one kind, in the order in which the legacy tools print them.
-pub fn newest_first(topology: &Topology, kind: NodeType) -> impl Iterator<Item = (NodeId, &Node)> {
-    topology.nodes().rev().filter(move |(_, node)| node.kind() == kind)
-}
+/// In the order of the topology file.
+pub const KINDS: [NodeType; 3] = [NodeType::Switch, NodeType::Adapter, NodeType::Router];
 
-/// The nodes that are in no chassis, in the order of the topology file.
-pub fn loose_nodes(
-    topology: &Topology,
-    grouping: Option<&Grouping>,
-) -> impl Iterator<Item = NodeId> {
-    [NodeType::Switch, NodeType::Adapter, NodeType::Router]
-        .into_iter()
-        .flat_map(|kind| newest_first(topology, kind).map(|(id, _)| id))
-        .filter(move |&id| grouping.is_none_or(|grouping| grouping.number_of(id).is_none()))
+/// The nodes of these kinds, in the order in which the legacy tools print them.
+pub fn newest_first(topology: &Topology, kinds: &[NodeType]) -> impl Iterator<Item = NodeId> {
+    let nodes = |kind| topology.nodes().rev().filter(move |(_, node)| node.kind() == kind);
+    kinds.iter().copied().flat_map(nodes).map(|(id, _)| id)
 }
 
 /// The headings under which the topology file lists a chassis. There is none for routers.
-pub fn chassis_sections(
-    topology: &Topology,
-    chassis: &Chassis,
-) -> [(&'static str, Vec<NodeId>); 4] {
+pub fn sections(topology: &Topology, chassis: &Chassis) -> [(&'static str, Vec<NodeId>); 4] {
     let others =
         |kind| chassis.others.iter().copied().filter(|&id| topology[id].kind() == kind).collect();
     [
@@ -64,178 +57,158 @@ pub fn chassis_sections(
     ]
 }
 
-/// A port's width and speed as it reports them, even if it is down: `4x` and `HDR`.
-pub fn reported_rate(node: &Node, number: PortNumber) -> (impl Display, &'static str) {
-    let (info, port) = (node.port_info(number), node.port(number));
-    let width = info.and_then(|info| Width::from_bit(info.width_active()));
-    let speed = info.filter(|_| node.end_port_info(number).is_some()).and_then(|info| {
-        info.speed(node.capabilities(number), port.and_then(|port| port.vendor.as_deref()))
-    });
-    let width = fmt::from_fn(move |f| match width {
-        Some(width) => width.fmt(f),
-        None => f.write_str("??"),
-    });
-    (width, speed.map_or("???", Speed::name))
+/// What a switch's port 0 is called.
+pub fn port0_kind(switch: &Node) -> &'static str {
+    if switch.switch.is_some_and(|info| info.enhanced_port0()) { "enhanced" } else { "base" }
 }
 
-/// None of these ends its line.
+/// A port's width and speed as it reports them, even if it is down: `4x` and `HDR`.
+pub fn reported_rate(node: &Node, number: PortNumber) -> (String, &'static str) {
+    let info = node.port_info(number);
+    let vendor = node.port(number).and_then(|port| port.vendor.as_deref());
+    let speed = node.end_port_info(number).and_then(|end| info?.speed(end.capabilities(), vendor));
+    let width = info.and_then(|info| Width::from_bit(info.width_active()));
+    (width.map_or("??".into(), |width| width.to_string()), speed.map_or("???", Speed::name))
+}
+
+/// The lines in which a legacy command lists a node. Each is written after `mark`.
+pub trait NodeLines {
+    /// Those that go before the heading.
+    fn write_identity(&self, _: &mut dyn Write, _: NodeId, _mark: &str) -> io::Result<()> {
+        Ok(())
+    }
+    fn write_heading(&self, out: &mut dyn Write, id: NodeId, mark: &str) -> io::Result<()>;
+    /// Nothing, for a port that the command does not show.
+    fn write_port(&self, out: &mut dyn Write, id: PortId, mark: &str) -> io::Result<()>;
+    fn write_node(&self, out: &mut dyn Write, id: NodeId, mark: &str) -> io::Result<()>;
+}
+
+/// The records of a topology file.
 #[derive(Clone, Copy)]
 pub struct NodeText<'a> {
     pub topology: &'a Topology,
     pub names: &'a NameMap,
     /// Adds chassis, slots and the numbers of sockets.
     pub grouping: Option<&'a Grouping>,
+    /// Of the chassis that is being written.
+    pub host_name: Option<&'a str>,
     /// Adds the raw speed, width and lane codes to each cable.
     pub full: bool,
 }
 
-impl<'a> NodeText<'a> {
-    pub fn plain(topology: &'a Topology, names: &'a NameMap) -> Self {
-        Self { topology, names, grouping: None, full: false }
-    }
-
-    /// The `key=value` lines that open a record, each after `prefix`. `host` names the chassis.
-    pub fn identity(self, id: NodeId, prefix: &'a str, host: Option<&'a str>) -> impl Display {
-        fmt::from_fn(move |f| {
-            let info = &self.topology[id].info;
-            writeln!(f, "{prefix}vendid={:#x}", info.vendor_id())?;
-            writeln!(f, "{prefix}devid={:#x}", info.device_id())?;
-            let chassis = self.grouping.and_then(|grouping| grouping.number_of(id));
-            if info.system_guid() != Guid(0) {
-                write!(f, "{prefix}sysimgguid={:#x}", info.system_guid())?;
-            }
-            if let Some(number) = chassis {
-                self.write_chassis(f, id, number, host)?;
-            }
-            if info.system_guid() != Guid(0) || chassis.is_some() {
-                writeln!(f)?;
-            }
-            write!(f, "{prefix}{}={:#x}", Words::of(info.node_type()).guid_key, info.node_guid())?;
-            if info.is_switch() {
-                write!(f, "({:x})", info.port_guid())?;
-                self.write_board(f, id)?;
-            }
-            Ok(())
-        })
-    }
-
-    fn write_chassis(
-        self,
-        f: &mut fmt::Formatter,
-        id: NodeId,
-        number: usize,
-        host: Option<&str>,
-    ) -> fmt::Result {
-        write!(f, "\t\t# Chassis {number}")?;
-        if let Some(host) = host {
-            write!(f, " ({host})")?;
+impl NodeLines for NodeText<'_> {
+    fn write_identity(&self, out: &mut dyn Write, id: NodeId, mark: &str) -> io::Result<()> {
+        let info = &self.topology[id].info;
+        writeln!(out, "\n{mark}vendid={:#x}", info.vendor_id())?;
+        writeln!(out, "{mark}devid={:#x}", info.device_id())?;
+        let mut system = self.chassis_remark(id).unwrap_or_default();
+        if info.system_guid() != Guid(0) {
+            system = format!("{mark}sysimgguid={:#x}{system}", info.system_guid());
         }
-        match (Xsigo::of(self.topology[id].guid()), self.topology.peer(id.port(PortNumber(1)))) {
-            (Some(Xsigo::IoModule), Some(peer)) => write!(f, " slot {}", peer.number),
-            _ => Ok(()),
+        if !system.is_empty() {
+            writeln!(out, "{system}")?;
         }
-    }
-
-    fn write_board(self, f: &mut fmt::Formatter, id: NodeId) -> fmt::Result {
-        let Some(grouping) = self.grouping else { return Ok(()) };
-        f.write_str("\t# ")?;
-        let Some(board) = grouping.number_of(id).and(grouping.boards.get(id)) else {
-            return Ok(());
-        };
-        if let Some(model) = &board.model {
-            write!(f, "{model} ")?;
+        write!(out, "{mark}{}={:#x}", Words::of(info.node_type()).guid_key, info.node_guid())?;
+        if info.is_switch() {
+            write!(out, "({:x})", info.port_guid())?;
+            if let Some(grouping) = self.grouping {
+                write!(out, "\t# {}", board_remark(grouping, id).unwrap_or_default())?;
+            }
         }
-        let role = match board.role {
-            Role::Line => "Line",
-            Role::Spine => "Spine",
-            Role::Router => "SRBD",
-        };
-        write!(f, "{role} {} Chip {}", board.slot, board.chip)
+        writeln!(out)
     }
 
-    /// The line that names a node.
-    pub fn heading(self, id: NodeId) -> impl Display {
-        fmt::from_fn(move |f| {
-            let node = &self.topology[id];
-            let (word, ports) = (Words::of(node.kind()).record, node.info.port_count());
-            write!(f, "{word}\t{ports} {}\t\t# {}", quoted_id(node), self.comment(id))
-        })
+    fn write_heading(&self, out: &mut dyn Write, id: NodeId, mark: &str) -> io::Result<()> {
+        let node = &self.topology[id];
+        let (word, ports) = (Words::of(node.kind()).record, node.info.port_count());
+        let is_controller = !node.is_switch() && Xsigo::of(node.guid()) == Some(Xsigo::Controller);
+        let remark = if is_controller && self.grouping.is_some() { " (scp)" } else { "" };
+        let comment = heading_comment(node, self.names);
+        writeln!(out, "{mark}{word}\t{ports} {}\t\t# {comment}{remark}", quoted_id(node))
     }
 
-    /// What follows the `#` of a heading. A name map renames switches here, but not adapters.
-    pub fn comment(self, id: NodeId) -> impl Display {
-        fmt::from_fn(move |f| {
-            let node = &self.topology[id];
-            if node.is_switch() {
-                let is_enhanced = node.switch.is_some_and(|switch| switch.enhanced_port0());
-                let kind = if is_enhanced { "enhanced" } else { "base" };
-                let (name, address) = (self.names.legacy_of(node), PortNumber::MANAGEMENT);
-                return write!(f, "\"{name}\" {kind} port 0 {}", lid_and_lmc(node, address));
-            }
-            write!(f, "\"{}\"", node.description.unwrap_or_default().printable())?;
-            match (self.grouping, Xsigo::of(node.guid())) {
-                (Some(_), Some(Xsigo::Controller)) => f.write_str(" (scp)"),
-                _ => Ok(()),
-            }
-        })
-    }
-
-    /// The lines of a node's cabled ports.
-    pub fn cables(self, id: NodeId) -> impl Iterator<Item = impl Display> {
-        let numbers = PortNumber::external(self.topology[id].info.port_count());
-        numbers.filter_map(move |number| self.cable(id.port(number)))
-    }
-
-    /// The line of one port, if it has a cable.
-    pub fn cable(self, near: PortId) -> Option<impl Display> {
-        let far = self.topology.peer(near)?;
-        let ports = (self.topology.port(near)?, self.topology.port(far)?);
-        Some(fmt::from_fn(move |f| self.write_cable(f, (near, far), ports)))
-    }
-
-    fn write_cable(
-        self,
-        f: &mut fmt::Formatter,
-        (near, far): (PortId, PortId),
-        (port, far_port): (&Port, &Port),
-    ) -> fmt::Result {
+    fn write_port(&self, out: &mut dyn Write, near: PortId, mark: &str) -> io::Result<()> {
+        let Some(far) = self.topology.peer(near) else { return Ok(()) };
         let (node, far_node) = (&self.topology[near.node], &self.topology[far.node]);
-        write!(f, "{}", self.socket(near))?;
+        let far_guid = port_guid(self.topology, far);
+        write!(out, "{mark}{}", self.socket(near))?;
         if !node.is_switch() {
-            write!(f, "({:x}) ", port.guid)?;
+            write!(out, "({:x}) ", port_guid(self.topology, near))?;
         }
-        write!(f, "\t{}{}", quoted_id(far_node), self.socket(far))?;
+        write!(out, "\t{}{}", quoted_id(far_node), self.socket(far))?;
         if !far_node.is_switch() {
-            write!(f, "{}({:x}) ", if node.is_switch() { "" } else { " " }, far_port.guid)?;
+            write!(out, "{}({far_guid:x}) ", if node.is_switch() { "" } else { " " })?;
         }
-        f.write_str("\t\t# ")?;
+        write!(out, "\t\t# ")?;
         if !node.is_switch() {
-            write!(f, "{} ", lid_and_lmc(node, near.number))?;
+            write!(out, "{} ", lid_and_lmc(node, near.number))?;
         }
         let (name, lid) = (self.names.legacy_of(far_node), far_node.reported_lid(far.number));
         let (width, speed) = reported_rate(node, near.number);
-        write!(f, "\"{name}\" lid {lid} {width}{speed}")?;
+        write!(out, "\"{name}\" lid {lid} {width}{speed}")?;
         if self.full {
-            let info = port.info.unwrap_or_default();
+            let info = node.port_info(near.number).copied().unwrap_or_default();
             let (speed, width) = (info.speed_active(), info.width_active());
-            write!(f, " s={speed} w={width} v={}", info.vl_capacity().0)?;
+            write!(out, " s={speed} w={width} v={}", info.vl_capacity().0)?;
         }
-        match Xsigo::of(far_port.guid).filter(|_| node.is_switch()) {
-            Some(Xsigo::IoModule) => write!(f, " slot {}", near.number),
-            Some(Xsigo::Controller) => f.write_str(" (scp)"),
-            _ => Ok(()),
+        match Xsigo::of(far_guid) {
+            Some(Xsigo::IoModule) if node.is_switch() => writeln!(out, " slot {}", near.number),
+            Some(Xsigo::Controller) if node.is_switch() => writeln!(out, " (scp)"),
+            _ => writeln!(out),
         }
     }
 
-    fn socket(self, port: PortId) -> impl Display {
-        fmt::from_fn(move |f| {
-            write!(f, "[{}]", port.number)?;
-            match self.grouping.and_then(|it| it.boards.external_port(self.topology, port)) {
-                Some(external) => write!(f, "[ext {external}]"),
-                None => Ok(()),
-            }
+    fn write_node(&self, out: &mut dyn Write, id: NodeId, mark: &str) -> io::Result<()> {
+        self.write_identity(out, id, mark)?;
+        self.write_heading(out, id, mark)?;
+        PortNumber::external(self.topology[id].info.port_count())
+            .try_for_each(|number| self.write_port(out, id.port(number), mark))
+    }
+}
+
+impl NodeText<'_> {
+    fn chassis_remark(&self, id: NodeId) -> Option<String> {
+        let mut remark = format!("\t\t# Chassis {}", self.grouping?.number_of(id)?);
+        remark.extend(self.host_name.map(|name| format!(" ({name})")));
+        if Xsigo::of(self.topology[id].guid()) == Some(Xsigo::IoModule) {
+            let peer = self.topology.peer(id.port(PortNumber(1)));
+            remark.extend(peer.map(|peer| format!(" slot {}", peer.number)));
+        }
+        Some(remark)
+    }
+
+    fn socket(&self, port: PortId) -> impl Display {
+        let external = self.grouping.and_then(|it| it.boards.external_port(self.topology, port));
+        fmt::from_fn(move |f| match external {
+            Some(external) => write!(f, "[{}][ext {external}]", port.number),
+            None => write!(f, "[{}]", port.number),
         })
     }
+}
+
+fn board_remark(grouping: &Grouping, id: NodeId) -> Option<String> {
+    let board = grouping.number_of(id).and(grouping.boards.get(id))?;
+    let model = board.model.as_ref().map(|model| format!("{model} ")).unwrap_or_default();
+    let role = match board.role {
+        Role::Line => "Line",
+        Role::Spine => "Spine",
+        Role::Router => "SRBD",
+    };
+    Some(format!("{model}{role} {} Chip {}", board.slot, board.chip))
+}
+
+/// What follows the `#` of a heading. A name map renames switches here, but not adapters.
+pub fn heading_comment(node: &Node, names: &NameMap) -> String {
+    if !node.is_switch() {
+        return format!("\"{}\"", node.description.unwrap_or_default().printable());
+    }
+    let address = lid_and_lmc(node, PortNumber::MANAGEMENT);
+    format!("\"{}\" {} port 0 {address}", names.legacy_of(node), port0_kind(node))
+}
+
+/// As the legacy tools print it: 0 for a port that is not known.
+pub fn port_guid(topology: &Topology, port: PortId) -> Guid {
+    topology.port(port).map(|port| port.guid).unwrap_or_default()
 }
 
 fn quoted_id(node: &Node) -> impl Display {

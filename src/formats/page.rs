@@ -82,12 +82,7 @@ impl Page<'_> {
 
 impl Entry<'_> {
     fn write(&self, out: &mut dyn Write) -> io::Result<()> {
-        let severity = match self.alert {
-            Alert::Error => "error",
-            Alert::Warning => "warning",
-            Alert::Info => "info",
-        };
-        let (id, message) = (escape(self.id), escape(self.message));
+        let (severity, id, message) = (self.alert.name(), escape(self.id), escape(self.message));
         writeln!(
             out,
             r#"<article class="{severity}" id="{id}"><h3><span class="severity">{severity}</span> {message}</h3>"#
@@ -95,11 +90,8 @@ impl Entry<'_> {
         write_list(out, self.evidence)?;
         write!(out, "<p>")?;
         for (index, piece) in self.advice.split('`').map(escape).enumerate() {
-            if index % 2 == 1 {
-                write!(out, "<code>{piece}</code>")
-            } else {
-                write!(out, "{piece}")
-            }?;
+            let (start, end) = if index % 2 == 1 { ("<code>", "</code>") } else { ("", "") };
+            write!(out, "{start}{piece}{end}")?;
         }
         writeln!(out, "</p>")?;
         self.write_ports(out)?;

@@ -23,7 +23,7 @@ mod topology;
 
 pub use adapter::{Adapter, AdapterPort, NominalRate};
 pub use answers::{Answer, Answers, Question, TopicAnswers};
-pub use chassis::{Boards, Chassis, Grouping, Role, Xsigo};
+pub use chassis::{Board, Boards, Chassis, Grouping, Role, Xsigo};
 pub use counters::{Count, Counter, PortReading, UnknownCounter};
 pub use gap::{Gap, Missing};
 pub use graph::distances;

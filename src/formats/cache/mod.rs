@@ -2,23 +2,28 @@
 //!
 //! A header, a record for each node, newest first, then one for each port. Numbers are
 //! little-endian, and attributes are as on the wire. The vendor's port attribute has no place in
-//! it, so FDR10 comes back as QDR.
+//! it, so FDR10 comes back as QDR. `diff` compares such a file with a fabric.
 
 pub mod diff;
 #[cfg(test)]
 mod tests;
 
+use std::io::{self, Write};
+
+use byteorder::{ByteOrder, LE, ReadBytesExt, WriteBytesExt};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::limits::{self, Quota, TooLarge};
 use crate::collect::{Scope, Walk};
 use crate::model::{Boards, Node, NodeId, PortId, Topology};
-use crate::wire::smp::{NodeInfo, PortInfo, SwitchInfo};
+use crate::wire::smp::{NodeInfo, PortInfo};
 use crate::wire::{Guid, Layout, PortNumber, Route};
 
 pub const SIZE_LIMIT: u64 = limits::FABRIC_BYTES;
-const MAGIC: [u8; 4] = 0x8fe7_832b_u32.to_le_bytes();
+const MAGIC: [u8; 4] = [0x2b, 0x83, 0xe7, 0x8f];
 const VERSION: u32 = 1;
+/// After the magic: the version, the numbers of nodes and ports, the origin, and the most hops.
+const HEADER_SIZE: usize = 24;
 
 /// How one record refers to a port: by its GUID and number.
 type PortKey = (Guid, PortNumber);
@@ -32,8 +37,14 @@ pub enum Error {
     Version(u32),
     #[error("the cache file is cut short, in {0}")]
     Truncated(&'static str),
-    #[error("the cache file is damaged: {0}")]
-    Damaged(String),
+    #[error("the cache file is damaged: two nodes have the GUID {0}")]
+    SharedGuid(Guid),
+    #[error("the cache file is damaged: it lacks the node {0}")]
+    NoSuchNode(Guid),
+    #[error("the cache file is damaged: the node {0} has no port {1}")]
+    NoSuchPort(Guid, PortNumber),
+    #[error("the cache file is damaged: a cable leads to port {1} of {0}, which it lacks")]
+    LooseCable(Guid, PortNumber),
     #[error(transparent)]
     TooLarge(#[from] TooLarge),
 }
@@ -43,47 +54,42 @@ pub fn is_cache(bytes: &[u8]) -> bool {
 }
 
 pub fn read(bytes: &[u8]) -> Result<Topology, Error> {
-    let mut input = Input(bytes.strip_prefix(&MAGIC).ok_or(Error::Foreign)?);
-    let header = input.header().ok_or(Error::Truncated("its header"))?;
-    if header.version != VERSION {
-        return Err(Error::Version(header.version));
+    let input = &mut bytes.strip_prefix(&MAGIC).ok_or(Error::Foreign)?;
+    let header = input.split_off(..HEADER_SIZE).ok_or(Error::Truncated("its header"))?;
+    let [version, node_count, port_count] = [0, 4, 8].map(|at| LE::read_u32(&header[at..]));
+    if version != VERSION {
+        return Err(Error::Version(version));
     }
-    Quota::NODES.check(header.nodes as usize)?;
+    Quota::NODES.check(node_count as usize)?;
     let (mut nodes, mut room) = (Vec::new(), Quota::PORTS);
-    for _ in 0..header.nodes {
-        let node = input.node().ok_or(Error::Truncated("its list of nodes"))?;
+    for _ in 0..node_count {
+        let node = read_node(input).or(Err(Error::Truncated("its list of nodes")))?;
         room.spend(usize::from(node.info.port_count()) + 1)?;
         nodes.push(node);
     }
-    let ports: Option<Vec<PortRecord>> = (0..header.ports).map(|_| input.port()).collect();
-    let ports = ports.ok_or(Error::Truncated("its list of ports"))?;
+    let ports: io::Result<Vec<_>> = (0..port_count).map(|_| read_port(input)).collect();
+    let ports = ports.or(Err(Error::Truncated("its list of ports")))?;
 
     let mut topology = Topology::default();
     for node in nodes.into_iter().rev() {
         let guid = node.guid();
-        topology
-            .add(node)
-            .map_err(|_| Error::Damaged(format!("two nodes have the GUID {guid}")))?;
+        topology.add(node).map_err(|_| Error::SharedGuid(guid))?;
     }
-    let origin = listed(&topology, header.origin)?;
+    let origin = Guid(LE::read_u64(&header[12..]));
+    let origin = topology.by_guid(origin).ok_or(Error::NoSuchNode(origin))?;
     topology.origin = Some(origin.port(topology[origin].info.local_port()));
     add_ports(&mut topology, &ports)?;
     restore_routes(&mut topology);
     Ok(topology)
 }
 
-fn listed(topology: &Topology, guid: Guid) -> Result<NodeId, Error> {
-    topology.by_guid(guid).ok_or_else(|| Error::Damaged(format!("it lacks the node {guid}")))
-}
-
 fn add_ports(topology: &mut Topology, records: &[PortRecord]) -> Result<(), Error> {
     let mut ids = Vec::with_capacity(records.len());
     for &PortRecord { key: (guid, number), info, owner, .. } in records {
-        let node = listed(topology, owner)?;
-        let port = topology[node]
-            .port_entry(number)
-            .ok_or_else(|| Error::Damaged(format!("the node {owner} has no port {number}")))?;
-        (port.guid, port.info) = (guid, Some(info));
+        let node = topology.by_guid(owner).ok_or(Error::NoSuchNode(owner))?;
+        let port = topology[node].port_entry(number).ok_or(Error::NoSuchPort(owner, number))?;
+        port.guid = guid;
+        port.info = Some(info);
         ids.push(node.port(number));
     }
     // Ports may share a GUID, so a cable is looked up by both its ends.
@@ -94,10 +100,7 @@ fn add_ports(topology: &mut Topology, records: &[PortRecord]) -> Result<(), Erro
         if let Some(&peer) = ends.get(&(far, near)) {
             topology.connect(id, peer);
         } else if !keys.contains(&far) {
-            let (guid, number) = far;
-            return Err(Error::Damaged(format!(
-                "a cable leads to port {number} of {guid}, which it lacks"
-            )));
+            return Err(Error::LooseCable(far.0, far.1));
         }
     }
     Ok(())
@@ -116,13 +119,6 @@ fn restore_routes(topology: &mut Topology) {
     }
 }
 
-struct Header {
-    version: u32,
-    nodes: u32,
-    ports: u32,
-    origin: Guid,
-}
-
 struct PortRecord {
     key: PortKey,
     info: PortInfo,
@@ -130,90 +126,71 @@ struct PortRecord {
     peer: Option<PortKey>,
 }
 
-struct Input<'a>(&'a [u8]);
+fn take<'a>(input: &mut &'a [u8], length: usize) -> io::Result<&'a [u8]> {
+    input.split_off(..length).ok_or(io::ErrorKind::UnexpectedEof.into())
+}
 
-impl Input<'_> {
-    fn take<const N: usize>(&mut self) -> Option<[u8; N]> {
-        self.0.split_off(..N)?.try_into().ok()
-    }
+/// What a node did not answer is stored as zeros.
+fn read_answer<A: Layout + PartialEq>(input: &mut &[u8]) -> io::Result<Option<A>> {
+    let attribute = A::from_bytes(take(input, A::SIZE)?);
+    Ok((attribute != A::default()).then_some(attribute))
+}
 
-    fn number(&mut self) -> Option<u32> {
-        self.take().map(u32::from_le_bytes)
-    }
+fn read_key(input: &mut &[u8]) -> io::Result<PortKey> {
+    Ok((Guid(input.read_u64::<LE>()?), PortNumber(input.read_u8()?)))
+}
 
-    fn guid(&mut self) -> Option<Guid> {
-        self.take().map(u64::from_le_bytes).map(Guid)
-    }
+fn read_node(input: &mut &[u8]) -> io::Result<Node> {
+    let _lid_lmc_and_port0 = take(input, 4)?;
+    let switch = read_answer(input)?;
+    let (guid, kind, port_count) = (input.read_u64::<LE>()?, input.read_u8()?, input.read_u8()?);
+    // These override the NodeInfo, which ibcacheedit leaves as it was.
+    let mut info: NodeInfo = read_answer(input)?.unwrap_or_default();
+    info.set_node_guid(Guid(guid));
+    info.set_node_type(kind.into());
+    info.set_port_count(port_count);
+    let mut node = Node::new(info, Route::LOCAL);
+    node.switch = switch;
+    node.description = read_answer(input)?;
+    let key_count = usize::from(input.read_u8()?);
+    take(input, key_count * PORT_KEY_SIZE)?;
+    Ok(node)
+}
 
-    fn attribute<A: Layout>(&mut self) -> Option<A> {
-        self.0.split_off(..A::SIZE).map(A::from_bytes)
-    }
-
-    /// What a node did not answer is stored as zeros.
-    fn answer<A: Layout + PartialEq>(&mut self) -> Option<Option<A>> {
-        self.attribute().map(|attribute| Some(attribute).filter(|it| *it != A::default()))
-    }
-
-    fn port_key(&mut self) -> Option<PortKey> {
-        Some((self.guid()?, self.take().map(|[number]| PortNumber(number))?))
-    }
-
-    fn header(&mut self) -> Option<Header> {
-        let (version, nodes, ports) = (self.number()?, self.number()?, self.number()?);
-        let (origin, _max_hops) = (self.guid()?, self.number()?);
-        Some(Header { version, nodes, ports, origin })
-    }
-
-    fn node(&mut self) -> Option<Node> {
-        let _lid_lmc_and_port0: [u8; 4] = self.take()?;
-        let switch = self.answer()?;
-        let (guid, [kind, port_count]) = (self.guid()?, self.take()?);
-        // These override the NodeInfo, which ibcacheedit leaves as it was.
-        let mut info: NodeInfo = self.attribute()?;
-        info.set_node_guid(guid);
-        info.set_node_type(kind.into());
-        info.set_port_count(port_count);
-        let mut node = Node::new(info, Route::LOCAL);
-        (node.switch, node.description) = (switch, self.answer()?);
-        let [keys] = self.take()?;
-        self.0.split_off(..usize::from(keys) * PORT_KEY_SIZE)?;
-        Some(node)
-    }
-
-    fn port(&mut self) -> Option<PortRecord> {
-        let key = self.port_key()?;
-        let _socket_lid_and_lmc: [u8; 4] = self.take()?;
-        let (info, owner) = (self.attribute()?, self.guid()?);
-        let ([is_cabled], peer) = (self.take()?, self.port_key()?);
-        Some(PortRecord { key, info, owner, peer: (is_cabled != 0).then_some(peer) })
-    }
+fn read_port(input: &mut &[u8]) -> io::Result<PortRecord> {
+    let key = read_key(input)?;
+    let _socket_lid_and_lmc = take(input, 4)?;
+    let info = read_answer(input)?.unwrap_or_default();
+    let owner = Guid(input.read_u64::<LE>()?);
+    let (is_cabled, peer) = (input.read_u8()? != 0, read_key(input)?);
+    Ok(PortRecord { key, info, owner, peer: is_cabled.then_some(peer) })
 }
 
 /// Ports that did not answer are left out, with their cables. So are M_Keys.
-pub fn write(topology: &Topology) -> Vec<u8> {
+pub fn write(out: &mut dyn Write, topology: &Topology) -> io::Result<()> {
     let boards = Boards::of(topology);
     let ports = || topology.ports().filter(|&(id, _)| stored_key(topology, id).is_some());
     let origin = topology.origin.map(|port| port.node).or(topology.node_ids().next());
 
-    let mut out = Output(MAGIC.to_vec());
-    out.put(VERSION.to_le_bytes());
-    out.put((topology.node_count() as u32).to_le_bytes());
-    out.put((ports().count() as u32).to_le_bytes());
-    out.guid(origin.map(|node| topology[node].guid()).unwrap_or_default());
-    out.put(Walk::over(topology, &Scope::default()).max_hops().to_le_bytes());
-    topology.nodes().rev().for_each(|(id, _)| out.node(topology, id));
+    out.write_all(&MAGIC)?;
+    out.write_u32::<LE>(VERSION)?;
+    out.write_u32::<LE>(topology.node_count() as u32)?;
+    out.write_u32::<LE>(ports().count() as u32)?;
+    out.write_u64::<LE>(origin.map_or(0, |node| topology[node].guid().0))?;
+    out.write_u32::<LE>(Walk::over(topology, &Scope::default()).max_hops())?;
+    topology.nodes().rev().try_for_each(|(id, _)| write_node(out, topology, id))?;
     for (id, port) in ports() {
         let node = &topology[id.node];
         let peer = port.peer.and_then(|peer| stored_key(topology, peer));
-        out.port_key((port.guid, id.number));
-        out.put([boards.external_port(topology, id).unwrap_or(0)]);
-        out.address(node.end_port_info(id.number));
-        out.put(port.info.unwrap_or_default().without_keys().bytes());
-        out.guid(node.guid());
-        out.put([peer.is_some().into()]);
-        out.port_key(peer.unwrap_or_default());
+        write_key(out, (port.guid, id.number))?;
+        out.write_u8(boards.external_port(topology, id).unwrap_or(0))?;
+        write_address(out, node.end_port_info(id.number))?;
+        out.write_all(port.info.unwrap_or_default().without_keys().bytes())?;
+        out.write_u64::<LE>(node.guid().0)?;
+        out.write_u8(peer.is_some().into())?;
+        write_key(out, peer.unwrap_or_default())?;
     }
-    out.0
+    Ok(())
 }
 
 /// A node's count of stored ports is one byte, which leaves no room for the reserved port 255.
@@ -222,39 +199,27 @@ fn stored_key(topology: &Topology, id: PortId) -> Option<PortKey> {
     (port.info.is_some() && id.number != PortNumber::ALL).then_some((port.guid, id.number))
 }
 
-struct Output(Vec<u8>);
+fn write_key(out: &mut dyn Write, (guid, number): PortKey) -> io::Result<()> {
+    out.write_u64::<LE>(guid.0)?;
+    out.write_u8(number.0)
+}
 
-impl Output {
-    fn put(&mut self, bytes: impl AsRef<[u8]>) {
-        self.0.extend_from_slice(bytes.as_ref());
-    }
+fn write_address(out: &mut dyn Write, info: Option<&PortInfo>) -> io::Result<()> {
+    out.write_u16::<LE>(info.map_or(0, |info| info.lid().0))?;
+    out.write_u8(info.map_or(0, PortInfo::lmc))
+}
 
-    fn guid(&mut self, guid: Guid) {
-        self.put(guid.0.to_le_bytes());
-    }
-
-    fn port_key(&mut self, (guid, number): PortKey) {
-        self.guid(guid);
-        self.put([number.0]);
-    }
-
-    fn address(&mut self, info: Option<&PortInfo>) {
-        self.put(info.map_or(0, |info| info.lid().0).to_le_bytes());
-        self.put([info.map_or(0, PortInfo::lmc)]);
-    }
-
-    fn node(&mut self, topology: &Topology, id: NodeId) {
-        let node = &topology[id];
-        let switch: SwitchInfo = node.switch.unwrap_or_default();
-        self.address(node.port_info(PortNumber::MANAGEMENT));
-        self.put([switch.enhanced_port0().into()]);
-        self.put(switch.bytes());
-        self.guid(node.guid());
-        self.put([node.kind().into(), node.info.port_count()]);
-        self.put(node.info.bytes());
-        self.put(node.description.unwrap_or_default().bytes());
-        let keys = || node.ports().filter_map(|(number, _)| stored_key(topology, id.port(number)));
-        self.put([keys().count() as u8]);
-        keys().for_each(|key| self.port_key(key));
-    }
+fn write_node(out: &mut dyn Write, topology: &Topology, id: NodeId) -> io::Result<()> {
+    let node = &topology[id];
+    let switch = node.switch.unwrap_or_default();
+    write_address(out, node.port_info(PortNumber::MANAGEMENT))?;
+    out.write_u8(switch.enhanced_port0().into())?;
+    out.write_all(switch.bytes())?;
+    out.write_u64::<LE>(node.guid().0)?;
+    out.write_all(&[node.kind().into(), node.info.port_count()])?;
+    out.write_all(node.info.bytes())?;
+    out.write_all(node.description.unwrap_or_default().bytes())?;
+    let keys = || node.ports().filter_map(|(number, _)| stored_key(topology, id.port(number)));
+    out.write_u8(keys().count() as u8)?;
+    keys().try_for_each(|key| write_key(out, key))
 }

@@ -11,6 +11,12 @@ fn discovered(network: Faulty) -> Topology {
     fabric.block_on(discover(&fabric, &Scope::default(), &|_| {})).unwrap()
 }
 
+fn written(topology: &Topology) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    write(&mut bytes, topology).unwrap();
+    bytes
+}
+
 fn small() -> Faulty {
     Faulty::new(Builder::fat_tree(2, 1, 1).build())
 }
@@ -20,14 +26,14 @@ fn the_header_is_that_of_rdma_core() {
     let topology = discovered(small());
     let origin = topology[NodeId(0)].guid().0.to_le_bytes();
     let counts = [0x2b, 0x83, 0xe7, 0x8f, 1, 0, 0, 0, 5, 0, 0, 0, 11, 0, 0, 0];
-    let bytes = write(&topology);
+    let bytes = written(&topology);
     assert_eq!(bytes[..28], [&counts[..], &origin, &[4, 0, 0, 0]].concat());
     assert_eq!(bytes.len(), 28 + 5 * 207 + 11 * (9 + 95));
 }
 
 #[test]
 fn every_truncation_is_named() {
-    let bytes = write(&discovered(small()));
+    let bytes = written(&discovered(small()));
     for length in MAGIC.len()..bytes.len() {
         assert!(matches!(read(&bytes[..length]), Err(Error::Truncated(_))), "{length}");
     }
@@ -35,7 +41,7 @@ fn every_truncation_is_named() {
 
 #[test]
 fn other_files_and_versions_are_named() {
-    let mut bytes = write(&discovered(small()));
+    let mut bytes = written(&discovered(small()));
     bytes[4] = 2;
     assert_eq!(read(&bytes), Err(Error::Version(2)));
     assert_eq!(read(b"# Topology file"), Err(Error::Foreign));
@@ -44,14 +50,14 @@ fn other_files_and_versions_are_named() {
 
 #[test]
 fn a_cable_to_nowhere_is_damage() {
-    let mut bytes = write(&discovered(small()));
+    let mut bytes = written(&discovered(small()));
     *bytes.last_mut().unwrap() = 99;
     assert!(read(&bytes).unwrap_err().to_string().contains("a cable leads to port 99 of"));
 }
 
 #[test]
 fn nodes_may_not_claim_ports_without_end() {
-    let bytes = write(&discovered(small()));
+    let bytes = written(&discovered(small()));
     let (mut header, mut node) = (bytes[..28].to_vec(), bytes[28..28 + 207].to_vec());
     header[8..12].copy_from_slice(&100_000_u32.to_le_bytes());
     (node[4 + 64 + 9], node[206]) = (255, 0);
@@ -68,7 +74,7 @@ fn a_sweep_with_gaps_still_loads() {
         (sent.node == Some(spine) && is_first_port).then_some(Fault::Lose)
     });
     let topology = discovered(network);
-    let loaded = read(&write(&topology)).unwrap();
+    let loaded = read(&written(&topology)).unwrap();
     assert_eq!((topology.gaps.len(), loaded.node_count(), loaded.links().count()), (2, 4, 2));
 }
 
@@ -81,7 +87,7 @@ fn ports_may_share_a_guid() {
     let hosts =
         |topology: &Topology| [0, 4].map(|id| topology.peer(NodeId(id).port(PortNumber(1))));
     topology[NodeId(1)].ports_mut().for_each(|(_, port)| port.guid = Guid(1));
-    assert_eq!(hosts(&read(&write(&topology)).unwrap()), hosts(&topology));
+    assert_eq!(hosts(&read(&written(&topology)).unwrap()), hosts(&topology));
 }
 
 #[test]
@@ -89,7 +95,7 @@ fn no_m_key_is_stored() {
     let network = small();
     let key = Key(0x1122_3344_5566_7788);
     network.patch_attribute("leaf001", move |info: &mut PortInfo| info.set_m_key(key));
-    let bytes = write(&discovered(network));
+    let bytes = written(&discovered(network));
     assert!(!bytes.windows(8).any(|window| window == key.0.to_be_bytes()));
 }
 
@@ -99,19 +105,19 @@ proptest! {
     #[test]
     fn a_topology_reads_back(leaves in 1..5_u8, spines in 1..4_u8, hosts in 1..4_u8) {
         let topology = discovered(Faulty::new(Builder::fat_tree(leaves, spines, hosts).build()));
-        prop_assert!(read(&write(&topology)).as_ref() == Ok(&topology));
+        prop_assert!(read(&written(&topology)).as_ref() == Ok(&topology));
     }
 
     #[test]
     fn what_is_read_from_a_damaged_file_can_be_saved_again(
         damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..60),
     ) {
-        let mut bytes = write(&discovered(small()));
+        let mut bytes = written(&discovered(small()));
         for (at, byte) in damage {
             *at.get_mut(&mut bytes) = byte;
         }
         if let Ok(topology) = read(&bytes) {
-            let again = read(&write(&topology)).map(|again| again.node_count());
+            let again = read(&written(&topology)).map(|again| again.node_count());
             prop_assert_eq!(again, Ok(topology.node_count()));
         }
     }

@@ -1,4 +1,6 @@
 //! Forwarding tables as `ibroute` and `dump_fts` list them, in text and in JSON.
+//!
+//! This file chooses a [`Switch`]'s entries. `unicast` and `multicast` word them, as `json` does.
 
 mod json;
 mod multicast;
@@ -7,9 +9,10 @@ mod unicast;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+pub use self::json::DestinationJson;
 use crate::fabric::Error;
-use crate::model::{Destination, LidSpan, MulticastTable, NameMap, PortSet, UnicastTable};
-use crate::wire::smp::{NodeDescription, NodeInfo, SwitchInfo, UnicastBlock};
+use crate::model::{Destination, LidSpan, MulticastTable, NameMap, Node, PortSet, UnicastTable};
+use crate::wire::smp::UnicastBlock;
 use crate::wire::{Lid, PortNumber, Route};
 
 /// Which entries to list, and how.
@@ -28,7 +31,8 @@ pub struct Selection {
 
 impl Selection {
     /// The LIDs that it covers on a switch.
-    pub fn lids(&self, switch: &SwitchInfo) -> LidSpan {
+    pub fn lids(&self, switch: &Node) -> LidSpan {
+        let switch = switch.switch.unwrap_or_default();
         let table = match (self.multicast, self.all) {
             (false, _) => switch.unicast_lids(),
             (true, false) => switch.multicast_lids(),
@@ -39,67 +43,43 @@ impl Selection {
     }
 }
 
-#[derive(Debug)]
-pub enum Table {
-    Unicast(UnicastTable),
-    Multicast(MulticastTable),
-}
-
-/// A switch, and what was read from it.
-#[derive(Debug)]
-pub struct Switch {
-    pub route: Route,
-    pub node: NodeInfo,
-    pub description: NodeDescription,
-    pub info: SwitchInfo,
-    pub table: Table,
+/// A switch, and what was read from it. The table that is not selected is empty.
+pub struct Switch<'a> {
+    pub node: &'a Node,
+    pub selection: Selection,
+    pub unicast: UnicastTable,
+    pub multicast: MulticastTable,
     /// The blocks that it did not give, in order.
     pub unread: Vec<(LidSpan, Error)>,
 }
 
-impl Switch {
+impl Switch<'_> {
     /// Whether an entry names a port that the switch has.
     fn leads_somewhere(&self, port: PortNumber) -> bool {
-        port.0 <= self.node.port_count()
+        port.0 <= self.node.info.port_count()
     }
 
-    /// The LIDs of the unicast table that have a route, within the selection.
-    pub fn routed_lids(&self, selection: &Selection) -> Vec<Lid> {
-        let routes = self.unicast_entries(selection);
-        routes.filter(|&(_, port)| self.leads_somewhere(port)).map(|(lid, _)| lid).collect()
+    /// The selected unicast LIDs that have a route.
+    pub fn routed_lids(&self) -> Vec<Lid> {
+        let routes = self.unicast_entries().filter(|&(_, port)| self.leads_somewhere(port));
+        routes.map(|(lid, _)| lid).collect()
     }
 
-    fn unicast_entries(&self, selection: &Selection) -> impl Iterator<Item = (Lid, PortNumber)> {
-        let entry = |lid| match &self.table {
-            Table::Unicast(table) if table.knows(lid) => {
-                Some((lid, table.port(lid).unwrap_or(PortNumber(UnicastBlock::NO_ROUTE))))
-            }
-            _ => None,
-        };
-        let entries = selection.lids(&self.info).iter().filter_map(entry);
-        entries.filter(|&(_, port)| selection.all || self.leads_somewhere(port))
+    fn unicast_entries(&self) -> impl Iterator<Item = (Lid, PortNumber)> {
+        let port = |lid| self.unicast.port(lid).unwrap_or(PortNumber(UnicastBlock::NO_ROUTE));
+        let known = self.selection.lids(self.node).iter().filter(|&lid| self.unicast.knows(lid));
+        let entries = known.map(move |lid| (lid, port(lid)));
+        entries.filter(|&(_, port)| self.selection.all || self.leads_somewhere(port))
     }
 
-    fn multicast_entries(&self, selection: &Selection) -> impl Iterator<Item = (Lid, PortSet)> {
+    fn multicast_entries(&self) -> impl Iterator<Item = (Lid, PortSet)> {
         let is_read = |lid| !self.unread.iter().any(|(block, _)| block.contains(lid));
-        selection.lids(&self.info).iter().filter_map(move |lid| match &self.table {
-            Table::Multicast(table) => match table.get(&lid) {
-                Some(&ports) => Some((lid, ports)),
-                None => (selection.all && is_read(lid)).then(|| (lid, PortSet::default())),
-            },
-            Table::Unicast(_) => None,
+        let lids = self.selection.multicast.then(|| self.selection.lids(self.node).iter());
+        lids.into_iter().flatten().filter_map(move |lid| match self.multicast.get(&lid) {
+            Some(&ports) => Some((lid, ports)),
+            None => (self.selection.all && is_read(lid)).then(|| (lid, PortSet::default())),
         })
     }
-}
-
-/// The tables of some switches, and who is at the LIDs in them.
-#[derive(Debug)]
-pub struct Listing {
-    pub selection: Selection,
-    pub switches: Vec<Switch>,
-    pub destinations: BTreeMap<Lid, Destination>,
-    pub names: NameMap,
-    pub dialect: Dialect,
 }
 
 /// The two legacy tools differ in small ways.
@@ -111,52 +91,54 @@ pub enum Dialect {
     DumpFts,
 }
 
-impl Dialect {
-    fn route(self, route: Route) -> String {
-        match (self, route) {
-            (Self::DumpFts, Route::Directed(path)) => format!("DR path slid 0; dlid 0; {path}"),
-            _ => route.to_string(),
-        }
-    }
+/// Words the tables of any number of switches.
+pub struct Listing<'a> {
+    names: &'a NameMap,
+    dialect: Dialect,
+    /// By LID: who has it, and what follows its port. That is worded once for all switches.
+    notes: Vec<Option<(&'a Destination, String)>>,
 }
 
-impl Listing {
-    pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let notes = unicast::Notes::new(self);
-        // Lines are put together by hand in one buffer: a large fabric has millions of them.
-        let mut text = Vec::new();
-        for switch in &self.switches {
-            let (kind, noun) = match switch.table {
-                Table::Unicast(_) => ("Unicast", "lids"),
-                Table::Multicast(_) => ("Multicast", "mlids"),
-            };
-            let LidSpan { first, last } = self.selection.lids(&switch.info);
-            let (route, guid) = (self.dialect.route(switch.route), switch.node.node_guid());
-            let name = self.names.legacy(guid, &switch.description);
-            text.clear();
-            writeln!(
-                text,
-                "{kind} {noun} [{first:#x}-{last:#x}] of switch {route} guid {guid} ({name}):"
-            )?;
+impl<'a> Listing<'a> {
+    pub fn new(
+        names: &'a NameMap,
+        dialect: Dialect,
+        owners: &'a BTreeMap<Lid, Destination>,
+    ) -> Self {
+        let mut notes = Vec::new();
+        for (lid, owner) in owners {
+            let Destination { node_type, node_guid, port_guid, description, .. } = owner;
+            let name = names.legacy(*node_guid, description);
+            notes.resize(lid.0.into(), None);
+            notes.push(Some((owner, format!(": ({node_type} portguid {port_guid}: '{name}')"))));
+        }
+        Self { names, dialect, notes }
+    }
 
-            let cut = switch.unread.first().filter(|_| self.dialect == Dialect::Ibroute);
-            let is_shown = |lid: Lid| cut.is_none_or(|(block, _)| lid < block.first);
-            let count = match switch.table {
-                Table::Unicast(_) => {
-                    let entries = switch.unicast_entries(&self.selection);
-                    notes.write(&mut text, switch, entries.take_while(|entry| is_shown(entry.0)))?
-                }
-                Table::Multicast(_) => {
-                    let entries = switch.multicast_entries(&self.selection);
-                    let entries = entries.take_while(|entry| is_shown(entry.0));
-                    multicast::write(&mut text, switch, &self.selection, entries)?
-                }
-            };
-            if cut.is_none() {
-                let valid = if self.selection.all { "" } else { "valid " };
-                writeln!(text, "{count} {valid}{noun} dumped ")?;
-            }
-            out.write_all(&text)?;
+    pub fn write(&self, out: &mut impl Write, switch: &Switch) -> io::Result<()> {
+        let Switch { node, selection, .. } = *switch;
+        let (kind, noun) =
+            if selection.multicast { ("Multicast", "mlids") } else { ("Unicast", "lids") };
+        let LidSpan { first, last } = selection.lids(node);
+        let route = match (self.dialect, node.route) {
+            (Dialect::DumpFts, Route::Directed(path)) => format!("DR path slid 0; dlid 0; {path}"),
+            (_, route) => route.to_string(),
+        };
+        write!(out, "{kind} {noun} [{first:#x}-{last:#x}] of switch {route} ")?;
+        writeln!(out, "guid {} ({}):", node.guid(), self.names.legacy_of(node))?;
+
+        let cut = if self.dialect == Dialect::Ibroute { switch.unread.first() } else { None };
+        let is_shown = |lid: Lid| cut.is_none_or(|(block, _)| lid < block.first);
+        let groups: Vec<_> = switch.multicast_entries().take_while(|it| is_shown(it.0)).collect();
+        let routes: Vec<_> = switch.unicast_entries().take_while(|it| is_shown(it.0)).collect();
+        if selection.multicast {
+            multicast::write(out, switch, &groups)?;
+        } else {
+            unicast::write(out, self, switch, &routes)?;
+        }
+        if cut.is_none() {
+            let valid = if selection.all { "" } else { "valid " };
+            writeln!(out, "{} {valid}{noun} dumped ", groups.len() + routes.len())?;
         }
         Ok(())
     }

@@ -2,54 +2,51 @@ use serde_json::json;
 
 use super::*;
 use crate::fabric::Cause;
-use crate::wire::smp::NodeType;
+use crate::wire::smp::{NodeInfo, NodeType, SwitchInfo};
 use crate::wire::{Guid, Request};
 
-fn listing(port_count: u8, top: u16, table: Table) -> Listing {
-    let multicast = matches!(table, Table::Multicast(_));
-    let mut node = NodeInfo::default();
-    node.set_node_guid(Guid(0x20));
-    node.set_port_count(port_count);
-    let mut info = SwitchInfo::default();
-    info.set_unicast_top(Lid(top));
-    info.set_multicast_capacity(64);
-    let description = "leaf\x1b".into();
-    let switch =
-        Switch { route: Route::Lid(Lid(9)), node, description, info, table, unread: vec![] };
-    let host = Destination {
+fn node(port_count: u8, top: u16) -> Node {
+    let mut info = NodeInfo::default();
+    info.set_node_guid(Guid(0x20));
+    info.set_port_count(port_count);
+    let mut node = Node::new(info, Route::Lid(Lid(9)));
+    let switch = node.switch.insert(SwitchInfo::default());
+    switch.set_unicast_top(Lid(top));
+    switch.set_multicast_capacity(64);
+    node.description = Some("leaf\x1b".into());
+    node
+}
+
+fn host() -> Destination {
+    Destination {
         node_type: NodeType::Adapter,
         node_guid: Guid(0x40),
         port_guid: Guid(0x41),
         description: "nöde".into(),
         base_lid: Lid(4),
         lmc: 2,
-    };
-    Listing {
-        selection: Selection { multicast, ..Selection::default() },
-        switches: vec![switch],
-        destinations: [(Lid(4), host)].into(),
-        names: NameMap::default(),
-        dialect: Dialect::DumpFts,
     }
 }
 
-fn unicast(routes: &[(u16, u8)]) -> Table {
-    let mut table = UnicastTable::default();
-    routes.iter().for_each(|&(lid, port)| table.set(Lid(lid), PortNumber(port)));
-    Table::Unicast(table)
+fn switch<'a>(node: &'a Node, routes: &[(u16, u8)]) -> Switch<'a> {
+    let mut unicast = UnicastTable::default();
+    routes.iter().for_each(|&(lid, port)| unicast.set(Lid(lid), PortNumber(port)));
+    Switch { node, selection: Selection::default(), unicast, multicast: [].into(), unread: vec![] }
 }
 
-fn lines(listing: &Listing) -> Vec<String> {
+fn lines(switch: &Switch, dialect: Dialect) -> Vec<String> {
+    let (names, owners) = (NameMap::default(), [(Lid(4), host())].into());
     let mut text = Vec::new();
-    listing.write_text(&mut text).unwrap();
+    Listing::new(&names, dialect, &owners).write(&mut text, switch).unwrap();
     String::from_utf8(text).unwrap().lines().map(String::from).collect()
 }
 
 #[test]
 fn port_200_and_the_top_lid_are_listed() {
-    let listing = listing(200, 64, unicast(&[(4, 200), (5, 10), (6, 201), (64, 0), (65, 1)]));
+    let node = node(200, 64);
+    let switch = switch(&node, &[(4, 200), (5, 10), (6, 201), (64, 0), (65, 1)]);
     assert_eq!(
-        lines(&listing),
+        lines(&switch, Dialect::DumpFts),
         [
             "Unicast lids [0x0-0x40] of switch Lid 9 guid 0x0000000000000020 (leaf ):",
             "  Lid  Out   Destination",
@@ -64,22 +61,28 @@ fn port_200_and_the_top_lid_are_listed() {
 
 #[test]
 fn an_unread_block_is_never_made_up() {
-    let mut listing = listing(8, 128, unicast(&[(63, 1), (128, 2)]));
+    let node = node(8, 128);
+    let mut switch = switch(&node, &[(63, 1), (128, 2)]);
     let error = Error::new("block", &Request::get::<UnicastBlock>(Lid(9), 1), Cause::Timeout);
-    listing.switches[0].unread = vec![(LidSpan { first: Lid(64), last: Lid(127) }, error)];
-    listing.selection = Selection { first: Lid(63), all: true, brief: true, ..listing.selection };
-    assert_eq!(lines(&listing)[3..], ["0x003f 001 ", "0x0080 002 ", "2 lids dumped "]);
-    listing.dialect = Dialect::Ibroute;
-    assert_eq!(lines(&listing)[3..], ["0x003f 001 "]);
+    switch.unread = vec![(LidSpan { first: Lid(64), last: Lid(127) }, error)];
+    switch.selection = Selection { first: Lid(63), all: true, brief: true, ..switch.selection };
+    assert_eq!(
+        lines(&switch, Dialect::DumpFts)[3..],
+        ["0x003f 001 ", "0x0080 002 ", "2 lids dumped "]
+    );
+    assert_eq!(lines(&switch, Dialect::Ibroute)[3..], ["0x003f 001 "]);
 }
 
 #[test]
 fn multicast_ports_are_columns_or_masks() {
     let mut ports = PortSet::default();
     [1, 16].into_iter().for_each(|port| ports.insert(PortNumber(port)));
-    let mut listing = listing(16, 0, Table::Multicast([(Lid(0xc001), ports)].into()));
+    let node = node(16, 0);
+    let mut switch = switch(&node, &[]);
+    switch.multicast.insert(Lid(0xc001), ports);
+    switch.selection.multicast = true;
     assert_eq!(
-        lines(&listing)[1..],
+        lines(&switch, Dialect::DumpFts)[1..],
         [
             "            0                   1             ",
             "     Ports: 0 1 2 3 4 5 6 7 8 9 0 1 2 3 4 5 6 ",
@@ -88,20 +91,21 @@ fn multicast_ports_are_columns_or_masks() {
             "1 valid mlids dumped ",
         ]
     );
-    listing.selection.brief = true;
-    assert_eq!(lines(&listing)[2], "0xc001      00020001");
+    switch.selection.brief = true;
+    assert_eq!(lines(&switch, Dialect::DumpFts)[2], "0xc001      00020001");
     assert_eq!(
-        json!(listing)["switches"][0]["entries"],
+        json!(switch.json(&NameMap::default()))["entries"],
         json!([{"lid": 0xc001, "ports": [1, 16]}])
     );
 }
 
 #[test]
 fn the_json_is_frozen() {
-    let mut listing = listing(8, 4, unicast(&[(4, 2)]));
-    listing.selection = Selection { first: Lid(3), all: true, ..listing.selection };
+    let (node, names) = (node(8, 4), NameMap::default());
+    let mut switch = switch(&node, &[(4, 2)]);
+    switch.selection = Selection { first: Lid(3), all: true, ..switch.selection };
     assert_eq!(
-        json!(listing),
+        json!({"switches": [switch.json(&names)], "destinations": [DestinationJson::new(&names, Lid(4), &host())]}),
         json!({
             "switches": [{
                 "node_guid": "0x0000000000000020", "name": "leaf\x1b",

@@ -8,7 +8,7 @@ pub const MARGIN: f32 = 20.0;
 /// Room for the title, and on the left for the tiers' names.
 const TOP: f32 = 56.0;
 const LEFT: f32 = 64.0;
-pub const HOST_PITCH: f32 = 7.0;
+const HOST_PITCH: f32 = 7.0;
 /// Of the labels' monospaced font.
 const CHARACTER_WIDTH: f32 = 6.7;
 const THICKNESS: f32 = 16.0;
@@ -41,6 +41,7 @@ pub struct Switch {
     pub ends: Vec<(NodeId, Frame)>,
 }
 
+#[derive(Default)]
 pub struct Layout {
     pub width: f32,
     pub height: f32,
@@ -64,26 +65,24 @@ fn label(topology: &Topology, names: &NameMap, id: NodeId) -> String {
 
 /// Leaves go by name. Each higher switch goes over the middle of those below it, to shorten cables.
 fn ordered_rows(topology: &Topology, names: &NameMap) -> Vec<Vec<(NodeId, String)>> {
+    // How far along its row each switch is, from 0 to 1.
     let mut places: BTreeMap<NodeId, f32> = BTreeMap::new();
-    let order = |row: Vec<NodeId>| {
-        let middle = |id| {
-            let below: Vec<f32> = topology
-                .neighbour_switches(id)
-                .filter_map(|peer| places.get(&peer).copied())
-                .collect();
-            (below.iter().sum::<f32>() / below.len().max(1) as f32 * 1000.0).round() as u32
-        };
-        let mut row: Vec<_> =
-            row.into_iter().map(|id| (middle(id), label(topology, names, id), id)).collect();
+    let mut rows = Vec::new();
+    for tier in Tiers::of(topology).rows() {
+        let mut row = Vec::new();
+        for id in tier {
+            let below = topology.neighbour_switches(id).filter_map(|peer| places.get(&peer));
+            let below: Vec<f32> = below.copied().collect();
+            let middle = below.iter().sum::<f32>() / below.len().max(1) as f32;
+            row.push(((middle * 1000.0).round() as u32, label(topology, names, id), id));
+        }
         row.sort();
-        places.extend(
-            row.iter()
-                .enumerate()
-                .map(|(index, entry)| (entry.2, (index as f32 + 0.5) / row.len() as f32)),
-        );
-        row.into_iter().map(|(_, label, id)| (id, label)).collect()
-    };
-    Tiers::of(topology).rows().into_iter().map(order).collect()
+        for (index, &(_, _, id)) in row.iter().enumerate() {
+            places.insert(id, (index as f32 + 0.5) / row.len() as f32);
+        }
+        rows.push(row.into_iter().map(|(_, label, id)| (id, label)).collect());
+    }
+    rows
 }
 
 /// The width and height of each switch in a row.
@@ -96,17 +95,10 @@ fn switch_size(row: &[(NodeId, String)]) -> (f32, f32) {
 impl Layout {
     pub fn of(topology: &Topology, names: &NameMap) -> Self {
         let rows = ordered_rows(topology, names);
-        let span = rows
-            .iter()
-            .map(|row| row.len() as f32 * (switch_size(row).0 + 6.0))
-            .fold(640.0, f32::max);
+        let widths = rows.iter().map(|row| row.len() as f32 * (switch_size(row).0 + 6.0));
+        let span = widths.fold(640.0, f32::max);
         let gap = (span / 12.0).clamp(90.0, 320.0);
-        let mut layout = Self {
-            width: LEFT + span + MARGIN,
-            height: TOP,
-            switches: BTreeMap::new(),
-            tiers: Vec::new(),
-        };
+        let mut layout = Self { width: LEFT + span + MARGIN, height: TOP, ..Self::default() };
         for (tier, row) in rows.into_iter().enumerate().rev() {
             let bottom = layout.place_row(topology, row, span);
             layout.height = bottom + if tier == 0 { MARGIN } else { gap };
@@ -122,12 +114,8 @@ impl Layout {
         let mut bottom = self.height + height;
         self.tiers.push(self.height + height / 2.0);
         for (index, (id, label)) in row.into_iter().enumerate() {
-            let frame = Frame {
-                left: LEFT + pitch * index as f32 + (pitch - width) / 2.0,
-                top: self.height,
-                width,
-                height,
-            };
+            let left = LEFT + pitch * index as f32 + (pitch - width) / 2.0;
+            let frame = Frame { left, top: self.height, width, height };
             let square = |index: usize| Frame {
                 left: frame.left + 1.5 + (index % columns) as f32 * HOST_PITCH,
                 top: frame.bottom() + 4.0 + (index / columns) as f32 * HOST_PITCH,

@@ -1,7 +1,7 @@
 //! A map of the fabric by tier, as SVG.
 //!
 //! To stay readable with hundreds of switches, a host is a small square under its switch, parallel
-//! cables are one line, and the details are in tooltips.
+//! cables are one line, and the details are in tooltips. `layout` places them, and this file draws.
 
 mod layout;
 
@@ -25,11 +25,24 @@ const STYLE: &str = "\
 .map .info{--mark:#7b61c4;--tint:#ece6fb}.map .warning{--mark:#e08a00;--tint:#fff0d2}\
 .map .error{--mark:#d21f1f;--tint:#fddcdc}";
 
+const MOST_NOTES: usize = 8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Alert {
     Info,
     Warning,
     Error,
+}
+
+impl Alert {
+    /// Also its class in the styles.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
+    }
 }
 
 /// What can be marked. A host's cable is too short to see, so the host stands for it.
@@ -52,11 +65,6 @@ impl Marks {
             None if near == far => Spot::Node(near),
             None => Spot::Between(near.min(far), near.max(far)),
         };
-        self.add(spot, alert, note);
-    }
-
-    fn add(&mut self, spot: Spot, alert: Alert, note: &str) {
-        const MOST_NOTES: usize = 8;
         let (worst, notes) = self.0.entry(spot).or_insert((alert, Vec::new()));
         *worst = alert.max(*worst);
         if notes.len() < MOST_NOTES && !notes.iter().any(|known| known == note) {
@@ -64,13 +72,12 @@ impl Marks {
         }
     }
 
-    fn class(&self, spot: Spot) -> &'static str {
-        match self.0.get(&spot) {
-            None => "",
-            Some((Alert::Info, _)) => " marked info",
-            Some((Alert::Warning, _)) => " marked warning",
-            Some((Alert::Error, _)) => " marked error",
-        }
+    fn alert(&self, spot: Spot) -> Option<Alert> {
+        self.0.get(&spot).map(|&(alert, _)| alert)
+    }
+
+    fn class(&self, spot: Spot) -> String {
+        self.alert(spot).map(|alert| format!(" marked {}", alert.name())).unwrap_or_default()
     }
 
     fn tooltip(&self, spot: Spot, subject: &str) -> String {
@@ -132,12 +139,11 @@ impl Map<'_> {
         // The more lines there are the fainter they are, so that the pattern shows and not a blot.
         let opacity = (6.0 / (bundles.len() as f32).sqrt()).clamp(0.04, 0.7);
         let mut bundles = Vec::from_iter(bundles);
-        bundles
-            .sort_by_key(|&((a, b), _)| self.marks.0.get(&Spot::Between(a, b)).map(|mark| mark.0));
+        bundles.sort_by_key(|&((a, b), _)| self.marks.alert(Spot::Between(a, b)));
         writeln!(out, r#"<g stroke-opacity="{opacity:.2}">"#)?;
         for ((a, b), cables) in bundles {
-            let (spot, [a, b]) =
-                (Spot::Between(a, b), [a, b].map(|end| &self.layout.switches[&end]));
+            let spot = Spot::Between(a, b);
+            let (a, b) = (&self.layout.switches[&a], &self.layout.switches[&b]);
             writeln!(
                 out,
                 r#"<path class="cable{}" stroke-width="{:.1}" d="{}">{}</path>"#,
@@ -164,12 +170,11 @@ impl Map<'_> {
             )?;
             for &(end, square) in &switch.ends {
                 let kind = if self.topology[end].is_host() { "end" } else { "other" };
-                let mark = self.marks.class(Spot::Node(end));
+                let (mark, tooltip) = (self.marks.class(Spot::Node(end)), self.tooltip(end));
                 writeln!(
                     out,
-                    r#"<rect class="{kind}{mark}" {}>{}</rect>"#,
-                    rectangle(square),
-                    self.tooltip(end)
+                    r#"<rect class="{kind}{mark}" {}>{tooltip}</rect>"#,
+                    rectangle(square)
                 )?;
             }
         }
@@ -194,10 +199,6 @@ fn line_between(a: Frame, b: Frame) -> String {
         return format!("M{from:.0} {:.0}L{to:.0} {:.0}", upper.bottom(), lower.top);
     }
     let rise = ((from - to).abs() / 8.0).clamp(16.0, 50.0);
-    format!(
-        "M{from:.0} {0:.0}Q{1:.0} {2:.0} {to:.0} {0:.0}",
-        upper.top,
-        (from + to) / 2.0,
-        upper.top - rise
-    )
+    let (top, middle) = (upper.top, (from + to) / 2.0);
+    format!("M{from:.0} {top:.0}Q{middle:.0} {:.0} {to:.0} {top:.0}", top - rise)
 }

@@ -6,24 +6,26 @@ use std::collections::BTreeMap;
 const MOST_DIGITS: usize = 9;
 
 pub fn hostlist<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    // A name with no index is a group of its own, and an empty one.
     let mut groups: BTreeMap<(&str, bool), Vec<&str>> = BTreeMap::new();
     for name in names {
-        let (prefix, digits) =
-            name.split_at(name.trim_end_matches(|c: char| c.is_ascii_digit()).len());
-        let is_indexed = (1..=MOST_DIGITS).contains(&digits.len());
-        groups
-            .entry((if is_indexed { prefix } else { name }, is_indexed))
-            .or_default()
-            .extend(is_indexed.then_some(digits));
+        let prefix = name.trim_end_matches(|c: char| c.is_ascii_digit());
+        let digits = &name[prefix.len()..];
+        if (1..=MOST_DIGITS).contains(&digits.len()) {
+            groups.entry((prefix, true)).or_default().push(digits);
+        } else {
+            groups.insert((name, false), Vec::new());
+        }
     }
-    let group = |((prefix, _), mut indexes): ((&str, bool), Vec<&str>)| {
+    let mut parts = Vec::new();
+    for ((prefix, _), mut indexes) in groups {
         indexes.sort_by_key(|digits| (digits.len(), *digits));
-        match indexes[..] {
+        parts.push(match indexes[..] {
             [] | [_] => format!("{prefix}{}", indexes.concat()),
             _ => format!("{prefix}[{}]", ranges(&indexes)),
-        }
-    };
-    groups.into_iter().map(group).collect::<Vec<_>>().join(",")
+        });
+    }
+    parts.join(",")
 }
 
 fn ranges(indexes: &[&str]) -> String {

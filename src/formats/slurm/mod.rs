@@ -2,7 +2,7 @@
 //!
 //! Slurm wants each host under one switch, each switch to have hosts or switches but not both, and
 //! one switch from which all hosts can be reached. Where the fabric is otherwise, switches that
-//! stand for no hardware are added.
+//! stand for no hardware are added. `hostlist` folds each switch's members into ranges.
 
 mod hostlist;
 
@@ -12,23 +12,25 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use self::hostlist::hostlist;
-use crate::model::{NameMap, Node, NodeId, Tiers, Topology};
+use crate::model::{NameMap, NamedNode, Node, NodeId, Tiers, Topology};
 use crate::text::sanitize;
 use crate::wire::Guid;
 
+type Names = BTreeSet<String>;
+
 #[derive(Debug, Serialize)]
-pub struct Switch {
+struct Switch {
     name: String,
     /// `None` for a switch that stands for no hardware.
     node_guid: Option<Guid>,
-    hosts: BTreeSet<String>,
-    switches: BTreeSet<String>,
+    hosts: Names,
+    switches: Names,
 }
 
 #[derive(Debug, Serialize)]
-pub struct LeftOut {
-    node_guid: Guid,
-    name: Option<String>,
+struct LeftOut {
+    #[serde(flatten)]
+    node: NamedNode,
     reason: Reason,
 }
 
@@ -46,6 +48,9 @@ pub struct SlurmTree {
     /// Each after those below it.
     switches: Vec<Switch>,
     left_out: Vec<LeftOut>,
+    /// The names of all switches, written or not.
+    #[serde(skip)]
+    taken: Names,
 }
 
 fn is_name_character(c: char) -> bool {
@@ -60,28 +65,21 @@ fn host_name(node: &Node, names: &NameMap) -> Result<String, Reason> {
     };
     let name = name.ok_or(Reason::FactoryName)?;
     // Slurm knows a host without its domain.
-    let short = name.split('.').next().filter(|short| {
-        short.starts_with(char::is_alphanumeric) && short.chars().all(is_name_character)
-    });
-    short.filter(|&short| short != "localhost").map(String::from).ok_or(Reason::NoHostName)
+    let short = name.split('.').next().unwrap_or_default();
+    let is_valid = short.starts_with(char::is_alphanumeric) && short.chars().all(is_name_character);
+    if is_valid && short != "localhost" { Ok(short.into()) } else { Err(Reason::NoHostName) }
 }
 
 /// Unique names that Slurm can read. The chips of one chassis are told apart by their slots.
 fn switch_names(topology: &Topology, names: &NameMap) -> BTreeMap<NodeId, String> {
     let safe = |name: String| name.replace(|c| !is_name_character(c), "_");
-    let slot = |node: &Node| Some(node.description?.slot()?.replace('/', "-"));
-    let mut chosen: BTreeMap<NodeId, String> = BTreeMap::new();
+    let mut chosen = BTreeMap::new();
     for (id, node) in topology.switches() {
-        let label = names.short_label(node);
-        chosen.insert(
-            id,
-            if label == node.guid().to_string() {
-                format!("switch-{:016x}", node.guid())
-            } else {
-                safe(label)
-            },
-        );
+        let (label, guid) = (names.short_label(node), node.guid());
+        let has_name = label != guid.to_string();
+        chosen.insert(id, if has_name { safe(label) } else { format!("switch-{guid:016x}") });
     }
+    let slot = |node: &Node| Some(node.description?.slot()?.replace('/', "-"));
     let guid = |node: &Node| Some(format!("{:016x}", node.guid()));
     for suffix in [slot, guid] {
         let mut uses: BTreeMap<String, usize> = BTreeMap::new();
@@ -95,101 +93,89 @@ fn switch_names(topology: &Topology, names: &NameMap) -> BTreeMap<NodeId, String
 
 impl SlurmTree {
     pub fn of(topology: &Topology, names: &NameMap) -> Self {
-        let mut tree = Self::default();
         let (tiers, switch_names) = (Tiers::of(topology), switch_names(topology, names));
-        let mut hosts = tree.place_hosts(topology, names, &tiers, &switch_names);
-        let mut taken: BTreeSet<String> = switch_names.values().cloned().collect();
-        let mut invent = |mut name: String| {
-            while !taken.insert(name.clone()) {
-                name.push('_');
+        let mut tree = Self { taken: switch_names.values().cloned().collect(), ..Self::default() };
+        // A host with several cables goes under its lowest switch, and of those the first by name.
+        let mut hosts: BTreeMap<NodeId, Names> = BTreeMap::new();
+        for (name, switches) in tree.find_hosts(topology, names) {
+            let rank = |id: &NodeId| (tiers.tier(*id), &switch_names[id], *id);
+            if let Some(home) = switches.into_iter().min_by_key(rank) {
+                hosts.entry(home).or_default().insert(name);
             }
-            name
-        };
+        }
+        let home_count = hosts.len();
 
         // For each switch that is written, the switches with hosts at or below it.
-        let mut reach: BTreeMap<NodeId, BTreeSet<NodeId>> = BTreeMap::new();
-        let mut roots = BTreeSet::new();
-        let homes = hosts.len();
+        let mut homes_below: BTreeMap<NodeId, BTreeSet<NodeId>> = BTreeMap::new();
+        let mut roots = Names::new();
         for (tier, mut row) in tiers.rows().into_iter().enumerate() {
             row.sort_by_key(|id| &switch_names[id]);
             for id in row {
-                let is_child =
-                    |peer: &NodeId| tiers.tier(*peer) < Some(tier) && reach.contains_key(peer);
-                let children: BTreeSet<_> =
-                    topology.neighbour_switches(id).filter(is_child).collect();
-                let own = hosts.remove(&id).unwrap_or_default();
-                let below = children.iter().flat_map(|child| &reach[child]).copied();
-                let below: BTreeSet<_> = below.chain((!own.is_empty()).then_some(id)).collect();
-                if below.is_empty() {
+                let (mut switches, mut homes) = (Names::new(), BTreeSet::new());
+                for child in
+                    topology.neighbour_switches(id).filter(|&it| tiers.tier(it) < Some(tier))
+                {
+                    let Some(below) = homes_below.get(&child) else { continue };
+                    if switches.insert(switch_names[&child].clone()) {
+                        homes.extend(below);
+                    }
+                }
+                homes.extend(hosts.contains_key(&id).then_some(id));
+                if homes.is_empty() {
                     continue;
                 }
-                reach.insert(id, below);
-                roots.retain(|root| !children.contains(root));
-                roots.insert(id);
-                let switches = children.iter().map(|child| switch_names[child].clone()).collect();
-                let name = switch_names[&id].clone();
-                tree.add(
-                    Switch { name, node_guid: Some(topology[id].guid()), hosts: own, switches },
-                    &mut invent,
-                );
+                homes_below.insert(id, homes);
+                let (name, node_guid) = (switch_names[&id].clone(), Some(topology[id].guid()));
+                roots.retain(|root| !switches.contains(root));
+                roots.insert(name.clone());
+                let hosts = hosts.remove(&id).unwrap_or_default();
+                tree.add(Switch { name, node_guid, hosts, switches });
             }
         }
-        if !roots.is_empty() && reach.values().all(|below| below.len() < homes) {
-            let switches = roots.iter().map(|root| switch_names[root].clone()).collect();
-            tree.switches.push(Switch {
-                name: invent("fabric".into()),
-                node_guid: None,
-                hosts: BTreeSet::new(),
-                switches,
-            });
+        if !roots.is_empty() && homes_below.values().all(|homes| homes.len() < home_count) {
+            tree.invent("fabric".into(), Names::new(), roots);
         }
         tree
     }
 
-    fn add(&mut self, mut switch: Switch, invent: &mut impl FnMut(String) -> String) {
+    fn add(&mut self, mut switch: Switch) {
         if !switch.hosts.is_empty() && !switch.switches.is_empty() {
-            let name = invent(format!("{}-hosts", switch.name));
-            switch.switches.insert(name.clone());
             let hosts = std::mem::take(&mut switch.hosts);
-            self.switches.push(Switch { name, node_guid: None, hosts, switches: BTreeSet::new() });
+            let name = self.invent(format!("{}-hosts", switch.name), hosts, Names::new());
+            switch.switches.insert(name);
         }
         self.switches.push(switch);
     }
 
-    /// A host with several cables goes under the lowest of its switches, and of those the first by name.
-    fn place_hosts(
+    /// Adds a switch that stands for no hardware, and returns the name that it gets.
+    fn invent(&mut self, mut name: String, hosts: Names, switches: Names) -> String {
+        while !self.taken.insert(name.clone()) {
+            name.push('_');
+        }
+        self.switches.push(Switch { name: name.clone(), node_guid: None, hosts, switches });
+        name
+    }
+
+    /// The switches of each host. Adapters that are no host's are noted as left out.
+    fn find_hosts(
         &mut self,
         topology: &Topology,
         names: &NameMap,
-        tiers: &Tiers,
-        switch_names: &BTreeMap<NodeId, String>,
-    ) -> BTreeMap<NodeId, BTreeSet<String>> {
-        let mut candidates: BTreeMap<String, BTreeSet<NodeId>> = BTreeMap::new();
+    ) -> BTreeMap<String, Vec<NodeId>> {
+        let mut hosts: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (id, node) in
-            topology.nodes().filter(|(_, node)| node.is_host() || node.is_aggregation_node())
+            topology.nodes().filter(|(_, it)| it.is_host() || it.is_aggregation_node())
         {
-            let on_switch =
-                |name| topology.neighbour_switches(id).next().map(|_| name).ok_or(Reason::NoSwitch);
-            match host_name(node, names).and_then(on_switch) {
-                Ok(name) => {
-                    candidates.entry(name).or_default().extend(topology.neighbour_switches(id))
+            let switches: Vec<_> = topology.neighbour_switches(id).collect();
+            match host_name(node, names) {
+                Ok(name) if !switches.is_empty() => hosts.entry(name).or_default().extend(switches),
+                named => {
+                    let reason = named.err().unwrap_or(Reason::NoSwitch);
+                    self.left_out.push(LeftOut { node: NamedNode::new(node, names), reason });
                 }
-                Err(reason) => self.left_out.push(LeftOut {
-                    node_guid: node.guid(),
-                    name: names.text_of(node).map(String::from),
-                    reason,
-                }),
             }
         }
-        self.left_out.sort_by_key(|node| (node.reason, node.node_guid));
-        let mut hosts: BTreeMap<NodeId, BTreeSet<String>> = BTreeMap::new();
-        for (name, switches) in candidates {
-            if let Some(home) =
-                switches.into_iter().min_by_key(|id| (tiers.tier(*id), &switch_names[id]))
-            {
-                hosts.entry(home).or_default().insert(name);
-            }
-        }
+        self.left_out.sort_by_key(|adapter| (adapter.reason, adapter.node.node_guid));
         hosts
     }
 
@@ -202,33 +188,21 @@ impl SlurmTree {
                 Reason::NoHostName => "adapters whose description is no host name",
                 Reason::NoSwitch => "adapters on no switch",
             };
-            let example: String =
-                sanitize(group[0].name.as_deref().unwrap_or_default()).replace(['\\', '='], " ");
-            format!(
-                "left out: {what} ({}), such as {} \"{example}\"",
-                group.len(),
-                group[0].node_guid
-            )
+            let NamedNode { node_guid, name } = &group[0].node;
+            let name = sanitize(name.as_deref().unwrap_or_default()).replace(['\\', '='], " ");
+            format!("left out: {what} ({}), such as {node_guid} \"{name}\"", group.len())
         })
     }
 
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "# topology.conf for TopologyPlugin=topology/tree, written by ibdiag")?;
         self.notes().try_for_each(|note| writeln!(out, "# {note}"))?;
-        for switch in &self.switches {
-            let (key, members) = if switch.hosts.is_empty() {
-                ("Switches", &switch.switches)
-            } else {
-                ("Nodes", &switch.hosts)
-            };
+        for Switch { name, node_guid, hosts, switches } in &self.switches {
+            let key = if hosts.is_empty() { "Switches" } else { "Nodes" };
+            let members = hostlist(hosts.union(switches).map(String::as_str));
             let remark =
-                if switch.node_guid.is_none() { " # no hardware: Slurm needs a tree" } else { "" };
-            writeln!(
-                out,
-                "SwitchName={} {key}={}{remark}",
-                switch.name,
-                hostlist(members.iter().map(String::as_str))
-            )?;
+                if node_guid.is_some() { "" } else { " # no hardware: Slurm needs a tree" };
+            writeln!(out, "SwitchName={name} {key}={members}{remark}")?;
         }
         Ok(())
     }

@@ -4,10 +4,12 @@ use std::path::PathBuf;
 
 use clap::Args;
 use serde::Serialize;
-use serde_json::json;
 
-use crate::cli::{Common, Context, Example, Failure, Outcome, Purpose, ResultExt, Status, Tool};
+use crate::cli::{
+    Arguments, Common, Context, Example, Failure, Outcome, Purpose, ResultExt, Status, Tool,
+};
 use crate::error::ErrorKind;
+use crate::formats::node_text::Words;
 use crate::formats::{cache, write_atomically};
 use crate::model::{NodeId, Topology};
 use crate::tools::legacy::shared::scan;
@@ -87,32 +89,28 @@ struct Edit {
     new_guid: Guid,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let edits = edits(ctx, &options)?;
-    let file = |index: usize, which: &str| {
-        let complaint = format!("{which} cache file not specified");
+fn run(Context { args, output, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    let edits = edits(args, &options)?;
+    let [source, destination, ..] = &options.files[..] else {
+        let which = if options.files.is_empty() { "original" } else { "new" };
         let failure = Failure::invalid("name the cache file to read, and the one to write");
-        options.files.get(index).ok_or(failure.iberror(complaint))
+        return Err(failure.iberror(format_args!("{which} cache file not specified")));
     };
-    let (source, destination) = (file(0, "original")?, file(1, "new")?);
 
     let mut topology = scan::load_cache(source).iberror("loading original cached fabric failed")?;
     edits.iter().try_for_each(|edit| edit.apply(&mut topology))?;
-    if ctx.args.is_dry_run() {
-        ctx.output.note(format_args!(
-            "the changes can be made; {} was not written",
-            destination.display()
-        ));
+    if args.is_dry_run() {
+        output.note(format!("the changes can be made; {} was not written", destination.display()));
     } else {
-        write_atomically(destination, |out| out.write_all(&cache::write(&topology)))
+        write_atomically(destination, |out| cache::write(out, &topology))
             .iberror("caching new cache data failed")?;
     }
-    ctx.output.report_value(|_| Ok(()), || json!({"edits": edits}))?;
+    output.member("edits", edits)?;
     Ok(Status::SUCCESS)
 }
 
-fn edits(ctx: &Context, options: &Options) -> Result<Vec<Edit>, Failure> {
+fn edits(args: &Arguments, options: &Options) -> Result<Vec<Edit>, Failure> {
     let mut edits = Vec::new();
     for (subject, text) in [
         (Subject::Switch, &options.switchguid),
@@ -120,24 +118,24 @@ fn edits(ctx: &Context, options: &Options) -> Result<Vec<Edit>, Failure> {
         (Subject::System, &options.sysimgguid),
     ] {
         if let Some(text) = text {
-            let [old_guid, new_guid] = guids(ctx, text)?;
+            let [old_guid, new_guid] = guids(args, text)?;
             edits.push(Edit { subject, old_guid, new_guid });
         }
     }
     if let Some(text) = &options.portguid {
-        let [node_guid, old_guid, new_guid] = guids(ctx, text)?;
+        let [node_guid, old_guid, new_guid] = guids(args, text)?;
         edits.push(Edit { subject: Subject::Port { node_guid }, old_guid, new_guid });
     }
     Ok(edits)
 }
 
-fn guids<const N: usize>(ctx: &Context, text: &str) -> Result<[Guid; N], Failure> {
+fn guids<const N: usize>(args: &Arguments, text: &str) -> Result<[Guid; N], Failure> {
     let malformed = || Failure::usage(format_args!("{text:?} is not {N} GUIDs joined by colons"));
     let words: Vec<&str> = text.split_terminator(':').collect();
     let words: [&str; N] = words.try_into().map_err(|_| malformed())?;
     let mut guids = [Guid(0); N];
     for (guid, word) in guids.iter_mut().zip(words) {
-        *guid = Guid(ctx.args.number("GUID", word)?);
+        *guid = Guid(args.number("GUID", word)?);
     }
     Ok(guids)
 }
@@ -145,55 +143,45 @@ fn guids<const N: usize>(ctx: &Context, text: &str) -> Result<[Guid; N], Failure
 impl Edit {
     fn apply(self, topology: &mut Topology) -> Result<(), Failure> {
         let Self { subject, old_guid: old, new_guid: new } = self;
-        let of_kind = |kind| topology.by_guid(old).filter(|&id| topology[id].kind() == kind);
         match subject {
-            Subject::Switch => {
-                let id = of_kind(NodeType::Switch).ok_or_else(|| absent("switch", old))?;
-                rename(topology, id, new)
-            }
-            Subject::Adapter => {
-                let id = of_kind(NodeType::Adapter).ok_or_else(|| absent("ca", old))?;
-                rename(topology, id, new)
-            }
+            Subject::Switch => self.rename(topology, NodeType::Switch),
+            Subject::Adapter => self.rename(topology, NodeType::Adapter),
             Subject::System => {
                 let has_it = |&id: &NodeId| topology[id].info.system_guid() == old;
                 let nodes: Vec<NodeId> = topology.node_ids().filter(has_it).collect();
                 nodes.iter().for_each(|&id| topology[id].info.set_system_guid(new));
                 if nodes.is_empty() { Err(absent("sysimg", old)) } else { Ok(()) }
             }
-            Subject::Port { node_guid } => {
-                let id = topology.by_guid(node_guid).ok_or_else(|| absent("node", node_guid))?;
-                if topology[id].is_switch() {
-                    return if node_guid == old {
-                        rename(topology, id, new)
-                    } else {
-                        Err(absent("port", old))
-                    };
+            Subject::Port { node_guid } => match topology.by_guid(node_guid) {
+                None => Err(absent("node", node_guid)),
+                Some(id) if !topology[id].is_switch() => {
+                    let port = topology[id].ports_mut().find(|(_, port)| port.guid == old);
+                    port.map(|(_, port)| port.guid = new).ok_or_else(|| absent("port", old))
                 }
-                let port = topology[id].ports_mut().find(|(_, port)| port.guid == old);
-                port.map(|(_, port)| port.guid = new).ok_or_else(|| absent("port", old))
-            }
+                Some(_) if node_guid == old => self.rename(topology, NodeType::Switch),
+                Some(_) => Err(absent("port", old)),
+            },
         }
     }
-}
 
-fn rename(topology: &mut Topology, id: NodeId, guid: Guid) -> Result<(), Failure> {
-    if !topology.set_guid(id, guid) {
-        return Err(Failure::invalid(format_args!("another node in the file has the GUID {guid}")));
+    fn rename(self, topology: &mut Topology, kind: NodeType) -> Result<(), Failure> {
+        let Self { old_guid: old, new_guid: new, .. } = self;
+        let id = topology.by_guid(old).filter(|&id| topology[id].kind() == kind);
+        let id = id.ok_or_else(|| absent(Words::of(kind).lower, old))?;
+        if !topology.set_guid(id, new) {
+            return Err(Failure::invalid(format!("another node in the file has the GUID {new}")));
+        }
+        if topology[id].is_switch() {
+            topology[id].ports_mut().for_each(|(_, port)| port.guid = new);
+        }
+        Ok(())
     }
-    if topology[id].is_switch() {
-        topology[id].ports_mut().for_each(|(_, port)| port.guid = guid);
-    }
-    Ok(())
 }
 
 /// `kind` is the legacy word that goes before "guid".
 fn absent(kind: &str, guid: Guid) -> Failure {
-    Failure::new(
-        ErrorKind::NotFound,
-        format_args!("the file has no {kind}guid {guid}, so nothing was written"),
-    )
-    .iberror(format_args!("{kind}guid = {guid:x} not found"))
+    let message = format!("the file has no {kind}guid {guid}, so nothing was written");
+    Failure::new(ErrorKind::NotFound, message).iberror(format!("{kind}guid = {guid:x} not found"))
 }
 
 #[cfg(test)]

@@ -1,20 +1,19 @@
 //! ibidsverify: LIDs and GUIDs that are unset or used twice.
 
 use std::fmt;
+use std::hash::Hash;
 use std::io::Write;
 
 use clap::Args;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use serde_json::json;
 
-use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
-};
-use crate::formats::node_text::{chassis_sections, loose_nodes};
-use crate::model::{Grouping, Missing, Node, NodeId, Topology};
-use crate::wire::smp::NodeType;
-use crate::wire::{Guid, Lid, PortNumber};
+use crate::cli::{Common, Context, Example, Failure, Outcome, Purpose, ResultExt, Status, Tool};
+use crate::formats::node_text::{KINDS, Words, newest_first, sections};
+use crate::model::{Gap, Grouping, Missing, NameMap, NamedPort, NodeId, Topology};
+use crate::tools::legacy::shared::scan;
+use crate::wire::Guid;
+use crate::wire::smp::{NodeType, PortInfo};
 
 pub static TOOL: Tool = Tool {
     name: "ibidsverify",
@@ -43,15 +42,13 @@ struct Options {
     surplus: Vec<String>,
 }
 
-/// A port that can have a LID.
-#[derive(Clone, Copy, Serialize)]
+/// A switch itself, or a cabled port of any other node.
+#[derive(Serialize)]
 struct Holder {
     node_type: NodeType,
-    node_guid: Guid,
-    port: PortNumber,
-    port_guid: Guid,
-    /// As the port reports it; unknown if it did not answer.
-    lid: Option<Lid>,
+    /// Its LID is as the port reports it, even if 0.
+    #[serde(flatten)]
+    port: NamedPort,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -66,126 +63,98 @@ enum Kind {
 }
 
 #[derive(Serialize)]
-struct Fault {
+struct BadId<'a> {
     kind: Kind,
     #[serde(flatten)]
-    at: Holder,
+    at: &'a Holder,
     /// The port that has the same LID or GUID, and was listed first.
-    other: Option<Holder>,
+    other: Option<&'a Holder>,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    ctx.output.warn_of_surplus(&options.surplus);
-    let discovered =
-        ctx.connection.fabric(Needs::Smps).and_then(|fabric| ctx.connection.discover(&fabric));
-    let faults = faults(&discovered.or_fail(Failure::without_iberror)?);
-    ctx.output.report_value(
-        |out| faults.iter().try_for_each(|fault| writeln!(out, "{fault}")),
-        || json!({"faults": faults}),
-    )?;
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    output.warn_of_surplus(&args.options::<Options>()?.surplus);
+    let topology = scan::discover(connection).or_fail(Failure::without_iberror)?;
+    let holders = holders(&topology, args.names());
+    let faults = verify(&holders, &topology.gaps);
+    output.text(|out| faults.iter().try_for_each(|fault| writeln!(out, "{fault}")))?;
+    output.member("faults", &faults)?;
     Ok(if faults.is_empty() { Status::SUCCESS } else { FAULTS_FOUND })
 }
 
-fn faults(topology: &Topology) -> Vec<Fault> {
-    let mut register = Register::default();
+fn holders(topology: &Topology, names: &NameMap) -> Vec<Holder> {
+    let mut holders = Vec::new();
     for id in in_grouped_order(topology) {
-        for (index, holder) in holders(&topology[id]).enumerate() {
-            register.add_lid(holder);
-            if index == 0 {
-                register.add_node_guid(holder);
-            }
-            register.add_port_guid(holder);
+        let node = &topology[id];
+        let cabled = node.ports().filter(|(_, port)| port.peer.is_some()).map(|(number, _)| number);
+        let numbers = if node.is_switch() { vec![node.main_port()] } else { cabled.collect() };
+        for number in numbers {
+            let lid = node.port_info(number).map(PortInfo::lid);
+            let port = NamedPort { lid, ..NamedPort::new(topology, names, id.port(number)) };
+            holders.push(Holder { node_type: node.kind(), port });
         }
     }
-    // A topology holds one node for each GUID, so a second shows only as a gap.
-    for gap in &topology.gaps {
-        if let Missing::DuplicateGuid(guid) = gap.missing
-            && let Some(&holder) = register.node_guids.get(&guid)
-        {
-            register.fault(Kind::DuplicateNodeGuid, holder, None);
-        }
-    }
-    register.faults
+    holders
 }
 
 /// That of `ibnetdiscover -g`, and then the routers in a chassis, which that leaves out.
 fn in_grouped_order(topology: &Topology) -> Vec<NodeId> {
     let grouping = Grouping::of(topology);
-    let chassis = || grouping.chassis().map(|(_, chassis)| chassis);
-    let sections = chassis().flat_map(|chassis| chassis_sections(topology, chassis));
-    let others = chassis().flat_map(|chassis| chassis.others.iter().copied());
+    let sections = grouping.chassis().flat_map(|(_, chassis)| sections(topology, chassis));
+    let others = grouping.chassis().flat_map(|(_, chassis)| chassis.others.iter().copied());
     sections
         .flat_map(|(_, nodes)| nodes)
-        .chain(loose_nodes(topology, Some(&grouping)))
+        .chain(newest_first(topology, &KINDS).filter(|&id| grouping.number_of(id).is_none()))
         .chain(others.filter(|&id| topology[id].kind() == NodeType::Router))
         .collect()
 }
 
-/// A switch itself, or the cabled ports of any other node.
-fn holders(node: &Node) -> impl Iterator<Item = Holder> {
-    let own = node.is_switch().then_some((PortNumber::MANAGEMENT, node.info.port_guid()));
-    let cabled = node.ports().filter(|(_, port)| !node.is_switch() && port.peer.is_some());
-    own.into_iter().chain(cabled.map(|(number, port)| (number, port.guid))).map(
-        |(port, port_guid)| {
-            let lid = node.port_info(port).map(|info| info.lid());
-            Holder { node_type: node.kind(), node_guid: node.guid(), port, port_guid, lid }
-        },
-    )
-}
-
-#[derive(Default)]
-struct Register {
-    lids: FxHashMap<Lid, Holder>,
-    node_guids: FxHashMap<Guid, Holder>,
-    port_guids: FxHashMap<Guid, Holder>,
-    faults: Vec<Fault>,
-}
-
-impl Register {
-    fn fault(&mut self, kind: Kind, at: Holder, other: Option<Holder>) {
-        self.faults.push(Fault { kind, at, other });
-    }
-
-    fn add_lid(&mut self, holder: Holder) {
-        let Some(lid) = holder.lid else { return };
-        match self.lids.get(&lid).copied() {
-            _ if !lid.is_unicast() => self.fault(Kind::UnassignedLid, holder, None),
-            None => _ = self.lids.insert(lid, holder),
-            other => self.fault(Kind::DuplicateLid, holder, other),
+fn verify<'a>(holders: &'a [Holder], gaps: &[Gap]) -> Vec<BadId<'a>> {
+    let mut faults = Vec::new();
+    let mut add = |kind, at, other| faults.push(BadId { kind, at, other });
+    let (mut lids, mut node_guids, mut port_guids) = Default::default();
+    for holder in holders {
+        let NamedPort { node_guid, port_guid, lid, .. } = holder.port;
+        if lid.is_some_and(|lid| !lid.is_unicast()) {
+            add(Kind::UnassignedLid, holder, None);
+        } else if let Some(first) = lid.and_then(|lid| claim(&mut lids, lid, holder)) {
+            add(Kind::DuplicateLid, holder, Some(first));
+        }
+        if claim(&mut node_guids, node_guid, holder).is_none() && node_guid == Guid(0) {
+            add(Kind::ZeroGuid, holder, None);
+        }
+        let port_guid = port_guid.unwrap_or_default();
+        if port_guid == Guid(0) {
+            add(Kind::ZeroGuid, holder, None);
+        } else if let Some(first) = claim(&mut port_guids, port_guid, holder) {
+            add(Kind::DuplicatePortGuid, holder, Some(first));
+        } else if port_guid != node_guid && node_guids.contains_key(&port_guid) {
+            add(Kind::PortGuidOfAnotherNode, holder, Some(node_guids[&port_guid]));
         }
     }
-
-    fn add_node_guid(&mut self, holder: Holder) {
-        self.node_guids.insert(holder.node_guid, holder);
-        if holder.node_guid == Guid(0) {
-            self.fault(Kind::ZeroGuid, holder, None);
+    // A topology holds one node for each GUID, so a second shows only as a gap.
+    for gap in gaps {
+        if let Missing::DuplicateGuid(guid) = gap.missing
+            && let Some(&holder) = node_guids.get(&guid)
+        {
+            add(Kind::DuplicateNodeGuid, holder, None);
         }
     }
-
-    fn add_port_guid(&mut self, holder: Holder) {
-        let guid = holder.port_guid;
-        let node = self.node_guids.get(&guid).copied().filter(|_| guid != holder.node_guid);
-        match (self.port_guids.get(&guid).copied(), node) {
-            _ if guid == Guid(0) => self.fault(Kind::ZeroGuid, holder, None),
-            (other @ Some(_), _) => self.fault(Kind::DuplicatePortGuid, holder, other),
-            (None, Some(_)) => self.fault(Kind::PortGuidOfAnotherNode, holder, node),
-            (None, None) => {}
-        }
-        self.port_guids.entry(guid).or_insert(holder);
-    }
+    faults
 }
 
-impl fmt::Display for Fault {
+/// Gives `id` to `holder`, unless an earlier one has it: then that one is returned.
+fn claim<I: Hash + Eq, H: Copy>(claims: &mut FxHashMap<I, H>, id: I, holder: H) -> Option<H> {
+    let earlier = claims.get(&id).copied();
+    claims.entry(id).or_insert(holder);
+    earlier
+}
+
+impl fmt::Display for BadId<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Holder { node_type, node_guid, port_guid, lid, .. } = self.at;
-        let other = self.other.unwrap_or(self.at);
-        let (lid, other_lid) = (lid.unwrap_or_default(), other.lid.unwrap_or_default());
-        let word = match node_type {
-            NodeType::Switch => "switch",
-            NodeType::Router => "router",
-            _ => "ca",
-        };
+        let (port, other) = (&self.at.port, &self.other.unwrap_or(self.at).port);
+        let (node_guid, port_guid) = (port.node_guid, port.port_guid.unwrap_or_default());
+        let (lid, other_lid) = (port.lid.unwrap_or_default(), other.lid.unwrap_or_default());
+        let word = Words::of(self.at.node_type).lower;
         match self.kind {
             Kind::UnassignedLid => write!(f, "LID {lid} found for {word} NodeGUID {node_guid:#x}"),
             Kind::DuplicateLid => {
@@ -248,10 +217,10 @@ mod tests {
             run_on(with_lids(9), "ibidsverify --json").json()["faults"],
             json!([{
                 "kind": "duplicate_lid", "node_type": "adapter", "node_guid": "0xb8599f0300000200",
-                "port": 1, "port_guid": "0xb8599f0300000201", "lid": 9,
+                "name": "node00002 mlx5_0", "port": 1, "port_guid": "0xb8599f0300000201", "lid": 9,
                 "other": {
                     "node_type": "adapter", "node_guid": "0xb8599f0300000300",
-                    "port": 1, "port_guid": "0xb8599f0300000301", "lid": 9,
+                    "name": "node00003 mlx5_0", "port": 1, "port_guid": "0xb8599f0300000301", "lid": 9,
                 },
             }])
         );

@@ -4,14 +4,16 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Style, Tool,
+    Common, Context, Example, Failure, Outcome, Output, Purpose, ResultExt, Status, Style, Tool,
 };
-use crate::formats::node_text::{NodeText, Words, newest_first};
+use crate::formats::node_text::{KINDS, Words, heading_comment, newest_first};
 use crate::formats::{FileError, ParseError, numbered_lines, read_text};
+use crate::model::{NameMap, NamedNode, Node};
 use crate::text::sanitize;
+use crate::tools::legacy::shared::scan;
 use crate::wire::smp::NodeType;
 use crate::wire::{Guid, Lid};
 
@@ -73,108 +75,93 @@ struct Options {
     topology_file: Option<PathBuf>,
 }
 
+#[derive(Clone, Serialize)]
 struct Heading {
-    kind: NodeType,
-    guid: Guid,
+    #[serde(flatten)]
+    node: NamedNode,
+    node_type: NodeType,
     port_count: u8,
-    /// The quoted name, and after that of a switch its port 0.
-    comment: String,
-    name: Option<String>,
     lid: Option<Lid>,
+    /// The quoted name, and after that of a switch its port 0.
+    #[serde(skip)]
+    comment: String,
 }
 
-fn run(ctx: &Context, kinds: &[NodeType]) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let headings = match &options.topology_file {
-        Some(path) => from_file(ctx, path, kinds).status(UNREADABLE_FILE)?,
-        None => from_fabric(ctx, kinds)?,
-    };
-    ctx.output.report_value(
-        |out| {
-            headings.iter().try_for_each(|Heading { kind, guid, port_count, comment, .. }| {
-                let word = Words::of(*kind).record;
-                writeln!(out, "{word}\t: {guid} ports {port_count} {}", sanitize(comment))
-            })
-        },
-        || json!({"nodes": headings.iter().map(Heading::json).collect::<Value>()}),
-    )?;
+fn run(Context { args, output, connection, .. }: &Context, kinds: &[NodeType]) -> Outcome {
+    if let Options { topology_file: Some(path) } = args.options()? {
+        let headings = read(output, &path).status(UNREADABLE_FILE)?;
+        let of_kind = |&kind| headings.iter().filter(move |heading| heading.node_type == kind);
+        return report(output, kinds.iter().flat_map(of_kind).cloned());
+    }
+    let topology = scan::discover(connection).iberror("discover failed")?;
+    report(
+        output,
+        newest_first(&topology, kinds).map(|id| Heading::of(&topology[id], args.names())),
+    )
+}
+
+fn report(output: &Output, headings: impl Iterator<Item = Heading>) -> Outcome {
+    output.array("nodes")?;
+    for heading in headings {
+        let Heading { node: NamedNode { node_guid, .. }, port_count, .. } = heading;
+        let (word, comment) = (Words::of(heading.node_type).record, sanitize(&heading.comment));
+        output.text(|out| writeln!(out, "{word}\t: {node_guid} ports {port_count} {comment}"))?;
+        output.element("nodes", &heading)?;
+    }
     Ok(Status::SUCCESS)
 }
 
-fn from_fabric(ctx: &Context, kinds: &[NodeType]) -> Result<Vec<Heading>, Failure> {
-    let discovered =
-        ctx.connection.fabric(Needs::Smps).and_then(|fabric| ctx.connection.discover(&fabric));
-    let topology = discovered.iberror("discover failed")?;
-    let text = NodeText::plain(&topology, ctx.args.names());
-    let nodes = kinds.iter().flat_map(|&kind| newest_first(&topology, kind));
-    let headings = nodes.map(|(id, node)| Heading {
-        kind: node.kind(),
-        guid: node.guid(),
-        port_count: node.info.port_count(),
-        comment: text.comment(id).to_string(),
-        name: ctx.args.names().text_of(node).map(String::from),
-        lid: node.lid(node.info.local_port()).filter(|_| node.is_switch()),
-    });
-    Ok(headings.collect())
-}
-
-fn from_file(ctx: &Context, path: &Path, kinds: &[NodeType]) -> Result<Vec<Heading>, Failure> {
+fn read(output: &Output, path: &Path) -> Result<Vec<Heading>, Failure> {
     let text = read_text(path, TOPOLOGY_FILE_LIMIT)?;
-    let (mut headings, mut faults) = (Vec::new(), Vec::new());
+    let (mut headings, mut errors) = (Vec::new(), Vec::new());
     for (number, line) in numbered_lines(&text) {
         let Some((kind, rest)) = record_start(line) else { continue };
         match Heading::parse(kind, rest) {
             Some(heading) => headings.push(heading),
-            None => {
-                faults.push(ParseError::at(number, "a node needs a number of ports and a GUID"))
-            }
+            None => errors.push(ParseError::at(number, "a node needs a port count and a GUID")),
         }
     }
-    ctx.output.warn_of_lines(path, faults);
+    output.warn_of_lines(path, errors);
     if headings.is_empty() {
-        ctx.output
-            .warn(FileError::new(path, "it names no node; is it the output of ibnetdiscover?"));
+        output.warn(FileError::new(path, "it names no node; is it the output of ibnetdiscover?"));
     }
-    let rank = |heading: &Heading| kinds.iter().position(|&kind| kind == heading.kind);
-    headings.retain(|heading| rank(heading).is_some());
-    headings.sort_by_key(rank);
     Ok(headings)
 }
 
 /// The kind of node whose heading this line is, and the rest of it. In a capture of a terminal,
 /// the tab between the two may be lost.
 fn record_start(line: &str) -> Option<(NodeType, &str)> {
-    [NodeType::Adapter, NodeType::Switch, NodeType::Router].into_iter().find_map(|kind| {
+    KINDS.into_iter().find_map(|kind| {
         let rest = line.strip_prefix(Words::of(kind).record)?.trim_start();
         rest.starts_with(|c: char| c.is_ascii_digit()).then_some((kind, rest))
     })
 }
 
 impl Heading {
+    fn of(node: &Node, names: &NameMap) -> Self {
+        Self {
+            node: NamedNode::new(node, names),
+            node_type: node.kind(),
+            port_count: node.info.port_count(),
+            lid: if node.is_switch() { node.lid(node.main_port()) } else { None },
+            comment: heading_comment(node, names),
+        }
+    }
+
     /// From `12 "S-0c42a10300010000" # "leaf1" enhanced port 0 lid 20 lmc 0`.
-    fn parse(kind: NodeType, text: &str) -> Option<Self> {
+    fn parse(node_type: NodeType, text: &str) -> Option<Self> {
         let (port_count, text) = text.split_once('"')?;
         let (id, text) = text.split_once('"')?;
         let comment = text.split_once('#').map_or("", |(_, comment)| comment.trim_start());
         let quoted = comment.strip_prefix('"').and_then(|rest| rest.rsplit_once('"'));
         let lid = quoted.and_then(|(_, rest)| rest.split_once(" lid ")?.1.split(' ').next());
+        let node_guid = Guid(u64::from_str_radix(id.split_once('-')?.1, 16).ok()?);
         Some(Self {
-            kind,
-            guid: Guid(u64::from_str_radix(id.split_once('-')?.1, 16).ok()?),
+            node: NamedNode { node_guid, name: quoted.map(|(name, _)| name.to_owned()) },
+            node_type,
             port_count: port_count.trim().parse().ok()?,
-            comment: comment.to_owned(),
-            name: quoted.map(|(name, _)| name.to_owned()),
             lid: lid.and_then(|lid| Lid(lid.parse().ok()?).assigned()),
-        })
-    }
-
-    fn json(&self) -> Value {
-        json!({
-            "node_guid": self.guid,
-            "node_type": self.kind,
-            "name": self.name,
-            "port_count": self.port_count,
-            "lid": self.lid,
+            comment: comment.to_owned(),
         })
     }
 }

@@ -3,9 +3,12 @@
 //! The device shows only the MAD and its addresses, so the rest is made up: the default P_Key,
 //! sequence number 0 and checksums of 0.
 
-use std::time::Duration;
+use std::io;
+use std::time::SystemTime;
 
-use crate::wire::{Lid, Mad, Sl};
+use byteorder::{BE, ByteOrder, LE, WriteBytesExt};
+
+use crate::wire::{Mad, Peer};
 
 const LINK_TYPE_ERF: u32 = 197;
 const ERF_HEADER: usize = 16;
@@ -14,67 +17,52 @@ const COUNTED_BYTES: usize = 8 + 12 + 8 + Mad::SIZE + 4;
 /// With the variant checksum.
 const PACKET: usize = COUNTED_BYTES + 2;
 
-#[derive(Clone, Copy)]
-pub struct End {
-    pub lid: Lid,
-    pub qp: u32,
-}
-
-pub struct Journey {
-    pub source: End,
-    pub destination: End,
-    pub sl: Sl,
-    pub qkey: u32,
-    /// Since the Unix epoch.
-    pub time: Duration,
-}
-
-pub fn file_header() -> Vec<u8> {
+pub fn write_file_header(out: &mut Vec<u8>) -> io::Result<()> {
     const MAGIC: u32 = 0xa1b2_c3d4;
     const VERSION_2_4: u32 = 4 << 16 | 2;
     const LONGEST_RECORD: u32 = 65535;
-    [MAGIC, VERSION_2_4, 0, 0, LONGEST_RECORD, LINK_TYPE_ERF].map(u32::to_le_bytes).concat()
+    let words = [MAGIC, VERSION_2_4, 0, 0, LONGEST_RECORD, LINK_TYPE_ERF];
+    words.into_iter().try_for_each(|word| out.write_u32::<LE>(word))
 }
 
-/// A record for each packet of the message.
-pub fn records(journey: &Journey, mad: &Mad) -> Vec<u8> {
-    let mut records = Vec::new();
+/// A record for each packet of a message that passes now.
+pub fn write_records(out: &mut Vec<u8>, from: Peer, to: Peer, mad: &Mad) -> io::Result<()> {
     for segment in segments(mad) {
-        push_record_headers(&mut records, journey.time);
-        push_packet_headers(&mut records, journey, mad.class().is_smp());
-        records.extend(segment);
-        records.extend([0; 6]);
+        write_record_headers(out)?;
+        write_packet_headers(out, from, to, mad.class().is_smp())?;
+        out.extend(segment);
+        out.extend([0; 6]);
     }
-    records
+    Ok(())
 }
 
-fn push_record_headers(records: &mut Vec<u8>, time: Duration) {
+fn write_record_headers(out: &mut Vec<u8>) -> io::Result<()> {
     const INFINIBAND: u8 = 21;
     const VARYING_LENGTH: u8 = 4;
+    let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let (seconds, length) = (time.as_secs() as u32, (ERF_HEADER + PACKET) as u32);
     let fraction = ((u64::from(time.subsec_nanos()) << 32) / 1_000_000_000) as u32;
     let pcap = [seconds, time.subsec_micros(), length, length];
-    records.extend(pcap.into_iter().chain([fraction, seconds]).flat_map(u32::to_le_bytes));
-    records.extend([INFINIBAND, VARYING_LENGTH]);
-    records.extend([length as u16, 0, PACKET as u16].into_iter().flat_map(u16::to_be_bytes));
+    pcap.into_iter().chain([fraction, seconds]).try_for_each(|word| out.write_u32::<LE>(word))?;
+    out.extend([INFINIBAND, VARYING_LENGTH]);
+    [length as u16, 0, PACKET as u16].into_iter().try_for_each(|half| out.write_u16::<BE>(half))
 }
 
-fn push_packet_headers(records: &mut Vec<u8>, journey: &Journey, is_smp: bool) {
+fn write_packet_headers(out: &mut Vec<u8>, from: Peer, to: Peer, is_smp: bool) -> io::Result<()> {
     const TRANSPORT_FOLLOWS: u32 = 2;
     const DATAGRAM_SEND: u32 = 0x64;
     const DEFAULT_PKEY: u32 = 0xffff;
-    let Journey { source, destination, .. } = journey;
-    let (lane, sl) = (if is_smp { 15 } else { 0 }, u32::from(journey.sl.0 & 0xf));
+    let (virtual_lane, sl) = (if is_smp { 15 } else { 0 }, u32::from(to.sl.0 & 0xf));
     let words = [
-        lane << 28 | sl << 20 | TRANSPORT_FOLLOWS << 16 | u32::from(destination.lid.0),
-        (COUNTED_BYTES as u32 / 4) << 16 | u32::from(source.lid.0),
+        virtual_lane << 28 | sl << 20 | TRANSPORT_FOLLOWS << 16 | u32::from(to.lid.0),
+        (COUNTED_BYTES as u32 / 4) << 16 | u32::from(from.lid.0),
         DATAGRAM_SEND << 24 | DEFAULT_PKEY,
-        destination.qp,
+        to.qp,
         0,
-        journey.qkey,
-        source.qp,
+        to.qkey,
+        from.qp,
     ];
-    records.extend(words.into_iter().flat_map(u32::to_be_bytes));
+    words.into_iter().try_for_each(|word| out.write_u32::<BE>(word))
 }
 
 /// Cuts an RMPP message, which the kernel hands over whole, back into its segments.
@@ -104,8 +92,7 @@ fn segments(mad: &Mad) -> Vec<[u8; Mad::SIZE]> {
         let mut segment = padded(&[headers, piece].concat());
         segment[VERSION_AND_TYPE].copy_from_slice(&VERSION_1_DATA);
         segment[FLAGS] = segment[FLAGS] & !(FIRST | LAST) | position;
-        let words = [number as u32, length as u32].map(u32::to_be_bytes);
-        segment[NUMBER_AND_LENGTH].copy_from_slice(words.as_flattened());
+        BE::write_u32_into(&[number as u32, length as u32], &mut segment[NUMBER_AND_LENGTH]);
         segment
     };
     (1..).zip(pieces).map(segment).collect()

@@ -1,4 +1,4 @@
-//! Recording what passes through another transport, for Wireshark.
+//! Recording what passes through another transport, for Wireshark. `frame` has the file's format.
 
 mod frame;
 
@@ -7,13 +7,11 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::time::{Duration, Instant, SystemTime};
-
-use frame::{End, Journey};
+use std::time::{Duration, Instant};
 
 use super::{Error, Event, LocalPort, Transport};
 use crate::model::Provenance;
-use crate::wire::{Class, Lid, Oui, Packet};
+use crate::wire::{Class, Lid, Oui, Packet, Peer};
 
 /// A capture file. Clones append to the same one, so it outlasts a port that is opened again.
 #[derive(Clone)]
@@ -27,23 +25,20 @@ impl Capture {
     pub fn create(path: &Path) -> Result<Self, Error> {
         let file = File::create(path).map_err(|cause| failure(path, &cause))?;
         let capture = Self { path: path.into(), file: Rc::new(RefCell::new(file)) };
-        capture.write(&frame::file_header())?;
+        capture.write(frame::write_file_header)?;
         Ok(capture)
     }
 
-    fn write(&self, bytes: &[u8]) -> Result<(), Error> {
-        self.file.borrow_mut().write_all(bytes).map_err(|cause| failure(&self.path, &cause))
+    /// What `fill` gives goes into the file in one piece.
+    fn write(&self, fill: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> Result<(), Error> {
+        let mut bytes = Vec::new();
+        let written = fill(&mut bytes).and_then(|()| self.file.borrow_mut().write_all(&bytes));
+        written.map_err(|cause| failure(&self.path, &cause))
     }
 }
 
 fn failure(path: &Path, cause: &io::Error) -> Error {
     Error::Capture(format!("cannot write the capture {}: {cause}", path.display()))
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Direction {
-    Sent,
-    Received,
 }
 
 pub struct Recorder {
@@ -58,25 +53,10 @@ impl Recorder {
         Self { inner, capture, local_lid }
     }
 
-    fn record(&self, packet: &Packet, direction: Direction) -> Result<(), Error> {
-        let Packet { peer, mad } = packet;
-        let mut mad = mad.without_keys();
-        if direction == Direction::Received && mad.method().is_response() {
-            // The kernel's half of the transaction ID, which the recorded request lacks.
-            mad.write_at(8, &[0; 4]);
-        }
-        let local = End {
-            lid: if peer.lid == Lid::PERMISSIVE { peer.lid } else { self.local_lid },
-            qp: (!mad.class().is_smp()).into(),
-        };
-        let remote = End { lid: peer.lid, qp: peer.qp };
-        let (source, destination) = match direction {
-            Direction::Sent => (local, remote),
-            Direction::Received => (remote, local),
-        };
-        let time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let journey = Journey { source, destination, sl: peer.sl, qkey: peer.qkey, time };
-        self.capture.write(&frame::records(&journey, &mad))
+    /// This end of a packet's journey.
+    fn local_end(&self, Packet { peer, mad }: &Packet) -> Peer {
+        let lid = if peer.lid == Lid::PERMISSIVE { peer.lid } else { self.local_lid };
+        Peer { lid, qp: (!mad.class().is_smp()).into(), ..*peer }
     }
 }
 
@@ -87,14 +67,20 @@ impl Transport for Recorder {
 
     /// Records first, so that nothing is sent that the capture does not show.
     fn send(&mut self, packet: &Packet, timeout: Duration) -> Result<(), Error> {
-        self.record(packet, Direction::Sent)?;
+        let (local, mad) = (self.local_end(packet), packet.mad.without_keys());
+        self.capture.write(|out| frame::write_records(out, local, packet.peer, &mad))?;
         self.inner.send(packet, timeout)
     }
 
     fn receive(&mut self, deadline: Instant) -> Result<Option<Event>, Error> {
         let event = self.inner.receive(deadline)?;
         if let Some(Event::Packet(packet)) = &event {
-            self.record(packet, Direction::Received)?;
+            let (local, mut mad) = (self.local_end(packet), packet.mad.without_keys());
+            if mad.method().is_response() {
+                // The kernel's half of the transaction ID, which the recorded request lacks.
+                mad.write_at(8, &[0; 4]);
+            }
+            self.capture.write(|out| frame::write_records(out, packet.peer, local, &mad))?;
         }
         Ok(event)
     }

@@ -1,23 +1,25 @@
 //! check_lft_balance: switches whose ports serve unequal numbers of hosts.
+//!
+//! This file gets the tables and reports on them, and `usage` counts and judges.
 
 #[cfg(test)]
 mod tests;
 mod usage;
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
 use serde::Serialize;
-use serde_json::json;
 
-use self::usage::{Hosts, PortUsage, Usage};
-use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Text, Tool};
+use self::usage::{PortUsage, Usage};
+use crate::cli::{
+    Common, Connection, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool,
+};
 use crate::collect::routes;
 use crate::formats::{ParseError, import, load_fabric, read_routes};
-use crate::model::{NodeId, Topology, UnicastTable};
+use crate::model::{NamedNode, NodeId, Topology, UnicastTable};
 use crate::text::sanitize;
-use crate::wire::Guid;
 
 pub static TOOL: Tool = Tool {
     name: "check_lft_balance",
@@ -58,54 +60,57 @@ struct Options {
     surplus: Vec<String>,
 }
 
-/// Each switch with its name and table, in the order in which they are reported.
-type Tables = Vec<(NodeId, String, UnicastTable)>;
+/// Each switch with the name in the file, if any, and its table, in the order of the report.
+type Tables = Vec<(NodeId, Option<String>, UnicastTable)>;
 
 #[derive(Serialize)]
 struct Verdict<'a> {
-    name: &'a str,
-    node_guid: Guid,
+    #[serde(flatten)]
+    switch: NamedNode,
     balanced: bool,
-    ports: Vec<PortUsage>,
+    ports: &'a [PortUsage],
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    ctx.output.warn_of_surplus(&options.surplus);
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    output.warn_of_surplus(&options.surplus);
     let (topology, tables) = match options.tables.zip(options.cache) {
-        Some((tables, cache)) => from_files(ctx, &tables, &cache)?,
-        None => from_fabric(ctx)?,
+        Some((tables, cache)) => from_files(&tables, &cache)?,
+        None => from_fabric(connection)?,
     };
-    let hosts = Hosts::of(&topology);
-    let verdicts = tables.iter().map(|(id, name, table)| {
-        let usage = Usage::of(&topology[*id], table, &hosts);
+    let hosts = usage::hosts(&topology);
+    output.array("switches")?;
+    for (id, name, table) in tables {
+        let usage = Usage::of(&topology[id], &table, &hosts);
         let balanced = usage.is_balanced(options.heuristics);
-        Verdict { name, node_guid: topology[*id].guid(), balanced, ports: usage.ports }
-    });
-    let shows_all = ctx.args.common.verbosity > 0;
-    let shown: Vec<_> = verdicts.filter(|verdict| shows_all || !verdict.balanced).collect();
-    ctx.output.report_value(
-        |out| shown.iter().try_for_each(|verdict| verdict.write(out)),
-        || json!({"switches": shown}),
-    )?;
+        if balanced && args.common.verbosity == 0 {
+            continue;
+        }
+        let name = name.unwrap_or_else(|| args.names().legacy_of(&topology[id]).into_owned());
+        let node_guid = topology[id].guid();
+        output.text(|out| {
+            let finding = if balanced { "" } else { "Unbalanced " };
+            writeln!(out, "{finding}Switch Port Usage: {}, {node_guid}", sanitize(&name))?;
+            usage.ports.iter().try_for_each(|it| writeln!(out, "Port {:03}: {}", it.port, it.lids))
+        })?;
+        let switch = NamedNode { node_guid, name: Some(name) };
+        output.element("switches", Verdict { switch, balanced, ports: &usage.ports })?;
+    }
     Ok(Status::SUCCESS)
 }
 
-fn from_files(ctx: &Context, path: &Path, cache: &Path) -> Result<(Topology, Tables), Failure> {
+fn from_files(path: &Path, cache: &Path) -> Result<(Topology, Tables), Failure> {
     let routes = read_routes(path)?;
     let topology = load_fabric(cache)?.topology;
     let mut tables = Vec::new();
     for import::ListedTable { line, guid, name, table, .. } in routes.into_unicast() {
-        match topology.by_guid(guid) {
-            Some(id) => {
-                tables.push((id, name.unwrap_or_else(|| name_of(ctx, &topology, id)), table))
-            }
-            None => {
-                let fault = format!("{} has no switch {guid}", cache.display());
-                let failure = Failure::from(ParseError::at(line, fault).in_file(path));
-                return Err(failure.advice("make both files at the same time"));
-            }
-        }
+        let Some(id) = topology.by_guid(guid) else {
+            let error = ParseError::at(line, format!("{} has no switch {guid}", cache.display()));
+            return Err(
+                Failure::from(error.in_file(path)).advice("make both files at the same time")
+            );
+        };
+        tables.push((id, name, table));
     }
     if tables.is_empty() {
         return Err(ParseError::new("it holds no unicast tables").in_file(path).into());
@@ -113,28 +118,10 @@ fn from_files(ctx: &Context, path: &Path, cache: &Path) -> Result<(Topology, Tab
     Ok((topology, tables))
 }
 
-fn from_fabric(ctx: &Context) -> Result<(Topology, Tables), Failure> {
-    let fabric = &ctx.connection.fabric(Needs::Smps)?;
-    let topology = ctx.connection.discover(fabric)?;
+fn from_fabric(connection: &Connection) -> Result<(Topology, Tables), Failure> {
+    let fabric = &connection.fabric(Needs::Smps)?;
+    let topology = connection.discover(fabric)?;
     let fetched = fabric.block_on(routes::all_unicast(fabric, &topology));
-    let tables = fetched
-        .into_iter()
-        .rev()
-        .map(|(id, fetched)| Ok((id, name_of(ctx, &topology, id), fetched.whole()?)));
-    let tables = tables.collect::<Result<_, Failure>>()?;
-    Ok((topology, tables))
-}
-
-fn name_of(ctx: &Context, topology: &Topology, switch: NodeId) -> String {
-    ctx.args.names().legacy_of(&topology[switch]).into_owned()
-}
-
-impl Verdict<'_> {
-    fn write(&self, out: &mut Text) -> io::Result<()> {
-        let finding = if self.balanced { "" } else { "Unbalanced " };
-        writeln!(out, "{finding}Switch Port Usage: {}, {}", sanitize(self.name), self.node_guid)?;
-        self.ports
-            .iter()
-            .try_for_each(|usage| writeln!(out, "Port {:03}: {}", usage.port, usage.lids))
-    }
+    let tables = fetched.into_iter().rev().map(|(id, fetched)| Ok((id, None, fetched.whole()?)));
+    Ok((topology, tables.collect::<Result<_, Failure>>()?))
 }

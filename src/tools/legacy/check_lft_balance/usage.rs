@@ -23,23 +23,19 @@ pub struct Usage {
     live_ports: usize,
 }
 
-/// The LIDs of adapters and routers, each with its port.
-pub struct Hosts(FxHashMap<Lid, (PortId, u8)>);
+/// The LIDs of adapters and routers, each with its port and that port's LMC.
+type Hosts = FxHashMap<Lid, (PortId, u8)>;
 
-impl Hosts {
-    pub fn of(topology: &Topology) -> Self {
-        let host = |(lid, port): (Lid, PortId)| {
-            let node = Some(&topology[port.node]).filter(|node| !node.is_switch())?;
-            Some((lid, (port, node.port_info(port.number)?.lmc())))
-        };
-        Self(topology.lid_owners().into_iter().filter_map(host).collect())
-    }
+pub fn hosts(topology: &Topology) -> Hosts {
+    let hosts = topology.lid_owners().into_iter().filter(|(_, it)| !topology[it.node].is_switch());
+    let lmc = |port: PortId| topology[port.node].port_info(port.number).map(|info| info.lmc());
+    hosts.filter_map(|(lid, port)| Some((lid, (port, lmc(port)?)))).collect()
 }
 
 impl Usage {
     pub fn of(switch: &Node, table: &UnicastTable, hosts: &Hosts) -> Self {
         let routes: Vec<_> =
-            table.entries().filter_map(|(lid, exit)| Some((*hosts.0.get(&lid)?, exit))).collect();
+            table.entries().filter_map(|(lid, exit)| Some((*hosts.get(&lid)?, exit))).collect();
         let mut counts = [0; 256];
         routes.iter().for_each(|(_, exit)| counts[exit.index()] += 1);
 

@@ -8,7 +8,7 @@ use clap::Args;
 use super::{TableOptions, read_table, report_tables};
 use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Tool};
 use crate::collect::join_with_progress;
-use crate::formats::forwarding::{Dialect, Listing};
+use crate::formats::forwarding::Dialect;
 
 pub static TOOL: Tool = Tool {
     name: "dump_fts",
@@ -38,7 +38,7 @@ pub static UNICAST: Tool = Tool {
     summary: "The older name of dump_fts",
     description: "Does what dump_fts does, and then says that dump_fts has replaced it.",
     examples: &[Example("", "Every switch's route to every LID.")],
-    run: |ctx| dump_as_replaced(ctx, ctx.args.options()?, "dump_fts"),
+    run: |ctx| dump_as_replaced(ctx, ctx.args.options()?, ""),
     ..TOOL
 };
 
@@ -49,9 +49,7 @@ pub static MULTICAST: Tool = Tool {
     description: "Does what dump_fts -M does, and then says that dump_fts has replaced it.",
     examples: &[Example("", "Every switch's multicast groups.")],
     run: |ctx| {
-        let mut options: TableOptions = ctx.args.options()?;
-        options.multicast = true;
-        dump_as_replaced(ctx, options, "dump_fts -M")
+        dump_as_replaced(ctx, TableOptions { multicast: true, ..ctx.args.options()? }, " -M")
     },
     ..TOOL
 };
@@ -61,27 +59,18 @@ fn dump(ctx: &Context, options: TableOptions) -> Outcome {
     let fabric = &ctx.connection.fabric(Needs::Smps).or_fail(Failure::without_iberror)?;
     let topology = ctx.connection.discover(fabric).or_fail(Failure::without_iberror)?;
 
-    let reads = topology.switches().rev().map(|(_, node)| read_table(fabric, node, &selection));
-    let switches =
-        fabric.block_on(join_with_progress(reads, ctx.output.progress_bar("Reading tables")));
+    let reads = topology.switches().rev().map(|(_, node)| read_table(fabric, node, selection));
+    let progress = ctx.output.progress_bar("Reading tables");
+    let switches = fabric.block_on(join_with_progress(reads, progress));
     let is_named = !(selection.brief || selection.multicast);
-    report_tables(
-        ctx,
-        Listing {
-            selection,
-            switches,
-            destinations: if is_named { topology.destinations() } else { BTreeMap::new() },
-            names: ctx.args.names().clone(),
-            dialect: Dialect::DumpFts,
-        },
-    )
+    let destinations = if is_named { topology.destinations() } else { BTreeMap::new() };
+    report_tables(ctx, &switches, &destinations, Dialect::DumpFts)
 }
 
-fn dump_as_replaced(ctx: &Context, options: TableOptions, successor: &str) -> Outcome {
+fn dump_as_replaced(ctx: &Context, options: TableOptions, flag: &str) -> Outcome {
     let status = dump(ctx, options)?;
-    ctx.output.text(|out| {
-        writeln!(out, "\n*** WARNING ***: this command has been replaced by {successor}\n\n")
-    })?;
+    let notice = "*** WARNING ***: this command has been replaced by dump_fts";
+    ctx.output.text(|out| writeln!(out, "\n{notice}{flag}\n\n"))?;
     Ok(status)
 }
 

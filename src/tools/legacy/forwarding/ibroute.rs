@@ -8,10 +8,10 @@ use super::{TableOptions, read_table, report_tables};
 use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Tool};
 use crate::collect::routes;
 use crate::fabric::Fabric;
-use crate::formats::forwarding::{Dialect, Listing};
-use crate::model::{Destination, Node};
+use crate::formats::forwarding::Dialect;
+use crate::model::Node;
+use crate::wire::Address;
 use crate::wire::smp::{NodeDescription, NodeInfo};
-use crate::wire::{Address, Lid};
 
 pub static TOOL: Tool = Tool {
     name: "ibroute",
@@ -50,16 +50,22 @@ fn run(ctx: &Context) -> Outcome {
     let fabric = &ctx.connection.fabric(Needs::Smps)?;
     fabric.block_on(async {
         let address = ctx.connection.resolve(fabric, &target).await?;
-        let switch = read_table(fabric, &identify(fabric, address).await?, &selection).await;
-        let named = if selection.brief { Vec::new() } else { switch.routed_lids(&selection) };
-        let listing = Listing {
-            selection,
-            destinations: destinations(ctx, fabric, &named).await?,
-            switches: vec![switch],
-            names: ctx.args.names().clone(),
-            dialect: Dialect::Ibroute,
-        };
-        report_tables(ctx, listing)
+        let node = identify(fabric, address).await?;
+        let switch = read_table(fabric, &node, selection).await;
+        let lids = if selection.brief { Vec::new() } else { switch.routed_lids() };
+        let (mut destinations, mut errors) = (BTreeMap::new(), Vec::new());
+        for (lid, answer) in routes::destinations(fabric, &lids, fabric.local_port()?.lmc).await {
+            match answer {
+                Ok(destination) => _ = destinations.insert(lid, destination),
+                Err(error) => errors.push(error),
+            }
+        }
+        if let (count, Some(first)) = (errors.len(), errors.first()) {
+            let message =
+                format!("{count} of the LIDs did not say who has them; the first: {first}");
+            ctx.output.warn(message);
+        }
+        report_tables(ctx, &[switch], &destinations, Dialect::Ibroute)
     })
 }
 
@@ -79,21 +85,6 @@ async fn identify(fabric: &Fabric, address: Address) -> Result<Node, Failure> {
     switch.description = Some(description);
     switch.switch = Some(info.iberror("dump tables: switch info failed: is a switch node?")?);
     Ok(switch)
-}
-
-async fn destinations(
-    ctx: &Context,
-    fabric: &Fabric,
-    lids: &[Lid],
-) -> Result<BTreeMap<Lid, Destination>, Failure> {
-    let answers = routes::destinations(fabric, lids, fabric.local_port()?.lmc).await;
-    let mut failures = answers.values().filter_map(|answer| answer.as_ref().err());
-    if let Some(first) = failures.next() {
-        let count = 1 + failures.count();
-        ctx.output
-            .warn(format_args!("{count} of the LIDs did not say who has them; the first: {first}"));
-    }
-    Ok(answers.into_iter().filter_map(|(lid, answer)| Some((lid, answer.ok()?))).collect())
 }
 
 #[cfg(test)]

@@ -1,19 +1,23 @@
-//! ibroute and dump_fts, which list forwarding tables, and what they share.
+//! ibroute and dump_fts, which list forwarding tables, and what they share: the options, the
+//! reading of one switch, and the report. Each finds its switches and their destinations itself.
 
 pub mod dump_fts;
 pub mod ibroute;
 
+use std::collections::BTreeMap;
+
 use clap::Args;
 
 use crate::cli::{Context, Failure, Needs, Outcome, Status};
-use crate::collect::routes;
+use crate::collect::routes::{self, Fetched};
 use crate::fabric::Fabric;
-use crate::formats::forwarding::{Listing, Selection, Switch, Table};
-use crate::model::Node;
+use crate::formats::forwarding::{DestinationJson, Dialect, Listing, Selection, Switch};
+use crate::formats::json::Array;
+use crate::model::{Destination, Node};
 use crate::wire::Lid;
 
 #[derive(Args)]
-pub struct TableOptions {
+struct TableOptions {
     /// List the entries that lead nowhere too
     #[arg(short, long)]
     all: bool,
@@ -22,7 +26,7 @@ pub struct TableOptions {
     brief: bool,
     /// List the multicast table instead of the unicast one
     #[arg(short = 'M', long = "Multicast")]
-    pub multicast: bool,
+    multicast: bool,
     /// The first LID to list [default: the start of the table]
     first: Option<String>,
     /// The last LID to list [default: the end of the table]
@@ -32,11 +36,10 @@ pub struct TableOptions {
 }
 
 impl TableOptions {
-    pub fn selection(&self, ctx: &Context) -> Result<Selection, Failure> {
+    fn selection(&self, ctx: &Context) -> Result<Selection, Failure> {
         let Self { all, brief, multicast, .. } = *self;
         let lid = |what, text: &Option<String>| {
-            text.as_ref()
-                .map_or(Ok(Lid(0)), |text| ctx.connection.lid_value(what, text, Needs::Smps))
+            ctx.connection.lid_value(what, text.as_deref().unwrap_or("0"), Needs::Smps)
         };
         let (first, last) = (lid("first LID", &self.first)?, lid("last LID", &self.last)?);
         if multicast && first != Lid(0) && first < Lid::FIRST_MULTICAST {
@@ -48,41 +51,48 @@ impl TableOptions {
 }
 
 /// Reads as much of a switch's table as is selected.
-async fn read_table(fabric: &Fabric, switch: &Node, selection: &Selection) -> Switch {
-    let (route, node, info) = (switch.route, switch.info, switch.switch.unwrap_or_default());
-    let lids = selection.lids(&info);
-    let (table, unread) = if selection.multicast {
-        let fetched = routes::multicast(fabric, route, node.port_count(), lids.iter()).await;
-        (Table::Multicast(fetched.table), fetched.unread)
-    } else {
-        let fetched = routes::unicast(fabric, route, lids).await;
-        (Table::Unicast(fetched.table), fetched.unread)
-    };
-    Switch { route, node, description: switch.description.unwrap_or_default(), info, table, unread }
+async fn read_table<'a>(fabric: &Fabric, node: &'a Node, selection: Selection) -> Switch<'a> {
+    let lids = selection.lids(node);
+    if selection.multicast {
+        let Fetched { table, unread } =
+            routes::multicast(fabric, node.route, node.info.port_count(), lids.iter()).await;
+        return Switch { node, selection, unicast: Default::default(), multicast: table, unread };
+    }
+    let Fetched { table, unread } = routes::unicast(fabric, node.route, lids).await;
+    Switch { node, selection, unicast: table, multicast: Default::default(), unread }
 }
 
 /// Gives the tables, and then says what they lack. As in the legacy tools, a switch that does
 /// not answer is no failure; a local port or a file that cannot is one.
-fn report_tables(ctx: &Context, mut listing: Listing) -> Outcome {
-    let mut unread = listing.switches.iter().flat_map(|switch| &switch.unread);
-    let failure = unread.find(|(_, error)| error.is_local()).map(|(_, error)| error.clone());
-    // A table that was not recorded is not an empty one.
-    listing
-        .switches
-        .retain(|switch| !switch.unread.iter().any(|(_, error)| error.is_not_recorded()));
-    let complaints = listing.switches.iter().filter_map(|switch| {
-        let ((_, error), count) = (switch.unread.first()?, switch.unread.len());
-        let guid = switch.node.node_guid();
-        let name = listing.names.legacy(guid, &switch.description);
-        Some(format!("{name} ({guid}), {count} of its blocks: {error}"))
-    });
-    let complaints = complaints.collect();
-
-    ctx.output.text(|out| listing.write_text(out))?;
-    ctx.output.members(&listing)?;
-    if let Some(error) = failure {
-        return Err(error.into());
+fn report_tables(
+    Context { args, output, .. }: &Context,
+    switches: &[Switch],
+    destinations: &BTreeMap<Lid, Destination>,
+    dialect: Dialect,
+) -> Outcome {
+    let names = args.names();
+    let listing = Listing::new(names, dialect, destinations);
+    let mut complaints = Vec::new();
+    output.array("switches")?;
+    for switch @ Switch { node, unread, .. } in switches {
+        // A table that was not recorded is not an empty one.
+        if unread.iter().any(|(_, error)| error.is_not_recorded()) {
+            continue;
+        }
+        output.text(|out| listing.write(out, switch))?;
+        output.element("switches", switch.json(names))?;
+        if let Some((_, error)) = unread.first() {
+            let (name, guid, count) = (names.legacy_of(node), node.guid(), unread.len());
+            complaints.push(format!("{name} ({guid}), {count} of its blocks: {error}"));
+        }
     }
-    ctx.output.warn_of_each("some tables could not be read in full", complaints);
+    let json = || destinations.iter().map(|(&lid, it)| DestinationJson::new(names, lid, it));
+    output.member("destinations", Array(json))?;
+
+    let mut unread = switches.iter().flat_map(|switch| &switch.unread);
+    if let Some((_, error)) = unread.find(|(_, error)| error.is_local()) {
+        return Err(error.clone().into());
+    }
+    output.warn_of_each("some tables could not be read in full", complaints);
     Ok(Status::SUCCESS)
 }

@@ -1,23 +1,27 @@
 //! ibfindnodesusing: the hosts whose traffic crosses one cable.
+//!
+//! The tables of the switches at its two ends say who they are, and `ranges` folds their names.
 
 mod ranges;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
-use std::io::{self, Write};
+use std::io::Write;
 
 use clap::Args;
 use futures_util::future::try_join;
-use serde_json::{Value, json};
 
 use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Text, Tool,
+    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
 };
 use crate::collect::routes;
 use crate::error::ErrorKind;
 use crate::fabric::{Error, Fabric};
-use crate::model::{Destination, NameMap, NodeId, PortId, Topology};
+use crate::formats::forwarding::DestinationJson;
+use crate::formats::json::Array;
+use crate::formats::node_text::port0_kind;
+use crate::model::{Destination, NameMap, NamedPort, NodeId, PortId, Topology};
 use crate::text::sanitize;
 use crate::wire::smp::NodeType;
 use crate::wire::{Guid, Lid};
@@ -56,25 +60,43 @@ struct Options {
     surplus: Vec<String>,
 }
 
-type Hosts = Vec<(Lid, Destination)>;
+type Hosts = BTreeMap<Lid, Destination>;
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    ctx.output.warn_of_surplus(&options.surplus);
-    let number = ctx.args.port_number(&options.port)?;
-    let fabric = &ctx.connection.fabric(Needs::Smps).or_fail(Failure::without_iberror)?;
-    let topology = &ctx.connection.discover(fabric).or_fail(Failure::without_iberror)?;
+fn run(ctx @ Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    output.warn_of_surplus(&options.surplus);
+    let number = args.port_number(&options.port)?;
+    let fabric = &connection.fabric(Needs::Smps).or_fail(Failure::without_iberror)?;
+    let topology = &connection.discover(fabric).or_fail(Failure::without_iberror)?;
     let port = find_switch(ctx, topology, &options.switch)?.port(number);
     let peer = topology.peer(port);
     if peer.is_none() {
-        ctx.output.warn(format_args!("nothing was found at the other end of port {number}"));
+        output.warn(format_args!("nothing was found at the other end of port {number}"));
     }
-
-    let destinations = &topology.destinations();
-    let behind = |port| hosts_behind(fabric, topology, destinations, port);
+    let behind = |port| hosts_behind(fabric, topology, port);
     let (outbound, inbound) = fabric.block_on(try_join(behind(Some(port)), behind(peer)))?;
-    let cable = Cable { topology, names: ctx.args.names(), port, outbound, inbound };
-    ctx.output.report_value(|out| cable.write_text(out), || cable.json())?;
+
+    let (names, switch) = (args.names(), &topology[port.node]);
+    let near = format!(
+        "{} {number} (\"{}\" {})",
+        switch.guid(),
+        names.legacy_of(switch),
+        port0_kind(switch)
+    );
+    let far = peer.map_or("  ()".into(), |peer| {
+        let node = &topology[peer.node];
+        format!("{} {} ({})", node.guid(), peer.number, names.legacy_of(node))
+    });
+    output.text(|out| {
+        writeln!(out, "{near}  ==>>  {far}\n{}\n", host_list(&outbound, names))?;
+        writeln!(out, "{near}  <<==  {far}\n{}", host_list(&inbound, names))
+    })?;
+    output.member("switch", NamedPort::new(topology, names, port))?;
+    output.member("peer", peer.map(|peer| NamedPort::new(topology, names, peer)))?;
+    for (key, hosts) in [("outbound", outbound), ("inbound", inbound)] {
+        let json = || hosts.iter().map(|(lid, host)| DestinationJson::new(names, *lid, host));
+        output.member(key, Array(json))?;
+    }
     Ok(Status::SUCCESS)
 }
 
@@ -105,7 +127,6 @@ fn find_switch(ctx: &Context, topology: &Topology, text: &str) -> Result<NodeId,
 async fn hosts_behind(
     fabric: &Fabric,
     topology: &Topology,
-    destinations: &BTreeMap<Lid, Destination>,
     port: Option<PortId>,
 ) -> Result<Hosts, Error> {
     let Some(port) = port.filter(|port| topology[port.node].is_switch()) else {
@@ -117,65 +138,19 @@ async fn hosts_behind(
         None => fabric.get(node.route.into(), 0).await?,
     };
     let table = routes::unicast(fabric, node.route, info.unicast_lids()).await.whole()?;
-    let is_behind = |(lid, host): &(&Lid, &Destination)| {
-        let is_routed =
-            info.unicast_lids().contains(**lid) && table.port(**lid) == Some(port.number);
-        is_routed && host.node_type == NodeType::Adapter
-    };
-    Ok(destinations.iter().filter(is_behind).map(|(&lid, &host)| (lid, host)).collect())
+    let mut hosts = topology.destinations();
+    hosts.retain(|_, host| host.node_type == NodeType::Adapter);
+    hosts.retain(|&lid, _| {
+        info.unicast_lids().contains(lid) && table.port(lid) == Some(port.number)
+    });
+    Ok(hosts)
 }
 
-struct Cable<'a> {
-    topology: &'a Topology,
-    names: &'a NameMap,
-    port: PortId,
-    outbound: Hosts,
-    inbound: Hosts,
-}
-
-impl Cable<'_> {
-    fn write_text(&self, out: &mut Text) -> io::Result<()> {
-        self.write_direction(out, "==>>", &self.outbound)?;
-        writeln!(out)?;
-        self.write_direction(out, "<<==", &self.inbound)
-    }
-
-    /// As in the legacy script, a host with several LIDs counts by its first.
-    fn write_direction(&self, out: &mut Text, arrow: &str, hosts: &Hosts) -> io::Result<()> {
-        let switch = &self.topology[self.port.node];
-        let is_enhanced = switch.switch.is_some_and(|info| info.enhanced_port0());
-        let (name, kind) =
-            (self.names.legacy_of(switch), if is_enhanced { "enhanced" } else { "base" });
-        write!(out, "{} {} (\"{name}\" {kind})  {arrow}  ", switch.guid(), self.port.number)?;
-        match self.topology.peer(self.port).map(|peer| (&self.topology[peer.node], peer.number)) {
-            Some((node, port)) => {
-                writeln!(out, "{} {port} ({})", node.guid(), self.names.legacy_of(node))
-            }
-            None => writeln!(out, "  ()"),
-        }?;
-
-        let firsts = hosts.iter().filter(|(lid, host)| *lid == host.base_lid);
-        let names: Vec<_> =
-            firsts.map(|(_, host)| self.names.legacy(host.node_guid, &host.description)).collect();
-        let ranges = ranges::folded(names.iter().map(AsRef::as_ref));
-        ranges.iter().try_for_each(|range| write!(out, " {}", range.replace(',', " ")))?;
-        writeln!(out)
-    }
-
-    fn json(&self) -> Value {
-        let end = |port: PortId| {
-            let node = &self.topology[port.node];
-            json!({"name": self.names.text_of(node), "node_guid": node.guid(), "port": port.number})
-        };
-        let host = |(lid, host): &(Lid, Destination)| {
-            let name = self.names.text(host.node_guid, &host.description);
-            json!({"name": name, "node_guid": host.node_guid, "port_guid": host.port_guid, "lid": lid})
-        };
-        json!({
-            "switch": end(self.port),
-            "peer": self.topology.peer(self.port).map(end),
-            "outbound": self.outbound.iter().map(host).collect::<Value>(),
-            "inbound": self.inbound.iter().map(host).collect::<Value>(),
-        })
-    }
+/// As in the legacy script, a host with several LIDs counts by its first.
+fn host_list(hosts: &Hosts, names: &NameMap) -> String {
+    let firsts = hosts.iter().filter(|(lid, host)| **lid == host.base_lid);
+    let names: Vec<_> =
+        firsts.map(|(_, host)| names.legacy(host.node_guid, &host.description)).collect();
+    let ranges = ranges::folded(names.iter().map(AsRef::as_ref));
+    ranges.iter().map(|range| format!(" {}", range.replace(',', " "))).collect()
 }

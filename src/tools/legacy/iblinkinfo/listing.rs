@@ -3,13 +3,10 @@
 use std::io::{self, Write};
 
 use clap::Args;
-use serde_json::{Value, json};
 
-use crate::cli::Text;
-use crate::formats::cache::diff::{Change, Difference, NEW, OLD};
 use crate::formats::link_text::{LinkText, NO_FAR_END};
 use crate::formats::node_json::NodeJson;
-use crate::formats::node_text::Words;
+use crate::formats::node_text::{NodeLines, Words, port_guid};
 use crate::model::{NodeId, PortId, Topology};
 use crate::wire::PortNumber;
 use crate::wire::smp::PortState;
@@ -48,22 +45,30 @@ impl Listing<'_> {
     }
 
     fn is_filtered_out(&self, port: PortId) -> bool {
-        let earlier_state = |earlier: &Topology| {
-            let node = earlier.by_guid(self.links.topology[port.node].guid())?;
-            Some(earlier[node].port_info(port.number)?.state())
-        };
-        self.known_down.and_then(earlier_state) == Some(PortState::Down) && self.is_down(port)
+        let Some(earlier) = self.known_down else { return false };
+        let node = earlier.by_guid(self.links.topology[port.node].guid());
+        let info = node.and_then(|node| earlier[node].port_info(port.number));
+        info.is_some_and(|info| info.state() == PortState::Down) && self.is_down(port)
     }
 
-    /// A node's heading and ports, each line after `mark`.
-    pub fn write(&self, out: &mut Text, id: NodeId, mark: &str) -> io::Result<()> {
+    /// `None` if it has no port to show.
+    pub fn json(&self, id: NodeId) -> Option<NodeJson> {
+        let shown: Vec<_> = self.ports(id).filter(|&port| !self.is_filtered_out(port)).collect();
+        let LinkText { topology, names, .. } = self.links;
+        (!shown.is_empty())
+            .then(|| NodeJson::with_ports(topology, names, id, |port| shown.contains(&port)))
+    }
+}
+
+impl NodeLines for Listing<'_> {
+    fn write_node(&self, out: &mut dyn Write, id: NodeId, mark: &str) -> io::Result<()> {
         if self.ports(id).next().is_some() {
             self.write_heading(out, id, mark)?;
         }
         self.ports(id).try_for_each(|port| self.write_port(out, port, mark))
     }
 
-    fn write_heading(&self, out: &mut Text, id: NodeId, mark: &str) -> io::Result<()> {
+    fn write_heading(&self, out: &mut dyn Write, id: NodeId, mark: &str) -> io::Result<()> {
         if self.layout.line {
             return Ok(());
         }
@@ -76,78 +81,35 @@ impl Listing<'_> {
         writeln!(out, "{}:", self.links.names.legacy_of(node))
     }
 
-    fn write_port(&self, out: &mut Text, id: PortId, mark: &str) -> io::Result<()> {
+    fn write_port(&self, out: &mut dyn Write, id: PortId, mark: &str) -> io::Result<()> {
         let Self { links, layout, .. } = self;
         let node = &links.topology[id.node];
-        let Some(port) = node.port(id.number).filter(|_| !self.is_filtered_out(id)) else {
-            return Ok(());
+        let port = match node.port(id.number) {
+            Some(port) if !self.is_filtered_out(id) => port,
+            _ => return Ok(()),
         };
-        match (layout.line, node.is_switch()) {
-            (true, _) => {
-                write!(out, "{mark}{} \"{}\" ", port.guid, padded(&links.names.legacy_of(node)))
-            }
-            (false, true) => write!(out, "{mark}      "),
-            (false, false) => write!(out, "{mark}      {} ", port.guid),
-        }?;
-        write!(
-            out,
-            "{:6} {} =={}",
-            node.reported_lid(id.number),
-            links.socket(id),
-            links.state(id)
-        )?;
+        if layout.line {
+            write!(out, "{mark}{} \"{}\" ", port.guid, padded(&links.names.legacy_of(node)))?;
+        } else if node.is_switch() {
+            write!(out, "{mark}      ")?;
+        } else {
+            write!(out, "{mark}      {} ", port.guid)?;
+        }
+        let lid = node.reported_lid(id.number);
+        write!(out, "{lid:6} {} =={}", links.socket(id), links.state(id))?;
         if layout.additional && !self.is_down(id) {
             let info = links.info(id);
             write!(out, " (HOQ:{} VL_Stall:{})", info.hoq_life(), info.vl_stall_count())?;
         }
         write!(out, "==>  ")?;
-        if let Some(far) =
-            port.peer.and_then(|peer| links.topology.port(peer)).filter(|_| layout.line)
-        {
-            write!(out, "{} ", far.guid)?;
-        }
-        match links.far_end(id) {
-            Some(far_end) => writeln!(out, "{far_end}"),
+        match port.peer.zip(links.far_end(id)) {
+            Some((peer, end)) if layout.line => {
+                writeln!(out, "{} {end}", port_guid(links.topology, peer))
+            }
+            Some((_, end)) => writeln!(out, "{end}"),
             None if self.is_down(id) => writeln!(out, "{NO_FAR_END}"),
             None => writeln!(out, "    \"Port not available\""),
         }
-    }
-
-    pub fn write_differences(
-        &self,
-        out: &mut Text,
-        old: &Self,
-        differences: &[Difference],
-    ) -> io::Result<()> {
-        differences.iter().try_for_each(|difference| match difference {
-            Difference::Removed(id) => old.write(out, *id, OLD),
-            Difference::Added(id) => self.write(out, *id, NEW),
-            Difference::Changed(change) => self.write_change(out, old, change),
-        })
-    }
-
-    fn write_change(&self, out: &mut Text, old: &Self, change: &Change) -> io::Result<()> {
-        if change.in_heading {
-            old.write_heading(out, change.old, OLD)?;
-            self.write_heading(out, change.new, NEW)?;
-        } else {
-            old.write_heading(out, change.old, "")?;
-        }
-        write!(out, "{}", change.port_counts_text())?;
-        change.ports.iter().try_for_each(|&port| {
-            old.write_port(out, change.old.port(port), OLD)?;
-            self.write_port(out, change.new.port(port), NEW)
-        })
-    }
-
-    /// The nodes that have a port to show.
-    pub fn json(&self, nodes: impl Iterator<Item = NodeId>) -> Value {
-        let json = NodeJson { topology: self.links.topology, names: self.links.names };
-        let shown = |id| self.ports(id).filter(|&port| !self.is_filtered_out(port));
-        let nodes = nodes
-            .filter(|&id| shown(id).next().is_some())
-            .map(|id| json.with_ports(id, shown(id).map(|port| port.number)));
-        json!({"nodes": nodes.collect::<Value>()})
     }
 }
 

@@ -1,24 +1,29 @@
 //! iblinkinfo: the state, width and speed of every link.
+//!
+//! This file finds the nodes to show, and `listing` writes them.
 
 mod listing;
 #[cfg(test)]
 mod tests;
 
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 
 use self::listing::{Layout, Listing};
 use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
+    Arguments, Common, Context, Example, Failure, Needs, Outcome, Output, Purpose, ResultExt,
+    Status, Tool,
 };
 use crate::collect::Scope;
 use crate::collect::routes::{Stop, trace};
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::formats::cache::diff::{Checks, Comparison, Difference};
+use crate::formats::json::Array;
 use crate::formats::link_text::LinkText;
+use crate::formats::node_text::NodeLines;
 use crate::model::{Node, Topology};
 use crate::tools::legacy::shared::scan;
 use crate::wire::smp::NodeType;
@@ -79,7 +84,8 @@ struct Options {
     /// What --diff compares, separated by commas
     #[arg(long, value_name = "KEYS", value_delimiter = ',', ignore_case = true)]
     #[arg(action = clap::ArgAction::Set, default_value = "port,state")]
-    diffcheck: Vec<Key>,
+    #[arg(value_parser = scan::diff_key(&["port", "state", "lid", "nodedesc"]))]
+    diffcheck: Vec<Checks>,
     /// Leave out down ports that are down in this cache file too
     #[arg(long, value_name = "FILE")]
     filterdownports: Option<PathBuf>,
@@ -93,33 +99,10 @@ struct Options {
     surplus: Vec<String>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-#[value(rename_all = "lower")]
-enum Key {
-    Port,
-    State,
-    Lid,
-    NodeDesc,
-    // What a doubled or trailing comma leaves.
-    #[value(name = "", hide = true)]
-    Nothing,
-}
-
 impl Options {
     fn wants(&self, node: &Node) -> bool {
         (!self.switches_only || node.is_switch())
             && (!self.cas_only || node.kind() == NodeType::Adapter)
-    }
-
-    fn checks(&self) -> Checks {
-        let check = |key: &Key| match key {
-            Key::Port => Checks::CABLES,
-            Key::State => Checks::STATES,
-            Key::Lid => Checks::LIDS,
-            Key::NodeDesc => Checks::DESCRIPTIONS,
-            Key::Nothing => Checks::empty(),
-        };
-        self.diffcheck.iter().map(check).collect()
     }
 }
 
@@ -131,58 +114,46 @@ struct Reach {
 }
 
 impl Reach {
-    fn parse(ctx: &Context, options: &Options) -> Result<Self, Failure> {
+    fn parse(args: &Arguments, options: &Options) -> Result<Self, Failure> {
         let path =
             options.route.as_deref().map(str::parse).transpose().map_err(Failure::invalid)?;
-        let guid = options.switch.as_deref().or(options.port_guid.as_deref());
-        let hops = options.hops.as_deref().map(|text| ctx.args.number("hops", text)).transpose()?;
+        let hops = args.number("hops", options.hops.as_deref().unwrap_or("0"))?;
         if path.is_some() && options.load_cache.is_some() {
             let message = "-D needs a live fabric; in a cache file, choose a node with -S";
             return Err(Failure::invalid(message).status(NO_FABRIC));
         }
-        Ok(Self {
-            path,
-            port_guid: guid.map(|text| ctx.args.number("port GUID", text).map(Guid)).transpose()?,
-            hop_limit: hops.and_then(NonZeroU32::new),
-        })
+        let guid = options.switch.as_deref().or(options.port_guid.as_deref());
+        let port_guid = guid.map(|text| args.number("port GUID", text).map(Guid)).transpose()?;
+        Ok(Self { path, port_guid, hop_limit: NonZeroU32::new(hops) })
     }
 
     fn scan(&self, ctx: &Context) -> Result<Topology, Failure> {
-        let fabric = ctx.connection.fabric(Needs::Smps)?;
-        let start = self.path.map(Route::Directed).or_else(|| {
-            let route = fabric.block_on(route_to(&fabric, self.port_guid?));
-            let warn =
-                |error: &Failure| ctx.output.warn(format!("{}; scanning it all", error.message()));
-            route.inspect_err(warn).ok()
-        });
-        if let Some(start) = start {
-            return scan::discover_around(
-                ctx,
-                &fabric,
-                start,
-                self.hop_limit.unwrap_or(NonZeroU32::MIN),
-            );
+        let fabric = &ctx.connection.fabric(Needs::Smps)?;
+        let hop_limit = self.hop_limit.unwrap_or(NonZeroU32::MIN);
+        if let Some(path) = self.path {
+            return scan::discover_around(ctx, fabric, Route::Directed(path), hop_limit);
         }
-        let topology = ctx
-            .connection
-            .survey(&fabric, &Scope { hop_limit: self.hop_limit, ..ctx.connection.scope() })?;
+        if let Some(guid) = self.port_guid {
+            match fabric.block_on(route_to(fabric, guid)) {
+                Ok(start) => return scan::discover_around(ctx, fabric, start, hop_limit),
+                Err(error) => ctx.output.warn(format_args!("{}; scanning it all", error.message())),
+            }
+        }
+        let scope = Scope { hop_limit: self.hop_limit, ..ctx.connection.scope() };
+        let topology = ctx.connection.survey(fabric, &scope)?;
         ctx.connection.report_gaps(&topology)?;
         Ok(topology)
     }
 
-    fn names_a_node(&self) -> bool {
-        self.path.is_some() || self.port_guid.is_some()
-    }
-
-    /// The node GUID of that node. That it is not there is no failure to the legacy tool, unless
-    /// its route led nowhere.
+    /// The node GUID of the node at the start. That it is not there is no failure to the legacy
+    /// tool, unless its route led nowhere.
     fn find_node(
         &self,
-        ctx: &Context,
+        output: &Output,
         topology: &Topology,
         options: &Options,
     ) -> Result<Option<Guid>, Failure> {
-        if let Some(path) = self.path.filter(|_| topology.origin.is_none()) {
+        if let (Some(path), None) = (self.path, topology.origin) {
             let message = format!("no node answers at the directed route {path}");
             return Err(Failure::new(ErrorKind::Timeout, message).status(NO_FABRIC));
         }
@@ -190,81 +161,60 @@ impl Reach {
         let node = port.map(|port| &topology[port.node]).filter(|node| options.wants(node));
         if node.is_none() {
             let message = "that port is not in the fabric, or not on the kind of node asked for";
-            if ctx.output.is_json() {
+            if output.is_json() {
                 return Err(Failure::new(ErrorKind::NotFound, message));
             }
-            ctx.output.warn(message);
+            output.warn(message);
         }
         Ok(node.map(Node::guid))
     }
 }
 
 /// A directed route where one can be traced, since no scan goes on from an adapter's LID.
-async fn route_to(fabric: &Fabric, port_guid: Guid) -> Result<Route, Failure> {
-    let address = fabric
-        .resolve_guid(port_guid)
-        .await
-        .context(format!("no path to port GUID {port_guid}"))?;
-    let (Some(lid), Ok(here)) = (address.route.lid(), Stop::at(fabric, DirectedPath::LOCAL).await)
-    else {
-        return Ok(address.route);
-    };
+async fn route_to(fabric: &Fabric, guid: Guid) -> Result<Route, Failure> {
+    let address =
+        fabric.resolve_guid(guid).await.context(format!("no path to port GUID {guid}"))?;
+    let here = Stop::at(fabric, DirectedPath::LOCAL).await;
+    let (Some(lid), Ok(here)) = (address.route.lid(), here) else { return Ok(address.route) };
     let traced = trace(fabric, here, lid).await;
     Ok(if traced.broken.is_none() { Route::Directed(traced.last().path) } else { address.route })
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    ctx.output.warn_of_surplus(&options.surplus);
-    let reach = Reach::parse(ctx, &options)?;
-    let old = load_for("diff", options.diff.as_deref())?;
-    let known_down = load_for("filterdownports", options.filterdownports.as_deref())?;
-    let topology = match &options.load_cache {
-        Some(path) => scan::load_cache(path),
-        None => reach.scan(ctx),
-    };
-    let topology = topology.or_fail(|failure| failure.without_iberror().status(NO_FABRIC))?;
+fn run(ctx @ Context { args, output, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    output.warn_of_surplus(&options.surplus);
+    let reach = Reach::parse(args, &options)?;
+    let old = scan::load_cache_for("diff", options.diff.as_deref())?;
+    let known_down = scan::load_cache_for("filterdownports", options.filterdownports.as_deref())?;
+    let topology = options.load_cache.as_deref().map_or_else(|| reach.scan(ctx), scan::load_cache);
+    let topology = &topology.or_fail(|failure| failure.without_iberror().status(NO_FABRIC))?;
 
-    let is_single = reach.names_a_node() && !options.all;
-    let single = if is_single { reach.find_node(ctx, &topology, &options)? } else { None };
+    let is_single = (reach.path.is_some() || reach.port_guid.is_some()) && !options.all;
+    let single = if is_single { reach.find_node(output, topology, &options)? } else { None };
     let chosen =
         |node: &Node| if is_single { single == Some(node.guid()) } else { options.wants(node) };
 
-    let listing = |topology| Listing {
-        links: LinkText::new(topology, ctx.args.names()),
-        layout: options.layout,
-        known_down: known_down.as_ref(),
-    };
-    let new = listing(&topology);
-    if let Some(old) = &old {
-        let checks = options.checks();
-        let comparison = Comparison { old, new: &topology, checks, near_ends: false };
-        let mut differences = comparison.differences(chosen);
-        if is_single && !ctx.output.is_json() {
-            keep_as_legacy(ctx, &mut differences);
-        }
-        ctx.output.report_value(
-            |out| new.write_differences(out, &listing(old), &differences),
-            || comparison.json(ctx.args.names(), &differences),
-        )?;
-    } else {
+    let (names, layout, known_down) = (args.names(), options.layout, known_down.as_ref());
+    let listing = |topology| Listing { links: LinkText::new(topology, names), layout, known_down };
+    let new = listing(topology);
+    let Some(old) = &old else {
         let nodes = || topology.nodes().rev().filter(|(_, node)| chosen(node)).map(|(id, _)| id);
-        ctx.output.report_value(
-            |out| nodes().try_for_each(|id| new.write(out, id, "")),
-            || new.json(nodes()),
-        )?;
+        output.text(|out| nodes().try_for_each(|id| new.write_node(out, id, "")))?;
+        output.member("nodes", Array(|| nodes().filter_map(|id| new.json(id))))?;
+        return Ok(Status::SUCCESS);
+    };
+
+    let checks = options.diffcheck.iter().copied().collect();
+    let comparison = Comparison { old, new: topology, checks, near_ends: false };
+    let mut differences = comparison.differences(chosen);
+    // The legacy tool compares a single node with itself, and so shows it only if it is new.
+    if is_single && !output.is_json() && matches!(differences[..], [Difference::Changed(_)]) {
+        differences.clear();
+        output.warn("the node has changed; to see how, add --json, or leave out -S and -D");
     }
+    let old = listing(old);
+    output.text(|out| differences.iter().try_for_each(|it| it.write(out, &old, &new)))?;
+    let json = || differences.iter().map(|it| comparison.json(names, it));
+    output.member("differences", Array(json))?;
     Ok(Status::SUCCESS)
-}
-
-fn load_for(option: &str, path: Option<&Path>) -> Result<Option<Topology>, Failure> {
-    let loaded = path.map(scan::load_cache).transpose();
-    loaded.iberror(format_args!("loading cached fabric for {option} failed\n"))
-}
-
-/// The legacy tool compares a single node with itself, and so shows it only if it is new.
-fn keep_as_legacy(ctx: &Context, differences: &mut Vec<Difference>) {
-    if differences.pop_if(|difference| matches!(difference, Difference::Changed(_))).is_some() {
-        ctx.output.warn("the node has changed; to see how, add --json, or leave out -S and -D");
-    }
 }

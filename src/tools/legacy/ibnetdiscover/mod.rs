@@ -1,6 +1,7 @@
 //! ibnetdiscover: the nodes and cables of the fabric, as a topology file or a list.
+//!
+//! `topology_file` writes the usual report, and `lists` those with a line for each thing.
 
-mod diff;
 mod lists;
 #[cfg(test)]
 mod tests;
@@ -10,18 +11,18 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::Value;
 
-use self::diff::{Diff, Key};
 use self::topology_file::{Effort, TopologyFile};
 use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
+    Common, Context, Example, Failure, Needs, Outcome, Output, Purpose, ResultExt, Status, Tool,
 };
 use crate::collect::Walk;
+use crate::formats::cache::diff::{Checks, Comparison};
+use crate::formats::json::Array;
 use crate::formats::node_json::NodeJson;
-use crate::formats::node_text::NodeText;
+use crate::formats::node_text::{KINDS, NodeText, newest_first};
 use crate::formats::{cache, write_atomically};
-use crate::model::{Grouping, Topology};
+use crate::model::Grouping;
 use crate::tools::legacy::shared::scan;
 use crate::wire::smp::NodeType;
 
@@ -87,7 +88,8 @@ struct Options {
     /// What --diff compares, separated by commas
     #[arg(long, value_name = "KEYS", value_delimiter = ',', ignore_case = true)]
     #[arg(action = clap::ArgAction::Set, default_value = "sw,ca,router,port")]
-    diffcheck: Vec<Key>,
+    #[arg(value_parser = scan::diff_key(&["sw", "ca", "router", "port", "lid", "nodedesc"]))]
+    diffcheck: Vec<Checks>,
     /// List the ports, each with the other end of its cable
     #[arg(short, long)]
     ports: bool,
@@ -99,85 +101,95 @@ struct Options {
     output: Vec<PathBuf>,
 }
 
-impl Options {
-    fn listed_kinds(&self) -> Vec<NodeType> {
-        let kinds = [
-            (self.adapters, NodeType::Adapter),
-            (self.switches, NodeType::Switch),
-            (self.routers, NodeType::Router),
-        ];
-        kinds.into_iter().filter(|&(asked, _)| asked || self.list).map(|(_, kind)| kind).collect()
-    }
-}
-
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let old = options.diff.as_deref().map(scan::load_cache).transpose();
-    let old = old.iberror("loading cached fabric for diff failed\n")?;
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    let old = scan::load_cache_for("diff", options.diff.as_deref())?;
     let (topology, packets_sent) = match &options.load_cache {
         Some(path) => (scan::load_cache(path).iberror("loading cached fabric failed\n")?, 0),
         None => {
-            let fabric = ctx.connection.fabric(Needs::Smps).iberror("discover failed\n")?;
-            (ctx.connection.discover(&fabric)?, fabric.packets_sent())
+            let fabric = connection.fabric(Needs::Smps).iberror("discover failed\n")?;
+            (connection.discover(&fabric)?, fabric.packets_sent())
         }
     };
-
+    let (topology, names, scope) = (&topology, args.names(), connection.scope());
     if options.show && options.load_cache.is_none() {
-        ctx.output.text(|out| lists::write_probes(out, &topology, &ctx.connection.scope()))?;
+        output.text(|out| lists::write_probes(out, topology, &scope))?;
     }
-    let effort = options.max_hops.then(|| Effort {
-        max_hops: Walk::over(&topology, &ctx.connection.scope()).max_hops(),
-        packets_sent,
-    });
-    present(ctx, &options, &topology, old.as_ref(), effort)?;
+
+    let text = NodeText { topology, names, grouping: None, host_name: None, full: options.full };
+    let whole = |(id, _)| NodeJson::with_ports(topology, names, id, |_| true);
+    let all_nodes = Array(|| topology.nodes().rev().map(whole));
+    if options.ports {
+        // This report has always gone to standard output, even when a file is named.
+        options.deliver(output, |_| Ok(()))?;
+        output.text(|out| lists::write_ports(out, topology, names))?;
+        output.member("nodes", all_nodes)?;
+    } else if let Some(kinds) = options.listed_kinds() {
+        let ids = || newest_first(topology, kinds);
+        options.deliver(output, |out| {
+            ids().try_for_each(|id| lists::write_node(out, &topology[id], names))
+        })?;
+        output.member("nodes", Array(|| ids().map(|id| NodeJson::new(topology, names, id))))?;
+    } else if let Some(old) = &old {
+        report_differences(output, &options, NodeText { topology: old, ..text }, text)?;
+    } else {
+        let max_hops = options.max_hops.then(|| Walk::over(topology, &scope).max_hops());
+        let effort = max_hops.map(|max_hops| Effort { max_hops, packets_sent });
+        let grouping = options.grouping.then(|| Grouping::of(topology));
+        let file = TopologyFile { text: NodeText { grouping: grouping.as_ref(), ..text }, effort };
+        options.deliver(output, |out| file.write(out))?;
+        file.add_json(output)?;
+        output.member("nodes", all_nodes)?;
+    }
 
     if let Some(path) = &options.cache {
-        write_atomically(path, |out| out.write_all(&cache::write(&topology)))
+        write_atomically(path, |out| cache::write(out, topology))
             .iberror("caching ibnetdiscover data failed\n")?;
     }
     Ok(Status::SUCCESS)
 }
 
-fn present(
-    ctx: &Context,
+fn report_differences(
+    output: &Output,
     options: &Options,
-    topology: &Topology,
-    old: Option<&Topology>,
-    effort: Option<Effort>,
+    old: NodeText,
+    new: NodeText,
 ) -> Result<(), Failure> {
-    let names = ctx.args.names();
-    let text = NodeText { full: options.full, ..NodeText::plain(topology, names) };
-    let nodes = NodeJson { topology, names };
-    let kinds = options.listed_kinds();
-
-    if options.ports {
-        // This report has always gone to standard output, even when a file is named.
-        deliver(ctx, options, |_| Ok(()), || lists::ports_json(nodes))?;
-        Ok(ctx.output.text(|out| lists::write_ports(out, topology, names))?)
-    } else if !kinds.is_empty() {
-        let write = |out: &mut dyn Write| lists::write_nodes(out, topology, names, &kinds);
-        deliver(ctx, options, write, || lists::nodes_json(nodes, &kinds))
-    } else if let Some(old) = old {
-        let diff = Diff::new(old, text, &options.diffcheck);
-        deliver(ctx, options, |out| diff.write(out), || diff.json())
-    } else {
-        let grouping = options.grouping.then(|| Grouping::of(topology));
-        let file = TopologyFile { text: NodeText { grouping: grouping.as_ref(), ..text }, effort };
-        deliver(ctx, options, |out| file.write(out), || file.json())
+    let checks: Checks = options.diffcheck.iter().copied().collect();
+    let comparison = Comparison { old: old.topology, new: new.topology, checks, near_ends: true };
+    let mut differences = Vec::new();
+    for (kind, check) in KINDS.into_iter().zip([Checks::SW, Checks::CA, Checks::ROUTER]) {
+        if checks.contains(check) {
+            differences.extend(comparison.differences(|node| node.kind() == kind));
+        }
     }
+    options
+        .deliver(output, |out| differences.iter().try_for_each(|it| it.write(out, &old, &new)))?;
+    let json = || differences.iter().map(|it| comparison.json(new.names, it));
+    Ok(output.member("differences", Array(json))?)
 }
 
-/// The text goes to the file, if one is named; the JSON always to standard output.
-fn deliver(
-    ctx: &Context,
-    options: &Options,
-    text: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    json: impl FnOnce() -> Value,
-) -> Result<(), Failure> {
-    let Some(path) = options.output.first() else {
-        return Ok(ctx.output.report_value(|out| text(out), json)?);
-    };
-    write_atomically(path, text)
-        .iberror(format_args!("can't open file {} for writing", path.display()))?;
-    Ok(ctx.output.report_value(|_| Ok(()), json)?)
+impl Options {
+    fn listed_kinds(&self) -> Option<&'static [NodeType]> {
+        match self {
+            Self { list: true, .. } => {
+                Some(&[NodeType::Adapter, NodeType::Switch, NodeType::Router])
+            }
+            Self { adapters: true, .. } => Some(&[NodeType::Adapter]),
+            Self { switches: true, .. } => Some(&[NodeType::Switch]),
+            Self { routers: true, .. } => Some(&[NodeType::Router]),
+            _ => None,
+        }
+    }
+
+    /// The text goes to the file, if one is named, even with `--json`.
+    fn deliver(
+        &self,
+        output: &Output,
+        text: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        let Some(path) = self.output.first() else { return Ok(output.text(|out| text(out))?) };
+        let complaint = format!("can't open file {} for writing", path.display());
+        write_atomically(path, text).iberror(complaint)
+    }
 }

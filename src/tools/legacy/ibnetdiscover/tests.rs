@@ -55,6 +55,7 @@ fn the_json_holds_nodes_ports_and_gaps() {
             "lid": null, "lmc": null, "enhanced_port0": null,
             "route": {"lid": null, "directed_route": "0"},
             "ports": [{
+                "node_guid": "0xb8599f0300000100", "name": "a",
                 "port": 1, "port_guid": "0xb8599f0300000101", "lid": 1, "lmc": 0,
                 "state": "active", "physical_state": "link_up", "rate": "4xHDR",
                 "vl_capacity": 4, "hoq_life": 16, "vl_stall_count": 7,

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use crate::formats::node_json::NodeJson;
-use crate::formats::node_text::{NodeText, chassis_sections, loose_nodes};
-use crate::model::{Chassis, Grouping, NodeId, Xsigo};
+use crate::cli::Output;
+use crate::formats::node_text::{KINDS, NodeLines, NodeText, newest_first, sections};
+use crate::model::{Board, Chassis, Grouping, NamedNode, NamedPort, Xsigo};
 use crate::wire::Guid;
 
 /// What the discovery took.
@@ -19,6 +19,20 @@ pub struct Effort {
 pub struct TopologyFile<'a> {
     pub text: NodeText<'a>,
     pub effort: Option<Effort>,
+}
+
+#[derive(Serialize)]
+struct ChassisJson<'a> {
+    number: usize,
+    chassis_guid: Guid,
+    members: Vec<MemberJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct MemberJson<'a> {
+    #[serde(flatten)]
+    node: NamedNode,
+    board: Option<&'a Board>,
 }
 
 impl TopologyFile<'_> {
@@ -37,73 +51,55 @@ impl TopologyFile<'_> {
         }
         if let Some(grouping) = grouping {
             for (number, chassis) in grouping.chassis() {
-                self.write_chassis(out, number, chassis)?;
+                write!(out, "\nChassis {number}")?;
+                self.write_chassis(out, chassis)?;
             }
             writeln!(out, "\nNon-Chassis Nodes")?;
         }
-        loose_nodes(topology, grouping)
-            .try_for_each(|id| write_record(out, self.text, id, "", None))
+        newest_first(topology, &KINDS)
+            .filter(|&id| grouping.is_none_or(|grouping| grouping.number_of(id).is_none()))
+            .try_for_each(|id| self.text.write_node(out, id, ""))
     }
 
-    fn write_chassis(
-        &self,
-        out: &mut dyn Write,
-        number: usize,
-        chassis: &Chassis,
-    ) -> io::Result<()> {
+    fn write_chassis(&self, out: &mut dyn Write, chassis: &Chassis) -> io::Result<()> {
         let topology = self.text.topology;
-        write!(out, "\nChassis {number}")?;
         if chassis.guid != Guid(0) {
             write!(out, " (guid {:#x})", chassis.guid)?;
         }
         writeln!(out)?;
 
-        let mut host = None;
+        let mut host_name = None;
         for node in chassis.others.iter().map(|&id| &topology[id]) {
             if Xsigo::of(chassis.guid).and(Xsigo::of(node.guid())) == Some(Xsigo::Controller) {
                 let name = node.description.unwrap_or_default().printable().into_owned();
-                writeln!(out, "Hostname: {}", host.insert(name))?;
+                writeln!(out, "Hostname: {}", host_name.insert(name))?;
             }
         }
-        for (title, nodes) in chassis_sections(topology, chassis) {
+        let text = NodeText { host_name: host_name.as_deref(), ..self.text };
+        for (title, nodes) in sections(topology, chassis) {
             write!(out, "\n# {title}")?;
-            for id in nodes {
-                write_record(out, self.text, id, "", host.as_deref())?;
-            }
+            nodes.into_iter().try_for_each(|id| text.write_node(out, id, ""))?;
         }
         Ok(())
     }
 
-    pub fn json(&self) -> Value {
+    /// All but the nodes.
+    pub fn add_json(&self, output: &Output) -> io::Result<()> {
         let NodeText { topology, names, grouping, .. } = self.text;
-        let nodes = NodeJson { topology, names };
-        json!({
-            "origin": topology.origin.map(|port| nodes.end(port)),
-            "max_hops": self.effort.map(|effort| effort.max_hops),
-            "packets_sent": self.effort.map(|effort| effort.packets_sent),
-            "nodes": topology.nodes().rev().map(|(id, _)| nodes.whole(id)).collect::<Value>(),
-            "chassis": grouping.map(|grouping| self.chassis_json(grouping)),
-        })
+        output
+            .member("origin", topology.origin.map(|port| NamedPort::new(topology, names, port)))?;
+        output.member("max_hops", self.effort.map(|effort| effort.max_hops))?;
+        output.member("packets_sent", self.effort.map(|effort| effort.packets_sent))?;
+        output.member("chassis", grouping.map(|grouping| self.chassis_json(grouping)))
     }
 
-    fn chassis_json(&self, grouping: &Grouping) -> Value {
-        let member = |id: NodeId| json!({"node_guid": self.text.topology[id].guid(), "board": grouping.boards.get(id)});
+    fn chassis_json<'a>(&self, grouping: &'a Grouping) -> Vec<ChassisJson<'a>> {
+        let node = |id| NamedNode::new(&self.text.topology[id], self.text.names);
+        let member = |id| MemberJson { node: node(id), board: grouping.boards.get(id) };
         let entries = grouping.chassis().map(|(number, chassis)| {
-            let members: Value = chassis.members().map(member).collect();
-            json!({"number": number, "chassis_guid": chassis.guid, "members": members})
+            let members = chassis.members().map(member).collect();
+            ChassisJson { number, chassis_guid: chassis.guid, members }
         });
         entries.collect()
     }
-}
-
-/// An empty line, then each line of a node's record after `prefix`.
-pub fn write_record(
-    out: &mut dyn Write,
-    text: NodeText,
-    id: NodeId,
-    prefix: &str,
-    host: Option<&str>,
-) -> io::Result<()> {
-    writeln!(out, "\n{}\n{prefix}{}", text.identity(id, prefix, host), text.heading(id))?;
-    text.cables(id).try_for_each(|cable| writeln!(out, "{prefix}{cable}"))
 }

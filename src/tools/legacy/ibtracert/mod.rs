@@ -1,4 +1,6 @@
 //! ibtracert: the way that packets take from one port to another.
+//!
+//! `collect::routes` follows the route, this file judges it, and `report` words it.
 
 mod report;
 #[cfg(test)]
@@ -8,11 +10,11 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use serde_json::json;
 
-use self::report::Wording;
+use self::report::{RouteJson, Wording};
 use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
+    Arguments, Common, Connection, Context, Example, Failure, Needs, Outcome, Output, Purpose,
+    ResultExt, Status, Tool,
 };
 use crate::collect::routes::{self, Break, Stop, Trace};
 use crate::error::{Classified, ErrorKind};
@@ -71,18 +73,14 @@ struct Options {
     surplus: Vec<String>,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    ctx.output.warn_of_surplus(&options.surplus);
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    output.warn_of_surplus(&options.surplus);
     let groups = Lid::FIRST_MULTICAST.0.into()..=(Lid::PERMISSIVE.0 - 1).into();
-    let group =
-        options.mlid.map(|text| ctx.args.number_in("multicast LID", &text, groups).map(Lid));
-    let tracer = Tracer {
-        ctx,
-        wording: Wording { names: ctx.args.names(), brief: options.brief },
-        force: options.force,
-        group: group.transpose().iberror(NO_ROUTE)?,
-    };
+    let group = options.mlid.map(|text| args.number_in("multicast LID", &text, groups).map(Lid));
+    let group = group.transpose().iberror(NO_ROUTE)?;
+    let wording = Wording { names: args.names(), brief: options.brief };
+    let tracer = Tracer { args, output, connection, wording, force: options.force, group };
     match (options.ports_file, options.source.zip(options.destination)) {
         (Some(path), _) => tracer.trace_file(&path)?,
         (None, Some((source, destination))) => tracer.trace(&source, &destination, NO_ROUTE)?,
@@ -92,7 +90,9 @@ fn run(ctx: &Context) -> Outcome {
 }
 
 struct Tracer<'a> {
-    ctx: &'a Context,
+    args: &'a Arguments,
+    output: &'a Output,
+    connection: &'a Connection,
     wording: Wording<'a>,
     force: bool,
     group: Option<Lid>,
@@ -103,32 +103,31 @@ impl Tracer<'_> {
         let file = path.display();
         let text = read_text(path, PORTS_FILE_LIMIT)
             .iberror(format_args!("cannot open ports-file {file}"))?;
-        let mut count = 0;
         for (line, text) in numbered_lines(&text) {
             let mut words = text.split_whitespace();
-            let (source, destination) = (words.next().zip(words.next()))
-                .ok_or_else(|| {
+            let (Some(source), Some(destination)) = (words.next(), words.next()) else {
+                return Err(
                     ParseError::at(line, "a destination must follow the source").in_file(path)
-                })
-                .iberror(format_args!("ports-file, {file}, at line {line} contains bad data"))?;
+                )
+                .iberror(format_args!("ports-file, {file}, at line {line} contains bad data"));
+            };
             self.trace(source, destination, &format!("{NO_ROUTE} at line {line}"))
                 .context(format_args!("{file}: line {line}"))?;
-            count += 1;
         }
-        Ok(self.ctx.output.report_value(
-            |out| writeln!(out, "{count} lid/guid pairs processed from {file}"),
-            || json!({"routes": []}),
-        )?)
+        let count = numbered_lines(&text).count();
+        self.output.text(|out| writeln!(out, "{count} lid/guid pairs processed from {file}"))?;
+        Ok(self.output.array("routes")?)
     }
 
     /// `complaint` is the legacy wording of a failure.
     fn trace(&self, source: &str, destination: &str, complaint: &str) -> Result<(), Failure> {
-        let source = self.ctx.args.target(source).iberror(complaint)?;
-        let destination = self.ctx.args.target(destination).iberror(complaint)?;
-        let fabric = &self.ctx.connection.fabric(Needs::Smps)?;
+        let Self { args, connection, .. } = self;
+        let source = args.target(source).iberror(complaint)?;
+        let destination = args.target(destination).iberror(complaint)?;
+        let fabric = &connection.fabric(Needs::Smps)?;
         let traced = async {
-            let source = self.ctx.connection.resolve_lid(fabric, &source).await?;
-            let destination = self.ctx.connection.resolve_lid(fabric, &destination).await?;
+            let source = connection.resolve_lid(fabric, &source).await?;
+            let destination = connection.resolve_lid(fabric, &destination).await?;
             let start = self.go_to(fabric, source).await?;
             match self.group {
                 Some(group) => self.multicast(fabric, start, group, destination).await,
@@ -141,30 +140,36 @@ impl Tracer<'_> {
     /// Finds the source by following the route to it from here.
     async fn go_to(&self, fabric: &Fabric, source: Lid) -> Result<Stop, Failure> {
         let local = Stop::at(fabric, DirectedPath::LOCAL).await?;
-        self.ensure_answers(fabric, source).await?;
-        let trace = routes::trace(fabric, local, source).await;
-        if self.ctx.args.common.verbosity > 0 {
-            let wording = Wording { brief: false, ..self.wording };
-            self.ctx.output.text(|out| wording.write_hops(out, &trace))?;
+        let trace = self.follow(fabric, local, source).await?;
+        if self.args.common.verbosity > 0 {
+            self.output
+                .text(|out| Wording { brief: false, ..self.wording }.write_hops(out, &trace))?;
         }
         self.ensure_whole(&trace, source).context("on the way from here to the source")?;
         Ok(trace.last().clone())
     }
 
-    async fn unicast(&self, fabric: &Fabric, start: Stop, destination: Lid) -> Result<(), Failure> {
-        self.ensure_answers(fabric, destination).await?;
-        let trace = routes::trace(fabric, start, destination).await;
-        self.ctx.output.report_value(
-            |out| self.wording.write_unicast(out, &trace),
-            || json!({"routes": [self.wording.unicast_json(&trace, destination)]}),
-        )?;
-        for stop in trace.stops().filter(|stop| stop.is_beyond_table(destination)) {
-            let switch = self.wording.place(stop);
-            self.ctx
-                .output
-                .warn(format_args!("{switch} drops LID {destination}: its table ends before that"));
+    async fn unicast(&self, fabric: &Fabric, start: Stop, lid: Lid) -> Result<(), Failure> {
+        let Self { output, wording, .. } = self;
+        let trace = self.follow(fabric, start, lid).await?;
+        output.text(|out| wording.write_unicast(out, &trace))?;
+        let has_loop = matches!(trace.broken, Some(Break::Loop));
+        let route = RouteJson {
+            source: wording.json(&trace.start),
+            destination_lid: lid,
+            multicast_lid: None,
+            complete: trace.broken.is_none(),
+            hops: wording.hops_json(&trace.hops),
+            loops: wording.hops_json(if has_loop { trace.hops.last() } else { None }),
+        };
+        output.element("routes", route)?;
+        for stop in trace.stops().filter(|stop| stop.is_beyond_table(lid)) {
+            output.warn(format!(
+                "{} drops LID {lid}: its table ends before that",
+                wording.place(stop)
+            ));
         }
-        self.ensure_whole(&trace, destination)
+        self.ensure_whole(&trace, lid)
     }
 
     async fn multicast(
@@ -172,47 +177,50 @@ impl Tracer<'_> {
         fabric: &Fabric,
         start: Stop,
         group: Lid,
-        destination: Lid,
+        lid: Lid,
     ) -> Result<(), Failure> {
-        let target = fabric.get::<NodeInfo>(destination.into(), 0).await?.port_guid();
+        let Self { output, wording, .. } = self;
+        let target = fabric.get::<NodeInfo>(lid.into(), 0).await?.port_guid();
         let trace = routes::trace_multicast(fabric, &start, group, target).await;
-        self.ctx.output.report_value(
-            |out| self.wording.write_multicast(out, &start, &trace),
-            || json!({"routes": [self.wording.multicast_json(&start, &trace, group, destination)]}),
-        )?;
+        output.text(|out| wording.write_tree(out, &start, &trace))?;
+        let route = RouteJson {
+            source: wording.json(&start),
+            destination_lid: lid,
+            multicast_lid: Some(group),
+            complete: trace.hops.is_some(),
+            hops: wording.hops_json(trace.hops.iter().flatten()),
+            loops: wording.hops_json(&trace.loops),
+        };
+        output.element("routes", route)?;
         for (stop, cause) in &trace.skipped {
-            let switch = self.wording.place(stop);
-            self.ctx
-                .output
-                .warn(format_args!("a part of the tree was not searched, at {switch}: {cause}"));
+            let switch = wording.place(stop);
+            output.warn(format_args!("a part of the tree was not searched, at {switch}: {cause}"));
         }
-        trace.hops.map(drop).ok_or_else(|| {
-            let source = self.wording.place(&start);
-            let message =
-                format!("group {group:#x} does not lead from {source} to LID {destination}");
-            Failure::new(ErrorKind::NoRoute, message)
-                .advice("`saquery -m` lists the members of each group")
-        })
+        if trace.hops.is_some() {
+            return Ok(());
+        }
+        let message =
+            format!("group {group:#x} does not lead from {} to LID {lid}", wording.place(&start));
+        Err(Failure::new(ErrorKind::NoRoute, message)
+            .advice("`saquery -m` lists the members of each group"))
     }
 
-    async fn ensure_answers(&self, fabric: &Fabric, lid: Lid) -> Result<(), Failure> {
+    /// Unless forced, only to a LID that answers.
+    async fn follow(&self, fabric: &Fabric, start: Stop, lid: Lid) -> Result<Trace, Failure> {
         if !self.force {
             let answer = fabric.get::<NodeInfo>(lid.into(), 0).await;
             answer.or_fail(|failure| failure.advice("-f shows how far the route to it goes"))?;
         }
-        Ok(())
+        Ok(routes::trace(fabric, start, lid).await)
     }
 
-    fn ensure_whole(&self, trace: &Trace, destination: Lid) -> Result<(), Failure> {
+    fn ensure_whole(&self, trace: &Trace, lid: Lid) -> Result<(), Failure> {
         let Some(cause) = &trace.broken else { return Ok(()) };
         let kind = match cause {
             Break::Unreadable(error) | Break::Unreachable(_, error) => error.kind(),
             _ => ErrorKind::NoRoute,
         };
         let place = self.wording.place(trace.last());
-        Err(Failure::new(
-            kind,
-            format!("the route to LID {destination} breaks at {place}: {cause}"),
-        ))
+        Err(Failure::new(kind, format!("the route to LID {lid} breaks at {place}: {cause}")))
     }
 }

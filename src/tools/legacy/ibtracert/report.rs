@@ -1,14 +1,14 @@
 //! A trace as text and as JSON.
 
 use std::borrow::Cow;
-use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::cli::Text;
 use crate::collect::routes::{Break, Hop, MulticastTrace, Stop, Trace};
-use crate::model::NameMap;
+use crate::formats::node_text::Words;
+use crate::model::{NameMap, NamedPort};
 use crate::wire::smp::NodeType;
 use crate::wire::{DirectedPath, Lid, PortNumber};
 
@@ -16,6 +16,31 @@ use crate::wire::{DirectedPath, Lid, PortNumber};
 pub struct Wording<'a> {
     pub names: &'a NameMap,
     pub brief: bool,
+}
+
+#[derive(Serialize)]
+pub struct RouteJson {
+    pub source: StopJson,
+    pub destination_lid: Lid,
+    pub multicast_lid: Option<Lid>,
+    pub complete: bool,
+    pub hops: Vec<HopJson>,
+    pub loops: Vec<HopJson>,
+}
+
+#[derive(Serialize)]
+pub struct HopJson {
+    exit_port: PortNumber,
+    entry_port: PortNumber,
+    to: StopJson,
+}
+
+#[derive(Serialize)]
+pub struct StopJson {
+    #[serde(flatten)]
+    port: NamedPort,
+    node_type: NodeType,
+    lmc: u8,
 }
 
 impl Wording<'_> {
@@ -29,60 +54,52 @@ impl Wording<'_> {
     }
 
     /// Such as `lid 4-7 "node002"`.
-    fn lids_and_name(&self, stop: &Stop) -> impl Display {
+    fn lids_and_name(&self, stop: &Stop) -> String {
         let first = u32::from(stop.end_port.lid().0);
         let last = first + (1 << stop.end_port.lmc()) - 1;
-        fmt::from_fn(move |f| write!(f, "lid {first}-{last} \"{}\"", self.name(stop)))
+        format!("lid {first}-{last} \"{}\"", self.name(stop))
     }
 
     pub fn write_unicast(&self, out: &mut Text, trace: &Trace) -> io::Result<()> {
-        self.write_end(out, "From", &trace.start)?;
+        writeln!(out, "From {}", self.end(&trace.start))?;
         self.write_hops(out, trace)?;
-        match trace.broken {
-            None => self.write_end(out, "To", trace.last()),
-            Some(_) => Ok(()),
-        }
+        if trace.broken.is_none() { writeln!(out, "To {}", self.end(trace.last())) } else { Ok(()) }
     }
 
-    fn write_end(&self, out: &mut Text, which: &str, stop: &Stop) -> io::Result<()> {
+    fn end(&self, stop: &Stop) -> String {
         let (guid, port) = (stop.node_guid(), stop.end_port_number());
         if self.brief {
-            return writeln!(out, "{which} {{{guid}}}[{port}]");
+            return format!("{{{guid}}}[{port}]");
         }
-        writeln!(
-            out,
-            "{which} {} {{{guid}}} portnum {port} {}",
-            kind(stop),
-            self.lids_and_name(stop)
-        )
+        format!("{} {{{guid}}} portnum {port} {}", kind(stop), self.lids_and_name(stop))
     }
 
     pub fn write_hops(&self, out: &mut Text, trace: &Trace) -> io::Result<()> {
         legacy_hops(trace).try_for_each(|Hop { exit, entry, to }| {
-            let guid = to.info.port_guid();
+            let port = format!("{{{}}}[{entry}]", to.info.port_guid());
             if self.brief {
-                return writeln!(out, "[{exit}] -> {{{guid}}}[{entry}]");
+                return writeln!(out, "[{exit}] -> {port}");
             }
-            writeln!(
-                out,
-                "[{exit}] -> {} port {{{guid}}}[{entry}] {}",
-                kind(to),
-                self.lids_and_name(to)
-            )
+            writeln!(out, "[{exit}] -> {} port {port} {}", kind(to), self.lids_and_name(to))
         })
     }
 
-    pub fn write_multicast(
+    pub fn write_tree(
         &self,
         out: &mut Text,
         start: &Stop,
         trace: &MulticastTrace,
     ) -> io::Result<()> {
         for hop in &trace.loops {
-            Self { brief: false, ..*self }.write_end(out, "ERR: circle discovered at", &hop.to)?;
+            writeln!(
+                out,
+                "ERR: circle discovered at {}",
+                Self { brief: false, ..*self }.end(&hop.to)
+            )?;
         }
         let Some(hops) = &trace.hops else { return Ok(()) };
-        self.write_member(out, "From", start, start.info.local_port())?;
+        let mut reached = self.member(start, start.info.local_port());
+        writeln!(out, "From {reached}")?;
         for Hop { exit, entry, to } in hops {
             let (kind, guid, lid) = (kind(to), to.node_guid(), to.end_port.lid());
             if self.brief {
@@ -91,77 +108,37 @@ impl Wording<'_> {
                 let name = self.name(to);
                 writeln!(out, "[{exit}] -> {kind} {guid:#x}[{entry}] lid {lid} \"{name}\"")?;
             }
+            reached = self.member(to, *entry);
         }
-        match hops.last() {
-            Some(hop) => self.write_member(out, "To", &hop.to, hop.entry),
-            None => self.write_member(out, "To", start, start.info.local_port()),
-        }
+        writeln!(out, "To {reached}")
     }
 
-    fn write_member(
-        &self,
-        out: &mut Text,
-        which: &str,
-        stop: &Stop,
-        port: PortNumber,
-    ) -> io::Result<()> {
-        let (kind, guid) = (kind(stop), stop.node_guid());
-        writeln!(out, "{which} {kind} {guid:#x} port {port} {}", self.lids_and_name(stop))
+    fn member(&self, stop: &Stop, port: PortNumber) -> String {
+        format!("{} {:#x} port {port} {}", kind(stop), stop.node_guid(), self.lids_and_name(stop))
     }
 
-    pub fn unicast_json(&self, trace: &Trace, destination: Lid) -> Value {
-        json!({
-            "source": self.stop_json(&trace.start),
-            "destination_lid": destination,
-            "multicast_lid": null,
-            "complete": trace.broken.is_none(),
-            "hops": self.hops_json(&trace.hops),
-            "loops": self.hops_json(trace.hops.last().filter(|_| matches!(trace.broken, Some(Break::Loop)))),
-        })
-    }
-
-    pub fn multicast_json(
-        &self,
-        start: &Stop,
-        trace: &MulticastTrace,
-        group: Lid,
-        destination: Lid,
-    ) -> Value {
-        json!({
-            "source": self.stop_json(start),
-            "destination_lid": destination,
-            "multicast_lid": group,
-            "complete": trace.hops.is_some(),
-            "hops": self.hops_json(trace.hops.iter().flatten()),
-            "loops": self.hops_json(&trace.loops),
-        })
-    }
-
-    fn hops_json<'a>(&self, hops: impl IntoIterator<Item = &'a Hop>) -> Value {
-        let json = |hop: &Hop| json!({"exit_port": hop.exit, "entry_port": hop.entry, "to": self.stop_json(&hop.to)});
+    pub fn hops_json<'a>(&self, hops: impl IntoIterator<Item = &'a Hop>) -> Vec<HopJson> {
+        let json = |hop: &Hop| HopJson {
+            exit_port: hop.exit,
+            entry_port: hop.entry,
+            to: self.json(&hop.to),
+        };
         hops.into_iter().map(json).collect()
     }
 
-    fn stop_json(&self, stop: &Stop) -> Value {
-        json!({
-            "name": self.names.text(stop.node_guid(), &stop.description),
-            "node_type": stop.info.node_type(),
-            "node_guid": stop.node_guid(),
-            "port_guid": stop.info.port_guid(),
-            "port": stop.end_port_number(),
-            "lid": stop.end_port.lid().assigned(),
-            "lmc": stop.end_port.lmc(),
-        })
+    pub fn json(&self, stop: &Stop) -> StopJson {
+        let node_guid = stop.node_guid();
+        let name = Some(self.names.text(node_guid, &stop.description).into_owned());
+        let (port_guid, lid) = (Some(stop.info.port_guid()), stop.end_port.lid().assigned());
+        let port = NamedPort { node_guid, name, port: stop.end_port_number(), port_guid, lid };
+        StopJson { port, node_type: stop.info.node_type(), lmc: stop.end_port.lmc() }
     }
 }
 
 fn kind(stop: &Stop) -> &'static str {
     match stop.info.node_type() {
-        NodeType::Adapter => "ca",
-        NodeType::Switch => "switch",
-        NodeType::Router => "router",
         NodeType::Unknown(4) => "iwarp rnic",
-        NodeType::Unknown(_) => "???",
+        kind => Words::of(kind).lower,
     }
 }
 

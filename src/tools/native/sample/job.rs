@@ -5,13 +5,12 @@ use std::io::{self, ErrorKind, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::{Command, ExitStatus};
-use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::ports::{Choice, Ports};
-use super::record::{Format, Record};
-use crate::cli::{Context, Failure, Outcome, Status};
+use super::ports::Ports;
+use super::record::{self, Record};
+use crate::cli::{Failure, Outcome, Output, Status};
 use crate::formats::write_atomically;
 use crate::sys::child::Supervised;
 
@@ -23,18 +22,24 @@ const KILLED: i32 = 128;
 pub struct Job<'a> {
     pub program: &'a OsString,
     pub arguments: &'a [OsString],
-    pub format: Format,
-    pub output: Option<&'a Path>,
+    pub csv: bool,
+    /// Where the report goes, if not to standard error.
+    pub path: Option<&'a Path>,
+}
+
+#[derive(Serialize)]
+struct Report<'a, E> {
+    exit_status: u8,
+    ports: Vec<Record<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<E>,
 }
 
 impl Job<'_> {
-    pub fn run(&self, ctx: &Context, choice: &Choice, interval: Duration) -> Outcome {
-        let mut ports = Ports::open(ctx, choice, interval);
+    pub fn run(&self, output: &Output, mut ports: Result<Ports, Failure>) -> Outcome {
         match &mut ports {
             Ok(ports) => ports.advance_now(),
-            Err(failure) => {
-                ctx.output.warn(format_args!("{}; the job runs unmeasured", failure.message()))
-            }
+            Err(failure) => output.warn(format!("{}; the job runs unmeasured", failure.message())),
         }
         let mut child = self.start()?;
         // Readings on the way keep what a reset would wipe out.
@@ -45,7 +50,7 @@ impl Job<'_> {
         if let Ok(ports) = &mut ports {
             ports.advance_now();
         }
-        self.deliver(ctx, |out| self.write_report(out, &ports, status))?;
+        self.deliver(output, &self.report(&ports, status, output.is_json())?);
         Ok(status)
     }
 
@@ -58,47 +63,36 @@ impl Job<'_> {
     }
 
     /// A report that its file will not take goes to standard error, rather than nowhere.
-    fn deliver(
-        &self,
-        ctx: &Context,
-        write: impl Fn(&mut dyn Write) -> io::Result<()>,
-    ) -> io::Result<()> {
-        let or_stdout = |path| if path == Path::new("-") { Path::new("/dev/stdout") } else { path };
-        match self.output.map(or_stdout).map(|path| write_atomically(path, &write)) {
-            Some(Ok(())) => return Ok(()),
-            Some(Err(error)) => ctx.output.warn(error),
-            None => {}
+    fn deliver(&self, output: &Output, report: &[u8]) {
+        if let Some(path) = self.path {
+            let path = if path == Path::new("-") { Path::new("/dev/stdout") } else { path };
+            let Err(error) = write_atomically(path, |out| out.write_all(report)) else { return };
+            output.warn(error);
         }
-        let mut report = Vec::new();
-        write(&mut report)?;
-        ctx.output.tell(String::from_utf8_lossy(&report));
-        Ok(())
+        output.tell(String::from_utf8_lossy(report));
     }
 
-    fn write_report(
+    fn report(
         &self,
-        out: &mut dyn Write,
         ports: &Result<Ports, Failure>,
         status: Status,
-    ) -> io::Result<()> {
+        json: bool,
+    ) -> io::Result<Vec<u8>> {
         let time = jiff::Timestamp::now();
         let totals = ports.iter().flat_map(|ports| ports.labels.iter().zip(&ports.totals));
-        let mut records = totals.map(|(label, total)| Record { time, label, step: &total.step });
-        match self.format {
-            Format::Text => records.try_for_each(|record| record.write_summary(out)),
-            Format::Csv => {
-                self.format.write_heading(out, 0)?;
-                records.try_for_each(|record| record.write_csv(out))
-            }
-            Format::Json => {
-                let records: Value = records.map(|record| record.json()).collect();
-                let mut report = json!({"exit_status": status.0, "ports": records});
-                if let Err(failure) = ports {
-                    report["error"] = json!({"kind": failure.kind(), "message": failure.message()});
-                }
-                writeln!(out, "{report}")
-            }
+        let mut records = totals.map(|(label, total)| Record::new(time, label, &total.step));
+        let mut text = Vec::new();
+        if json {
+            let error = ports.as_ref().err().map(Failure::json);
+            let report = Report { exit_status: status.0, ports: records.collect(), error };
+            writeln!(text, "{}", serde_json::to_string(&report)?)?;
+        } else if self.csv {
+            writeln!(text, "{}", record::csv_heading())?;
+            records.try_for_each(|record| record.write_csv(&mut text))?;
+        } else {
+            records.try_for_each(|record| record.write_summary(&mut text))?;
         }
+        Ok(text)
     }
 }
 

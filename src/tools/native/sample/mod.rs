@@ -1,4 +1,6 @@
 //! sample: what some ports move, at intervals or during a job.
+//!
+//! `ports` finds and reads them, `record` words their figures, and `job` runs the command.
 
 mod job;
 mod ports;
@@ -9,13 +11,13 @@ mod tests;
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use clap::Args;
 
+use self::job::Job;
 use self::ports::{Choice, Ports};
-use self::record::{Format, Record};
-use crate::cli::{Context, Example, Outcome, Purpose, Status, Text, Tool};
+use self::record::Record;
+use crate::cli::{Context, Example, Outcome, Output, Purpose, Status, Text, Tool};
 use crate::sys::signals::Stop;
 
 pub static TOOL: Tool = Tool {
@@ -81,51 +83,37 @@ fn run(ctx: &Context) -> Outcome {
     let count =
         options.count.map(|text| ctx.args.number_in("count", &text, 1..=u64::MAX)).transpose()?;
     let choice = Choice::parse(ctx, &options.targets, options.peer)?;
-    let format = match (ctx.output.is_json(), options.csv) {
-        (true, _) => Format::Json,
-        (_, true) => Format::Csv,
-        _ => Format::Text,
-    };
-    match options.command.split_first() {
-        Some((program, arguments)) => {
-            let job = job::Job { program, arguments, format, output: options.output.as_deref() };
-            job.run(ctx, &choice, interval)
-        }
-        None => stream(ctx, &choice, interval, count.unwrap_or(u64::MAX), format),
+    if let Some((program, arguments)) = options.command.split_first() {
+        let job = Job { program, arguments, csv: options.csv, path: options.output.as_deref() };
+        return job.run(&ctx.output, Ports::open(ctx, &choice, interval));
     }
+    stream(&ctx.output, Ports::open(ctx, &choice, interval)?, count, options.csv)
 }
 
-fn stream(
-    ctx: &Context,
-    choice: &Choice,
-    interval: Duration,
-    count: u64,
-    format: Format,
-) -> Outcome {
-    let mut ports = Ports::open(ctx, choice, interval)?;
+fn stream(output: &Output, mut ports: Ports, count: Option<u64>, csv: bool) -> Outcome {
     let stop = Stop::on_signals()?;
     let width =
         ports.labels.iter().map(|label| label.to_string().chars().count()).max().unwrap_or(0);
-    ctx.output.text(|out| format.write_heading(out, width).and_then(|()| out.flush()))?;
+    let heading = if csv { record::csv_heading() } else { record::heading(width) };
+    output.text(|out| writeln!(out, "{heading}").and_then(|()| out.flush()))?;
     ports.advance(|| stop.is_requested());
-    for _ in 0..count {
+    for _ in 0..count.unwrap_or(u64::MAX) {
         let Some(steps) = ports.advance(|| stop.is_requested()) else { return Ok(Status::SUCCESS) };
         let time = jiff::Timestamp::now();
         for (label, step) in ports.labels.iter().zip(&steps) {
-            let record = Record { time, label, step };
-            let text = |out: &mut Text| match format {
-                Format::Csv => record.write_csv(out),
-                _ => record.write_row(out, width),
+            let record = Record::new(time, label, step);
+            let text = |out: &mut Text| {
+                if csv { record.write_csv(out) } else { record.write_row(out, width) }
             };
-            ctx.output.stream_value(text, || record.json())?;
+            output.stream(text, &record)?;
         }
     }
     let mut status = Status::SUCCESS;
-    for (label, _) in
-        ports.labels.iter().zip(&ports.totals).filter(|(_, all)| all.step.movement.is_none())
-    {
-        ctx.output.note(format_args!("{label} could not be measured"));
-        status = UNMEASURED;
+    for (label, total) in ports.labels.iter().zip(&ports.totals) {
+        if total.step.movement.is_none() {
+            output.note(format_args!("{label} could not be measured"));
+            status = UNMEASURED;
+        }
     }
     Ok(status)
 }

@@ -112,13 +112,14 @@ fn far_ends(
 }
 
 /// The port that is read.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize)]
 pub struct Label {
     pub node_guid: Option<Guid>,
     pub port_guid: Guid,
     pub name: Option<String>,
     pub port: PortNumber,
     /// Whether it stands in for the port at its cable's other end.
+    #[serde(rename = "peer")]
     pub is_peer: bool,
 }
 

@@ -1,22 +1,20 @@
-//! One port's figures, as text, CSV or JSON.
+//! One port's figures: a [`Record`], and its text, CSV and JSON.
 
 use std::io::{self, Write};
+use std::iter::repeat;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use serde_json::{Map, Value, json};
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
 
 use super::ports::{Label, Step};
+use crate::error::ErrorKind;
+use crate::formats::columns::{self, Align};
+use crate::formats::json::Object;
 use crate::formats::with_prefix;
 use crate::model::{Counter, Increase, Movement};
 use crate::text::sanitize;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    Text,
-    Csv,
-    Json,
-}
 
 /// Something that is reported as a difference and as a rate.
 struct Quantity {
@@ -35,9 +33,6 @@ const QUANTITIES: [Quantity; 6] = [
     Quantity { key: "errors", headings: ["ERRORS", "ERR/s"], counter: None },
     Quantity { key: "transmit_wait", headings: ["WAIT", "WAIT/s"], counter: Some(Counter::TransmitWait) },
 ];
-const LEADING_KEYS: [&str; 7] =
-    ["time", "node_guid", "port_guid", "name", "port", "peer", "interval_seconds"];
-const TRAILING_KEYS: [&str; 4] = ["error_counters", "reset", "saturated", "failure"];
 
 /// A quantity in its reported unit. What is not known is `None`.
 #[derive(Default)]
@@ -48,18 +43,12 @@ struct Measured {
 }
 
 impl Quantity {
-    fn measure(&self, movement: Option<&Movement>) -> Measured {
-        let measure = || {
-            let movement = movement?;
-            let increase = self.counter.map_or(movement.errors(), |one| movement.increase(one))?;
-            let unit = self.counter.map_or(1, Counter::monitored_unit);
-            Some(Measured {
-                increase,
-                count: increase.count().map(|count| count.saturating_mul(unit)),
-                rate: movement.per_second(increase).map(|rate| rate * unit as f64),
-            })
-        };
-        measure().unwrap_or_default()
+    fn measure(&self, movement: &Movement) -> Option<Measured> {
+        let increase = self.counter.map_or(movement.errors(), |one| movement.increase(one))?;
+        let unit = self.counter.map_or(1, Counter::monitored_unit);
+        let count = increase.count().map(|count| count.saturating_mul(unit));
+        let rate = movement.per_second(increase).map(|rate| rate * unit as f64);
+        Some(Measured { increase, count, rate })
     }
 }
 
@@ -74,141 +63,134 @@ impl Measured {
     }
 }
 
-/// Of the JSON, and so the columns of the CSV.
-fn keys() -> impl Iterator<Item = String> {
-    let figures =
-        QUANTITIES.iter().flat_map(|it| [it.key.into(), format!("{}_per_second", it.key)]);
-    LEADING_KEYS.map(String::from).into_iter().chain(figures).chain(TRAILING_KEYS.map(String::from))
-}
-
-impl Format {
-    /// `width` is that of the ports' names.
-    pub fn write_heading(self, out: &mut dyn Write, width: usize) -> io::Result<()> {
-        match self {
-            Self::Text => {
-                let headings = QUANTITIES.iter().flat_map(|quantity| quantity.headings);
-                write!(out, "TIME     {:width$}", "PORT")?;
-                headings.into_iter().try_for_each(|heading| write!(out, " {heading:>6}"))?;
-                writeln!(out)
-            }
-            Self::Csv => write_csv(out, keys()),
-            Self::Json => Ok(()),
-        }
-    }
-}
-
-fn write_csv(out: &mut dyn Write, fields: impl Iterator<Item = String>) -> io::Result<()> {
-    let mut line = csv::Writer::from_writer(Vec::new());
-    line.write_record(fields)?;
-    out.write_all(&line.into_inner().map_err(|error| error.into_error())?)
-}
-
-/// A value as a field that no spreadsheet takes for a formula.
-fn csv_field(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => match sanitize(text) {
-            text if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{text}"),
-            text => text.into_owned(),
-        },
-        Value::Array(items) => items.iter().map(csv_field).collect::<Vec<_>>().join(" "),
-        Value::Object(entries) => {
-            let entry = |(key, value)| format!("{key}={}", csv_field(value));
-            entries.iter().map(entry).collect::<Vec<_>>().join(" ")
-        }
-        Value::Bool(_) | Value::Number(_) => value.to_string(),
-    }
-}
-
+/// Its fields are the keys of the JSON, and the columns of the CSV.
+#[derive(Serialize)]
 pub struct Record<'a> {
-    pub time: Timestamp,
-    pub label: &'a Label,
-    pub step: &'a Step,
+    time: String,
+    #[serde(skip)]
+    moment: Timestamp,
+    #[serde(flatten)]
+    label: &'a Label,
+    interval_seconds: Option<f64>,
+    #[serde(flatten, serialize_with = "by_key")]
+    figures: [Measured; QUANTITIES.len()],
+    error_counters: Option<Object<&'static str, u64>>,
+    reset: Vec<&'static str>,
+    saturated: Vec<&'static str>,
+    failure: Option<ErrorKind>,
+    /// What the text says after the figures.
+    #[serde(skip)]
+    notes: Vec<String>,
 }
 
-impl Record<'_> {
-    fn increases(&self) -> impl Iterator<Item = (Counter, Increase)> {
-        let increase = |counter| Some((counter, self.step.movement.as_ref()?.increase(counter)?));
-        Counter::ALL.into_iter().filter_map(increase)
+fn by_key<S: Serializer>(figures: &[Measured], serializer: S) -> Result<S::Ok, S::Error> {
+    let mut object = serializer.serialize_map(None)?;
+    for (Quantity { key, .. }, measured) in QUANTITIES.iter().zip(figures) {
+        object.serialize_entry(key, &measured.count)?;
+        object.serialize_entry(&format!("{key}_per_second"), &measured.rate)?;
     }
+    object.end()
+}
 
-    fn counters_that(&self, were: fn(&Increase) -> bool) -> Vec<&'static str> {
-        let chosen = self.increases().filter(|(_, increase)| were(increase));
-        chosen.map(|(counter, _)| counter.monitored_name()).collect()
+pub fn csv_heading() -> String {
+    let figures = QUANTITIES.map(|Quantity { key, .. }| format!("{key},{key}_per_second"));
+    let leading = "time,node_guid,port_guid,name,port,peer,interval_seconds";
+    format!("{leading},{},error_counters,reset,saturated,failure", figures.join(","))
+}
+
+/// Here and in a row, `width` is that of the ports' names.
+pub fn heading(width: usize) -> String {
+    let figures = QUANTITIES.iter().flat_map(|quantity| quantity.headings);
+    line(["TIME", "PORT"].into_iter().chain(figures).map(String::from).collect(), width)
+}
+
+fn line(cells: Vec<String>, width: usize) -> String {
+    let layout = [(Align::Left, 8), (Align::Left, width)];
+    columns::line(&cells, layout.into_iter().chain(repeat((Align::Right, 6))), " ")
+}
+
+/// Such that no spreadsheet takes it for a formula.
+fn csv_text(text: &str) -> String {
+    let text = sanitize(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{text}")
+    } else {
+        text.into()
     }
+}
 
-    fn risen_errors(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        let risen = self.increases().filter(|(counter, by)| counter.is_error() && by.at_least > 0);
-        risen.map(|(counter, by)| (counter.name(), by.at_least))
-    }
+impl<'a> Record<'a> {
+    pub fn new(moment: Timestamp, label: &'a Label, Step { movement, gap }: &Step) -> Self {
+        let movement = movement.as_ref();
+        let increase = |counter| Some((counter, movement?.increase(counter)?));
+        let increases = || Counter::ALL.into_iter().filter_map(increase);
+        let errors = increases().filter(|(counter, by)| counter.is_error() && by.at_least > 0);
+        let errors: Vec<_> = errors.map(|(counter, by)| (counter.name(), by.at_least)).collect();
+        let name = |(counter, _): (Counter, _)| counter.monitored_name();
+        let reset: Vec<_> = increases().filter(|(_, by)| by.reset).map(name).collect();
+        let saturated: Vec<_> = increases().filter(|(_, by)| by.saturated).map(name).collect();
 
-    fn values(&self) -> impl Iterator<Item = Value> {
-        let (label, movement) = (self.label, self.step.movement.as_ref());
-        let leading: [_; LEADING_KEYS.len()] = [
-            json!(format!("{:.3}", self.time)),
-            json!(label.node_guid),
-            json!(label.port_guid),
-            json!(label.name),
-            json!(label.port),
-            json!(label.is_peer),
-            json!(movement.map(|movement| movement.duration.as_secs_f64())),
-        ];
-        let figures = QUANTITIES.iter().map(move |quantity| quantity.measure(movement));
-        let trailing: [_; TRAILING_KEYS.len()] = [
-            json!(movement.map(|_| self.risen_errors().collect::<Value>())),
-            json!(self.counters_that(|increase| increase.reset)),
-            json!(self.counters_that(|increase| increase.saturated)),
-            json!(self.step.gap.as_ref().map(|gap| gap.kind)),
-        ];
-        let figures = figures.flat_map(|measured| [json!(measured.count), json!(measured.rate)]);
-        leading.into_iter().chain(figures).chain(trailing)
-    }
-
-    pub fn json(&self) -> Value {
-        keys().zip(self.values()).collect::<Map<_, _>>().into()
-    }
-
-    fn notes(&self) -> impl Iterator<Item = String> {
-        let list = |what, counters: Vec<&str>| {
-            (!counters.is_empty()).then(|| format!("{what}: {}", counters.join(", ")))
-        };
-        (self.risen_errors().map(|(name, count)| format!("{name} +{count}")))
-            .chain(list("reset by someone else", self.counters_that(|increase| increase.reset)))
-            .chain(list("saturated", self.counters_that(|increase| increase.saturated)))
-            .chain(self.step.gap.iter().map(|gap| format!("not read: {}", sanitize(&gap.message))))
+        let mut notes: Vec<_> = errors.iter().map(|(name, by)| format!("{name} +{by}")).collect();
+        for (what, counters) in [("reset by someone else", &reset), ("saturated", &saturated)] {
+            if !counters.is_empty() {
+                notes.push(format!("{what}: {}", counters.join(", ")));
+            }
+        }
+        notes.extend(gap.iter().map(|gap| format!("not read: {}", sanitize(&gap.message))));
+        Self {
+            time: format!("{moment:.3}"),
+            moment,
+            label,
+            interval_seconds: movement.map(|movement| movement.duration.as_secs_f64()),
+            figures: QUANTITIES
+                .map(|it| movement.and_then(|all| it.measure(all)).unwrap_or_default()),
+            error_counters: movement.and(Some(Object(errors))),
+            reset,
+            saturated,
+            failure: gap.as_ref().map(|gap| gap.kind),
+            notes,
+        }
     }
 
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        write_csv(out, self.values().map(|value| csv_field(&value)))
+        let Label { node_guid, port_guid, name, port, is_peer } = self.label;
+        let errors = self.error_counters.iter().flat_map(|errors| &errors.0);
+        let errors: Vec<_> = errors.map(|(name, count)| format!("{name}={count}")).collect();
+        let mut line = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
+        line.serialize((
+            (&self.time, node_guid, port_guid, name.as_deref().map(csv_text), port, is_peer),
+            self.interval_seconds,
+            self.figures.each_ref().map(|measured| (measured.count, measured.rate)),
+            (errors.join(" "), self.reset.join(" "), self.saturated.join(" "), self.failure),
+        ))?;
+        out.write_all(&line.into_inner().map_err(|error| error.into_error())?)
     }
 
-    /// A line under the heading of the text.
+    /// A line under the [`heading`].
     pub fn write_row(&self, out: &mut dyn Write, width: usize) -> io::Result<()> {
-        let time = self.time.to_zoned_datetime(TimeZone::system());
-        write!(out, "{} {:width$}", time.strftime("%T"), self.label)?;
-        for quantity in &QUANTITIES {
-            let measured = quantity.measure(self.step.movement.as_ref());
-            for figure in [measured.count.map(|count| count as f64), measured.rate] {
-                write!(out, " {:>6}", measured.text(figure.map(with_prefix)))?;
-            }
+        let clock = self.moment.to_zoned_datetime(TimeZone::system());
+        let mut cells = vec![clock.strftime("%T").to_string(), self.label.to_string()];
+        for measured in &self.figures {
+            cells.push(measured.text(measured.count.map(|count| with_prefix(count as f64))));
+            cells.push(measured.text(measured.rate.map(with_prefix)));
         }
-        self.notes().try_for_each(|note| write!(out, "  {note}"))?;
+        write!(out, "{}", line(cells, width))?;
+        self.notes.iter().try_for_each(|note| write!(out, "  {note}"))?;
         writeln!(out)
     }
 
     /// A paragraph with exact counts, for the end of a job.
     pub fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
         write!(out, "{}", self.label)?;
-        if let Some(movement) = &self.step.movement {
-            write!(out, ", in {:.3} s", movement.duration.as_secs_f64())?;
-            for quantity in &QUANTITIES {
-                let measured = quantity.measure(Some(movement));
+        if let Some(seconds) = self.interval_seconds {
+            write!(out, ", in {seconds:.3} s")?;
+            for (quantity, measured) in QUANTITIES.iter().zip(&self.figures) {
                 let count = measured.text(measured.count.map(|count| count.to_string()));
                 let rate = measured.text(measured.rate.map(|rate| with_prefix(rate) + "/s"));
                 write!(out, "\n  {:16} {count:>20} {rate:>9}", quantity.key.replace('_', " "))?;
             }
         }
-        self.notes().try_for_each(|note| write!(out, "\n  {note}"))?;
+        self.notes.iter().try_for_each(|note| write!(out, "\n  {note}"))?;
         writeln!(out)
     }
 }

@@ -54,6 +54,18 @@ fn the_json_is_frozen() {
 }
 
 #[test]
+fn the_csv_has_a_column_for_each_key() {
+    let line = run_on(net(), "sample --json --count 1").json();
+    let csv = run_on(net(), "sample --csv --count 1").stdout;
+    let rows: Vec<Vec<&str>> = csv.lines().map(|row| row.split(',').collect()).collect();
+    assert_eq!(rows[0], line.as_object().unwrap().keys().collect::<Vec<_>>());
+    for (key, field) in rows[0].iter().zip(&rows[1]).filter(|(key, _)| line[key].is_number()) {
+        assert_eq!(line[key].to_string(), *field, "{key}");
+    }
+    assert_eq!(rows[1].len(), rows[0].len());
+}
+
+#[test]
 fn the_peer_tells_the_same_story() {
     for (targets, port, key) in [("", 1, "transmit_bytes"), ("2", 2, "receive_bytes")] {
         let line = run_on(net(), &format!("sample --json --count 1 --peer {targets}")).json();

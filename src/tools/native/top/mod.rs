@@ -8,10 +8,7 @@ mod terminal;
 mod tests;
 mod view;
 
-use std::io::Write;
-
 use clap::Args;
-use serde_json::{Value, json};
 
 use self::board::Board;
 use self::terminal::{Display, Session};
@@ -123,13 +120,7 @@ impl Top<'_> {
         let board = &self.board;
         let mut links = list.links(board);
         links.truncate(limit);
-        self.ctx.output.report_value(
-            |out| out.write_all(table::text(board, &links).as_bytes()),
-            || {
-                let links: Value = links.iter().map(|link| table::json(board, link)).collect();
-                json!({"links": links, "unreachable_nodes": board.unreachable_nodes})
-            },
-        )?;
+        table::report(&self.ctx.output, board, &links)?;
         Ok(Status::SUCCESS)
     }
 }

@@ -7,8 +7,9 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, Row, Table, TableState};
 
 use super::board::{Board, HISTORY, Link, Moment};
-use super::table::{self, Align, COLUMNS};
+use super::table::{self, COLUMNS};
 use super::view::{Sort, View};
+use crate::formats::columns::Align;
 use crate::model::{Counter, PortId};
 use crate::text::sanitize;
 
@@ -51,22 +52,19 @@ impl Screen<'_> {
     }
 
     fn title(&self) -> Line<'_> {
-        let Board { topology, problem, unreachable_nodes, .. } = self.board;
+        let Board { topology, problem, unreachable_nodes, name_map, .. } = self.board;
         let mut line = Line::from("ibdiag top".bold());
         line.extend(self.source.map(|source| format!(" ({source})").yellow()));
-        line.push_span(match (problem, self.view.list.switch) {
+        let open = self.view.list.switch.map(|guid| (guid, topology.by_guid(guid)));
+        let nodes = topology.node_count();
+        line.push_span(match (problem, open) {
             (Some(problem), _) => format!("  {}", sanitize(problem)).red().bold(),
-            _ if topology.node_count() == 0 => "  Discovering the fabric".into(),
-            (_, Some(guid)) => match topology.by_guid(guid) {
-                Some(id) => {
-                    format!("  Switch {}  {guid}", self.board.name_map.label(&topology[id])).into()
-                }
-                None => format!("  Switch {guid} is out of reach").red(),
-            },
-            (_, None) => {
-                let (nodes, links) = (topology.node_count(), topology.links().count());
-                format!("  {nodes} nodes, {links} links").into()
+            _ if nodes == 0 => "  Discovering the fabric".into(),
+            (_, Some((guid, Some(id)))) => {
+                format!("  Switch {}  {guid}", name_map.label(&topology[id])).into()
             }
+            (_, Some((guid, None))) => format!("  Switch {guid} is out of reach").red(),
+            (_, None) => format!("  {nodes} nodes, {} links", topology.links().count()).into(),
         });
         if *unreachable_nodes > 0 {
             line.push_span(format!("  {unreachable_nodes} unreachable").red());
@@ -89,20 +87,17 @@ impl Screen<'_> {
     }
 
     fn keys(&self) -> Line<'static> {
-        let keys: &[(&str, &str)] = match self.view.list.switch {
-            _ if self.view.is_typing => &[("Enter", "keep the filter"), ("Esc", "clear it")],
-            None => &[("q", "quit"), ("↑↓", "select"), ("/", "filter"), ("Enter", "open switch")],
-            Some(_) => &[
-                ("q", "quit"),
-                ("↑↓", "select"),
-                ("/", "filter"),
-                ("Enter", "follow cable"),
-                ("Esc", "back"),
-            ],
-        };
-        keys.iter()
-            .flat_map(|&(key, act)| [key.cyan().bold(), format!(" {act}   ").into()])
-            .collect()
+        let mut keys = vec![("q", "quit"), ("↑↓", "select"), ("/", "filter")];
+        match self.view.list.switch {
+            _ if self.view.is_typing => {
+                keys = vec![("Enter", "keep the filter"), ("Esc", "clear it")]
+            }
+            None => keys.push(("Enter", "open switch")),
+            Some(_) => keys.extend([("Enter", "follow cable"), ("Esc", "back")]),
+        }
+        let spans =
+            |(key, act): (&'static str, _)| [key.cyan().bold(), format!(" {act}   ").into()];
+        keys.into_iter().flat_map(spans).collect()
     }
 
     fn draw_list(&self, frame: &mut Frame, area: Rect, selected: usize) {
@@ -123,18 +118,9 @@ impl Screen<'_> {
         let height = usize::from(area.height.saturating_sub(1)).max(1);
         let first = selected / height * height;
         let rows = self.links.iter().skip(first).take(height).map(|link| {
-            let mut cells = table::cells(self.board, link);
-            if in_switch {
-                cells[0] = link.port.number.to_string();
-            }
-            shorten(&mut cells[0], port);
-            shorten(&mut cells[1], peer);
-            let graph = if in_switch {
-                sparkline(&self.board.history(link.port), graph, |at| at.sent.max(at.received))
-            } else {
-                gauge(link.utilisation().unwrap_or(0.0), graph)
-            };
-            row(link, cells, graph, &widths)
+            let cells = self.cells(link, [port, peer]).into_iter().chain([self.graph(link, graph)]);
+            let row = Row::new(shown(cells, &widths));
+            if link.rate.is_some() { row } else { row.dim() }
         });
         let titles = COLUMNS.map(|(title, align)| aligned(title.into(), align));
         let header = titles.into_iter().chain(in_switch.then(|| "HISTORY".into()));
@@ -143,6 +129,37 @@ impl Screen<'_> {
             .row_highlight_style(Style::new().reversed());
         let mut state = TableState::new().with_selected(selected - first);
         frame.render_stateful_widget(table, area, &mut state);
+    }
+
+    fn cells(&self, link: &Link, name_widths: [u16; 2]) -> Vec<Line<'static>> {
+        let mut cells = table::cells(self.board, link);
+        if self.view.list.switch.is_some() {
+            cells[0] = link.port.number.to_string();
+        }
+        cells.iter_mut().zip(name_widths).for_each(|(name, width)| shorten(name, width));
+        let mut lines: Vec<_> =
+            cells.into_iter().zip(COLUMNS).map(|(text, (_, align))| aligned(text, align)).collect();
+        if let [.., wait, errors] = &mut lines[..] {
+            if link.wait.value() > Some(0.0) {
+                wait.style = Color::Yellow.into();
+            }
+            if link.new_errors > 0 {
+                errors.style = Style::new().red().bold();
+            } else if link.errors > Some(0) {
+                errors.style = Color::Yellow.into();
+            }
+        }
+        lines
+    }
+
+    /// A port's history in an open switch, and otherwise a gauge of the link's use.
+    fn graph(&self, link: &Link, width: u16) -> Line<'static> {
+        if self.view.list.switch.is_some() {
+            return sparkline(&self.board.history(link.port), width, |at| at.sent.max(at.received));
+        }
+        let share = link.utilisation().unwrap_or(0.0);
+        let bar = Span::from("━".repeat((share.min(1.0) * f64::from(width)).round() as usize));
+        Line::from(if share < 0.8 { bar.green() } else { bar.yellow() })
     }
 
     /// The selected link's history in each direction, and the errors at each end.
@@ -159,20 +176,15 @@ impl Screen<'_> {
     }
 
     fn errors_at(&self, port: PortId) -> Line<'static> {
-        let errors = self.board.counters(port).map(|counters| {
-            let describe = |counter: Counter| {
-                let reading = counters.get(counter).filter(|reading| reading.value > 0)?;
-                let note = if reading.saturated { " (saturated)" } else { "" };
-                Some(format!("{} {}{note}", counter.label(), reading.value))
-            };
-            Counter::errors().filter_map(describe).collect::<Vec<_>>().join(", ")
-        });
-        let errors = match errors {
-            None => "no answer".red(),
-            Some(errors) if errors.is_empty() => "no errors".into(),
-            Some(errors) => errors.yellow(),
+        let name = Line::from(format!("{}: ", table::port_name(self.board, port)));
+        let Some(counters) = self.board.counters(port) else { return name + "no answer".red() };
+        let describe = |counter: Counter| {
+            let reading = counters.get(counter).filter(|reading| reading.value > 0)?;
+            let note = if reading.saturated { " (saturated)" } else { "" };
+            Some(format!("{} {}{note}", counter.label(), reading.value))
         };
-        Line::from_iter([format!("{}: ", table::port_name(self.board, port)).into(), errors])
+        let errors: Vec<_> = Counter::errors().filter_map(describe).collect();
+        name + if errors.is_empty() { "no errors".into() } else { errors.join(", ").yellow() }
     }
 }
 
@@ -211,28 +223,6 @@ fn aligned(text: String, align: Align) -> Line<'static> {
     }
 }
 
-fn row(
-    link: &Link,
-    cells: [String; COLUMNS.len()],
-    graph: Line<'static>,
-    widths: &[u16],
-) -> Row<'static> {
-    let mut lines: Vec<_> =
-        cells.into_iter().zip(COLUMNS).map(|(text, (_, align))| aligned(text, align)).collect();
-    if let [.., wait, errors] = &mut lines[..] {
-        if link.wait.value().is_some_and(|wait| wait > 0.0) {
-            wait.style = Color::Yellow.into();
-        }
-        if link.new_errors > 0 {
-            errors.style = Style::new().red().bold();
-        } else if link.errors > Some(0) {
-            errors.style = Color::Yellow.into();
-        }
-    }
-    let row = Row::new(shown(lines.into_iter().chain([graph]), widths));
-    if link.rate.is_some() { row } else { row.dim() }
-}
-
 /// Cuts the end off a name that is too long, but not the port's number after it.
 fn shorten(name: &mut String, width: u16) {
     let (node, port) = name.split_at(name.rfind('/').unwrap_or(name.len()));
@@ -240,12 +230,6 @@ fn shorten(name: &mut String, width: u16) {
     if room > 0 && node.chars().count() > room {
         *name = node.chars().take(room - 1).chain(['…']).chain(port.chars()).collect();
     }
-}
-
-fn gauge(share: f64, width: u16) -> Line<'static> {
-    let filled = (share.min(1.0) * f64::from(width)).round() as usize;
-    let bar = Span::from("━".repeat(filled));
-    Line::from(if share < 0.8 { bar.green() } else { bar.yellow() })
 }
 
 /// The newest moments that fit, each a bar as high as its share of the link's rate.

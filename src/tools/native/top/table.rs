@@ -1,16 +1,16 @@
 //! Links as cells of text, for the screen and for a pipe alike; and as JSON.
 
-use serde_json::{Value, json};
+use std::io;
+
+use serde::Serialize;
 
 use super::board::{Board, Figure, Link};
+use crate::cli::Output;
+use crate::formats::columns::{Align, Columns, or_dash};
+use crate::formats::json::Array;
 use crate::formats::with_prefix;
-use crate::model::PortId;
-
-#[derive(Clone, Copy)]
-pub enum Align {
-    Left,
-    Right,
-}
+use crate::model::{NamedPort, PortId};
+use crate::wire::Rate;
 
 pub const COLUMNS: [(&str, Align); 8] = [
     ("PORT", Align::Left),
@@ -54,7 +54,7 @@ pub fn cells(board: &Board, link: &Link) -> [String; COLUMNS.len()] {
         },
         figure(link.sent, 8.0),
         figure(link.received, 8.0),
-        link.utilisation().map_or("-".into(), |share| format!("{:.0}%", share * 100.0)),
+        or_dash(link.utilisation().map(|share| format!("{:.0}%", share * 100.0))),
         figure(link.wait, 1.0),
         match (link.errors, link.new_errors) {
             (None, _) => "-".into(),
@@ -64,39 +64,48 @@ pub fn cells(board: &Board, link: &Link) -> [String; COLUMNS.len()] {
     ]
 }
 
-pub fn text(board: &Board, links: &[Link]) -> String {
-    let mut rows = vec![COLUMNS.map(|(title, _)| title.to_owned())];
-    rows.extend(links.iter().map(|link| cells(board, link)));
-    let widest = |column: usize| rows.iter().map(|row| row[column].chars().count()).max();
-    let widths: Vec<usize> = (0..COLUMNS.len()).filter_map(widest).collect();
-    let line = |row: &[String; COLUMNS.len()]| {
-        let cells = row.iter().zip(COLUMNS).zip(&widths);
-        let padded = cells.map(|((cell, (_, align)), &width)| match align {
-            Align::Left => format!("{cell:<width$}"),
-            Align::Right => format!("{cell:>width$}"),
-        });
-        padded.collect::<Vec<_>>().join("  ") + "\n"
-    };
-    rows.iter().map(line).collect()
+/// Gives the links as one table, or as JSON.
+pub fn report(output: &Output, board: &Board, links: &[Link]) -> io::Result<()> {
+    output.text(|out| {
+        let mut columns = Columns::aligned(COLUMNS);
+        links.iter().for_each(|link| columns.push(cells(board, link), false));
+        columns.write(out, false)
+    })?;
+    output.member("links", Array(|| links.iter().map(|link| LinkJson::new(board, link))))?;
+    output.member("unreachable_nodes", board.unreachable_nodes)
 }
 
-pub fn json(board: &Board, link: &Link) -> Value {
-    let end = |port: PortId| {
-        let node = &board.topology[port.node];
-        json!({"node_guid": node.guid(), "name": board.name_map.text_of(node), "port": port.number})
-    };
-    let figures = [link.sent, link.received, link.wait];
-    json!({
-        "from": end(link.port),
-        "to": link.peer.map(end),
-        "rate": link.rate,
-        "transmit_bytes_per_second": link.sent.value(),
-        "receive_bytes_per_second": link.received.value(),
-        "utilisation": link.utilisation(),
-        "transmit_wait_per_second": link.wait.value(),
-        "errors": link.errors,
-        "new_errors": link.errors.map(|_| link.new_errors),
-        "saturated": figures.contains(&Figure::Saturated),
-        "reset": figures.iter().any(|figure| matches!(figure, Figure::AtLeast(_))),
-    })
+#[derive(Serialize)]
+struct LinkJson {
+    from: NamedPort,
+    to: Option<NamedPort>,
+    rate: Option<Rate>,
+    transmit_bytes_per_second: Option<f64>,
+    receive_bytes_per_second: Option<f64>,
+    utilisation: Option<f64>,
+    transmit_wait_per_second: Option<f64>,
+    errors: Option<u64>,
+    new_errors: Option<u64>,
+    saturated: bool,
+    reset: bool,
+}
+
+impl LinkJson {
+    fn new(board: &Board, link: &Link) -> Self {
+        let end = |port| NamedPort::new(&board.topology, &board.name_map, port);
+        let figures = [link.sent, link.received, link.wait];
+        Self {
+            from: end(link.port),
+            to: link.peer.map(end),
+            rate: link.rate,
+            transmit_bytes_per_second: link.sent.value(),
+            receive_bytes_per_second: link.received.value(),
+            utilisation: link.utilisation(),
+            transmit_wait_per_second: link.wait.value(),
+            errors: link.errors,
+            new_errors: link.errors.and(Some(link.new_errors)),
+            saturated: figures.contains(&Figure::Saturated),
+            reset: figures.iter().any(|figure| matches!(figure, Figure::AtLeast(_))),
+        }
+    }
 }

@@ -37,8 +37,8 @@ impl Session {
     pub fn start(display: Display, stop: Stop) -> io::Result<Self> {
         // Without a bound, collections would pile up behind a terminal that takes no output.
         let (messages, inbox) = sync_channel(1);
-        let taken = Taken::new(stop)?;
-        let drawing = Some(thread::Builder::new().spawn(move || display.run(taken, &inbox))?);
+        let raw = RawTerminal::new(stop)?;
+        let drawing = Some(thread::Builder::new().spawn(move || display.run(raw, &inbox))?);
         let session = Self { messages: messages.clone(), drawing };
         // It is never joined, since nothing can interrupt its read.
         thread::Builder::new().spawn(move || {
@@ -78,11 +78,11 @@ pub struct Display {
 }
 
 impl Display {
-    fn run(mut self, mut taken: Taken, inbox: &Receiver<Message>) -> io::Result<()> {
+    fn run(mut self, mut raw: RawTerminal, inbox: &Receiver<Message>) -> io::Result<()> {
         let mut links = Vec::new();
         while !self.view.has_quit {
             let Self { board, view, source, colour } = &self;
-            taken.terminal.draw(|frame| {
+            raw.terminal.draw(|frame| {
                 Screen { board, view, links: &links, source: *source }.draw(frame);
                 if !colour {
                     frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
@@ -103,14 +103,14 @@ impl Display {
 }
 
 /// The terminal in raw mode and on its alternate screen, until this is dropped.
-struct Taken {
+struct RawTerminal {
     terminal: Terminal<CrosstermBackend<Stdout>>,
     stop: Stop,
 }
 
-impl Taken {
+impl RawTerminal {
     fn new(stop: Stop) -> io::Result<Self> {
-        let taken = Self { terminal: Terminal::new(CrosstermBackend::new(io::stdout()))?, stop };
+        let raw = Self { terminal: Terminal::new(CrosstermBackend::new(io::stdout()))?, stop };
         // A panic's message would otherwise vanish with the alternate screen.
         let report_panic = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
@@ -119,11 +119,11 @@ impl Taken {
         }));
         enable_raw_mode()?;
         execute!(io::stdout(), EnterAlternateScreen)?;
-        Ok(taken)
+        Ok(raw)
     }
 }
 
-impl Drop for Taken {
+impl Drop for RawTerminal {
     fn drop(&mut self) {
         restore();
         self.stop.request();

@@ -161,10 +161,13 @@ fn a_pipe_gets_one_table() {
 #[test]
 fn the_json_is_frozen() {
     let net = net();
-    let guid = |name| net.subnet(|subnet| subnet.snapshot().topology[subnet.node(name)].guid());
+    let info = |name| net.subnet(|subnet| subnet.snapshot().topology[subnet.node(name)].info);
+    let end = |node, name, port, lid| {
+        let (node_guid, port_guid) = (info(node).node_guid(), info(node).port_guid());
+        json!({"node_guid": node_guid, "name": name, "port": port, "port_guid": port_guid, "lid": lid})
+    };
     let link = json!({
-        "from": {"node_guid": guid("leaf"), "name": "MF0;leaf:MQM8700/U1", "port": 2},
-        "to": {"node_guid": guid("busy"), "name": "busy", "port": 1},
+        "from": end("leaf", "MF0;leaf:MQM8700/U1", 2, 4), "to": end("busy", "busy", 1, 2),
         "rate": "4xHDR", "transmit_bytes_per_second": 12.5e9, "receive_bytes_per_second": 0.0,
         "utilisation": 0.5, "transmit_wait_per_second": 0.0, "errors": 0, "new_errors": 0,
         "saturated": false, "reset": false,

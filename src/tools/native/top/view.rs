@@ -63,26 +63,17 @@ impl List {
         let matching: Vec<bool> =
             topology.nodes().map(|(node, _)| is_called(board, node, &wanted)).collect();
         let matches = |port: PortId| matching[port.node.index()];
-        let ports: Vec<PortId> = match self.switch {
+        let mut ports = Vec::new();
+        if self.switch.is_none() {
             // The end that leads is the one that Enter opens.
-            None => topology
-                .links()
-                .filter(|&(a, b)| matches(a) || matches(b))
-                .map(|(a, b)| {
-                    let rank = |end: PortId| (topology[end.node].is_switch(), matches(end));
-                    if rank(b) > rank(a) { b } else { a }
-                })
-                .chain(topology.silent_links().filter(|&port| matches(port)))
-                .collect(),
-            Some(switch) => topology
-                .by_guid(switch)
-                .into_iter()
-                .flat_map(|id| {
-                    PortNumber::external(topology[id].info.port_count()).map(move |n| id.port(n))
-                })
-                .filter(|&port| wanted.is_empty() || topology.peer(port).is_some_and(matches))
-                .collect(),
-        };
+            let rank = |end: PortId| (topology[end.node].is_switch(), matches(end));
+            let links = topology.links().filter(|&(a, b)| matches(a) || matches(b));
+            ports.extend(links.map(|(a, b)| if rank(b) > rank(a) { b } else { a }));
+            ports.extend(topology.silent_links().filter(|&port| matches(port)));
+        } else if let Some(id) = self.switch.and_then(|guid| topology.by_guid(guid)) {
+            ports.extend(PortNumber::external(topology[id].info.port_count()).map(|n| id.port(n)));
+            ports.retain(|&port| wanted.is_empty() || topology.peer(port).is_some_and(matches));
+        }
         let mut links: Vec<_> = ports.into_iter().map(|port| board.link(port)).collect();
         links.sort_by(|a, b| self.sort.compare(board, a, b));
         links
@@ -138,7 +129,8 @@ impl View {
 
     fn sort_by(&mut self, letter: char) {
         if let Some(&(sort, _)) = Sort::NAMES.iter().find(|(_, name)| name.starts_with(letter)) {
-            (self.list.sort, self.list.selected) = (sort, 0);
+            self.list.sort = sort;
+            self.list.selected = 0;
         }
     }
 
@@ -155,8 +147,8 @@ impl View {
 
     /// Opens the link's switch; from within a switch, the one at the cable's other end.
     fn open(&mut self, board: &Board, link: Option<&Link>) {
-        let end =
-            link.and_then(|link| if self.behind.is_some() { link.peer } else { Some(link.port) });
+        let Some(link) = link else { return };
+        let end = if self.behind.is_some() { link.peer } else { Some(link.port) };
         let Some(end) = end.filter(|end| board.topology[end.node].is_switch()) else { return };
         let ports = List {
             switch: Some(board.topology[end.node].guid()),

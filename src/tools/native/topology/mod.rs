@@ -4,13 +4,15 @@
 mod tests;
 
 use clap::{Args, ValueEnum};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool};
+use crate::formats::json::Array;
 use crate::formats::map::{self, Marks};
 use crate::formats::node_json::NodeJson;
 use crate::formats::{dot, slurm::SlurmTree};
-use crate::model::{NameMap, Tiers, Topology};
+use crate::model::{NamedPort, Tiers};
+use crate::wire::Rate;
 
 pub static TOOL: Tool = Tool {
     name: "topology",
@@ -48,37 +50,43 @@ enum Format {
     Svg,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let Options { format } = ctx.args.options()?;
-    if format.is_none() && !ctx.output.is_json() {
-        return Err(Failure::usage("choose --format slurm, dot or svg"));
-    }
-    let (topology, names) =
-        (ctx.connection.discover(&ctx.connection.fabric(Needs::Smps)?)?, ctx.args.names());
-    let graph = || graph_json(&topology, names);
-    match format {
-        Some(Format::Slurm) => {
-            let tree = SlurmTree::of(&topology, names);
-            tree.notes().for_each(|note| ctx.output.note(note));
-            ctx.output.report_value(|out| tree.write(out), || json!(tree))?;
-        }
-        Some(Format::Svg) => ctx
-            .output
-            .report_value(|out| map::write_svg(out, &topology, names, &Marks::default()), graph)?,
-        Some(Format::Dot) | None => {
-            ctx.output.report_value(|out| dot::write(out, &topology, names), graph)?
-        }
-    }
-    Ok(Status::SUCCESS)
+#[derive(Serialize)]
+struct RankedNode {
+    #[serde(flatten)]
+    node: NodeJson,
+    tier: Option<usize>,
 }
 
-fn graph_json(topology: &Topology, names: &NameMap) -> Value {
-    let (tiers, json) = (Tiers::of(topology), NodeJson { topology, names });
-    let node = |(id, _)| {
-        let mut node = json.summary(id);
-        node["tier"] = json!(tiers.tier(id));
-        node
-    };
-    let link = |(a, b)| json!({"ports": [json.end(a), json.end(b)], "rate": topology.rate(a)});
-    json!({"nodes": topology.nodes().map(node).collect::<Value>(), "links": topology.links().map(link).collect::<Value>()})
+#[derive(Serialize)]
+struct LinkJson {
+    ports: [NamedPort; 2],
+    rate: Option<Rate>,
+}
+
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let Options { format } = args.options()?;
+    if format.is_none() && !output.is_json() {
+        return Err(Failure::usage("choose --format slurm, dot or svg"));
+    }
+    let topology = &connection.discover(&connection.fabric(Needs::Smps)?)?;
+    let names = args.names();
+    if format == Some(Format::Slurm) {
+        let tree = SlurmTree::of(topology, names);
+        tree.notes().for_each(|note| output.note(note));
+        output.text(|out| tree.write(out))?;
+        output.members(tree)?;
+    } else if output.is_json() {
+        let tiers = Tiers::of(topology);
+        let node =
+            |id| RankedNode { node: NodeJson::new(topology, names, id), tier: tiers.tier(id) };
+        output.member("nodes", Array(|| topology.node_ids().map(node)))?;
+        let port = |id| NamedPort::new(topology, names, id);
+        let link = |(a, b)| LinkJson { ports: [port(a), port(b)], rate: topology.rate(a) };
+        output.member("links", Array(|| topology.links().map(link)))?;
+    } else if format == Some(Format::Svg) {
+        output.text(|out| map::write_svg(out, topology, names, &Marks::default()))?;
+    } else {
+        output.text(|out| dot::write(out, topology, names))?;
+    }
+    Ok(Status::SUCCESS)
 }
