@@ -22,15 +22,20 @@ pub trait Dump: Record {
 }
 
 /// Writes an indented line for each `"label" "format" value`, with dots as far as a column.
+///
+/// A table has many lines, and each piece that goes through a formatter is slow. So the dots are
+/// cut to length when compiling, and the lines go out together.
 macro_rules! lines {
     ($f:expr, $column:literal; $($label:literal $format:literal $value:expr;)*) => {
+        let mut text = String::with_capacity(1024);
         $({
             const { assert!($label.len() <= $column) };
-            // Cut to length here, because `{:.<24}` would write one dot at a time.
             const START: &str = concat!("\t\t", $label, "........................................");
-            $f.write_str(const { START.split_at(2 + $column).0 })?;
-            writeln!($f, $format, $value)?;
+            text.push_str(const { START.split_at(2 + $column).0 });
+            std::fmt::write(&mut text, format_args!($format, $value))?;
+            text.push('\n');
         })*
+        $f.write_str(&text)?;
     };
 }
 

@@ -22,31 +22,41 @@ impl Dump for NodeRecord {
         lines! { f, 24;
             "lid" "{}" self.lid();
             "reserved" "{:#X}" packed(self, 2..4);
-            "base_version" "{}" recorded(details, hex(info.base_version()));
-            "class_version" "{}" recorded(details, hex(info.class_version()));
+            "base_version" "{:#X}" Recorded(details.then_some(info.base_version()));
+            "class_version" "{:#X}" Recorded(details.then_some(info.class_version()));
             "node_type" "{}" kind;
             "num_ports" "{}" info.port_count();
-            "sys_guid" "{}" recorded(system_guids, info.system_guid());
+            "sys_guid" "{}" Recorded(system_guids.then_some(info.system_guid()));
             "node_guid" "{}" info.node_guid();
             "port_guid" "{}" info.port_guid();
-            "partition_cap" "{}" recorded(details, hex(info.partition_capacity()));
-            "device_id" "{}" recorded(models, hex(info.device_id()));
-            "revision" "{}" recorded(details, hex(info.revision()));
+            "partition_cap" "{:#X}" Recorded(details.then_some(info.partition_capacity()));
+            "device_id" "{:#X}" Recorded(models.then_some(info.device_id()));
+            "revision" "{:#X}" Recorded(details.then_some(info.revision()));
             "port_num" "{}" info.local_port();
-            "vendor_id" "{}" recorded(models, hex(info.vendor_id()));
+            "vendor_id" "{:#X}" Recorded(models.then_some(info.vendor_id()));
             "NodeDescription" "{}" style.names.legacy(info.node_guid(), &description);
         }
         Ok(())
     }
 }
 
-/// An imported fabric lacks some fields.
-fn recorded(is_known: bool, value: impl Display) -> impl Display {
-    fmt::from_fn(move |f| if is_known { value.fmt(f) } else { f.write_str("<not recorded>") })
+/// A field that an imported fabric may lack.
+struct Recorded<T>(Option<T>);
+
+const NOT_RECORDED: &str = "<not recorded>";
+
+impl<T: Display> Display for Recorded<T> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        let Some(value) = &self.0 else { return f.write_str(NOT_RECORDED) };
+        value.fmt(f)
+    }
 }
 
-fn hex(value: impl UpperHex) -> impl Display {
-    fmt::from_fn(move |f| write!(f, "{value:#X}"))
+impl<T: UpperHex> UpperHex for Recorded<T> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        let Some(value) = &self.0 else { return f.write_str(NOT_RECORDED) };
+        value.fmt(f)
+    }
 }
 
 impl Dump for PortInfoRecord {

@@ -65,10 +65,10 @@ fn encoding(headers: &HeaderMap) -> Encoding {
 /// A body in parts, each read only when the client has room for it.
 pub fn frames(mut body: Body) -> impl Stream<Item = io::Result<Frame<Bytes>>> {
     stream::iter(std::iter::from_fn(move || {
-        let mut part = Vec::with_capacity(FRAME_BYTES);
-        match body.bytes.by_ref().take(FRAME_BYTES as u64).read_to_end(&mut part) {
+        let mut part = vec![0; FRAME_BYTES];
+        match body.bytes.read(&mut part) {
             Ok(0) => None,
-            Ok(_) => Some(Ok(Frame::data(part.into()))),
+            Ok(length) => Some(Ok(Frame::data(Bytes::from(part).slice(..length)))),
             Err(error) => Some(Err(error)),
         }
     }))
