@@ -1,8 +1,9 @@
 //! An adapter of this host, as its driver describes it. Whatever it leaves unsaid is `None`.
 
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
-use serde_json::json;
 
+use crate::wire::sa::PathRate;
 use crate::wire::smp::{NodeType, PhysicalState, PortState};
 use crate::wire::{Gid, Guid, Lid, PortNumber, Rate, Speed};
 
@@ -49,21 +50,20 @@ impl Serialize for AdapterPort {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let rate = self.rate.as_ref();
         let gigabits = rate.and_then(NominalRate::gigabits_per_second);
-        json!({
-            "port": self.number,
-            "state": self.state,
-            "physical_state": self.physical_state,
-            "rate": rate.and_then(NominalRate::link_rate),
-            "rate_bits_per_second": gigabits.map(|gigabits| (gigabits * 1e9) as u64),
-            "lid": self.lid.and_then(Lid::assigned),
-            "lmc": self.lmc,
-            "sm_lid": self.sm_lid.and_then(Lid::assigned),
-            "capability_mask": self.capability_mask,
-            "gid": self.gid,
-            "port_guid": self.guid(),
-            "link_layer": self.link_layer,
-        })
-        .serialize(serializer)
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("port", &self.number)?;
+        map.serialize_entry("state", &self.state)?;
+        map.serialize_entry("physical_state", &self.physical_state)?;
+        map.serialize_entry("rate", &rate.and_then(NominalRate::link_rate))?;
+        map.serialize_entry("rate_bits_per_second", &gigabits.map(|it| (it * 1e9) as u64))?;
+        map.serialize_entry("lid", &self.lid.and_then(Lid::assigned))?;
+        map.serialize_entry("lmc", &self.lmc)?;
+        map.serialize_entry("sm_lid", &self.sm_lid.and_then(Lid::assigned))?;
+        map.serialize_entry("capability_mask", &self.capability_mask)?;
+        map.serialize_entry("gid", &self.gid)?;
+        map.serialize_entry("port_guid", &self.guid())?;
+        map.serialize_entry("link_layer", &self.link_layer)?;
+        map.end()
     }
 }
 
@@ -85,19 +85,9 @@ impl NominalRate {
 }
 
 impl From<Rate> for NominalRate {
-    fn from(Rate { width, speed }: Rate) -> Self {
-        let per_lane = match speed {
-            Speed::Sdr => 2.5,
-            Speed::Ddr => 5.0,
-            Speed::Qdr | Speed::Fdr10 => 10.0,
-            Speed::Fdr => 14.0,
-            Speed::Edr => 25.0,
-            Speed::Hdr => 50.0,
-            Speed::Ndr => 100.0,
-            Speed::Xdr => 200.0,
-        };
-        let lanes = width.lanes();
-        Self(format!("{} Gb/sec ({lanes}X {speed})", per_lane * f64::from(lanes)))
+    fn from(rate: Rate) -> Self {
+        let gigabits = f64::from(PathRate::nominal_megabits(rate)) / 1000.0;
+        Self(format!("{gigabits} Gb/sec ({}X {})", rate.width.lanes(), rate.speed))
     }
 }
 

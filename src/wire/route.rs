@@ -4,6 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
+use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::{Lid, PortNumber, Sl};
@@ -173,7 +174,10 @@ impl fmt::Display for Route {
 /// `{"lid": …, "directed_route": …}`, with `null` for the part that it lacks.
 impl Serialize for Route {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serde_json::json!({"lid": self.lid(), "directed_route": self.path()}).serialize(serializer)
+        let mut map = serializer.serialize_map(Some(2))?;
+        map.serialize_entry("lid", &self.lid())?;
+        map.serialize_entry("directed_route", &self.path())?;
+        map.end()
     }
 }
 

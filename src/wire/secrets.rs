@@ -1,4 +1,4 @@
-//! Removing the keys from a MAD.
+//! Removing the keys from a MAD. A test holds the list here to the attributes' tables.
 
 use super::cc::KeyInfo;
 use super::sa::{InformInfoRecord, PortInfoRecord, ServiceRecord, SmInfoRecord};
@@ -53,6 +53,8 @@ fn notice_without_keys(notice: &Notice) -> Notice {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::*;
     use crate::wire::Method;
     use crate::wire::smp::notice::NoticeType;
@@ -65,6 +67,40 @@ mod tests {
         let safe = mad.without_keys();
         assert!(safe.bytes()[Mad::HEADER_SIZE..A::OFFSET].iter().all(|&byte| byte == 0));
         (0..A::SIZE).filter(|&at| safe.payload()[at] == 0).collect()
+    }
+
+    /// The name and the rows of each `attribute!` table in the sources under `path`, tests aside.
+    fn tables(path: &Path) -> Vec<(String, String)> {
+        if path.is_dir() {
+            return path.read_dir().unwrap().flat_map(|it| tables(&it.unwrap().path())).collect();
+        }
+        let source = std::fs::read_to_string(path).unwrap_or_default();
+        let source = source.split("\n#[cfg(test)]\nmod tests {").next().unwrap();
+        let table = |text: &str| {
+            let declaration = text.split_once("pub struct ").unwrap().1;
+            let (name, rest) = declaration.split_once('[').unwrap();
+            (name.to_owned(), rest.split_once("\n}").unwrap().0.to_owned())
+        };
+        source.split("\nattribute! {").skip(1).map(table).collect()
+    }
+
+    #[test]
+    fn every_table_that_holds_a_key_is_listed() {
+        let tables = tables(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+        let mut holders = vec!["Key"];
+        let mut next = 0;
+        while let Some(held) = holders.get(next) {
+            let types = [format!(": {held} ="), format!(": [{held};")];
+            let outer = tables.iter().filter(|(_, rows)| types.iter().any(|it| rows.contains(it)));
+            holders.extend(outer.map(|(name, _)| name.as_str()));
+            next += 1;
+        }
+        assert!(holders.contains(&"PortInfoRecord"), "the tables were not found: {holders:?}");
+        let code = include_str!("secrets.rs").split("#[cfg(test)]").next().unwrap();
+        for name in &holders[1..] {
+            let uses = [format!("rewrite({name}::without_keys)"), format!(" {name}::from_bytes")];
+            assert!(uses.iter().any(|it| code.contains(it)), "captures keep the key in {name}");
+        }
     }
 
     #[test]

@@ -4,13 +4,11 @@ use std::io::Write;
 
 use clap::Args;
 use futures_util::future::try_join;
-use serde_json::json;
+use serde::Serialize;
 
-use crate::cli::{
-    Common, Context, Example, Needs, Outcome, Purpose, ResultExt, Status, Text, Tool,
-};
-use crate::wire::Gid;
+use crate::cli::{Common, Context, Example, Needs, Outcome, Purpose, ResultExt, Status, Tool};
 use crate::wire::smp::{NodeInfo, PortInfo};
+use crate::wire::{Gid, Guid, Lid};
 
 pub static TOOL: Tool = Tool {
     name: "ibaddr",
@@ -51,14 +49,23 @@ struct Options {
     surplus: Vec<String>,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    ctx.output.warn_of_surplus(&options.surplus);
-    let port = options.port.as_deref().map(|text| ctx.args.port_number(text)).transpose()?;
-    let target = options.address.as_deref().map(|text| ctx.args.target(text)).transpose()?;
+#[derive(Serialize)]
+struct Addresses {
+    gid: Gid,
+    port_guid: Guid,
+    lid: Option<Lid>,
+    last_lid: Option<u32>,
+    lmc: u8,
+}
 
-    let fabric = ctx.connection.fabric(Needs::Smps)?;
-    let (address, port) = fabric.block_on(ctx.connection.resolve_port(&fabric, target, port))?;
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    output.warn_of_surplus(&options.surplus);
+    let port = options.port.as_deref().map(|text| args.port_number(text)).transpose()?;
+    let target = options.address.as_deref().map(|text| args.target(text)).transpose()?;
+
+    let fabric = connection.fabric(Needs::Smps)?;
+    let (address, port) = fabric.block_on(connection.resolve_port(&fabric, target, port))?;
     let asked = try_join(fabric.get(address, 0), fabric.get(address, port.into()));
     let (node, info): (NodeInfo, PortInfo) =
         fabric.block_on(asked).iberror("can't resolve requested address")?;
@@ -66,7 +73,7 @@ fn run(ctx: &Context) -> Outcome {
     let gid = Gid::new(info.gid_prefix().0, node.port_guid());
     let first = u32::from(info.lid().0);
     let last = first + (1 << info.lmc()) - 1;
-    let write = |out: &mut Text| {
+    output.text(|out| {
         if options.gid || !(options.hexadecimal_lids || options.decimal_lids) {
             write!(out, "GID {gid} ")?;
         }
@@ -76,17 +83,23 @@ fn run(ctx: &Context) -> Outcome {
             write!(out, "LID start {first:#x} end {last:#x}")?;
         }
         writeln!(out)
-    };
+    })?;
     let lid = info.lid().assigned();
-    ctx.output.report_value(write, || {
-        json!({"gid": gid, "port_guid": node.port_guid(), "lid": lid, "last_lid": lid.and(Some(last)), "lmc": info.lmc()})
+    let last_lid = lid.and(Some(last));
+    output.members(Addresses {
+        gid,
+        port_guid: node.port_guid(),
+        lid,
+        last_lid,
+        lmc: info.lmc(),
     })?;
     Ok(Status::SUCCESS)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use serde_json::json;
+
     use crate::cli::testing::{run, run_on};
     use crate::simulator::{Builder, Faulty};
 

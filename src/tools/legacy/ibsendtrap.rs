@@ -2,8 +2,9 @@
 
 use clap::Args;
 use futures_util::future::join;
-use serde_json::json;
+use serde::Serialize;
 
+use super::shared::operation::{self, Operation};
 use crate::cli::{
     Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
 };
@@ -29,16 +30,7 @@ and qkey (258). The keys, GUIDs and GIDs in them are fixed dummies.",
         Example("", "Make the subnet manager read this node's description again."),
         Example("local_link_integrity 2", "Report errors on port 2."),
     ],
-    operations: &[
-        "node_desc_change",
-        "link_speed_enabled_change",
-        "local_link_integrity",
-        "sys_image_guid_change",
-        "mkey_lid",
-        "mkey_dr",
-        "pkey",
-        "qkey",
-    ],
+    operations: &operation::names(&TRAPS),
     options: Options::augment_args,
     without: &[Common::ADDRESSING, Common::SHOW_KEYS],
     run,
@@ -66,19 +58,19 @@ struct Sender {
 
 const DUMMY: u64 = 0x1234_5678_1234_5678;
 
-fn trap_named(name: &str) -> Option<fn(&Sender) -> Notice> {
-    Some(match name {
-        "node_desc_change" => |sender| local_change(sender, LocalChange::DESCRIPTION),
-        "link_speed_enabled_change" => |sender| local_change(sender, LocalChange::SPEED_ENABLED),
-        "local_link_integrity" => link_integrity,
-        "sys_image_guid_change" => |_| system_guid_change(),
-        "mkey_lid" => |sender| bad_m_key(sender, &[]),
-        "mkey_dr" => |sender| bad_m_key(sender, &[5, 6, 7, 8]),
-        "pkey" => |_| bad_packet_key(257),
-        "qkey" => |_| bad_packet_key(258),
-        _ => return None,
-    })
-}
+type Build = fn(&Sender) -> Notice;
+
+/// These have no short names, and their letter case counts.
+static TRAPS: [Operation<Build>; 8] = [
+    Operation("node_desc_change", "", |it| local_change(it, LocalChange::DESCRIPTION)),
+    Operation("link_speed_enabled_change", "", |it| local_change(it, LocalChange::SPEED_ENABLED)),
+    Operation("local_link_integrity", "", link_integrity),
+    Operation("sys_image_guid_change", "", |_| system_guid_change()),
+    Operation("mkey_lid", "", |it| bad_m_key(it, &[])),
+    Operation("mkey_dr", "", |it| bad_m_key(it, &[5, 6, 7, 8])),
+    Operation("pkey", "", |_| bad_packet_key(257)),
+    Operation("qkey", "", |_| bad_packet_key(258)),
+];
 
 fn local_change(sender: &Sender, change: u16) -> Notice {
     let mut details = LocalChange::default();
@@ -130,16 +122,24 @@ fn bad_packet_key(trap_number: u16) -> Notice {
     Notice::generic(NoticeType::Security, trap_number, &details)
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let build = trap_named(&options.trap).ok_or_else(|| {
+#[derive(Serialize)]
+struct Sent {
+    trap: String,
+    trap_number: u16,
+    issuer_lid: Lid,
+    sm_lid: Option<Lid>,
+}
+
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    let Operation(_, _, build) = TRAPS.iter().find(|it| it.0 == options.trap).ok_or_else(|| {
         let known = TOOL.operations.join(", ");
         Failure::usage(format_args!("there is no trap {:?}; the traps are {known}", options.trap))
     })?;
-    let port = PortNumber(ctx.args.decimal("port", &options.port)?);
-    ctx.output.warn_of_surplus(&options.surplus);
+    let port = PortNumber(args.decimal("port", &options.port)?);
+    output.warn_of_surplus(&options.surplus);
 
-    let fabric = ctx.connection.fabric_to_change(Needs::Smps)?;
+    let fabric = connection.fabric_to_change(Needs::Smps)?;
     let manager = fabric.sa_address().iberror("can't resolve SM destination port")?;
     let (lid, here) = (fabric.local_port()?.lid, Route::LOCAL.into());
     let (node, info) =
@@ -150,8 +150,8 @@ fn run(ctx: &Context) -> Outcome {
     notice.set_issuer_lid(lid);
     let request = Request::carrying(manager, Method::TRAP, 0, &notice).with_key(Key(0));
     fabric.notify::<Notice>(&request)?;
-    let json = || json!({"trap": options.trap, "trap_number": notice.trap_number(), "issuer_lid": lid, "sm_lid": manager.route.lid()});
-    ctx.output.report_value(|_| Ok(()), json)?;
+    let (trap_number, sm_lid) = (notice.trap_number(), manager.route.lid());
+    output.members(Sent { trap: options.trap, trap_number, issuer_lid: lid, sm_lid })?;
     Ok(Status::SUCCESS)
 }
 

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use futures_util::future::join_all;
 use rustc_hash::FxHashSet;
-use serde_json::json;
+use serde::Serialize;
 
-use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool};
+use crate::cli::{Common, Context, Example, Needs, Outcome, Purpose, Status, Tool};
 use crate::fabric::{Cause, Fabric, SaError};
 use crate::formats::{FileError, ParseError, number, numbered_lines, read_text};
 use crate::wire::sa::{MemberRecord, Query};
@@ -50,21 +50,21 @@ const SOME_FAILED: Status = Status(1);
 
 /// Each GUID once, in the order of the file.
 fn read_guids(path: &Path) -> Result<Vec<Guid>, FileError> {
+    const EXPECTED: &str = "expected a port GUID, such as 0x0002c90300001001";
     let text = read_text(path, SIZE_LIMIT)?;
     let (mut guids, mut seen) = (Vec::new(), FxHashSet::default());
     for (line, content) in numbered_lines(&text) {
         let word = content.split('#').next().unwrap_or_default();
-        let guid = number::parse(word).ok().filter(|guid| guid.value != 0 && !guid.misleading);
-        let guid = guid.map(|guid| Guid(guid.value)).ok_or_else(|| {
-            ParseError::at(line, "expected a port GUID, such as 0x0002c90300001001").in_file(path)
-        })?;
+        let guid = match number::parse(word) {
+            Ok(numeral) if numeral.value != 0 && !numeral.misleading => Guid(numeral.value),
+            _ => return Err(ParseError::at(line, EXPECTED).in_file(path)),
+        };
         guids.extend(seen.insert(guid).then_some(guid));
     }
     if guids.is_empty() {
-        Err(FileError::new(path, "there is no port GUID in it"))
-    } else {
-        Ok(guids)
+        return Err(FileError::new(path, "there is no port GUID in it"));
     }
+    Ok(guids)
 }
 
 fn is_refusal<T>(result: &Result<T, SaError>) -> bool {
@@ -94,38 +94,38 @@ async fn rejoin(fabric: &Fabric, port_guid: Guid) -> Result<(), SaError> {
     Ok(())
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let guids = read_guids(&options.file)?;
-    let fabric = ctx.connection.fabric_to_change(Needs::GmpsOnly)?;
+#[derive(Serialize)]
+struct Membership {
+    port_guid: Guid,
+    is_member: bool,
+    error: Option<String>,
+}
+
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let guids = read_guids(&args.options::<Options>()?.file)?;
+    let fabric = connection.fabric_to_change(Needs::GmpsOnly)?;
     // If the SA is absent, one question finds that out sooner than every port's would.
     fabric.block_on(fabric.sa_class_port_info())?;
     let results = fabric.block_on(join_all(guids.iter().map(|&guid| rejoin(&fabric, guid))));
 
-    let errors = || guids.iter().zip(&results).map(|(guid, result)| (guid, result.as_ref().err()));
-    let is_local = |error: &&SaError| matches!(error.cause(), None | Some(Cause::Transport(_)));
-    if let Some(error) = errors().filter_map(|(_, error)| error).find(is_local) {
-        return Err(Failure::from(error.clone()));
+    let (mut ports, mut failed) = (Vec::new(), Vec::new());
+    for (port_guid, result) in guids.into_iter().zip(results) {
+        let error = match result {
+            Ok(()) => None,
+            Err(local) if matches!(local.cause(), None | Some(Cause::Transport(_))) => Err(local)?,
+            Err(error) => Some(error.to_string()),
+        };
+        failed.extend(error.as_ref().map(|error| format!("{port_guid}: {error}")));
+        ports.push(Membership { port_guid, is_member: error.is_none(), error });
     }
-    let failed: Vec<_> =
-        errors().filter_map(|(guid, error)| Some(format!("{guid}: {}", error?))).collect();
     let status = if failed.is_empty() { Status::SUCCESS } else { SOME_FAILED };
-    if ctx.args.is_dry_run() {
-        return Ok(status);
+    if !args.is_dry_run() {
+        output.member("group_gid", MemberRecord::IP_BROADCAST)?;
+        output.member("ports", &ports)?;
+        let (count, rejoined) = (ports.len(), ports.len() - failed.len());
+        output.note(format_args!("{rejoined} of {count} ports have rejoined"));
+        output.warn_of_each("some have not", failed);
     }
-    let ports = errors().map(|(guid, error)| {
-        json!({"port_guid": guid, "is_member": error.is_none(), "error": error.map(SaError::to_string)})
-    });
-    ctx.output.report_value(
-        |_| Ok(()),
-        || json!({"group_gid": MemberRecord::IP_BROADCAST, "ports": ports.collect::<Vec<_>>()}),
-    )?;
-    ctx.output.note(format_args!(
-        "{} of {} ports have rejoined",
-        guids.len() - failed.len(),
-        guids.len()
-    ));
-    ctx.output.warn_of_each("some have not", failed);
     Ok(status)
 }
 

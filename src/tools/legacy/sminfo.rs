@@ -1,15 +1,13 @@
 //! sminfo: a subnet manager's state, read or changed.
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use clap::Args;
-use serde_json::json;
 
+use super::shared::agent;
 use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Target, Text,
-    Tool,
+    Common, Context, Example, Needs, Outcome, Purpose, ResultExt, Status, Text, Tool,
 };
-use crate::fabric::Fabric;
 use crate::wire::smp::{SmInfo, SmState};
 use crate::wire::{Address, Layout, Route};
 
@@ -54,48 +52,39 @@ struct Options {
     surplus: Vec<String>,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    ctx.output.warn_of_surplus(&options.surplus);
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    output.warn_of_surplus(&options.surplus);
     let mut claim = SmInfo::default();
-    claim.set_state(ctx.args.number_in::<u8>("state", &options.state, 0..=15)?.into());
-    claim.set_priority(ctx.args.number_in("priority", &options.priority, 0..=15)?);
-    claim.set_activity_count(ctx.args.number("activity count", &options.activity)?);
-    let modifier = ctx.args.decimal("modifier", &options.modifier)?;
-    let target = options.address.as_deref().map(|text| ctx.args.target(text)).transpose()?;
+    claim.set_state(args.number_in::<u8>("state", &options.state, 0..=15)?.into());
+    claim.set_priority(args.number_in("priority", &options.priority, 0..=15)?);
+    claim.set_activity_count(args.number("activity count", &options.activity)?);
+    let modifier = args.decimal("modifier", &options.modifier)?;
+    let target = options.address.map(|text| args.target(&text)).transpose()?;
 
     let is_set = modifier != 0;
-    let fabric = if is_set {
-        ctx.connection.fabric_to_change(Needs::Smps)
+    let fabric = agent::open(connection, Needs::Smps, is_set)?;
+    let address = match target {
+        Some(target) => fabric.block_on(connection.resolve(&fabric, &target))?,
+        // A port that knows of no subnet manager may still have one starting on itself.
+        None => fabric.local_port()?.sm_lid.assigned().map_or(Route::LOCAL, Route::Lid).into(),
+    };
+    let reply = if is_set {
+        fabric.block_on(fabric.set(address, modifier, &claim))
     } else {
-        ctx.connection.fabric(Needs::Smps)
-    }?;
-    let address = fabric.block_on(locate(ctx, &fabric, target.as_ref()))?;
-    let reply = match is_set {
-        true => fabric.block_on(fabric.set(address, modifier, &claim)),
-        false => fabric.block_on(fabric.get(address, 0)),
+        fabric.block_on(fabric.get(address, 0))
     };
     let advice = "no subnet manager may be running on that port; `saquery -s` lists those that are";
     let info = reply.or_fail(|failure| failure.iberror("query").advice(advice))?;
-    if !(is_set && ctx.args.is_dry_run()) {
-        show(ctx, address, &info)?;
+    if !(is_set && args.is_dry_run()) {
+        output.text(|out| write_info(out, address, &info))?;
+        output.member("address", address)?;
+        output.member("sm_info", info.json(args.common.keys))?;
     }
     Ok(Status::SUCCESS)
 }
 
-/// A port that knows of no subnet manager may still have one starting on itself.
-async fn locate(
-    ctx: &Context,
-    fabric: &Fabric,
-    target: Option<&Target>,
-) -> Result<Address, Failure> {
-    match target {
-        Some(target) => ctx.connection.resolve(fabric, target).await,
-        None => Ok(fabric.local_port()?.sm_lid.assigned().map_or(Route::LOCAL, Route::Lid).into()),
-    }
-}
-
-fn show(ctx: &Context, address: Address, info: &SmInfo) -> std::io::Result<()> {
+fn write_info(out: &mut Text, address: Address, info: &SmInfo) -> io::Result<()> {
     let state_name = match info.state() {
         SmState::NotActive => "SMINFO_NOTACT",
         SmState::Discovering => "SMINFO_DISCOVER",
@@ -103,26 +92,21 @@ fn show(ctx: &Context, address: Address, info: &SmInfo) -> std::io::Result<()> {
         SmState::Master => "SMINFO_MASTER",
         SmState::Unknown(_) => "???",
     };
-    let write = |out: &mut Text| {
-        writeln!(
-            out,
-            "sminfo: sm lid {} sm guid {:#x}, activity count {} priority {} state {} {state_name}",
-            address.route.lid().unwrap_or_default(),
-            info.port_guid(),
-            info.activity_count(),
-            info.priority(),
-            u8::from(info.state()),
-        )
-    };
-    ctx.output.report_value(
-        write,
-        || json!({"address": address, "sm_info": info.json(ctx.args.common.keys)}),
+    writeln!(
+        out,
+        "sminfo: sm lid {} sm guid {:#x}, activity count {} priority {} state {} {state_name}",
+        address.route.lid().unwrap_or_default(),
+        info.port_guid(),
+        info.activity_count(),
+        info.priority(),
+        u8::from(info.state()),
     )
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use serde_json::json;
+
     use crate::cli::testing::{run, run_on};
     use crate::simulator::{Builder, Faulty};
 

@@ -3,14 +3,14 @@
 use std::io::{self, Write};
 
 use clap::Args;
-use serde_json::json;
+use serde::Serialize;
 
+use super::shared::agent::Agent;
 use crate::cli::{
     Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Text, Tool,
 };
-use crate::engine::RetryPolicy;
 use crate::wire::smp::NodeDescription;
-use crate::wire::{AttributeId, Class, Keys, Layout, Mad, Method, Request};
+use crate::wire::{Address, AttributeId, Class, Keys, Layout, Mad, Method, Request};
 
 pub static TOOL: Tool = Tool {
     name: "smpdump",
@@ -29,7 +29,7 @@ always has the direction bit, 0x8000, in its status. No reply at all is a failur
     ],
     options: Options::augment_args,
     without: &[Common::GUID, Common::SM_PORT, Common::SHOW_KEYS],
-    run,
+    run: |ctx| run(ctx).or_fail(Failure::without_iberror),
     ..Tool::LEGACY
 };
 
@@ -48,46 +48,41 @@ struct Options {
     surplus: Vec<String>,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    dump(ctx).or_fail(Failure::without_iberror)
+#[derive(Serialize)]
+struct Dump {
+    address: Address,
+    attribute: u16,
+    modifier: u32,
+    status: u16,
+    data: String,
+    text: Option<NodeDescription>,
 }
 
-fn dump(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    ctx.output.warn_of_surplus(&options.surplus);
-    let target = ctx.args.target(&options.address)?;
-    let attribute = AttributeId(ctx.args.number("attribute", &options.attribute)?);
-    let modifier = options.modifier.map_or(Ok(0), |text| ctx.args.number("modifier", &text))?;
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    output.warn_of_surplus(&options.surplus);
+    let target = args.target(&options.address)?;
+    let attribute = args.number("attribute", &options.attribute)?;
+    let modifier = options.modifier.map_or(Ok(0), |text| args.number("modifier", &text))?;
 
-    let fabric = ctx.connection.fabric(Needs::Smps)?;
-    let address = fabric.block_on(ctx.connection.resolve(&fabric, &target))?;
-    let once = fabric.with_retry_policy(RetryPolicy { sends: 1, ..fabric.settings().retry_policy });
-    let request = Request::new(address, Class::SMP, Method::GET, attribute, modifier);
-    let reply = match fabric.block_on(once.request("attribute", request)) {
+    let agent = Agent::find(connection, connection.fabric(Needs::Smps)?, Some(target), None)?;
+    let address = agent.address;
+    let request = Request::new(address, Class::SMP, Method::GET, AttributeId(attribute), modifier);
+    let reply = match agent.without_retries().request("attribute", request) {
         Ok(reply) => reply.mad,
         Err(error) => error.refusal().cloned().ok_or(error)?,
     };
 
-    let write = |out: &mut Text| {
-        match options.string {
-            true => write_string(out, &reply, ctx.output.terminals.stdout)?,
-            false => write_words(out, reply.payload())?,
-        }
-        write_status(out, &reply)
-    };
-    let json = || {
-        let shown =
-            if ctx.args.common.keys == Keys::Shown { reply.clone() } else { reply.without_keys() };
-        json!({
-            "address": address,
-            "attribute": attribute.0,
-            "modifier": modifier,
-            "status": reply.status().0,
-            "data": hex(shown.payload()),
-            "text": options.string.then(|| NodeDescription::from_bytes(shown.payload())),
-        })
-    };
-    ctx.output.report_value(write, json)?;
+    if options.string {
+        output.text(|out| write_string(out, &reply, output.terminals.stdout))?;
+    } else {
+        output.text(|out| write_words(out, reply.payload()))?;
+    }
+    output.text(|out| write_status(out, &reply))?;
+    let shown = if args.common.keys == Keys::Shown { reply } else { reply.without_keys() };
+    let (status, data) = (shown.status().0, hex(shown.payload()));
+    let text = options.string.then(|| NodeDescription::from_bytes(shown.payload()));
+    output.members(Dump { address, attribute, modifier, status, data, text })?;
     Ok(Status::SUCCESS)
 }
 
@@ -119,7 +114,8 @@ fn write_status(out: &mut Text, reply: &Mad) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use serde_json::json;
+
     use crate::cli::testing::{run, run_in, run_on};
     use crate::cli::{Surroundings, Terminals};
     use crate::simulator::{Builder, Faulty};

@@ -7,7 +7,6 @@ use std::{env, fs};
 
 use clap::Args;
 use serde::Serialize;
-use serde_json::json;
 
 use crate::cli::{Common, Context, Example, Failure, Outcome, Purpose, ResultExt, Status, Tool};
 use crate::text::sanitize;
@@ -120,69 +119,73 @@ impl Options {
     }
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
+#[derive(Serialize)]
+struct Link {
+    name: &'static str,
+    action: Action,
+}
+
+fn run(Context { args, output, tools, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
     let program =
         env::current_exe().and_then(fs::canonicalize).context("cannot find this program")?;
     let folder = &options.folder;
-    let failed_at = |path: &Path, error: io::Error| {
-        let needs_root = error.kind() == io::ErrorKind::PermissionDenied;
-        let failure = Failure::from(error).context(path.display());
-        if needs_root {
-            failure.advice("run this as root, or choose another folder")
-        } else {
-            failure
-        }
-    };
-
-    let mut plan = Vec::new();
-    for name in Tool::legacy_names(ctx.tools) {
-        let occupant =
-            occupant(&folder.join(name), &program).map_err(|error| failed_at(folder, error))?;
-        plan.extend(options.action(occupant).map(|action| (name, action)));
+    let in_folder = |error| failed_at(folder, error);
+    let mut links = Vec::new();
+    for name in Tool::legacy_names(tools) {
+        let occupant = occupant(&folder.join(name), &program).map_err(in_folder)?;
+        links.extend(options.action(occupant).map(|action| Link { name, action }));
     }
-    if !ctx.args.is_dry_run() {
+    let is_applied = !args.is_dry_run();
+    if is_applied {
         if !options.uninstall {
-            fs::create_dir_all(folder).map_err(|error| failed_at(folder, error))?;
+            fs::create_dir_all(folder).map_err(in_folder)?;
         }
-        for &(name, action) in &plan {
-            let link = folder.join(name);
-            options.perform(action, &link, &program).map_err(|error| failed_at(&link, error))?;
+        for link in &links {
+            let path = folder.join(link.name);
+            options.perform(link.action, &path, &program).map_err(|it| failed_at(&path, it))?;
         }
     }
-    report(ctx, folder, &program, &plan)?;
 
-    let foreign: Vec<_> =
-        plan.iter().filter(|step| step.1 == Action::LeftAlone).map(|step| step.0).collect();
-    if foreign.is_empty() || options.uninstall {
+    let folder = folder.to_string_lossy();
+    let preface = if is_applied { "" } else { "Dry run, nothing changed. " };
+    output.text(|out| {
+        writeln!(out, "{preface}Commands in {}: {}", sanitize(&folder), summary(&links))
+    })?;
+    output.member("folder", &folder)?;
+    output.member("program", program.to_string_lossy())?;
+    output.member("is_applied", is_applied)?;
+    output.member("links", &links)?;
+
+    links.retain(|link| link.action == Action::LeftAlone);
+    if links.is_empty() || options.uninstall {
         return Ok(Status::SUCCESS);
     }
-    ctx.output.warn(format_args!(
-        "these are not links to ibdiag, and only --force replaces them: {}",
-        foreign.join(" ")
-    ));
+    let names = Vec::from_iter(links.iter().map(|link| link.name)).join(" ");
+    output.warn(format!("these are not links to ibdiag, and only --force replaces them: {names}"));
     Ok(SOME_LEFT_ALONE)
 }
 
-fn report(ctx: &Context, folder: &Path, program: &Path, plan: &[(&str, Action)]) -> io::Result<()> {
-    let counts = Action::WORDS.iter().filter_map(|&(action, words)| {
-        let count = plan.iter().filter(|step| step.1 == action).count();
-        (count > 0).then(|| format!("{count} {words}"))
-    });
-    let summary = counts.reduce(|all, next| format!("{all}, {next}")).unwrap_or("none".into());
-    let (folder, dry_run) = (folder.to_string_lossy(), ctx.args.is_dry_run());
-    let preface = if dry_run { "Dry run, nothing changed. " } else { "" };
-    ctx.output.report_value(
-        |out| writeln!(out, "{preface}Commands in {}: {summary}", sanitize(&folder)),
-        || {
-            let links: Vec<_> = plan.iter().map(|(name, action)| json!({"name": name, "action": action})).collect();
-            json!({"folder": folder, "program": program.to_string_lossy(), "is_applied": !dry_run, "links": links})
-        },
-    )
+fn failed_at(path: &Path, error: io::Error) -> Failure {
+    let needs_root = error.kind() == io::ErrorKind::PermissionDenied;
+    let failure = Failure::from(error).context(path.display());
+    if needs_root { failure.advice("run this as root, or choose another folder") } else { failure }
+}
+
+fn summary(links: &[Link]) -> String {
+    let mut counts = Vec::new();
+    for (action, words) in Action::WORDS {
+        match links.iter().filter(|link| link.action == action).count() {
+            0 => {}
+            count => counts.push(format!("{count} {words}")),
+        }
+    }
+    if counts.is_empty() { "none".into() } else { counts.join(", ") }
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
     use tempfile::tempdir;
 
     use super::*;

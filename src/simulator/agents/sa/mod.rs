@@ -1,5 +1,8 @@
 //! The subnet administrator, which answers from what the snapshot holds: as OpenSM would, and in
 //! its order. No key is recorded, so any SM_Key but zero counts as the right one.
+//!
+//! Here each kind of record is led to its module: `topology`, `tables`, `path`, `multicast` or
+//! `services`. `ports` tells them which ports a query is about, and in which order.
 
 mod multicast;
 mod path;

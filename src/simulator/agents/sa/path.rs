@@ -41,11 +41,8 @@ fn bare_path(subnet: &Subnet, query: &Query<PathRecord>) -> Option<PathRecord> {
     query.wanted(PathRecord::source_gid).filter(|&gid| gid == subnet.gid(subnet.local))?;
     let destination = subnet.port_with_guid(query.wanted(PathRecord::destination_gid)?.guid())?;
     let lids = (subnet.topology().lid(subnet.local)?, subnet.topology().lid(destination)?);
-    subnet.snapshot.path_to(destination).or(Some(between(
-        subnet,
-        (subnet.local, destination),
-        lids,
-    )))
+    let bare = between(subnet, (subnet.local, destination), lids);
+    Some(subnet.snapshot.path_to(destination).unwrap_or(bare))
 }
 
 pub fn table(subnet: &Subnet, query: Query<PathRecord>) -> Records<PathRecord> {
@@ -162,12 +159,13 @@ impl<'a> Search<'a> {
 
     /// As in the recorded path to either end, or else the timeout that adapters such as ours have.
     fn life(&self, source: PortId, destination: PortId) -> u8 {
+        if source == destination {
+            return 0;
+        }
         let mut ends = [destination, source].into_iter().filter(|&end| end != self.subnet.local);
         let recorded = ends.find_map(|end| self.subnet.snapshot.path_to(end));
-        recorded.map_or_else(
-            || self.info(self.subnet.local).subnet_timeout(),
-            |path| path.packet_life(),
-        )
+        let usual = || self.info(self.subnet.local).subnet_timeout();
+        recorded.map_or_else(usual, |path| path.packet_life())
     }
 
     fn info(&self, port: PortId) -> PortInfo {
@@ -179,53 +177,47 @@ impl<'a> Search<'a> {
         let (from, to) = (source.lids.len(), destination.lids.len());
         let distinct = (0..from.min(to)).map(|index| (index, index));
         let others = (0..from).flat_map(|a| (0..to).map(move |b| (a, b))).filter(|(a, b)| a != b);
-        let paths = distinct.chain(others).filter_map(|(a, b)| {
-            let preference = if a == b { 0 } else { OVERLAPPING };
+        let most = self.query.wanted(PathRecord::path_count).map_or(usize::MAX, usize::from);
+        let mut paths = Vec::new();
+        for (a, b) in distinct.chain(others) {
+            if paths.len() == most {
+                break;
+            }
             let lids = (source.lids[a], destination.lids[b]);
-            self.path(source, destination, lids, preference).transpose()
-        });
-        paths
-            .take(self.query.wanted(PathRecord::path_count).map_or(usize::MAX, usize::from))
-            .collect()
+            let pkey = self.pkey(source, destination)?;
+            let limits = self.limits(source.port, lids.1)?;
+            let is_reversible = self.limits(destination.port, lids.0)?.is_some();
+            let (Some(pkey), Some(limits)) = (pkey, limits) else { continue };
+            let mut path = between(self.subnet, (source.port, destination.port), lids);
+            path.set_pkey(pkey);
+            path.set_sl(self.query.wanted(PathRecord::sl).unwrap_or_default());
+            path.set_reversible(is_reversible);
+            path.set_preference(if a == b { 0 } else { OVERLAPPING });
+            paths.extend(self.fit(path, limits, self.life(source.port, destination.port)));
+        }
+        Ok(paths)
     }
 
-    fn path(
-        &self,
-        source: &End,
-        destination: &End,
-        lids: (Lid, Lid),
-        preference: u8,
-    ) -> Result<Option<PathRecord>, NoAttribute> {
-        let pkey = self.pkey(source, destination)?;
-        let limits = self.limits(source.port, lids.1)?;
-        let is_reversible = self.limits(destination.port, lids.0)?.is_some();
-        let is_loop = source.port == destination.port;
-        let life = if is_loop { 0 } else { self.life(source.port, destination.port) };
-        let settled = || {
-            let (limits, pkey) = limits.zip(pkey)?;
-            let mut record = between(self.subnet, (source.port, destination.port), lids);
-            record.set_mtu_bytes(Mtu(settle(limits.mtu, self.mtu).filter(|&mtu| mtu > 0)? as u8));
-            record.set_rate_gbps(PathRate::at_most(settle(limits.megabits, self.megabits)?)?);
-            record.set_packet_life(settle(life.into(), self.packet_life)? as u8);
-            record.set_pkey(pkey);
-            record.set_sl(self.query.wanted(PathRecord::sl).unwrap_or_default());
-            record.set_reversible(is_reversible);
-            record.set_preference(preference);
-            // An MTU or a lifetime can be lowered to the one that is wanted, but a rate is not.
-            let is_other_rate = self.megabits.is_some_and(|(selector, wanted)| {
-                selector == Selector::Exactly && wanted != limits.megabits
-            });
-            let must_reverse = self.query.wanted(PathRecord::reversible) == Some(true);
-            (!is_other_rate && (is_reversible || !must_reverse)).then_some(record)
-        };
-        Ok(settled())
+    /// Gives a path its MTU, rate and lifetime; `None` if it cannot be as the query wants it.
+    fn fit(&self, mut path: PathRecord, limits: Limits, life: u8) -> Option<PathRecord> {
+        // An MTU or a lifetime can be lowered to the one that is wanted, but a rate is not.
+        let is_other_rate =
+            matches!(self.megabits, Some((Selector::Exactly, wanted)) if wanted != limits.megabits);
+        let must_reverse = self.query.wanted(PathRecord::reversible) == Some(true);
+        if is_other_rate || must_reverse && !path.reversible() {
+            return None;
+        }
+        path.set_mtu_bytes(Mtu(settle(limits.mtu, self.mtu).filter(|&mtu| mtu > 0)? as u8));
+        path.set_rate_gbps(PathRate::at_most(settle(limits.megabits, self.megabits)?)?);
+        path.set_packet_life(settle(life.into(), self.packet_life)? as u8);
+        Some(path)
     }
 
     /// `None` if the ends share no partition, or not the one that is wanted.
     fn pkey(&self, source: &End, destination: &End) -> Result<Option<PKey>, NoAttribute> {
-        let (ours, theirs) = (source.pkeys.as_ref())
-            .zip(destination.pkeys.as_ref())
-            .ok_or_else(|| not_recorded("the partitions of paths"))?;
+        let (Some(ours), Some(theirs)) = (&source.pkeys, &destination.pkeys) else {
+            return Err(not_recorded("the partitions of paths"));
+        };
         let mut shared = ports::shared(ours, theirs);
         Ok(match self.query.wanted(PathRecord::pkey) {
             Some(wanted) => shared

@@ -39,6 +39,11 @@ pub fn by_guid(subnet: &Subnet, lid: Option<Lid>) -> Vec<PortId> {
     ports
 }
 
+/// The ports of [`by_node`], and with a switch's own port all its others.
+pub fn served(subnet: &Subnet, lid: Option<Lid>) -> impl Iterator<Item = PortId> {
+    by_node(subnet, lid).into_iter().flat_map(|end| subnet.topology().ports_served_by(end))
+}
+
 pub fn switches(subnet: &Subnet, lid: Option<Lid>) -> impl Iterator<Item = PortId> {
     by_node(subnet, lid).into_iter().filter(|port| subnet.topology()[port.node].is_switch())
 }

@@ -23,19 +23,20 @@ fn entries<T: FieldValue, B: Layout>(block: &B) -> T {
     T::read(block.bytes(), 0, B::SIZE * 8)
 }
 
-/// The ports that have tables. A port number selects among a switch's, and means nothing elsewhere.
+/// The ports that have tables.
 fn table_ports(
     subnet: &Subnet,
     end_lid: Option<Lid>,
     number: Option<PortNumber>,
 ) -> impl Iterator<Item = PortId> {
-    let ports = ports::by_guid(subnet, end_lid)
-        .into_iter()
-        .flat_map(|end| subnet.topology().ports_served_by(end));
-    ports.filter(move |port| {
-        number.is_none_or(|number| number == port.number)
-            || !subnet.topology()[port.node].is_switch()
-    })
+    let (topology, ends) = (subnet.topology(), ports::by_guid(subnet, end_lid));
+    let ports = ends.into_iter().flat_map(|end| topology.ports_served_by(end));
+    ports.filter(move |port| selects(topology[port.node].is_switch(), number, port.number))
+}
+
+/// A port number selects among a switch's ports, and means nothing elsewhere.
+fn selects(is_switch: bool, wanted: Option<PortNumber>, number: PortNumber) -> bool {
+    !is_switch || wanted.is_none_or(|wanted| wanted == number)
 }
 
 pub fn unicast(subnet: &Subnet, query: Query<UnicastRecord>) -> Records<UnicastRecord> {
@@ -128,14 +129,11 @@ fn require_own_copy(subnet: &Subnet, what: &str) -> Result<(), NoAttribute> {
 pub fn sl_to_vl(subnet: &Subnet, query: Query<SlToVlRecord>) -> Records<SlToVlRecord> {
     require_own_copy(subnet, "the SA's copy of what `smpquery sl2vl` shows")?;
     let wanted_input = query.wanted(SlToVlRecord::input_port);
-    let outputs = table_ports(
-        subnet,
-        query.wanted(SlToVlRecord::lid),
-        query.wanted(SlToVlRecord::output_port),
-    );
-    let records = outputs.flat_map(|output| {
+    let wanted_output = query.wanted(SlToVlRecord::output_port);
+    let mut records = Vec::new();
+    for output in table_ports(subnet, query.wanted(SlToVlRecord::lid), wanted_output) {
         let is_switch = subnet.topology()[output.node].is_switch();
-        blocks::<SlToVlTable>(subnet, output).filter_map(move |(input, table)| {
+        for (input, table) in blocks::<SlToVlTable>(subnet, output) {
             let mut record = SlToVlRecord::default();
             record.set_lid(lid(subnet, output));
             record.set_lanes(table.lanes());
@@ -143,11 +141,12 @@ pub fn sl_to_vl(subnet: &Subnet, query: Query<SlToVlRecord>) -> Records<SlToVlRe
                 record.set_input_port(PortNumber(input as u8));
                 record.set_output_port(output.number);
             }
-            let is_wanted = wanted_input.is_none_or(|wanted| wanted == record.input_port());
-            (is_wanted || !is_switch).then_some(record)
-        })
-    });
-    Ok(records.collect())
+            if selects(is_switch, wanted_input, record.input_port()) {
+                records.push(record);
+            }
+        }
+    }
+    Ok(records)
 }
 
 /// Every port has all four blocks, and those beyond its capacity are empty.
@@ -156,21 +155,20 @@ pub fn arbitration(
     query: Query<VlArbitrationRecord>,
 ) -> Records<VlArbitrationRecord> {
     require_own_copy(subnet, "the SA's copy of what `smpquery vlarb` shows")?;
-    let (end_lid, number) =
-        (query.wanted(VlArbitrationRecord::lid), query.wanted(VlArbitrationRecord::port));
-    let answered = table_ports(subnet, end_lid, number)
-        .filter(|&port| blocks::<VlArbitrationBlock>(subnet, port).next().is_some());
-    let records = answered.flat_map(|port| {
-        (VlArbitrationBlock::LOW..=VlArbitrationBlock::HIGH + 1).map(move |number| {
+    let wanted_port = query.wanted(VlArbitrationRecord::port);
+    let ports = table_ports(subnet, query.wanted(VlArbitrationRecord::lid), wanted_port);
+    let mut records = Vec::new();
+    for port in ports.filter(|&port| blocks::<VlArbitrationBlock>(subnet, port).next().is_some()) {
+        for number in VlArbitrationBlock::LOW..=VlArbitrationBlock::HIGH + 1 {
             let block = subnet.snapshot.answers.get::<VlArbitrationBlock>(port, number.into());
             let mut record = VlArbitrationRecord::default();
             record.set_lid(lid(subnet, port));
             record.set_port(port.number);
             record.set_block(number);
             record.set_entries(entries(&block.unwrap_or_default()));
-            record
-        })
-    });
+            records.push(record);
+        }
+    }
     let query = query.without(VlArbitrationRecord::set_lid).without(VlArbitrationRecord::set_port);
     Ok(query.filter(records))
 }

@@ -1,8 +1,8 @@
 //! Records of nodes, ports, cables and subnet managers.
 
-use super::ports::{self, by_node, lid};
+use super::ports::{self, by_node, lid, served};
 use super::{Records, Subnet, not_recorded, require_details, require_kind};
-use crate::model::{DataKind, PortId};
+use crate::model::DataKind;
 use crate::wire::sa::{
     LinkRecord, NodeRecord, PortInfoRecord, Query, SmInfoRecord, SwitchInfoRecord,
 };
@@ -26,7 +26,7 @@ pub fn nodes(subnet: &Subnet, query: Query<NodeRecord>) -> Records<NodeRecord> {
 pub fn ports(subnet: &Subnet, mut query: Query<PortInfoRecord>) -> Records<PortInfoRecord> {
     require_details(subnet, "whole PortInfo attributes")?;
     let options = query.wanted(PortInfoRecord::options).unwrap_or(0);
-    let ends = by_node(subnet, query.wanted(PortInfoRecord::lid));
+    let ports = served(subnet, query.wanted(PortInfoRecord::lid));
     let masks = |info: PortInfo| {
         u64::from(info.capability_mask2()) << 32 | u64::from(info.capability_mask())
     };
@@ -37,26 +37,24 @@ pub fn ports(subnet: &Subnet, mut query: Query<PortInfoRecord>) -> Records<PortI
             record.edit_port_info(|info| info.set_capability_mask2(mask));
         });
     }
-    let records = ends
-        .into_iter()
-        .flat_map(|end| subnet.topology().ports_served_by(end))
-        .filter_map(|port| {
-            let node = &subnet.topology()[port.node];
-            let mut info = node
-                .port_info(port.number)
-                .map(as_kept)
-                .filter(|&info| masks(info) & least == least)?;
-            let is_extended = info.extended_speed_active(node.capabilities(port.number)).0 != 0;
-            if is_extended && options & PortInfoRecord::KNOWS_EXTENDED_SPEEDS == 0 {
-                claim_qdr(&mut info);
-            }
-            let mut record = PortInfoRecord::default();
-            record.set_lid(lid(subnet, port));
-            record.set_port(port.number);
-            record.set_options(options);
-            record.set_port_info(info);
-            Some(record)
-        });
+    let mut records = Vec::new();
+    for port in ports {
+        let node = &subnet.topology()[port.node];
+        let Some(mut info) = node.port_info(port.number).map(as_kept) else { continue };
+        if masks(info) & least != least {
+            continue;
+        }
+        let is_extended = info.extended_speed_active(node.capabilities(port.number)).0 != 0;
+        if is_extended && options & PortInfoRecord::KNOWS_EXTENDED_SPEEDS == 0 {
+            claim_qdr(&mut info);
+        }
+        let mut record = PortInfoRecord::default();
+        record.set_lid(lid(subnet, port));
+        record.set_port(port.number);
+        record.set_options(options);
+        record.set_port_info(info);
+        records.push(record);
+    }
     Ok(query.without(PortInfoRecord::set_lid).filter(records))
 }
 
@@ -92,30 +90,22 @@ pub fn switches(subnet: &Subnet, query: Query<SwitchInfoRecord>) -> Records<Swit
 }
 
 pub fn links(subnet: &Subnet, query: Query<LinkRecord>) -> Records<LinkRecord> {
-    let cables = |end_lid| {
-        let near = by_node(subnet, end_lid)
-            .into_iter()
-            .flat_map(|end| subnet.topology().ports_served_by(end));
-        near.filter_map(|port| Some((port, subnet.topology().peer(port)?)))
-    };
-    let links: Vec<(PortId, PortId)> =
-        match (query.wanted(LinkRecord::from_lid), query.wanted(LinkRecord::to_lid)) {
-            (None, Some(to)) => cables(Some(to)).map(|(near, far)| (far, near)).collect(),
-            (from, None) => cables(from).collect(),
-            (from, Some(to)) => cables(from)
-                .filter(|&(_, far)| {
-                    subnet.lid_owner(to) == Some(subnet.snapshot.topology.end_port(far))
-                })
-                .collect(),
-        };
-    let records = links.into_iter().map(|(from, to)| {
+    let (from_lid, to_lid) = (query.wanted(LinkRecord::from_lid), query.wanted(LinkRecord::to_lid));
+    let starts_far = from_lid.is_none() && to_lid.is_some();
+    let mut records = Vec::new();
+    for port in served(subnet, from_lid.or(to_lid)) {
+        let Some(peer) = subnet.topology().peer(port) else { continue };
+        let (from, to) = if starts_far { (peer, port) } else { (port, peer) };
+        if to_lid.is_some_and(|lid| subnet.lid_owner(lid) != Some(subnet.topology().end_port(to))) {
+            continue;
+        }
         let mut record = LinkRecord::default();
         record.set_from_lid(lid(subnet, from));
         record.set_from_port(from.number);
         record.set_to_port(to.number);
         record.set_to_lid(lid(subnet, to));
-        record
-    });
+        records.push(record);
+    }
     Ok(query.without(LinkRecord::set_from_lid).without(LinkRecord::set_to_lid).filter(records))
 }
 

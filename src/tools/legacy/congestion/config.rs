@@ -1,13 +1,14 @@
 //! ibccconfig: changing congestion control settings.
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::setting::Setting;
-use super::{Agent, Options, ensure_port};
+use super::setting::{OPERATIONS, Reader, Setting};
+use super::{Exchange, Options, ensure_port};
 use crate::cli::{Common, Context, Example, Failure, Outcome, Purpose, Status, Tool};
+use crate::tools::legacy::shared::operation::{self, Operation};
 use crate::wire::Layout;
-use crate::wire::cc::PortSettingBlock;
+use crate::wire::cc::{ControlEntry, PortSettingBlock};
 
 pub static TOOL: Tool = Tool {
     name: "ibccconfig",
@@ -43,13 +44,7 @@ entries, each SHIFT:MULTIPLIER with a shift up to 3 and a multiplier up to 16383
         Example("CS 3 0 0x3 150 1 0 0", "Set how an adapter slows down on service levels 0 and 1."),
         Example("CT 3 2 0 0:0 0:10 0:20", "Give it a control table of three entries."),
     ],
-    operations: &[
-        "CongestionKeyInfo",
-        "SwitchCongestionSetting",
-        "SwitchPortCongestionSetting",
-        "CACongestionSetting",
-        "CongestionControlTable",
-    ],
+    operations: &operation::names(&OPERATIONS),
     options: Options::augment_args,
     without: &[Common::DIRECTED, Common::SHOW_KEYS],
     run,
@@ -57,41 +52,45 @@ entries, each SHIFT:MULTIPLIER with a shift up to 3 and a multiplier up to 16383
 };
 
 fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let operation = options.operation(&TOOL)?;
-    let (key, target) = (options.key()?, options.target(ctx)?);
-    let setting = options.in_operation(Setting::parse(ctx, operation, &options.values))?;
+    let args = &ctx.args;
+    let options: Options = args.options()?;
+    let Operation(name, _, parse) = operation::find(&OPERATIONS, &options.operation)?;
+    let destination = options.destination(args)?;
+    let setting = options.in_operation(parse(Reader { args, values: &options.values }))?;
 
-    let fabric = ctx.connection.fabric_to_change(operation.needs())?;
-    let agent = Agent { ctx, address: options.resolve(ctx, &fabric, &target)?, fabric, key };
-    let held = options.in_operation(agent.fabric.block_on(agent.apply(setting)))?;
-    ctx.output.report_value(|_| Ok(()), || json!({"address": agent.address, "setting": held}))?;
+    let exchange = options.connect(ctx, name, destination, true)?;
+    let held = options.in_operation(apply(&exchange, setting))?;
+    ctx.output.member("address", exchange.agent.address)?;
+    ctx.output.member("setting", held)?;
     Ok(Status::SUCCESS)
 }
 
-impl Agent<'_> {
-    /// Gives what the node then holds.
-    async fn apply(&self, setting: Setting) -> Result<Value, Failure> {
-        let keys = self.ctx.args.common.keys;
-        Ok(match setting {
-            Setting::Key(new) => self.set(0, &new, "congestion key info").await?.json(keys).into(),
-            Setting::Switch(new) => json!(self.set(0, &new, "switch congestion setting").await?),
-            Setting::Adapter(new) => json!(self.set(0, &new, "ca congestion setting").await?),
-            Setting::Table { block, count, new } => {
-                let held = self.set(block, &new, "congestion control table").await?;
-                let entries: Vec<_> = held.entries().take(count).collect();
-                json!({"last_index": held.last_index(), "block": block, "entries": entries})
-            }
-            Setting::Port(port, new) => {
-                const WHAT: &str = "switch port congestion setting";
-                ensure_port(port, self.last_port("config").await?)?;
-                let number = PortSettingBlock::modifier(port);
-                let mut block: PortSettingBlock = self.get(number, WHAT).await?;
-                let mut setting = block.port(port);
-                setting.copy_fields(&new);
-                block.set_port(port, setting);
-                json!(self.set(number, &block, WHAT).await?.port(port))
-            }
-        })
-    }
+/// What the node holds afterwards.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Held {
+    Fields(serde_json::Map<String, serde_json::Value>),
+    Table { last_index: u16, block: u32, entries: Vec<ControlEntry> },
+}
+
+fn apply(exchange: &Exchange, setting: Setting) -> Result<Held, Failure> {
+    Ok(match setting {
+        Setting::Key(new) => Held::Fields(exchange.set(0, &new)?.json(exchange.keys)),
+        Setting::Switch(new) => Held::Fields(exchange.set(0, &new)?.json(exchange.keys)),
+        Setting::Adapter(new) => Held::Fields(exchange.set(0, &new)?.json(exchange.keys)),
+        Setting::Port(port, new) => {
+            ensure_port(port, exchange.last_port("config")?)?;
+            let number = PortSettingBlock::modifier(port);
+            let mut block: PortSettingBlock = exchange.get(number)?;
+            let mut setting = block.port(port);
+            setting.copy_fields(&new);
+            block.set_port(port, setting);
+            Held::Fields(exchange.set(number, &block)?.port(port).json(exchange.keys))
+        }
+        Setting::Table { block, count, new } => {
+            let held = exchange.set(block, &new)?;
+            let entries = held.entries().take(count).collect();
+            Held::Table { last_index: held.last_index(), block, entries }
+        }
+    })
 }

@@ -1,4 +1,7 @@
 //! ibccquery and ibccconfig: a node's congestion control agent.
+//!
+//! `query` and `config` are the commands, and `setting` parses the values that the second sends.
+//! Here is what they share: the command line, and the way to the agent.
 
 mod config;
 mod query;
@@ -6,15 +9,20 @@ mod setting;
 #[cfg(test)]
 mod tests;
 
+use std::rc::Rc;
+
 use clap::Args;
 
 pub use self::config::TOOL as CONFIG;
 pub use self::query::TOOL as QUERY;
-use crate::cli::{Context, Failure, Needs, ResultExt, Target, Tool, key_or_ask};
-use crate::error::ErrorKind;
-use crate::fabric::Fabric;
+use super::shared::agent::{self, Agent, advise_if_silent};
+use crate::cli::{Arguments, Context, Failure, Needs, Output, ResultExt, Target, key_or_ask};
+use crate::fabric;
 use crate::wire::smp::NodeInfo;
-use crate::wire::{Address, Attribute, Key, Method, PortNumber, Request};
+use crate::wire::{Attribute, Key, Keys, PortNumber};
+
+const PORT_SETTING: &str = "SwitchPortCongestionSetting";
+const NO_SUCH_PORT: &str = "invalid port number specified";
 
 #[derive(Args)]
 struct Options {
@@ -30,64 +38,30 @@ struct Options {
     values: Vec<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Operation {
-    ClassPortInfo,
-    Info,
-    Key,
-    Log,
-    Switch,
-    Ports,
-    Adapter,
-    Table,
-    Timestamp,
-}
-
-impl Operation {
-    fn named(name: &str) -> Option<Self> {
-        Some(match name.to_ascii_lowercase().as_str() {
-            "classportinfo" | "cp" => Self::ClassPortInfo,
-            "congestioninfo" | "ci" => Self::Info,
-            "congestionkeyinfo" | "ck" => Self::Key,
-            "congestionlog" | "cl" => Self::Log,
-            "switchcongestionsetting" | "ss" => Self::Switch,
-            "switchportcongestionsetting" | "sp" => Self::Ports,
-            "cacongestionsetting" | "cs" => Self::Adapter,
-            "congestioncontroltable" | "ct" => Self::Table,
-            "timestamp" | "ti" => Self::Timestamp,
-            _ => return None,
-        })
-    }
-
-    /// Only an SMP tells how many ports a switch has.
-    fn needs(self) -> Needs {
-        if self == Self::Ports { Needs::Smps } else { Needs::GmpsOnly }
-    }
-}
+/// Whom to ask, and with which key.
+struct Destination(Target, Key);
 
 impl Options {
-    fn operation(&self, tool: &Tool) -> Result<Operation, Failure> {
-        let name = &self.operation;
-        let offered = |&operation: &Operation| {
-            tool.operations.iter().any(|name| Operation::named(name) == Some(operation))
-        };
-        Operation::named(name).filter(offered).ok_or_else(|| {
-            Failure::invalid(format_args!("there is no operation {name:?}"))
-                .advice(format_args!("the operations are {}", tool.operations.join(", ")))
-                .iberror(format_args!("operation '{name}' not supported"))
-        })
+    fn destination(&self, args: &Arguments) -> Result<Destination, Failure> {
+        let key = self.cckey.as_deref().map_or(Ok(Key(0)), |text| key_or_ask("CC_Key", text))?;
+        Ok(Destination(args.target(&self.address).iberror(self.unresolved())?, key))
     }
 
-    fn key(&self) -> Result<Key, Failure> {
-        self.cckey.as_deref().map_or(Ok(Key(0)), |text| key_or_ask("CC_Key", text))
-    }
-
-    fn target(&self, ctx: &Context) -> Result<Target, Failure> {
-        ctx.args.target(&self.address).iberror(self.unresolved())
-    }
-
-    fn resolve(&self, ctx: &Context, fabric: &Fabric, target: &Target) -> Result<Address, Failure> {
-        fabric.block_on(ctx.connection.resolve(fabric, target)).iberror(self.unresolved())
+    /// `name` is the operation's in full.
+    fn connect(
+        &self,
+        Context { args, output, connection, .. }: &Context,
+        name: &'static str,
+        Destination(target, cc_key): Destination,
+        will_change: bool,
+    ) -> Result<Exchange, Failure> {
+        // Only an SMP tells how many ports a switch has.
+        let needs = if name == PORT_SETTING { Needs::Smps } else { Needs::GmpsOnly };
+        let fabric = agent::open(connection, needs, will_change)?;
+        let agent =
+            Agent::find(connection, fabric, Some(target), None).iberror(self.unresolved())?;
+        let agent = Agent { cc_key, ..agent };
+        Ok(Exchange { agent, output: output.clone(), keys: args.common.keys, name })
     }
 
     fn unresolved(&self) -> String {
@@ -101,56 +75,41 @@ impl Options {
     }
 }
 
-const NO_SUCH_PORT: &str = "invalid port number specified";
-
-/// One node's agent.
-struct Agent<'a> {
-    ctx: &'a Context,
-    fabric: Fabric,
-    address: Address,
-    key: Key,
+/// The requests of one operation, and where their results go.
+struct Exchange {
+    agent: Agent,
+    output: Rc<Output>,
+    keys: Keys,
+    name: &'static str,
 }
 
-impl Agent<'_> {
-    /// `what` is the attribute in the legacy wording of a failure.
-    fn get<A: Attribute>(
-        &self,
-        modifier: u32,
-        what: &'static str,
-    ) -> impl Future<Output = Result<A, Failure>> + use<A> {
-        let reply = self.fabric.call(Request::get::<A>(self.address, modifier).with_key(self.key));
-        async move { reply.await.or_fail(explain).iberror(format_args!("{what} query failed")) }
+impl Exchange {
+    fn get<A: Attribute>(&self, modifier: u32) -> Result<A, Failure> {
+        self.explain(self.agent.get(modifier), "query")
     }
 
-    async fn set<A: Attribute>(&self, modifier: u32, new: &A, what: &str) -> Result<A, Failure> {
-        let request =
-            Request::carrying(self.address, Method::SET, modifier, new).with_key(self.key);
-        self.fabric
-            .call(request)
-            .await
-            .or_fail(explain)
-            .iberror(format_args!("{what} config failed"))
+    fn set<A: Attribute>(&self, modifier: u32, new: &A) -> Result<A, Failure> {
+        self.explain(self.agent.set(modifier, new), "config")
+    }
+
+    /// The legacy wording of a failure spells out the name: `ca congestion setting query failed`.
+    fn explain<T>(&self, reply: Result<T, fabric::Error>, verb: &str) -> Result<T, Failure> {
+        const ADVICE: &str = "the node may have no congestion control, or guard it with a CC_Key \
+                              (-c); `smpquery nodeinfo LID` tells whether it is there at all";
+        let name = self.name.replace("CA", "Ca");
+        let spaced = |c: char| if c.is_uppercase() { format!(" {c}") } else { c.into() };
+        let words = name.chars().map(spaced).collect::<String>().to_lowercase();
+        advise_if_silent(reply, ADVICE).iberror(format_args!("{} {verb} failed", words.trim()))
     }
 
     /// A switch's last port. `verb` is the tool's in the legacy wording of a failure.
-    async fn last_port(&self, verb: &str) -> Result<PortNumber, Failure> {
-        let info = self.fabric.get::<NodeInfo>(self.address, 0).await;
-        let info = info.iberror(format_args!("node info {verb} failed"))?;
+    fn last_port(&self, verb: &str) -> Result<PortNumber, Failure> {
+        let info: NodeInfo = self.agent.get(0).iberror(format_args!("node info {verb} failed"))?;
         if !info.is_switch() {
-            let failure = Failure::invalid(format_args!("{} is not a switch", self.address));
+            let failure = Failure::invalid(format_args!("{} is not a switch", self.agent.address));
             return Err(failure.iberror("destination not a switch"));
         }
         Ok(PortNumber(info.port_count()))
-    }
-}
-
-fn explain(failure: Failure) -> Failure {
-    match failure.kind() {
-        ErrorKind::Timeout => failure.advice(
-            "the node may have no congestion control, or guard it with a CC_Key (-c); \
-             `smpquery nodeinfo LID` tells whether it is there at all",
-        ),
-        _ => failure,
     }
 }
 

@@ -1,8 +1,9 @@
 //! The values on ibccconfig's command line, checked against the fields that they go into.
 
-use super::{NO_SUCH_PORT, Operation};
-use crate::cli::{Context, Failure, ResultExt};
+use super::{NO_SUCH_PORT, PORT_SETTING};
+use crate::cli::{Arguments, Failure, ResultExt};
 use crate::formats::number::{self, NumberError};
+use crate::tools::legacy::shared::operation::{Operation, refuse_octal_key};
 use crate::wire::cc::{
     AdapterSetting, ControlEntry, ControlTableBlock, KeyInfo, LevelSetting, PortMask, PortSetting,
     SwitchSetting,
@@ -17,45 +18,46 @@ pub enum Setting {
     Table { block: u32, count: usize, new: ControlTableBlock },
 }
 
-impl Setting {
-    pub fn parse(ctx: &Context, operation: Operation, values: &[String]) -> Result<Self, Failure> {
-        let read = Reader(ctx);
-        match operation {
-            Operation::Key => read.key(exactly(values, "CongestionKeyInfo")?),
-            Operation::Switch => read.switch(exactly(values, "SwitchCongestionSetting")?),
-            Operation::Ports => read.port(exactly(values, "SwitchPortCongestion")?),
-            Operation::Adapter => read.adapter(exactly(values, "CACongestionSetting")?),
-            _ => read.table(values),
-        }
+type Parse = fn(Reader) -> Result<Setting, Failure>;
+
+pub static OPERATIONS: [Operation<Parse>; 5] = [
+    Operation("CongestionKeyInfo", "CK", |read| read.key()),
+    Operation("SwitchCongestionSetting", "SS", |read| read.switch()),
+    Operation(PORT_SETTING, "SP", |read| read.port()),
+    Operation("CACongestionSetting", "CS", |read| read.adapter()),
+    Operation("CongestionControlTable", "CT", |read| read.table()),
+];
+
+/// The legacy wording of why a value was refused.
+fn complaint(what: &str, text: &str) -> String {
+    match number::parse(text) {
+        Ok(_) if what == "port" => NO_SUCH_PORT.to_owned(),
+        Ok(_) => format!("invalid {what} value"),
+        Err(NumberError::TooLarge) => "value out of range".to_owned(),
+        Err(_) => "invalid integer input".to_owned(),
     }
 }
 
-fn miscounted(expected: &str, values: &[String], legacy_name: &str) -> Failure {
-    Failure::invalid(format_args!("this takes {expected} values, not {}", values.len()))
-        .advice("`ibccconfig --help` lists them")
-        .iberror(format_args!("invalid number of parameters for {legacy_name}"))
-}
-
-fn exactly<'a, const N: usize>(
-    values: &'a [String],
-    legacy_name: &str,
-) -> Result<&'a [String; N], Failure> {
-    values.try_into().map_err(|_| miscounted(&N.to_string(), values, legacy_name))
-}
-
 #[derive(Clone, Copy)]
-struct Reader<'a>(&'a Context);
+pub struct Reader<'a> {
+    pub args: &'a Arguments,
+    pub values: &'a [String],
+}
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    fn miscounted(self, expected: &str, legacy_name: &str) -> Failure {
+        Failure::invalid(format_args!("this takes {expected} values, not {}", self.values.len()))
+            .advice("`ibccconfig --help` lists them")
+            .iberror(format_args!("invalid number of parameters for {legacy_name}"))
+    }
+
+    fn exactly<const N: usize>(self, legacy_name: &str) -> Result<&'a [String; N], Failure> {
+        self.values.try_into().map_err(|_| self.miscounted(&N.to_string(), legacy_name))
+    }
+
     /// A number for a field that is `bits` wide.
     fn number<T: TryFrom<u64>>(self, what: &str, text: &str, bits: u32) -> Result<T, Failure> {
-        let legacy = match number::parse(text) {
-            Ok(_) if what == "port" => NO_SUCH_PORT.to_owned(),
-            Ok(_) => format!("invalid {what} value"),
-            Err(NumberError::TooLarge) => "value out of range".to_owned(),
-            Err(_) => "invalid integer input".to_owned(),
-        };
-        self.0.args.number_in(what, text, 0..=u64::MAX >> (64 - bits)).iberror(legacy)
+        self.args.number_in(what, text, 0..=u64::MAX >> (64 - bits)).iberror(complaint(what, text))
     }
 
     fn flag(self, what: &str, text: &str) -> Result<bool, Failure> {
@@ -73,17 +75,22 @@ impl Reader<'_> {
         Ok(entry)
     }
 
-    fn key(self, [key, protected, lease, violations]: &[String; 4]) -> Result<Setting, Failure> {
+    fn key(self) -> Result<Setting, Failure> {
+        let [key, protected, lease, violations] = self.exactly("CongestionKeyInfo")?;
+        refuse_octal_key("cc_key", key)?;
+        let value =
+            number::parse_as(key).map_err(|why| Failure::invalid(format!("the cc_key {why}")));
         let mut info = KeyInfo::default();
-        info.set_cc_key(Key(self.number("cc_key", key, 64)?));
+        info.set_cc_key(Key(value.iberror(complaint("cc_key", key))?));
         info.set_protected(self.flag("cc_keyprotectbit", protected)?);
         info.set_lease_seconds(self.number("cc_keyleaseperiod", lease, 16)?);
         info.set_violations(self.number("cc_keyviolations", violations, 16)?);
         Ok(Setting::Key(info))
     }
 
-    fn switch(self, values: &[String; 8]) -> Result<Setting, Failure> {
-        let [map, victims, credits, threshold, size, starvation, delay, rate] = values;
+    fn switch(self) -> Result<Setting, Failure> {
+        let [map, victims, credits, threshold, size, starvation, delay, rate] =
+            self.exactly("SwitchCongestionSetting")?;
         let mut setting = SwitchSetting::default();
         setting.set_control_map(self.number("control_map", map, 32)?);
         setting.set_victim_ports(port_mask(victims)?);
@@ -96,8 +103,9 @@ impl Reader<'_> {
         Ok(Setting::Switch(setting))
     }
 
-    fn port(self, values: &[String; 6]) -> Result<Setting, Failure> {
-        let [port, valid, control_type, threshold, size, rate] = values;
+    fn port(self) -> Result<Setting, Failure> {
+        let [port, valid, control_type, threshold, size, rate] =
+            self.exactly("SwitchPortCongestion")?;
         let port = PortNumber(self.number("port", port, 8)?);
         let mut setting = PortSetting::default();
         setting.set_valid(self.flag("valid", valid)?);
@@ -108,8 +116,9 @@ impl Reader<'_> {
         Ok(Setting::Port(port, setting))
     }
 
-    fn adapter(self, values: &[String; 6]) -> Result<Setting, Failure> {
-        let [port_control, map, timer, increase, trigger, minimum] = values;
+    fn adapter(self) -> Result<Setting, Failure> {
+        let [port_control, map, timer, increase, trigger, minimum] =
+            self.exactly("CACongestionSetting")?;
         let mut setting = AdapterSetting::default();
         setting.set_port_control(self.number("port_control", port_control, 16)?);
         setting.set_control_map(self.number("control_map", map, 16)?);
@@ -125,13 +134,12 @@ impl Reader<'_> {
         Ok(Setting::Adapter(setting))
     }
 
-    fn table(self, values: &[String]) -> Result<Setting, Failure> {
-        let (last, block, entries) = match values {
-            [last, block, entries @ ..] if entries.len() <= ControlTableBlock::ENTRIES => {
-                (last, block, entries)
-            }
-            _ => return Err(miscounted("2 to 66", values, "CongestionControlTable")),
-        };
+    fn table(self) -> Result<Setting, Failure> {
+        let miscounted = || self.miscounted("2 to 66", "CongestionControlTable");
+        let ([last, block], entries) = self.values.split_first_chunk().ok_or_else(miscounted)?;
+        if entries.len() > ControlTableBlock::ENTRIES {
+            return Err(miscounted());
+        }
         let last: u16 = self.number("ccti_limit", last, 16)?;
         let block: u32 = self.number("index", block, 10)?;
         let (count, first) = (entries.len(), block as usize * ControlTableBlock::ENTRIES);
@@ -140,11 +148,10 @@ impl Reader<'_> {
             return Err(Failure::invalid(message)
                 .iberror("invalid number of cct entries input given ccti_limit and index"));
         }
+        let entries: Result<Vec<_>, _> = entries.iter().map(|text| self.delay(text)).collect();
         let mut new = ControlTableBlock::default();
         new.set_last_index(last);
-        new.set_entries(
-            entries.iter().map(|text| self.delay(text)).collect::<Result<Vec<_>, _>>()?,
-        );
+        new.set_entries(entries?);
         Ok(Setting::Table { block, count, new })
     }
 }
@@ -154,10 +161,10 @@ fn port_mask(text: &str) -> Result<PortMask, Failure> {
     let refuse = |why, legacy| Failure::invalid(format!("the mask {text:?} {why}")).iberror(legacy);
     let trimmed = text.trim();
     let digits = trimmed.strip_prefix("0x").or(trimmed.strip_prefix("0X")).unwrap_or(trimmed);
-    let nibbles: Vec<_> = (digits.chars().rev().map(|digit| digit.to_digit(16)))
-        .collect::<Option<_>>()
-        .filter(|_| !digits.is_empty())
-        .ok_or_else(|| refuse("is not hexadecimal", "invalid hex digit read"))?;
+    let nibbles: Vec<_> = digits.chars().rev().filter_map(|digit| digit.to_digit(16)).collect();
+    if digits.is_empty() || nibbles.len() != digits.len() {
+        return Err(refuse("is not hexadecimal", "invalid hex digit read"));
+    }
     let mut mask = PortMask::default();
     if nibbles.len() > 2 * mask.0.len() {
         return Err(refuse("has more than 64 digits", "hex code too long"));

@@ -111,3 +111,12 @@ fn json_of_queries() {
     assert!(query("TI 3")["timestamp"]["timestamp"].is_u64());
     assert_eq!(query("SS 3")["error"]["kind"], "refused");
 }
+
+#[test]
+fn a_refused_key_is_not_quoted() {
+    for key in ["0x5ec4e7z", "0777123", "0x5ec4e75ec4e75ec4e7"] {
+        let run = run(&format!("ibccconfig --demo --json CK 3 {key} 0 0 0"));
+        assert_eq!(run.json()["error"]["kind"], "invalid_argument");
+        assert!(!run.stdout.contains(key) && !run.stderr.contains(key), "{}", run.stderr);
+    }
+}

@@ -4,14 +4,16 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Text, Tool};
-use crate::error::Classified;
+use super::shared::serve::{ServiceOptions, serve};
+use crate::cli::{
+    Common, Context, Example, Failure, Needs, Outcome, Output, Purpose, Status, Text, Tool,
+};
+use crate::error::{Classified, ErrorKind};
 use crate::fabric::{self, Cause, Fabric};
 use crate::sys::signals::Stop;
 use crate::text::sanitize;
-use crate::tools::legacy::shared::serve::{Service, ServiceOptions};
 use crate::wire::{Address, Class, Method, Request, services};
 
 pub static TOOL: Tool = Tool {
@@ -56,37 +58,54 @@ struct Options {
     ignored: Vec<String>,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let oui = options.service.oui(ctx)?;
-    let count = options.count.map_or(Ok(u64::MAX), |text| ctx.args.number("count", &text))?;
-    let Some(address) = options.address.filter(|_| !options.service.server) else {
-        let complaint = "can't serve class 50 on this port";
-        return Service { class: Class::PING, oui, complaint }.serve(ctx);
-    };
-    let target = ctx.args.target(&address)?;
+/// A line of the JSON.
+#[derive(Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+enum Event<'a> {
+    Reply {
+        sequence: u64,
+        host: &'a str,
+        round_trip_seconds: f64,
+    },
+    Lost {
+        sequence: u64,
+        kind: ErrorKind,
+    },
+    Summary {
+        address: Address,
+        #[serde(flatten)]
+        tally: &'a Tally,
+    },
+}
 
-    let fabric = ctx.connection.fabric(Needs::GmpsOnly)?;
-    let address = fabric.block_on(ctx.connection.resolve(&fabric, &target))?;
+fn run(ctx: &Context) -> Outcome {
+    let Context { args, output, connection, .. } = ctx;
+    let Options { count, flood, service, address, .. } = args.options()?;
+    let oui = service.oui(args)?;
+    let count = count.map_or(Ok(u64::MAX), |text| args.number("count", &text))?;
+    let (Some(address), false) = (address, service.server) else {
+        return serve(ctx, Class::PING, oui, "can't serve class 50 on this port");
+    };
+    let target = args.target(&address)?;
+
+    let fabric = connection.fabric(Needs::GmpsOnly)?;
+    let address = fabric.block_on(connection.resolve(&fabric, &target))?;
     let request = Request::new(address, Class::PING, Method::GET, services::PING, 0).with_oui(oui);
-    let mut pinger = Pinger { ctx, request, flood: options.flood, tally: Tally::default() };
+    let mut pinger = Pinger { output, request, flood, tally: Tally::default() };
     let (stop, start) = (Stop::on_signals()?, fabric.now());
     let ending = fabric.block_on(stop.interrupts(pinger.ping(&fabric, count)));
 
-    let (tally, elapsed) = (pinger.tally, fabric.now() - start);
+    let tally = &Tally { elapsed_seconds: (fabric.now() - start).as_secs_f64(), ..pinger.tally };
     let never_began = matches!(ending, Some(Err(_))) && tally.received + tally.lost == 0;
     if !never_began {
-        ctx.output.stream_value(
-            |out| tally.write(out, address, elapsed),
-            || tally.json(address, elapsed),
-        )?;
+        output.stream(|out| tally.write(out, address), Event::Summary { address, tally })?;
     }
     ending.transpose()?;
     Ok(if tally.received == 0 && tally.transmitted > 0 { NO_REPLY } else { Status::SUCCESS })
 }
 
 struct Pinger<'a> {
-    ctx: &'a Context,
+    output: &'a Output,
     request: Request,
     flood: bool,
     tally: Tally,
@@ -109,102 +128,75 @@ impl Pinger<'_> {
     }
 
     fn answered(&mut self, host: &str, round_trip: Duration) -> io::Result<()> {
-        self.tally.add(host, round_trip);
-        let (address, time) = (self.request.to, milliseconds(round_trip));
-        self.show(
+        let (sequence, round_trip_seconds) = (self.tally.transmitted, round_trip.as_secs_f64());
+        self.tally.add(host, round_trip_seconds);
+        if self.flood {
+            return Ok(());
+        }
+        let (address, time) = (self.request.to, milliseconds(round_trip_seconds));
+        self.output.stream(
             |out| writeln!(out, "Pong from {} ({address}): time {time} ms", sanitize(host)),
-            || {
-                json!({
-                    "event": "reply",
-                    "sequence": self.tally.transmitted,
-                    "host": host,
-                    "round_trip_seconds": round_trip.as_secs_f64(),
-                })
-            },
+            Event::Reply { sequence, host, round_trip_seconds },
         )
     }
 
     fn lost(&mut self, error: &fabric::Error) -> io::Result<()> {
         self.tally.lost += 1;
         if self.tally.lost == 1 {
-            self.ctx.output.warn(format_args!(
+            self.output.warn(format_args!(
                 "{error}; check that `ibping -S` runs there, on that port and with the same OUI"
             ));
         }
-        let sequence = self.tally.transmitted;
-        self.show(
-            |_| Ok(()),
-            || json!({"event": "lost", "sequence": sequence, "kind": error.kind()}),
-        )
-    }
-
-    fn show(
-        &self,
-        text: impl FnOnce(&mut Text) -> io::Result<()>,
-        json: impl FnOnce() -> Value,
-    ) -> io::Result<()> {
-        if self.flood { Ok(()) } else { self.ctx.output.stream_value(text, json) }
+        let event = Event::Lost { sequence: self.tally.transmitted, kind: error.kind() };
+        if self.flood { Ok(()) } else { self.output.stream(|_| Ok(()), event) }
     }
 }
 
 /// A ping that is cut short by a signal is transmitted, but neither received nor lost.
-#[derive(Default)]
+#[derive(Default, Serialize)]
 struct Tally {
     host: Option<String>,
     transmitted: u64,
     received: u64,
     lost: u64,
-    shortest: Option<Duration>,
-    longest: Option<Duration>,
-    total: Duration,
+    elapsed_seconds: f64,
+    min_round_trip_seconds: Option<f64>,
+    mean_round_trip_seconds: Option<f64>,
+    max_round_trip_seconds: Option<f64>,
 }
 
 impl Tally {
-    fn add(&mut self, host: &str, round_trip: Duration) {
+    fn add(&mut self, host: &str, seconds: f64) {
         self.host.get_or_insert_with(|| host.to_owned());
         self.received += 1;
-        self.shortest = Some(self.shortest.unwrap_or(round_trip).min(round_trip));
-        self.longest = self.longest.max(Some(round_trip));
-        self.total += round_trip;
+        let min = self.min_round_trip_seconds.get_or_insert(seconds);
+        *min = min.min(seconds);
+        let mean = self.mean_round_trip_seconds.get_or_insert(seconds);
+        *mean += (seconds - *mean) / self.received as f64;
+        let max = self.max_round_trip_seconds.get_or_insert(seconds);
+        *max = max.max(seconds);
     }
 
-    fn round_trips(&self) -> [Option<Duration>; 3] {
-        let mean = (self.received > 0).then(|| self.total.div_f64(self.received as f64));
-        [self.shortest, mean, self.longest]
-    }
-
-    fn write(&self, out: &mut Text, address: Address, elapsed: Duration) -> io::Result<()> {
+    fn write(&self, out: &mut Text, address: Address) -> io::Result<()> {
         let Self { transmitted, received, lost, .. } = *self;
         let host = sanitize(self.host.as_deref().unwrap_or_default());
-        let times = self.round_trips().map(|time| milliseconds(time.unwrap_or_default()));
+        let loss = lost * 100 / transmitted.max(1);
+        let elapsed = Duration::from_secs_f64(self.elapsed_seconds).as_millis();
+        let times = [
+            self.min_round_trip_seconds,
+            self.mean_round_trip_seconds,
+            self.max_round_trip_seconds,
+        ];
+        let times = times.map(|time| milliseconds(time.unwrap_or_default()));
         writeln!(out, "\n--- {host} ({address}) ibping statistics ---")?;
-        writeln!(
-            out,
-            "{transmitted} packets transmitted, {received} received, {}% packet loss, time {} ms",
-            lost * 100 / transmitted.max(1),
-            elapsed.as_millis()
-        )?;
+        write!(out, "{transmitted} packets transmitted, {received} received, ")?;
+        writeln!(out, "{loss}% packet loss, time {elapsed} ms")?;
         writeln!(out, "rtt min/avg/max = {} ms", times.join("/"))
-    }
-
-    fn json(&self, address: Address, elapsed: Duration) -> Value {
-        let [min, mean, max] = self.round_trips().map(|time| time.map(|time| time.as_secs_f64()));
-        json!({
-            "event": "summary",
-            "address": address,
-            "host": self.host,
-            "transmitted": self.transmitted,
-            "received": self.received,
-            "lost": self.lost,
-            "elapsed_seconds": elapsed.as_secs_f64(),
-            "min_round_trip_seconds": min,
-            "mean_round_trip_seconds": mean,
-            "max_round_trip_seconds": max,
-        })
     }
 }
 
-fn milliseconds(time: Duration) -> String {
+fn milliseconds(seconds: f64) -> String {
+    let time = Duration::from_secs_f64(seconds);
     format!("{}.{:03}", time.as_millis(), time.as_micros() % 1000)
 }
 

@@ -4,14 +4,13 @@ use std::fmt;
 use std::io::Write;
 
 use serde::Serialize;
-use serde_json::{Value, json};
 
-use super::change::{Action, Change};
+use super::edit::{Action, Edit};
 use super::port::{Enabled, Port};
-use crate::cli::{Context, Failure, ResultExt};
+use crate::cli::{Connection, Context, Failure, ResultExt};
 use crate::error::ErrorKind;
-use crate::fabric::Fabric;
-use crate::model::{Fate, Impact, NameMap, NodeId, PortId, Topology};
+use crate::model::{Fate, Impact, NameMap, NamedNode, NamedPort, PortId, Topology, label};
+use crate::text::{abridge, count};
 use crate::wire::smp::PortState;
 use crate::wire::{Lid, PortNumber};
 
@@ -33,13 +32,13 @@ enum Effect {
 }
 
 impl Effect {
-    fn of(change: &Change, port: &Port, peer: Option<Enabled>) -> Self {
-        let (old, new) = (port.info, change.with_settings(port.info));
-        let vendor = change.vendor_info(port.vendor.unwrap_or_default()).or(port.vendor);
+    fn of(edit: &Edit, port: &Port, peer: Option<Enabled>) -> Self {
+        let (old, new) = (port.info, edit.with_settings(port.info));
+        let vendor = edit.vendor_info(port.vendor.unwrap_or_default()).or(port.vendor);
         let allowed = Enabled::new(&new, port.capabilities, vendor.as_ref());
         let loses_common_rate =
             |peer| port.enabled().best_with(&peer).is_some() && allowed.best_with(&peer).is_none();
-        match change.action {
+        match edit.action {
             _ if !old.is_link_up() => Self::None,
             Some(Action::Disable) => Self::Disables,
             _ if peer.is_some_and(loses_common_rate) => Self::PreventsTraining,
@@ -49,10 +48,6 @@ impl Effect {
             }
             _ => Self::None,
         }
-    }
-
-    fn lasts(self) -> bool {
-        matches!(self, Self::Disables | Self::PreventsTraining)
     }
 
     fn sentence(self) -> &'static str {
@@ -72,233 +67,191 @@ impl Effect {
     }
 }
 
-struct Forecast<'a> {
-    topology: &'a Topology,
-    names: &'a NameMap,
-    port: PortId,
-    manager: Option<PortId>,
-    /// What the local port holds, though discovery may not have found its owner.
-    manager_lid: Option<Lid>,
+/// This host or the subnet manager, each of which depends on one port.
+#[derive(Serialize)]
+#[serde(transparent)]
+struct Dependant {
+    fate: Fate,
+    #[serde(skip)]
+    port: NamedPort,
+}
+
+#[derive(Serialize)]
+struct Forecast {
+    port: NamedPort,
+    peer: Option<NamedPort>,
     effect: Effect,
-    impact: Impact,
+    this_host: Option<Dependant>,
+    subnet_manager: Option<Dependant>,
+    out_of_reach: bool,
+    /// Unknown, as is the next, if discovery could not read the other end of a link that is lost.
+    cut_off: Option<Vec<NamedNode>>,
+    fewer_paths: Option<Vec<NamedNode>>,
+    /// The subnet manager's LID, if discovery did not find it and the change would cut off a node
+    /// that does not answer. A switch that has hung still forwards.
+    #[serde(skip)]
+    unseen_manager: Option<Lid>,
+}
+
+const UNKNOWN: &str = "cannot tell what the change would cut off";
+
+/// The fabric is discovered once.
+fn survey<'a>(connection: &'a Connection, port: &Port) -> Result<&'a Topology, Failure> {
+    let fabric = &port.agent.fabric;
+    fabric.block_on(connection.surveyed(fabric)).context(UNKNOWN)
 }
 
 /// For a dry run.
-pub async fn report(
-    ctx: &Context,
-    fabric: &Fabric,
-    port: &Port,
-    change: &Change,
-) -> Result<(), Failure> {
-    let forecast = Forecast::new(ctx, fabric, port, change).await?;
-    ctx.connection.report_gaps(forecast.topology)?;
-    Ok(ctx
-        .output
-        .report_value(|out| writeln!(out, "\n{forecast}"), || json!({"impact": forecast.json()}))?)
+pub fn report(ctx: &Context, port: &Port, edit: &Edit) -> Result<(), Failure> {
+    let forecast = Forecast::new(ctx, port, edit)?;
+    ctx.connection.report_gaps(survey(&ctx.connection, port)?)?;
+    ctx.output.text(|out| writeln!(out, "\n{forecast}"))?;
+    Ok(ctx.output.member("impact", forecast)?)
 }
 
 /// Asks if the change is grave, or cannot be judged, and fails unless the answer is yes.
-pub async fn ask(
-    ctx: &Context,
-    fabric: &Fabric,
-    port: &Port,
-    change: &Change,
-) -> Result<(), Failure> {
-    match Forecast::new(ctx, fabric, port, change).await {
+pub fn ask(ctx: &Context, port: &Port, edit: &Edit) -> Result<(), Failure> {
+    match Forecast::new(ctx, port, edit) {
         Ok(forecast) if !forecast.is_grave() => return Ok(()),
         Ok(forecast) => ctx.output.tell(format_args!("\n{forecast}")),
         Err(failure) => ctx.output.warn(failure.message()),
     }
-    match ctx.output.confirm("Make the change?")? {
-        true => Ok(()),
-        false => Err(Failure::new(ErrorKind::Cancelled, "nothing was changed")),
+    if !ctx.output.confirm("Make the change?")? {
+        return Err(Failure::new(ErrorKind::Cancelled, "nothing was changed"));
     }
+    Ok(())
 }
 
-impl<'a> Forecast<'a> {
-    async fn new(
-        ctx: &'a Context,
-        fabric: &Fabric,
-        port: &Port,
-        change: &Change,
-    ) -> Result<Self, Failure> {
-        const UNKNOWN: &str = "cannot tell what the change would cut off";
-        let topology = ctx.connection.surveyed(fabric).await.context(UNKNOWN)?;
-        let node = topology.by_guid(port.node.node_guid()).ok_or_else(|| {
-            Failure::new(
-                ErrorKind::NotFound,
-                format_args!("{UNKNOWN}: discovery did not reach the node"),
-            )
-        })?;
-        let means_entry = !port.node.is_switch() && port.number == PortNumber::MANAGEMENT;
-        let id = node.port(if means_entry { port.node.local_port() } else { port.number });
+impl Forecast {
+    fn new(ctx: &Context, port: &Port, edit: &Edit) -> Result<Self, Failure> {
+        let (topology, names) = (survey(&ctx.connection, port)?, ctx.args.names());
+        let id = locate(topology, port)?;
+        let peer = topology.peer(id);
+        let effect = Effect::of(edit, port, peer.and_then(|peer| enabled(topology, peer)));
+        let is_harmless = effect == Effect::None;
+        let impact = if is_harmless { Impact::default() } else { Impact::of_losing(topology, id) };
+        let lasts = matches!(effect, Effect::Disables | Effect::PreventsTraining);
+        let is_blind = !is_harmless && id.number != PortNumber::MANAGEMENT && peer.is_none();
 
-        let effect =
-            Effect::of(change, port, topology.peer(id).and_then(|peer| enabled(topology, peer)));
-        let mut impact = if effect == Effect::None {
-            Impact::default()
-        } else {
-            Impact::of_losing(topology, id)
-        };
-        impact.out_of_reach &= effect.lasts();
-        let manager_lid = fabric.local_port()?.sm_lid.assigned();
-        let holders = manager_lid.into_iter().flat_map(|lid| topology.lid_holders(lid));
-        let manager = holders.chain(topology.manager_ports()).next();
+        let manager_lid = port.agent.fabric.local_port()?.sm_lid.assigned();
+        let holder = manager_lid.and_then(|lid| topology.lid_holders(lid).next());
+        let manager = holder.or_else(|| topology.manager_ports().next());
+        let is_lost = |link: PortId| impact.fate_of_node(topology, link.node) == Fate::CutOff;
+        let may_hide_manager =
+            holder.is_none() && (is_blind || topology.silent_links().any(is_lost));
+
+        let named = |port| NamedPort::new(topology, names, port);
+        let dependant = |port| Dependant { fate: impact.fate(port), port: named(port) };
+        let hosts = |fate| hosts(topology, names, &impact, manager, fate);
         Ok(Self {
-            topology,
-            names: ctx.args.names(),
-            port: id,
-            manager,
-            manager_lid,
+            port: named(id),
+            peer: peer.map(named),
             effect,
-            impact,
+            this_host: topology.origin.map(dependant),
+            subnet_manager: manager.map(dependant),
+            out_of_reach: impact.out_of_reach && lasts,
+            cut_off: (!is_blind).then(|| hosts(Fate::CutOff)),
+            fewer_paths: (!is_blind).then(|| hosts(Fate::FewerPaths)),
+            unseen_manager: if may_hide_manager { manager_lid } else { None },
         })
     }
 
-    /// This host and the subnet manager, each of which depends on one port.
-    fn principals(&self) -> impl Iterator<Item = (&'static str, PortId)> {
-        let both = [("this host", self.topology.origin), ("the subnet manager", self.manager)];
-        both.into_iter().filter_map(|(role, port)| Some((role, port?)))
-    }
-
-    /// Whether the change would take down a link whose other end discovery could not read.
-    fn is_blind(&self) -> bool {
-        let is_external = self.port.number != PortNumber::MANAGEMENT;
-        self.effect != Effect::None && is_external && self.topology.peer(self.port).is_none()
-    }
-
-    /// The subnet manager's LID, if discovery did not find it and the change would cut off a node
-    /// that does not answer. A switch that has hung still forwards.
-    fn unseen_manager_at_risk(&self) -> Option<Lid> {
-        let is_lost =
-            |link: PortId| self.impact.fate_of_node(self.topology, link.node) == Fate::CutOff;
-        let hides_something = self.is_blind() || self.topology.silent_links().any(is_lost);
-        let is_unseen = |&lid: &Lid| self.topology.lid_holders(lid).next().is_none();
-        self.manager_lid.filter(|lid| hides_something && is_unseen(lid))
+    fn dependants(&self) -> impl Iterator<Item = (&str, &Dependant)> {
+        let both = [("this host", &self.this_host), ("the subnet manager", &self.subnet_manager)];
+        both.into_iter().filter_map(|(role, dependant)| Some((role, dependant.as_ref()?)))
     }
 
     fn is_grave(&self) -> bool {
-        self.impact.out_of_reach
-            || self.unseen_manager_at_risk().is_some()
-            || self.principals().any(|(_, port)| self.impact.fate(port) == Fate::CutOff)
-    }
-
-    fn fate_of(&self, node: NodeId) -> Fate {
-        match self
-            .principals()
-            .any(|(_, port)| port.node == node && self.impact.fate(port) == Fate::CutOff)
-        {
-            true => Fate::CutOff,
-            false => self.impact.fate_of_node(self.topology, node),
-        }
-    }
-
-    /// In the order of their names. Routers count, since hosts lie behind them.
-    fn hosts(&self, fate: Fate) -> Vec<NodeId> {
-        let hosts = self
-            .topology
-            .nodes()
-            .filter(|(_, node)| !node.is_switch() && !node.is_aggregation_node());
-        let mut hosts: Vec<_> =
-            hosts.map(|(id, _)| id).filter(|&id| self.fate_of(id) == fate).collect();
-        hosts.sort_by_cached_key(|&id| self.label(id));
-        hosts
-    }
-
-    fn label(&self, node: NodeId) -> String {
-        self.names.label(&self.topology[node])
-    }
-
-    fn place(&self, port: PortId) -> String {
-        format!("{} port {}", self.label(port.node), port.number)
-    }
-
-    fn write_hosts(&self, f: &mut fmt::Formatter<'_>, fate: Fate, outcome: &str) -> fmt::Result {
-        let hosts = self.hosts(fate);
-        match hosts.len() {
-            0 => writeln!(f, "No host would be {outcome}.")?,
-            1 => writeln!(f, "1 host would be {outcome}:")?,
-            count => writeln!(f, "{count} hosts would be {outcome}:")?,
-        }
-        for &host in hosts.iter().take(MOST_HOSTS_NAMED) {
-            writeln!(f, "  {}", self.label(host))?;
-        }
-        match hosts.len().saturating_sub(MOST_HOSTS_NAMED) {
-            0 => Ok(()),
-            more => writeln!(f, "  and {more} more, which --dry-run --json lists"),
-        }
-    }
-
-    fn json(&self) -> Value {
-        let node = |id: NodeId| json!({"node_guid": self.topology[id].guid(), "name": self.names.text_of(&self.topology[id])});
-        let port = |id: PortId| {
-            let mut port = node(id.node);
-            port["port"] = json!(id.number);
-            port
-        };
-        let hosts = |fate| {
-            (!self.is_blind()).then(|| self.hosts(fate).into_iter().map(node).collect::<Value>())
-        };
-        json!({
-            "port": port(self.port),
-            "peer": self.topology.peer(self.port).map(port),
-            "effect": self.effect,
-            "this_host": self.topology.origin.map(|port| self.impact.fate(port)),
-            "subnet_manager": self.manager.map(|port| self.impact.fate(port)),
-            "out_of_reach": self.impact.out_of_reach,
-            "cut_off": hosts(Fate::CutOff),
-            "fewer_paths": hosts(Fate::FewerPaths),
-        })
+        self.out_of_reach
+            || self.unseen_manager.is_some()
+            || self.dependants().any(|(_, dependant)| dependant.fate == Fate::CutOff)
     }
 }
 
-impl fmt::Display for Forecast<'_> {
+/// To an adapter, port 0 is the port at which the request arrived.
+fn locate(topology: &Topology, Port { node, agent, .. }: &Port) -> Result<PortId, Failure> {
+    let Some(id) = topology.by_guid(node.node_guid()) else {
+        let message = format!("{UNKNOWN}: discovery did not reach the node");
+        return Err(Failure::new(ErrorKind::NotFound, message));
+    };
+    let means_entry = !node.is_switch() && agent.port == PortNumber::MANAGEMENT;
+    Ok(id.port(if means_entry { node.local_port() } else { agent.port }))
+}
+
+/// Those with this fate, in the order of their names. Routers count, since hosts lie behind them.
+fn hosts(
+    topology: &Topology,
+    names: &NameMap,
+    impact: &Impact,
+    manager: Option<PortId>,
+    fate: Fate,
+) -> Vec<NamedNode> {
+    let mut hosts = Vec::new();
+    for (id, node) in topology.nodes() {
+        // Its other ports are of no use to a node whose work depends on one.
+        let mut vital = topology.origin.into_iter().chain(manager).filter(|port| port.node == id);
+        let is_lost = vital.any(|port| impact.fate(port) == Fate::CutOff);
+        let own = if is_lost { Fate::CutOff } else { impact.fate_of_node(topology, id) };
+        if own == fate && !node.is_switch() && !node.is_aggregation_node() {
+            hosts.push(NamedNode::new(node, names));
+        }
+    }
+    hosts.sort_by_cached_key(host_label);
+    hosts
+}
+
+fn host_label(host: &NamedNode) -> String {
+    label(host.name.as_deref(), host.node_guid)
+}
+
+fn write_hosts(f: &mut fmt::Formatter<'_>, hosts: &[NamedNode], outcome: &str) -> fmt::Result {
+    if hosts.is_empty() {
+        return writeln!(f, "No host would be {outcome}.");
+    }
+    let hint = ", which --dry-run --json lists";
+    let lines = abridge(MOST_HOSTS_NAMED, hosts.iter().map(host_label), hint).join("\n  ");
+    writeln!(f, "{} would be {outcome}:\n  {lines}", count(hosts.len(), "host"))
+}
+
+impl fmt::Display for Forecast {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let peer = self.topology.peer(self.port);
-        match peer {
-            Some(peer) => {
-                writeln!(f, "{} is cabled to {}.", self.place(self.port), self.place(peer))?
+        let port = &self.port;
+        match &self.peer {
+            Some(peer) => writeln!(f, "{port} is cabled to {peer}.")?,
+            None if port.port == PortNumber::MANAGEMENT => {
+                writeln!(f, "{} port 0 is the switch's own port.", port.node())?;
             }
-            None if self.port.number == PortNumber::MANAGEMENT => {
-                writeln!(f, "{} is the switch's own port.", self.place(self.port))?;
-            }
-            None => writeln!(f, "{} has no peer that answers.", self.place(self.port))?,
+            None => writeln!(f, "{port} has no peer that answers.")?,
         }
         writeln!(f, "{}", self.effect.sentence())?;
         if self.effect == Effect::None {
             return Ok(());
         }
-        for (role, port) in self.principals() {
-            match self.impact.fate(port) {
-                Fate::CutOff => {
-                    writeln!(f, "WARNING: it would cut off {role} ({}).", self.place(port))?
-                }
+        for (role, Dependant { fate, port }) in self.dependants() {
+            match fate {
+                Fate::CutOff => writeln!(f, "WARNING: it would cut off {role} ({port}).")?,
                 Fate::FewerPaths => {
-                    writeln!(f, "It would leave {role} ({}) with fewer paths.", self.place(port))?
+                    writeln!(f, "It would leave {role} ({port}) with fewer paths.")?
                 }
                 Fate::Unaffected => {}
             }
         }
-        if let Some(lid) = self.unseen_manager_at_risk() {
-            writeln!(
-                f,
-                "WARNING: it may cut off the subnet manager (LID {lid}), which was not found."
-            )?;
+        if let Some(lid) = self.unseen_manager {
+            write!(f, "WARNING: it may cut off the subnet manager (LID {lid}), ")?;
+            writeln!(f, "which was not found.")?;
         }
-        if self.is_blind() {
+        let (Some(cut_off), Some(fewer_paths)) = (&self.cut_off, &self.fewer_paths) else {
             return writeln!(f, "What lies behind the link is unknown.");
-        }
-        if self.impact.out_of_reach {
-            writeln!(
-                f,
-                "WARNING: the port would be out of reach, and could not be enabled again from here."
-            )?;
-            if let Some(peer) = peer {
-                writeln!(f, "A change at the other end, {}, could be undone.", self.place(peer))?;
+        };
+        if self.out_of_reach {
+            write!(f, "WARNING: the port would be out of reach, ")?;
+            writeln!(f, "and could not be enabled again from here.")?;
+            if let Some(peer) = &self.peer {
+                writeln!(f, "A change at the other end, {peer}, could be undone.")?;
             }
         }
-        self.write_hosts(f, Fate::CutOff, "cut off")?;
-        self.write_hosts(f, Fate::FewerPaths, "left with fewer paths")
+        write_hosts(f, cut_off, "cut off")?;
+        write_hosts(f, fewer_paths, "left with fewer paths")
     }
 }
 

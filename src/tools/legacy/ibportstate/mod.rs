@@ -1,6 +1,9 @@
 //! ibportstate: one port's link, shown or changed.
+//!
+//! `edit` parses the operations and makes their Sets, `port` reads and prints one end of the link,
+//! and `impact` foretells what an edit would cut off. Here they are put in order.
 
-mod change;
+mod edit;
 mod impact;
 mod port;
 #[cfg(test)]
@@ -9,17 +12,16 @@ mod tests;
 use std::io::Write;
 
 use clap::Args;
-use serde_json::json;
 
-use self::change::{Action, Change};
+use self::edit::{Action, Edit};
 use self::port::Port;
+use super::shared::agent::{self, Agent};
 use crate::cli::{
-    Context, Example, Failure, NEW_OPTIONS, Needs, Outcome, Purpose, ResultExt, Status, Tool,
+    Context, Example, Failure, NEW_OPTIONS, Needs, Outcome, Output, Purpose, ResultExt, Status,
+    Tool,
 };
-use crate::error::ErrorKind;
-use crate::fabric::Fabric;
+use crate::wire::PortNumber;
 use crate::wire::smp::{NodeInfo, PhysicalState, PortState};
-use crate::wire::{Address, PortNumber};
 
 pub static TOOL: Tool = Tool {
     name: "ibportstate",
@@ -45,7 +47,7 @@ is asked, and nothing extra is sent.",
         Example("--dry-run 3 1 disable", "Who would be cut off by disabling port 1 at LID 3?"),
         Example("-D 0,1 2 width 2 reset", "Let port 2 of that switch train to 4x alone, now."),
     ],
-    operations: &change::WORDS,
+    operations: &edit::WORDS,
     options: Options::augment_args,
     run,
     ..Tool::LEGACY
@@ -66,150 +68,123 @@ struct Options {
 }
 
 fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let target = ctx.args.target(&options.address)?;
-    let number = ctx.args.port_number(&options.port)?;
-    let change = Change::parse(ctx, &options.operations)?;
+    let Context { args, output, connection, .. } = ctx;
+    let options: Options = args.options()?;
+    let target = args.target(&options.address)?;
+    let number = args.port_number(&options.port)?;
+    let edit = Edit::parse(args, &options.operations)?;
 
-    let is_query = change.is_empty();
-    let fabric = if is_query {
-        ctx.connection.fabric(Needs::Smps)
-    } else {
-        ctx.connection.fabric_to_change(Needs::Smps)
-    }?;
+    let fabric = agent::open(connection, Needs::Smps, !edit.is_empty())?;
     // A topology file lacks ports' settings, yet its cables tell what a change of state would cut off.
     let details = fabric.ensure_details("ports' settings");
-    let can_only_forecast = details.is_err() && ctx.args.is_dry_run() && change.is_of_state_alone();
+    let can_only_forecast = details.is_err() && args.is_dry_run() && edit.is_of_state_alone();
     if !can_only_forecast {
         details?;
     }
-    fabric.block_on(async {
-        let (address, _) = ctx.connection.resolve_port(&fabric, Some(target), Some(number)).await?;
-        let node = read_node(&fabric, address).await?;
-        if can_only_forecast {
-            let port = Port::read(&fabric, address, node, number).await?;
-            return impact::report(ctx, &fabric, &port, &change).await;
-        }
-        if change.touches_m_key() && node.is_switch() && number != PortNumber::MANAGEMENT {
-            return Err(Failure::invalid("a switch has its M_Key on port 0 alone")
-                .iberror("Can't set M_Key fields on switch port != 0"));
-        }
-        let stage = if is_query { "" } else { "Initial " };
-        let kind = if node.is_switch() { "Switch" } else { "CA/RT" };
-        ctx.output.text(|out| writeln!(out, "{stage}{kind} PortInfo:"))?;
-        let mut port = Port::read(&fabric, address, node, number).await?;
-        show(ctx, &fabric, &mut port).await?;
-        match is_query {
-            true => show_peer(ctx, &fabric, &port).await,
-            false => apply(ctx, &fabric, port, &change, options.yes).await,
-        }
-    })?;
+    let agent = Agent::find(connection, fabric, Some(target), Some(number))?;
+    let node = read_node(&agent)?;
+    if can_only_forecast {
+        impact::report(ctx, &Port::read(agent, node)?, &edit)?;
+        return Ok(Status::SUCCESS);
+    }
+    if edit.touches_m_key() && node.is_switch() && number != PortNumber::MANAGEMENT {
+        return Err(Failure::invalid("a switch has its M_Key on port 0 alone")
+            .iberror("Can't set M_Key fields on switch port != 0"));
+    }
+
+    let stage = if edit.is_empty() { "" } else { "Initial " };
+    let kind = if node.is_switch() { "Switch" } else { "CA/RT" };
+    output.text(|out| writeln!(out, "{stage}{kind} PortInfo:"))?;
+    let mut port = Port::read(agent, node)?;
+    // The standard attribute is printed even if the vendor's then fails.
+    output.text(|out| port.write_info(out, args.common.keys))?;
+    port.read_vendor_info(args)?;
+    output.text(|out| port.write_vendor_info(out))?;
+    output.member("port", port.json(args.common.keys))?;
+    if edit.is_empty() {
+        show_peer(ctx, &port)?;
+    } else {
+        let is_set = apply(ctx, &mut port, &edit, options.yes);
+        output.member("after", matches!(is_set, Ok(true)).then(|| port.json(args.common.keys)))?;
+        is_set?;
+    }
     Ok(Status::SUCCESS)
 }
 
-/// The standard attribute is printed even if the vendor's then fails.
-async fn show(ctx: &Context, fabric: &Fabric, port: &mut Port) -> Result<(), Failure> {
-    let keys = ctx.args.common.keys;
-    ctx.output.text(|out| port.write_info(out, keys))?;
-    port.read_vendor_info(ctx, fabric).await?;
-    Ok(ctx
-        .output
-        .report_value(|out| port.write_vendor_info(out), || json!({"port": port.json(keys)}))?)
+fn read_node(agent: &Agent) -> Result<NodeInfo, Failure> {
+    agent.get(0).iberror("smp query nodeinfo failed")
 }
 
-async fn read_node(fabric: &Fabric, address: Address) -> Result<NodeInfo, Failure> {
-    fabric.get(address, 0).await.iberror("smp query nodeinfo failed")
-}
-
-async fn show_peer(ctx: &Context, fabric: &Fabric, port: &Port) -> Result<(), Failure> {
+fn show_peer(Context { args, output, .. }: &Context, port: &Port) -> Result<(), Failure> {
     if port.is_end_port() || port.info.state() != PortState::Active {
-        return Ok(ctx.output.json_value(|| json!({"peer": null}))?);
+        return Ok(output.member("peer", ())?);
     }
-    let onward = port.address.route.then(port.number, fabric.local_port()?.lid);
+    let mut agent = port.agent.clone();
+    let onward = agent.address.route.then(agent.port, agent.fabric.local_port()?.lid);
     let too_far =
         || Failure::invalid("the other end is more than 63 hops away").iberror("Too many hops");
-    let address = onward.ok_or_else(too_far)?.into();
-    let node = read_node(fabric, address).await.context("the other end")?;
-    ctx.output.text(|out| writeln!(out, "Peer PortInfo:"))?;
+    agent.address = onward.ok_or_else(too_far)?.into();
+    let node = read_node(&agent).context("the other end")?;
+    output.text(|out| writeln!(out, "Peer PortInfo:"))?;
 
-    let mut peer = Port::read(fabric, address, node, node.local_port()).await?;
-    peer.read_vendor_info(ctx, fabric).await?;
-    let keys = ctx.args.common.keys;
-    ctx.output.report_value(
-        |out| peer.write_info(out, keys).and_then(|()| peer.write_vendor_info(out)),
-        || json!({"peer": peer.json(keys)}),
-    )?;
+    let mut peer = Port::read(Agent { port: node.local_port(), ..agent }, node)?;
+    peer.read_vendor_info(args)?;
+    output.text(|out| peer.write_info(out, args.common.keys))?;
+    output.text(|out| peer.write_vendor_info(out))?;
+    output.member("peer", peer.json(args.common.keys))?;
     if let Some((actual, best)) = port.rate().zip(port.enabled().best_with(&peer.enabled()))
         && actual != best
     {
-        ctx.output.warn(format_args!("the link runs at {actual}, though both ends allow {best}"));
+        output.warn(format_args!("the link runs at {actual}, though both ends allow {best}"));
     }
     Ok(())
 }
 
-async fn apply(
-    ctx: &Context,
-    fabric: &Fabric,
-    mut port: Port,
-    change: &Change,
-    has_consent: bool,
-) -> Result<(), Failure> {
-    ctx.output.json_value(|| json!({"after": null}))?;
-    if change.action == Some(Action::On) && port.info.physical_state() != PhysicalState::Disabled {
-        return Ok(ctx.output.text(|out| writeln!(out, "Port is already in enable state"))?);
+/// Whether a Set was sent, after which `port` holds the reply.
+fn apply(ctx: &Context, port: &mut Port, edit: &Edit, has_consent: bool) -> Result<bool, Failure> {
+    let Context { args, output, .. } = ctx;
+    if edit.action == Some(Action::On) && port.info.physical_state() != PhysicalState::Disabled {
+        output.text(|out| writeln!(out, "Port is already in enable state"))?;
+        return Ok(false);
     }
-    if ctx.args.is_dry_run() {
-        impact::report(ctx, fabric, &port, change).await?;
-    } else if ctx.output.is_attended() && !has_consent {
-        impact::ask(ctx, fabric, &port, change).await?;
+    if args.is_dry_run() {
+        impact::report(ctx, port, edit)?;
+    } else if output.is_attended() && !has_consent {
+        impact::ask(ctx, port, edit)?;
         // A Set writes every field back, and the subnet manager may have changed some meanwhile.
-        port.info = Port::read(fabric, port.address, port.node, port.number).await?.info;
+        port.info = Port::read(port.agent.clone(), port.node)?.info;
     }
-    if change.action == Some(Action::Disable) {
-        ctx.output.text(|out| writeln!(out, "Disable may be irreversible"))?;
+    if edit.action == Some(Action::Disable) {
+        output.text(|out| writeln!(out, "Disable may be irreversible"))?;
     }
-    set_vendor_info(ctx, fabric, &mut port, change).await?;
-    set_port_info(ctx, fabric, &mut port, change).await
+    set_vendor_info(output, port, edit)?;
+    set_port_info(port, edit)?;
+    if !args.is_dry_run() {
+        output.text(|out| writeln!(out, "\nAfter PortInfo set:"))?;
+        output.text(|out| port.write_info(out, args.common.keys))?;
+    }
+    Ok(!args.is_dry_run())
 }
 
-async fn set_vendor_info(
-    ctx: &Context,
-    fabric: &Fabric,
-    port: &mut Port,
-    change: &Change,
-) -> Result<(), Failure> {
+fn set_vendor_info(output: &Output, port: &mut Port, edit: &Edit) -> Result<(), Failure> {
     let old = port.vendor.unwrap_or_default();
-    let Some(new) = change.vendor_info(old) else { return Ok(()) };
-    let now = fabric.update(port.address, port.number.into(), &old, &new).await;
+    let Some(new) = edit.vendor_info(old) else { return Ok(()) };
+    let Agent { fabric, address, .. } = &port.agent;
+    let now = fabric.block_on(fabric.update(*address, port.agent.port.into(), &old, &new));
     port.vendor = Some(now.iberror("smp set MLNX ext portinfo failed")?);
-    if !ctx.args.is_dry_run() {
-        ctx.output.text(|out| writeln!(out, "\nAfter MLNXExtendedPortInfo set:"))?;
-        ctx.output.text(|out| port.write_vendor_info(out))?;
+    if !fabric.settings().dry_run {
+        output.text(|out| writeln!(out, "\nAfter MLNXExtendedPortInfo set:"))?;
+        output.text(|out| port.write_vendor_info(out))?;
     }
     Ok(())
 }
 
-async fn set_port_info(
-    ctx: &Context,
-    fabric: &Fabric,
-    port: &mut Port,
-    change: &Change,
-) -> Result<(), Failure> {
-    let new = change.port_info(port.info);
-    let old = change::baseline(port, &new);
-    let now = fabric.update(port.address, port.set_modifier(), &old, &new).await;
-    let explain = |failure: Failure| match failure.kind() {
-        ErrorKind::Timeout => {
-            failure.advice("the change may have been made, and have cut off its own reply")
-        }
-        _ => failure,
-    };
-    port.info = now.or_fail(explain).iberror("smp set portinfo failed")?;
-    if !ctx.args.is_dry_run() {
-        let keys = ctx.args.common.keys;
-        ctx.output.text(|out| writeln!(out, "\nAfter PortInfo set:"))?;
-        ctx.output
-            .report_value(|out| port.write_info(out, keys), || json!({"after": port.json(keys)}))?;
-    }
+fn set_port_info(port: &mut Port, edit: &Edit) -> Result<(), Failure> {
+    const ADVICE: &str = "the change may have been made, and have cut off its own reply";
+    let new = edit.port_info(port.info);
+    let old = edit::baseline(port, &new);
+    let Agent { fabric, address, .. } = &port.agent;
+    let now = fabric.block_on(fabric.update(*address, port.set_modifier(), &old, &new));
+    port.info = agent::advise_if_silent(now, ADVICE).iberror("smp set portinfo failed")?;
     Ok(())
 }

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::io::{self, Write};
 
-use futures_util::future::OptionFuture;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use crate::cli::{Context, Failure, ResultExt, Text};
-use crate::fabric::Fabric;
-use crate::wire::smp::{Capabilities, MlnxExtPortInfo, NodeInfo, PortInfo};
-use crate::wire::{Address, Keys, Layout, PortNumber, Rate, Speed, Width};
+use crate::cli::{Arguments, Failure, ResultExt, Text};
+use crate::tools::legacy::shared::agent::Agent;
+use crate::wire::smp::{Capabilities, MlnxExtPortInfo, NodeInfo, NodeType, PortInfo};
+use crate::wire::{Address, Guid, Keys, Layout, PortNumber, Rate, Speed, Width};
 
 #[rustfmt::skip]
 const LINK_FIELDS: &[&str] = &[
@@ -22,42 +21,44 @@ const EXTENDED2_FIELDS: &[&str] =
 const KEY_FIELDS: &[&str] = &["m_key", "m_key_lease_seconds", "m_key_protect_bits"];
 
 pub struct Port {
-    pub address: Address,
+    pub agent: Agent,
     pub node: NodeInfo,
-    pub number: PortNumber,
     pub capabilities: Capabilities,
     pub info: PortInfo,
     pub vendor: Option<MlnxExtPortInfo>,
 }
 
+#[derive(Serialize)]
+struct PortJson<I> {
+    address: Address,
+    node_guid: Guid,
+    node_type: NodeType,
+    port: PortNumber,
+    rate: Option<Rate>,
+    port_info: I,
+    vendor_port_info: Option<MlnxExtPortInfo>,
+}
+
 impl Port {
-    pub async fn read(
-        fabric: &Fabric,
-        address: Address,
-        node: NodeInfo,
-        number: PortNumber,
-    ) -> Result<Self, Failure> {
-        let own = OptionFuture::from(node.is_switch().then(|| fabric.get::<PortInfo>(address, 0)));
-        let info = fabric.get::<PortInfo>(address, number.into());
-        let own = own.await.transpose().iberror("smp query port 0 portinfo failed")?;
-        let info = info.await.or_fail(|failure| match node.port_count() {
-            count if number.0 > count => {
-                failure.advice(format_args!("the node's last port is {count}"))
-            }
-            _ => failure,
-        });
-        let info = info.iberror("smp query portinfo failed")?;
+    pub fn read(agent: Agent, node: NodeInfo) -> Result<Self, Failure> {
+        let Agent { fabric, address, port, .. } = &agent;
+        let own = node.is_switch().then(|| fabric.get::<PortInfo>(*address, 0));
+        let info = fabric.get::<PortInfo>(*address, (*port).into());
+        let own = own.map(|reply| fabric.block_on(reply)).transpose();
+        let own = own.iberror("smp query port 0 portinfo failed")?;
+        let mut info = fabric.block_on(info).iberror("smp query portinfo failed");
+        if port.0 > node.port_count() {
+            let advice = format!("the node's last port is {}", node.port_count());
+            info = info.or_fail(|failure| failure.advice(advice));
+        }
+        let info = info?;
         let capabilities = own.unwrap_or(info).capabilities();
-        Ok(Self { address, node, number, capabilities, info, vendor: None })
+        Ok(Self { agent, node, capabilities, info, vendor: None })
     }
 
-    pub async fn read_vendor_info(
-        &mut self,
-        ctx: &Context,
-        fabric: &Fabric,
-    ) -> Result<(), Failure> {
-        if ctx.args.common.vendor_port_info && self.node.has_vendor_port_info() {
-            self.vendor = match fabric.get(self.address, self.number.into()).await {
+    pub fn read_vendor_info(&mut self, args: &Arguments) -> Result<(), Failure> {
+        if args.common.vendor_port_info && self.node.has_vendor_port_info() {
+            self.vendor = match self.agent.get(self.agent.port.into()) {
                 // A saved fabric holds it only where it tells the link's speed.
                 Err(error) if error.is_not_recorded() => None,
                 reply => Some(reply.iberror("smp query ext portinfo failed")?),
@@ -68,17 +69,13 @@ impl Port {
 
     /// Whether it has LIDs and an M_Key of its own, as a switch's external ports do not.
     pub fn is_end_port(&self) -> bool {
-        !self.node.is_switch() || self.number == PortNumber::MANAGEMENT
+        !self.node.is_switch() || self.agent.port == PortNumber::MANAGEMENT
     }
 
     pub fn set_modifier(&self) -> u32 {
         let extended = Capabilities::EXTENDED_SPEEDS | Capabilities::EXTENDED_SPEEDS2;
-        let flag = if self.capabilities.intersects(extended) {
-            PortInfo::KNOWS_EXTENDED_SPEEDS
-        } else {
-            0
-        };
-        u32::from(self.number) | flag
+        let is_extended = self.capabilities.intersects(extended);
+        u32::from(self.agent.port) | if is_extended { PortInfo::KNOWS_EXTENDED_SPEEDS } else { 0 }
     }
 
     pub fn write_info(&self, out: &mut Text, keys: Keys) -> io::Result<()> {
@@ -88,35 +85,31 @@ impl Port {
             (EXTENDED2_FIELDS, self.capabilities.contains(Capabilities::EXTENDED_SPEEDS2)),
             (KEY_FIELDS, self.is_end_port()),
         ];
-        writeln!(out, "# Port info: {} port {}", self.address, self.number)?;
-        let mut names =
-            groups.into_iter().filter(|&(_, applies)| applies).flat_map(|(names, _)| names);
-        names.try_for_each(|&name| {
-            write!(out, "{}", self.info.dotted_where(keys, |field| field.name == name))
-        })
+        writeln!(out, "# Port info: {} port {}", self.agent.address, self.agent.port)?;
+        for (names, _) in groups.into_iter().filter(|&(_, applies)| applies) {
+            for &name in names {
+                write!(out, "{}", self.info.dotted_where(keys, |field| field.name == name))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn write_vendor_info(&self, out: &mut Text) -> io::Result<()> {
         let Some(vendor) = &self.vendor else { return Ok(()) };
-        write!(
-            out,
-            "# MLNX ext Port info: {} port {}\n{}",
-            self.address,
-            self.number,
-            vendor.dotted(Keys::Hidden)
-        )
+        writeln!(out, "# MLNX ext Port info: {} port {}", self.agent.address, self.agent.port)?;
+        write!(out, "{}", vendor.dotted(Keys::Hidden))
     }
 
-    pub fn json(&self, keys: Keys) -> Value {
-        json!({
-            "address": self.address,
-            "node_guid": self.node.node_guid(),
-            "node_type": self.node.node_type(),
-            "port": self.number,
-            "rate": self.rate(),
-            "port_info": self.info.json(keys),
-            "vendor_port_info": self.vendor,
-        })
+    pub fn json(&self, keys: Keys) -> impl Serialize + use<> {
+        PortJson {
+            address: self.agent.address,
+            node_guid: self.node.node_guid(),
+            node_type: self.node.node_type(),
+            port: self.agent.port,
+            rate: self.rate(),
+            port_info: self.info.json(keys),
+            vendor_port_info: self.vendor,
+        }
     }
 
     pub fn rate(&self) -> Option<Rate> {
@@ -141,10 +134,8 @@ impl Enabled {
         vendor: Option<&MlnxExtPortInfo>,
     ) -> Self {
         let basic_mask = info.speed_enabled() & info.speed_supported();
-        let basic = Speed::BASIC
-            .into_iter()
-            .filter(|(bit, _)| basic_mask & bit != 0)
-            .map(|(_, speed)| speed);
+        let basic = Speed::BASIC.into_iter().filter(|(bit, _)| basic_mask & bit != 0);
+        let basic = basic.map(|(_, speed)| speed);
         let mut extended = info.extended_speeds_enabled(capabilities);
         extended.0 &= info.extended_speeds_supported(capabilities).0;
         let fdr10 = vendor.filter(|vendor| vendor.speed_enabled() & MlnxExtPortInfo::FDR10 != 0);

@@ -3,10 +3,9 @@
 use std::io::{self, Write};
 
 use clap::Args;
-use serde_json::json;
 
 use crate::cli::{
-    Common, Context, Example, Failure, LocalDevice, Outcome, Purpose, Status, Text, Tool,
+    Common, Context, Example, Failure, LocalDevice, Outcome, Output, Purpose, Status, Text, Tool,
 };
 use crate::error::ErrorKind;
 use crate::model::{Adapter, AdapterPort, NominalRate};
@@ -64,34 +63,36 @@ struct Options {
     ignored: Vec<String>,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let port = options.port.map(|text| ctx.args.port_number(&text)).transpose()?;
-    let devices = chosen(ctx, options.device.as_deref())?;
-    let adapters = || devices.iter().map(LocalDevice::describe).filter(is_endpoint);
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    let port = options.port.map(|text| args.port_number(&text)).transpose()?;
+    let mut devices = connection.local_devices()?;
+    devices.retain(LocalDevice::is_infiniband);
+    if let Some(name) = &options.device {
+        devices = vec![LocalDevice::named(&devices, name)?.clone()];
+    } else if devices.is_empty() {
+        output.warn(NO_DEVICE);
+    }
+
+    let mut adapters = devices.iter().map(LocalDevice::describe).filter(is_endpoint);
     if options.port_guids {
-        let ports = adapters().flat_map(|adapter| adapter.ports);
+        let ports = adapters.flat_map(|adapter| adapter.ports);
         let guids = ports.filter_map(|port| port.guid()).filter(|guid| guid.0 != 0);
-        list(ctx, "port_guids", guids.map(|guid| guid.to_string()).collect())?;
+        list(output, "port_guids", guids.map(|guid| guid.to_string()).collect())?;
     } else if options.names {
-        list(ctx, "names", devices.iter().map(|device| device.name().to_owned()).collect())?;
-    } else if let Some(number) = port.filter(|_| !options.short) {
-        adapters().try_for_each(|adapter| show_port(ctx, adapter, number))?;
+        list(output, "names", devices.iter().map(|device| device.name().to_owned()).collect())?;
+    } else if let (Some(number), false) = (port, options.short) {
+        adapters.try_for_each(|adapter| show_port(output, adapter, number))?;
     } else {
-        show_adapters(ctx, &adapters().collect::<Vec<_>>(), !options.short)?;
+        output.array("devices")?;
+        for adapter in adapters {
+            output.text(|out| write_adapter(out, &adapter))?;
+            let ports = if options.short { &[][..] } else { &adapter.ports };
+            output.text(|out| ports.iter().try_for_each(|port| write_port(out, port, "\t")))?;
+            output.element("devices", adapter)?;
+        }
     }
     Ok(Status::SUCCESS)
-}
-
-fn chosen(ctx: &Context, name: Option<&str>) -> Result<Vec<LocalDevice>, Failure> {
-    let mut devices = ctx.connection.local_devices()?;
-    devices.retain(LocalDevice::is_infiniband);
-    match name {
-        None if devices.is_empty() => ctx.output.warn(NO_DEVICE),
-        None => {}
-        Some(name) => devices = vec![LocalDevice::named(&devices, name)?.clone()],
-    }
-    Ok(devices)
 }
 
 /// False for a device that only carries another's SMPs: it has no GID and makes no connections.
@@ -102,42 +103,24 @@ fn is_endpoint(adapter: &Adapter) -> bool {
     adapter.ports.iter().any(|port| port.gid.is_some() || connects(port))
 }
 
-fn list(ctx: &Context, key: &str, items: Vec<String>) -> io::Result<()> {
-    ctx.output.report_value(
-        |out| items.iter().try_for_each(|item| writeln!(out, "{}", sanitize(item))),
-        || json!({key: items}),
-    )
+fn list(output: &Output, key: &str, items: Vec<String>) -> io::Result<()> {
+    output.text(|out| items.iter().try_for_each(|item| writeln!(out, "{}", sanitize(item))))?;
+    output.member(key, items)
 }
 
-fn show_adapters(ctx: &Context, adapters: &[Adapter], with_ports: bool) -> io::Result<()> {
-    let write = |out: &mut Text, adapter: &Adapter| {
-        write_adapter(out, adapter)?;
-        let mut ports = adapter.ports.iter().filter(|_| with_ports);
-        ports.try_for_each(|port| write_port(out, port, "\t"))
-    };
-    ctx.output.report_value(
-        |out| adapters.iter().try_for_each(|adapter| write(out, adapter)),
-        || json!({"devices": adapters}),
-    )
-}
-
-fn show_port(ctx: &Context, adapter: Adapter, number: PortNumber) -> Result<(), Failure> {
+fn show_port(output: &Output, adapter: Adapter, number: PortNumber) -> Result<(), Failure> {
     let Some(port) = adapter.port(number) else {
         let message = format!("{} has no port {number}", adapter.name);
-        if ctx.output.is_json() {
+        if output.is_json() {
             return Err(Failure::new(ErrorKind::NoDevice, message));
         }
         // Scripts know this to end with status 0.
-        ctx.output.warn(message);
+        output.warn(message);
         return Ok(());
     };
-    Ok(ctx.output.report_value(
-        |out| {
-            writeln!(out, "{}: '{}'", kind(&adapter), sanitize(&adapter.name))?;
-            write_port(out, port, "")
-        },
-        || json!({"devices": [Adapter { ports: vec![port.clone()], ..adapter.clone() }]}),
-    )?)
+    output.text(|out| writeln!(out, "{}: '{}'", kind(&adapter), sanitize(&adapter.name)))?;
+    output.text(|out| write_port(out, port, ""))?;
+    Ok(output.element("devices", Adapter { ports: vec![port.clone()], ..adapter })?)
 }
 
 fn kind(adapter: &Adapter) -> &'static str {

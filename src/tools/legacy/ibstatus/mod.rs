@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use clap::Args;
-use serde_json::json;
 
 use crate::cli::{
-    Common, Context, Example, Failure, LocalDevice, Outcome, Purpose, Status, Style, Text, Tool,
+    Common, Context, Example, Failure, LocalDevice, Outcome, Output, Purpose, Status, Style, Text,
+    Tool,
 };
 use crate::error::ErrorKind;
 use crate::model::{Adapter, AdapterPort};
@@ -38,60 +38,56 @@ struct Options {
     selections: Vec<String>,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let selections = options.selections.iter().take_while(|text| !text.is_empty());
-    let selections: Vec<_> = selections.map(|text| parse(ctx, text)).collect::<Result<_, _>>()?;
-    let devices = ctx.connection.local_devices()?;
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    let mut selections = Vec::new();
+    for text in options.selections.iter().take_while(|text| !text.is_empty()) {
+        selections.push(match text.split_once(':') {
+            Some((name, number)) => (name, Some(args.port_number(number)?)),
+            None => (text.as_str(), None),
+        });
+    }
+    let devices = connection.local_devices()?;
     if selections.is_empty() {
         if devices.is_empty() {
-            return fatal(ctx, "No devices", Failure::new(ErrorKind::NoDevice, NO_DEVICE));
+            return fatal(output, "No devices", Failure::new(ErrorKind::NoDevice, NO_DEVICE));
         }
-        devices.iter().try_for_each(|device| show(ctx, &device.describe()))?;
+        devices.iter().try_for_each(|device| show(output, &device.describe()))?;
     }
     for (name, number) in selections {
         match LocalDevice::named(&devices, name) {
-            Ok(device) => show(ctx, &narrowed(ctx, device.describe(), number))?,
+            Ok(device) => show(output, &narrowed(output, device.describe(), number))?,
             Err(failure) => {
                 let folder = format!("/sys/class/infiniband/{name}/ports");
                 let legacy = format!("device '{name}': sys files not found ({folder})");
-                return fatal(ctx, &legacy, failure);
+                return fatal(output, &legacy, failure);
             }
         }
     }
     Ok(Status::SUCCESS)
 }
 
-fn parse<'a>(ctx: &Context, text: &'a str) -> Result<(&'a str, Option<PortNumber>), Failure> {
-    match text.split_once(':') {
-        Some((name, number)) => Ok((name, Some(ctx.args.port_number(number)?))),
-        None => Ok((text, None)),
-    }
-}
-
-fn fatal(ctx: &Context, legacy: &str, failure: Failure) -> Outcome {
-    ctx.output.text(|out| writeln!(out, "Fatal error:  {}", sanitize(legacy)))?;
+fn fatal(output: &Output, legacy: &str, failure: Failure) -> Outcome {
+    output.text(|out| writeln!(out, "Fatal error:  {}", sanitize(legacy)))?;
     Err(failure)
 }
 
 /// A port that does not exist is shown as one of which nothing is known, as scripts expect.
-fn narrowed(ctx: &Context, adapter: Adapter, number: Option<PortNumber>) -> Adapter {
+fn narrowed(output: &Output, adapter: Adapter, number: Option<PortNumber>) -> Adapter {
     let Some(number) = number else { return adapter };
     let port = adapter.port(number).cloned().unwrap_or_else(|| {
-        ctx.output.warn(format_args!("{} has no port {number}", adapter.name));
+        output.warn(format_args!("{} has no port {number}", adapter.name));
         AdapterPort { number, ..AdapterPort::default() }
     });
     Adapter { ports: vec![port], ..adapter }
 }
 
-fn show(ctx: &Context, adapter: &Adapter) -> io::Result<()> {
+fn show(output: &Output, adapter: &Adapter) -> io::Result<()> {
     // In the order of a shell's wildcard, where port 10 comes before port 2.
     let mut ports: Vec<_> = adapter.ports.iter().collect();
     ports.sort_by_cached_key(|port| port.number.to_string());
-    ctx.output.report_value(
-        |out| ports.iter().try_for_each(|port| write_port(out, &adapter.name, port)),
-        || json!({"devices": [adapter]}),
-    )
+    output.text(|out| ports.iter().try_for_each(|port| write_port(out, &adapter.name, port)))?;
+    output.element("devices", adapter)
 }
 
 fn write_port(out: &mut Text, device: &str, port: &AdapterPort) -> io::Result<()> {

@@ -1,17 +1,17 @@
 //! ibsysstat: another host's name and processors, and the server that tells them.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use clap::Args;
-use serde_json::json;
 
-use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Text, Tool};
-use crate::engine::RetryPolicy;
+use super::shared::agent::Agent;
+use super::shared::serve::{ServiceOptions, serve};
+use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool};
 use crate::fabric::{self, Cause};
+use crate::formats::json::Array;
 use crate::text::sanitize;
-use crate::tools::legacy::shared::serve::{Service, ServiceOptions};
 use crate::wire::services::{self, Cpu};
-use crate::wire::{Address, AttributeId, Class, Method, Request};
+use crate::wire::{Address, Class, Method, Request};
 
 pub static TOOL: Tool = Tool {
     name: "ibsysstat",
@@ -57,67 +57,48 @@ enum Operation {
     Cpu,
 }
 
-impl Operation {
-    fn attribute(self) -> (&'static str, AttributeId) {
-        match self {
-            Self::Ping => ("Ping", services::SYSSTAT_PING),
-            Self::Host => ("HostInfo", services::SYSSTAT_HOST),
-            Self::Cpu => ("CpuInfo", services::SYSSTAT_CPUS),
-        }
-    }
-}
-
 fn run(ctx: &Context) -> Outcome {
-    let Options { service, address, operation, .. } = ctx.args.options()?;
-    let oui = service.oui(ctx)?;
-    let Some(address) = address.filter(|_| !service.server) else {
-        let complaint = "can't serve class 51";
-        return Service { class: Class::SYSSTAT, oui, complaint }.serve(ctx);
+    let Context { args, output, connection, .. } = ctx;
+    let Options { service, address, operation, .. } = args.options()?;
+    let oui = service.oui(args)?;
+    let (Some(address), false) = (address, service.server) else {
+        return serve(ctx, Class::SYSSTAT, oui, "can't serve class 51");
     };
-    let target = ctx.args.target(&address)?;
+    let target = args.target(&address)?;
 
-    let fabric = ctx.connection.fabric(Needs::GmpsOnly)?;
-    let address = fabric.block_on(ctx.connection.resolve(&fabric, &target))?;
-    let (name, attribute) = operation.attribute();
+    let agent = Agent::find(connection, connection.fabric(Needs::GmpsOnly)?, Some(target), None)?;
+    let address = agent.address;
+    let (name, attribute) = match operation {
+        Operation::Ping => ("Ping", services::SYSSTAT_PING),
+        Operation::Host => ("HostInfo", services::SYSSTAT_HOST),
+        Operation::Cpu => ("CpuInfo", services::SYSSTAT_CPUS),
+    };
     let request = Request::new(address, Class::SYSSTAT, Method::GET, attribute, 0).with_oui(oui);
-    let once = fabric.with_retry_policy(RetryPolicy { sends: 1, ..fabric.settings().retry_policy });
-    let reply = fabric.block_on(once.request(name, request));
+    let reply = agent.without_retries().request(name, request);
     let text = services::text(&reply.map_err(|error| failure(error, address))?.mad);
 
-    ctx.output.report_value(
-        |out| match operation {
-            Operation::Ping => writeln!(out, "sysstat ping succeeded"),
-            Operation::Host | Operation::Cpu => write_harmless(out, &text),
-        },
-        || match operation {
-            Operation::Ping => json!({"address": address, "answered": true}),
-            Operation::Host => json!({"address": address, "host": text}),
-            Operation::Cpu => {
-                let cpus: Vec<_> = text.lines().filter_map(Cpu::from_line).collect();
-                json!({"address": address, "cpus": cpus})
-            }
-        },
-    )?;
+    let shown = if let Operation::Ping = operation { "sysstat ping succeeded" } else { &text };
+    output
+        .text(|out| shown.split('\n').try_for_each(|line| writeln!(out, "{}", sanitize(line))))?;
+    output.member("address", address)?;
+    match operation {
+        Operation::Ping => output.member("answered", true),
+        Operation::Host => output.member("host", text),
+        Operation::Cpu => output.member("cpus", Array(|| text.lines().filter_map(Cpu::from_line))),
+    }?;
     Ok(Status::SUCCESS)
 }
 
-fn write_harmless(out: &mut Text, text: &str) -> io::Result<()> {
-    text.split('\n').try_for_each(|line| writeln!(out, "{}", sanitize(line)))
-}
-
 fn failure(error: fabric::Error, address: Address) -> Failure {
-    const NO_REPLY: &str = "Connection timed out";
     let reason = match error.cause() {
-        Cause::Transport(_) if error.is_not_recorded() => {
-            return Failure::from(error).iberror(format_args!("ibsystat to {address}: {NO_REPLY}"));
-        }
-        Cause::Transport(_) => return error.into(),
-        Cause::Timeout => NO_REPLY,
+        Cause::Transport(_) if !error.is_not_recorded() => return error.into(),
+        Cause::Transport(_) | Cause::Timeout => "Connection timed out",
         Cause::Status(_) | Cause::WrongAttribute => "Input/output error",
     };
-    Failure::from(error)
-        .advice("check that `ibsysstat -S` runs there, on that port and with the same OUI")
-        .iberror(format_args!("ibsystat to {address}: {reason}"))
+    let is_local = error.is_local();
+    let failure = Failure::from(error).iberror(format_args!("ibsystat to {address}: {reason}"));
+    let advice = "check that `ibsysstat -S` runs there, on that port and with the same OUI";
+    if is_local { failure } else { failure.advice(advice) }
 }
 
 #[cfg(test)]

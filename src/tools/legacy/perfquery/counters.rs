@@ -1,16 +1,17 @@
 //! The main counters, basic or extended, of one port or many.
 
-use std::io::Write;
+use std::io::{self, Write};
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::{Agent, Answer};
-use crate::cli::{Failure, ResultExt, Text};
+use super::Query;
+use crate::cli::{Failure, ResultExt};
 use crate::error::ErrorKind;
+use crate::formats::json::Object;
 use crate::model::Counter;
 use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
 use crate::wire::smp::{NodeInfo, SwitchInfo};
-use crate::wire::{Attribute, ClassPortInfo, Field, Keys, Layout, PortNumber};
+use crate::wire::{Address, Attribute, ClassPortInfo, Field, Keys, Layout, PortNumber};
 
 /// Where the two attributes differ.
 pub trait Counters: Attribute {
@@ -80,15 +81,11 @@ impl Counters for PortCountersExtended {
     }
 
     fn text(&self, offered: PerfCapabilities) -> String {
-        let is_shown = |field: &Field| match Counter::ALL
-            .iter()
-            .find(|counter| counter.name() == field.name)
-        {
-            Some(&counter) => Self::holds(counter, offered),
-            None if field.name == "counter_select2" => {
-                offered.contains(PerfCapabilities::EXTENDED_ERRORS)
-            }
-            None => true,
+        let counter = |field: &Field| Counter::ALL.into_iter().find(|it| it.name() == field.name);
+        let has_errors = offered.contains(PerfCapabilities::EXTENDED_ERRORS);
+        let is_shown = |field: &Field| match counter(field) {
+            Some(counter) => Self::holds(counter, offered),
+            None => field.name != "counter_select2" || has_errors,
         };
         self.dotted_where(Keys::Hidden, is_shown).to_string()
     }
@@ -112,101 +109,86 @@ fn add<A: Counters>(total: &mut A, earlier: &A) {
     }
 }
 
-fn to_json<A: Counters>(port: PortNumber, attribute: &A, offered: PerfCapabilities) -> Value {
-    let value =
-        |counter, field: &Field| A::holds(counter, offered).then(|| field.read(attribute.bytes()));
-    let counters: serde_json::Map<_, _> = counter_fields::<A>()
-        .map(|(counter, field)| (field.name.into(), json!(value(counter, field))))
-        .collect();
-    let full = counter_fields::<A>()
-        .filter(|&(counter, field)| value(counter, field) == Some(field.maximum()));
-    json!({"port": port, "counters": counters, "saturated": full.map(|(counter, _)| counter).collect::<Vec<_>>()})
+#[derive(Serialize)]
+struct PortJson {
+    port: PortNumber,
+    counters: Object<&'static str, Option<u64>>,
+    saturated: Vec<Counter>,
 }
 
-impl Agent<'_> {
-    pub async fn counters<A: Counters>(&self) -> Result<(), Failure> {
+impl Query {
+    pub fn counters<A: Counters>(&self) -> Result<(), Failure> {
         let [read_failed, reset_failed] = A::COMPLAINTS;
-        let offered = PerfCapabilities::from(&self.info);
-        let (ports, is_summed) = self.ports().await?;
-        self.ctx.output.json_value(|| json!({"attribute": A::NAME, "ports": []}))?;
-        if self.plan.reads {
-            if self.plan.extended && !offered.has_extended() {
-                self.ctx.output.warn("the device does not claim to have 64-bit counters");
+        let (ports, adds) = self.ports_to_ask()?;
+        self.output.member("attribute", A::NAME)?;
+        self.output.array("ports")?;
+        if !self.options.reset_only {
+            if self.options.extended && !self.offered.has_extended() {
+                self.output.warn("the device does not claim to have 64-bit counters");
             }
-            self.show_ports::<A>(&ports, is_summed).await.iberror(read_failed)?;
+            self.show_ports::<A>(&ports, adds).iberror(read_failed)?;
         }
-        if self.plan.resets {
-            let mask = A::reset_mask(self.plan.mask, offered);
-            self.reset::<A>(&ports, mask).await.iberror(reset_failed)?;
+        if self.options.resets() {
+            self.reset::<A>(&ports, A::reset_mask(self.mask, self.offered))
+                .iberror(reset_failed)?;
         }
         Ok(())
     }
 
     /// The ports to ask one by one, and whether to add up their answers.
-    async fn ports(&self) -> Result<(Vec<PortNumber>, bool), Failure> {
-        let plan = self.plan;
-        let wants_all = plan.ports[0] == PortNumber::ALL;
-        let must_emulate = wants_all && !self.offers(PerfCapabilities::ALL_PORTS);
-        let adds = plan.sums && !plan.loops;
-        if must_emulate || plan.loops && (plan.sums || wants_all) {
-            Ok((self.every_port().await?, adds))
-        } else {
-            Ok((plan.ports.clone(), adds && plan.ports.len() > 1))
+    fn ports_to_ask(&self) -> Result<(Vec<PortNumber>, bool), Failure> {
+        let (sums, loops) = (self.options.all_ports, self.options.loop_ports);
+        let wants_all = self.ports[0] == PortNumber::ALL;
+        let must_emulate = wants_all && !self.offered.contains(PerfCapabilities::ALL_PORTS);
+        if must_emulate || loops && (sums || wants_all) {
+            return Ok((self.every_port()?, sums && !loops));
         }
+        Ok((self.ports.clone(), sums && self.ports.len() > 1))
     }
 
-    async fn every_port(&self) -> Result<Vec<PortNumber>, Failure> {
+    fn every_port(&self) -> Result<Vec<PortNumber>, Failure> {
         const COMPLAINT: &str = "smp query nodeinfo failed";
-        let node: NodeInfo = self.fabric.get(self.node, 0).await.iberror(COMPLAINT)?;
+        let node: NodeInfo = self.node.get(0).iberror(COMPLAINT)?;
         if node.port_count() == 0 {
             return Err(Failure::new(ErrorKind::BadReply, "the node says that it has no ports")
                 .iberror("smp query nodeinfo: num ports invalid"));
         }
-        let counts_port0 = node.is_switch()
-            && self
-                .fabric
-                .get::<SwitchInfo>(self.node, 0)
-                .await
-                .iberror(COMPLAINT)?
-                .enhanced_port0();
+        let counts_port0 =
+            node.is_switch() && self.node.get::<SwitchInfo>(0).iberror(COMPLAINT)?.enhanced_port0();
         let own = counts_port0.then_some(PortNumber::MANAGEMENT);
         Ok(own.into_iter().chain(PortNumber::external(node.port_count())).collect())
     }
 
-    async fn show_ports<A: Counters>(
-        &self,
-        ports: &[PortNumber],
-        is_summed: bool,
-    ) -> Result<(), Failure> {
-        let mut total: Option<Answer<A>> = None;
-        for (port, answer) in
-            ports.iter().map(|&port| (port, self.read::<A>(port))).collect::<Vec<_>>()
-        {
-            let mut answer = answer.await?;
-            if !is_summed {
-                self.show(port, &answer)?;
+    fn show_ports<A: Counters>(&self, ports: &[PortNumber], adds: bool) -> Result<(), Failure> {
+        let replies: Vec<_> = ports.iter().map(|&port| (port, self.read::<A>(port))).collect();
+        let mut total: Option<(Address, A)> = None;
+        for (port, wait) in replies {
+            let (from, mut attribute) = wait()?;
+            if !adds {
+                self.show(port, from, &attribute)?;
                 continue;
             }
-            if let Some(earlier) = &total {
-                add(&mut answer.attribute, &earlier.attribute);
+            if let Some((_, earlier)) = &total {
+                add(&mut attribute, earlier);
             }
-            total = Some(answer);
+            total = Some((from, attribute));
         }
-        let Some(mut total) = total else { return Ok(()) };
-        total.attribute.bytes_mut()[1] = PortNumber::ALL.0;
-        self.show(PortNumber::ALL, &total)
+        let Some((from, mut total)) = total else { return Ok(()) };
+        total.bytes_mut()[1] = PortNumber::ALL.0;
+        Ok(self.show(PortNumber::ALL, from, &total)?)
     }
 
-    fn show<A: Counters>(&self, port: PortNumber, answer: &Answer<A>) -> Result<(), Failure> {
-        let Answer { from, attribute } = answer;
-        let offered = PerfCapabilities::from(&self.info);
-        let write = |out: &mut Text| {
-            let heading = A::heading(&format!("{from} port {port}"), &self.info);
-            write!(out, "{heading}\n{}", attribute.text(offered))
-        };
-        Ok(self
-            .ctx
-            .output
-            .report_value(write, || json!({"ports": [to_json(port, attribute, offered)]}))?)
+    fn show<A: Counters>(&self, port: PortNumber, from: Address, attribute: &A) -> io::Result<()> {
+        let heading = A::heading(&format!("{from} port {port}"), &self.info);
+        self.output.text(|out| write!(out, "{heading}\n{}", attribute.text(self.offered)))?;
+        let (mut counters, mut saturated) = (Vec::new(), Vec::new());
+        for (counter, field) in counter_fields::<A>() {
+            let value = A::holds(counter, self.offered).then(|| field.read(attribute.bytes()));
+            counters.push((field.name, value));
+            if value == Some(field.maximum()) {
+                saturated.push(counter);
+            }
+        }
+        self.output.element("ports", PortJson { port, counters: Object(counters), saturated })
     }
 }

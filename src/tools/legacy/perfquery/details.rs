@@ -2,39 +2,37 @@
 
 use std::io::Write;
 
-use futures_util::FutureExt;
-use futures_util::future::LocalBoxFuture;
-use serde_json::json;
+use clap::{Arg, ArgAction};
+use serde::Serialize;
 
-use super::{Agent, Answer};
-use crate::cli::{Failure, ResultExt, Text};
+use super::Query;
+use crate::cli::{Failure, ResultExt};
 use crate::wire::perf::*;
-use crate::wire::smp::{Capabilities, NodeInfo, PortInfo, PortInfoExtended};
+use crate::wire::smp::PortInfoExtended;
 use crate::wire::{Attribute, Keys, Layout, PortNumber};
-
-type Job = for<'a> fn(&'a Agent<'a>) -> LocalBoxFuture<'a, Result<(), Failure>>;
 
 /// An option, and the attribute that it chooses.
 pub struct Detail {
     pub long: &'static str,
-    pub short: Option<char>,
-    pub help: &'static str,
+    short: Option<char>,
+    help: &'static str,
     pub widest_mask: u64,
-    job: Job,
+    run: fn(&Query) -> Result<(), Failure>,
 }
 
-const fn plain<A: Attribute + 'static>(
+impl Detail {
+    pub fn option(&self) -> Arg {
+        let option = Arg::new(self.long).long(self.long).short(self.short);
+        option.action(ArgAction::SetTrue).help(self.help).help_heading("Other counters")
+    }
+}
+
+const fn plain<A: Attribute>(
     long: &'static str,
     short: Option<char>,
     help: &'static str,
 ) -> Detail {
-    Detail {
-        long,
-        short,
-        help,
-        widest_mask: u32::MAX as u64,
-        job: |agent| agent.plain::<A>().boxed_local(),
-    }
+    Detail { long, short, help, widest_mask: u32::MAX as u64, run: Query::plain::<A> }
 }
 
 #[rustfmt::skip]
@@ -45,7 +43,7 @@ pub static DETAILS: [Detail; 18] = [
     plain::<PortRcvErrorDetails>("rcverr", Some('E'), "What was wrong with packets received"),
     Detail {
         long: "extended_speeds", short: Some('T'), help: "Errors and corrections of the physical layer, by lane",
-        widest_mask: u64::MAX, job: |agent| agent.extended_speeds().boxed_local(),
+        widest_mask: u64::MAX, run: Query::extended_speeds,
     },
     plain::<PortOpRcvCounters>("oprcvcounters", None, "Packets and data received with the sampled op code"),
     plain::<PortFlowCtlCounters>("flowctlcounters", None, "Flow control packets"),
@@ -61,7 +59,7 @@ pub static DETAILS: [Detail; 18] = [
     plain::<PortVLXmitTimeCong>("vlxmittimecc", None, "Time spent congested, by virtual lane"),
     Detail {
         long: "smplctl", short: Some('c'), help: "The sampling settings, and the length of a tick",
-        widest_mask: u64::MAX, job: |agent| agent.samples_control().boxed_local(),
+        widest_mask: u64::MAX, run: Query::samples_control,
     },
 ];
 
@@ -82,93 +80,79 @@ fn within_legacy_room(text: &str) -> String {
     kept
 }
 
-impl<'a> Agent<'a> {
-    pub async fn detail(&'a self, detail: &Detail) -> Result<(), Failure> {
-        if let [port, _, ..] = self.plan.ports[..] {
-            self.ctx
-                .output
-                .warn(format_args!("--{} takes one port, so it is port {port}", detail.long));
+#[derive(Serialize)]
+struct PortJson<C> {
+    port: PortNumber,
+    counters: C,
+}
+
+impl Query {
+    pub fn detail(&self, Detail { long, run, .. }: &Detail) -> Result<(), Failure> {
+        if let [port, _, ..] = self.ports[..] {
+            self.output.warn(format_args!("--{long} takes one port, so it is port {port}"));
         }
-        (detail.job)(self).await
+        run(self)
     }
 
-    async fn plain<A: Attribute>(&self) -> Result<(), Failure> {
-        if self.plan.reads {
-            self.show_counters::<A>(A::NAME).await?;
+    fn plain<A: Attribute>(&self) -> Result<(), Failure> {
+        if !self.options.reset_only {
+            self.show_counters::<A>(A::NAME)?;
         }
-        self.reset_if_asked::<A>(0xffff).await
+        self.reset_if_asked::<A>(0xffff)
     }
 
-    async fn extended_speeds(&self) -> Result<(), Failure> {
+    fn extended_speeds(&self) -> Result<(), Failure> {
         const NAME: &str = PortExtendedSpeedsCounters::NAME;
-        if self.plan.reads && self.uses_reed_solomon().await? {
+        let reads = !self.options.reset_only;
+        if reads && self.uses_reed_solomon()? {
             let title = format!("{NAME} with RS-FEC Active");
-            self.show_counters::<PortExtendedSpeedsCountersRsFec>(&title).await?;
-        } else if self.plan.reads {
-            self.show_counters::<PortExtendedSpeedsCounters>(NAME).await?;
+            self.show_counters::<PortExtendedSpeedsCountersRsFec>(&title)?;
+        } else if reads {
+            self.show_counters::<PortExtendedSpeedsCounters>(NAME)?;
         }
-        self.reset_if_asked::<PortExtendedSpeedsCounters>(u64::MAX).await
+        self.reset_if_asked::<PortExtendedSpeedsCounters>(u64::MAX)
     }
 
-    async fn uses_reed_solomon(&self) -> Result<bool, Failure> {
-        if !self.offers(PerfCapabilities::RS_FEC_COUNTERS) {
+    fn uses_reed_solomon(&self) -> Result<bool, Failure> {
+        let has_counters = self.offered.contains(PerfCapabilities::RS_FEC_COUNTERS);
+        if !has_counters || !self.node.has_port_info_extended()? {
             return Ok(false);
         }
-        let Self { fabric, node, .. } = *self;
-        let port = self.plan.ports[0];
-        let kind: NodeInfo = fabric.get(node, 0).await.iberror("node info query failed")?;
-        let end_port = if kind.is_switch() { PortNumber::MANAGEMENT } else { port };
-        let info: PortInfo =
-            fabric.get(node, end_port.into()).await.iberror("port info query failed")?;
-        if !info.capabilities().contains(Capabilities::PORT_INFO_EXTENDED) {
-            return Ok(false);
-        }
-        let extended = fabric.get::<PortInfoExtended>(node, port.into()).await;
+        let extended = self.node.get::<PortInfoExtended>(self.node.port.into());
         Ok(extended.iberror("smp query portinfo extended failed")?.uses_reed_solomon())
     }
 
-    async fn samples_control(&self) -> Result<(), Failure> {
-        if self.plan.resets {
-            self.ctx.output.warn("the sampling settings cannot be reset");
+    fn samples_control(&self) -> Result<(), Failure> {
+        if self.options.resets() {
+            self.output.warn("the sampling settings cannot be reset");
         }
-        self.show_detail::<PortSamplesControl>(PortSamplesControl::NAME)
-            .await
-            .iberror("sampctlquery")
+        self.show_detail::<PortSamplesControl>(PortSamplesControl::NAME).iberror("sampctlquery")
     }
 
-    async fn show_counters<A: Attribute>(&self, title: &str) -> Result<(), Failure> {
-        self.show_detail::<A>(&format!("{title} counters"))
-            .await
-            .iberror(format!("cannot query {title}"))
+    fn show_counters<A: Attribute>(&self, title: &str) -> Result<(), Failure> {
+        self.show_detail::<A>(&format!("{title} counters")).iberror(format!("cannot query {title}"))
     }
 
-    async fn show_detail<A: Attribute>(&self, title: &str) -> Result<(), Failure> {
-        let port = self.plan.ports[0];
-        let Answer { from, attribute } = self.read::<A>(port).await?;
+    fn show_detail<A: Attribute>(&self, title: &str) -> Result<(), Failure> {
+        let port = self.ports[0];
+        let (from, attribute) = self.read::<A>(port)()?;
         let whole = attribute.dotted(Keys::Hidden).to_string();
         let text = within_legacy_room(&whole);
-        let json = || {
-            let mut counters = attribute.json(Keys::Hidden);
-            counters.retain(|name, _| name != "port_select" && name != "counter_select");
-            json!({"attribute": A::NAME, "ports": [{"port": port, "counters": counters}]})
-        };
-        self.ctx.output.report_value(
-            |out: &mut Text| write!(out, "# {title}: {from} port {port}\n{text}"),
-            json,
-        )?;
-        if text != whole && !self.ctx.output.is_json() {
-            self.ctx.output.warn("the text stops where the legacy tool's does, perhaps within a number; --json has it all");
+        self.output.text(|out| write!(out, "# {title}: {from} port {port}\n{text}"))?;
+        if text != whole && !self.output.is_json() {
+            self.output.warn("the text stops where the legacy tool's does, perhaps within a number; --json has it all");
         }
-        Ok(())
+        let mut counters = attribute.json(Keys::Hidden);
+        counters.retain(|name, _| name != "port_select" && name != "counter_select");
+        self.output.member("attribute", A::NAME)?;
+        Ok(self.output.element("ports", PortJson { port, counters })?)
     }
 
-    async fn reset_if_asked<A: Attribute>(&self, every_counter: u64) -> Result<(), Failure> {
-        if !self.plan.resets {
+    fn reset_if_asked<A: Attribute>(&self, every_counter: u64) -> Result<(), Failure> {
+        if !self.options.resets() {
             return Ok(());
         }
-        let mask = self.plan.mask.unwrap_or(every_counter);
-        self.reset::<A>(&self.plan.ports[..1], mask)
-            .await
-            .iberror(format!("cannot reset {}", A::NAME))
+        let mask = self.mask.unwrap_or(every_counter);
+        self.reset::<A>(&self.ports[..1], mask).iberror(format!("cannot reset {}", A::NAME))
     }
 }

@@ -1,4 +1,7 @@
 //! perfquery: the counters of one node's ports, read or reset.
+//!
+//! A [`Query`] first learns what the agent offers. Then `counters` handles the main counters, or
+//! `details` the attribute that an option chooses instead.
 
 mod counters;
 mod details;
@@ -6,16 +9,18 @@ mod options;
 #[cfg(test)]
 mod tests;
 
-use clap::Args;
-use serde_json::json;
+use std::rc::Rc;
 
-use self::options::{Options, Plan};
+use clap::Args;
+
+use self::details::{DETAILS, Detail};
+use self::options::Options;
+use super::shared::agent::{self, Agent};
 use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
+    Common, Context, Example, Failure, Needs, Outcome, Output, Purpose, ResultExt, Status, Tool,
 };
 use crate::engine::Reply;
 use crate::error::ErrorKind;
-use crate::fabric::Fabric;
 use crate::wire::perf::{self, PerfCapabilities};
 use crate::wire::{Address, Attribute, ClassPortInfo, Layout, Lid, PortNumber, Route};
 
@@ -39,126 +44,103 @@ in the order in which they are shown: 0x0fff is the errors, and 0xf000 the traff
         Example("-a 3", "The sum over all its ports."),
         Example("-R 3 1 0x0fff", "Clear its error counters alone."),
     ],
-    options: Options::augment_args,
+    options: |command| Options::augment_args(command).args(DETAILS.iter().map(Detail::option)),
     without: &[Common::DIRECTED, Common::SHOW_KEYS],
     run,
     ..Tool::LEGACY
 };
 
-/// A node's performance agent.
-struct Agent<'a> {
-    ctx: &'a Context,
-    fabric: &'a Fabric,
-    plan: &'a Plan,
-    /// Where the node's subnet management agent is, which no redirect moves.
-    node: Address,
+struct Query {
+    output: Rc<Output>,
+    options: Options,
+    /// Never empty.
+    ports: Vec<PortNumber>,
+    mask: Option<u64>,
+    /// The node's subnet management agent, which no redirect moves.
+    node: Agent,
+    /// Where the performance agent wants to be asked.
     address: Address,
     info: ClassPortInfo,
+    offered: PerfCapabilities,
 }
 
-/// An attribute, and the address that answered for it.
-struct Answer<A> {
-    from: Address,
-    attribute: A,
-}
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    output.warn_of_surplus(&options.surplus);
+    // Of several, the first in the table wins.
+    let detail = DETAILS.iter().find(|detail| args.position_of(detail.long).is_some());
+    let mut ports = options.ports(args)?;
+    let masks = 0..=detail.map_or(u32::MAX.into(), |detail| detail.widest_mask);
+    let mask = options.mask.as_ref().map(|text| args.number_in("mask", text, masks)).transpose()?;
+    let target = options.address.as_ref().map(|text| args.target(text)).transpose()?;
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    ctx.output.warn_of_surplus(&options.surplus);
-    let mut plan = Plan::new(ctx, &options)?;
-    let target = options.address.as_deref().map(|text| ctx.args.target(text)).transpose()?;
-
-    let needs = Needs::GmpsOnly;
-    let fabric = if plan.resets {
-        ctx.connection.fabric_to_change(needs)
-    } else {
-        ctx.connection.fabric(needs)
-    }?;
-    fabric.block_on(async {
-        let node;
-        (node, plan.ports[0]) =
-            ctx.connection.resolve_port(&fabric, target, Some(plan.ports[0])).await?;
-        let agent = Agent::greet(ctx, &fabric, &plan, node).await?;
-        match plan.detail {
-            Some(detail) => agent.detail(detail).await?,
-            None if plan.extended => agent.counters::<perf::PortCountersExtended>().await?,
-            None => agent.counters::<perf::PortCounters>().await?,
-        }
-        Ok(Status::SUCCESS)
-    })
-}
-
-impl<'a> Agent<'a> {
-    /// Learns what the agent offers, and where it wants to be asked.
-    async fn greet(
-        ctx: &'a Context,
-        fabric: &'a Fabric,
-        plan: &'a Plan,
-        node: Address,
-    ) -> Result<Self, Failure> {
-        let request = perf::get_class_port_info(node).with_payload(&[0, plan.ports[0].0]);
-        let reply =
-            fabric.request(ClassPortInfo::NAME, request).await.iberror("classportinfo query")?;
-        // An address has no queue pair, so a redirect to another one is followed each time afresh.
-        let has_moved = reply.redirected_to.is_some_and(|peer| peer.qp <= 1);
-        let address = if has_moved { answerer(&reply, node) } else { node };
-        let info = ClassPortInfo::from_bytes(reply.mad.payload());
-        let has_lid = node.route.lid().is_some_and(Lid::is_unicast);
-        let agent = Self {
-            ctx,
-            fabric,
-            plan,
-            node: if has_lid { node } else { Route::LOCAL.into() },
-            address,
-            info,
-        };
-
-        if plan.ports[0] == PortNumber::ALL
-            && !plan.sums
-            && !agent.offers(PerfCapabilities::ALL_PORTS)
-        {
-            return Err(Failure::new(
-                ErrorKind::Unsupported,
-                "the device cannot add up its ports as port 255",
-            )
+    let fabric = agent::open(connection, Needs::GmpsOnly, options.resets())?;
+    let agent = Agent::find(connection, fabric, target, Some(ports[0]))?;
+    ports[0] = agent.port;
+    let (address, info) = greet(&agent)?;
+    let offered = PerfCapabilities::from(&info);
+    let can_add = options.all_ports || offered.contains(PerfCapabilities::ALL_PORTS);
+    if agent.port == PortNumber::ALL && !can_add {
+        let message = "the device cannot add up its ports as port 255";
+        let failure = Failure::new(ErrorKind::Unsupported, message);
+        return Err(failure
             .advice("-a adds them up for it")
             .iberror("AllPortSelect not supported"));
-        }
-        let masks = json!({"address": node, "capability_mask": info.capability_mask(), "capability_mask2": info.capability_mask2()});
-        ctx.output.json_value(|| masks)?;
-        Ok(agent)
     }
+    output.member("address", agent.address)?;
+    output.member("capability_mask", info.capability_mask())?;
+    output.member("capability_mask2", info.capability_mask2())?;
 
-    fn offers(&self, capability: PerfCapabilities) -> bool {
-        PerfCapabilities::from(&self.info).contains(capability)
+    let has_lid = agent.address.route.lid().is_some_and(Lid::is_unicast);
+    let node = if has_lid { agent } else { Agent { address: Route::LOCAL.into(), ..agent } };
+    let query =
+        Query { output: output.clone(), options, ports, mask, node, address, info, offered };
+    match detail {
+        Some(detail) => query.detail(detail)?,
+        None if query.options.extended => query.counters::<perf::PortCountersExtended>()?,
+        None => query.counters::<perf::PortCounters>()?,
     }
+    Ok(Status::SUCCESS)
+}
 
-    /// The request is on its way before the future is awaited.
+/// Where the agent wants to be asked, and what it offers.
+fn greet(agent: &Agent) -> Result<(Address, ClassPortInfo), Failure> {
+    let request = perf::get_class_port_info(agent.address).with_payload(&[0, agent.port.0]);
+    let reply = agent.request(ClassPortInfo::NAME, request).iberror("classportinfo query")?;
+    // An address has no queue pair, so a redirect to another one is followed each time afresh.
+    let has_moved = reply.redirected_to.is_some_and(|peer| peer.qp <= 1);
+    let address = if has_moved { answerer(&reply, agent.address) } else { agent.address };
+    Ok((address, ClassPortInfo::from_bytes(reply.mad.payload())))
+}
+
+impl Query {
+    /// Queues the request at once. Calling the result waits for who answers, and with what.
     fn read<A: Attribute>(
         &self,
         port: PortNumber,
-    ) -> impl Future<Output = Result<Answer<A>, Failure>> {
-        let reply = self.fabric.request(A::NAME, perf::get::<A>(self.address, port));
-        async move {
-            let reply = reply.await.context(format!("port {port}"))?;
-            Ok(Answer { from: answerer(&reply, self.address), attribute: reply.mad.attribute() })
+    ) -> impl FnOnce() -> Result<(Address, A), Failure> {
+        let reply = self.node.fabric.request(A::NAME, perf::get::<A>(self.address, port));
+        move || {
+            let reply = self.node.fabric.block_on(reply).context(format!("port {port}"))?;
+            Ok((answerer(&reply, self.address), reply.mad.attribute()))
         }
     }
 
     /// Resets every port that it can, and then fails if any could not be.
-    async fn reset<A: Attribute>(&self, ports: &[PortNumber], mask: u64) -> Result<(), Failure> {
-        let ask = |&port| (port, self.fabric.call::<A>(perf::reset::<A>(self.address, port, mask)));
+    fn reset<A: Attribute>(&self, ports: &[PortNumber], mask: u64) -> Result<(), Failure> {
+        let fabric = &self.node.fabric;
+        let ask = |&port| (port, fabric.call::<A>(perf::reset::<A>(self.address, port, mask)));
         let (mut done, mut failures) = (Vec::new(), Vec::new());
         for (port, reply) in ports.iter().map(ask).collect::<Vec<_>>() {
-            match reply.await.context(format!("port {port} was not reset")) {
-                Ok(_) if self.ctx.args.is_dry_run() => {}
+            match fabric.block_on(reply).context(format!("port {port} was not reset")) {
+                Ok(_) if fabric.settings().dry_run => {}
                 Ok(_) => done.push(port),
                 Err(failure) => failures.push(failure),
             }
         }
-        self.ctx.output.json_value(|| json!({"reset_ports": done}))?;
+        self.output.member("reset_ports", done)?;
         let last = failures.pop();
-        failures.iter().for_each(|failure| self.ctx.output.note(failure.message()));
+        failures.iter().for_each(|failure| self.output.note(failure.message()));
         last.map_or(Ok(()), Err)
     }
 }

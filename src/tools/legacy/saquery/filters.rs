@@ -136,7 +136,7 @@ impl Filters {
         let (source, destination) = halves(&self.src_to_dst, ':')?.unzip();
         let place = |text: Option<&str>| {
             let text = text.filter(|text| !text.is_empty());
-            text.map(|text| Place::parse(ctx, text)).transpose().status(INVALID)
+            text.map(|text| Place::parse(&ctx.args, text)).transpose()
         };
         let pkey = read.key("P_Key", &self.pkey, 16)?.map(PKey);
         Ok(Wanted {
@@ -149,12 +149,13 @@ impl Filters {
 
     fn paths(&self, read: Reader) -> Result<Query<PathRecord>, Failure> {
         let pair = halves(&self.sgid_to_dgid, '-')?.unzip();
-        let end = |id, single: &Option<String>, of_pair| match last(read.0, [id, "sgid_to_dgid"]) {
+        let args = &read.0.args;
+        let end = |id, single: &Option<String>, of_pair| match last(args, [id, "sgid_to_dgid"]) {
             Some("sgid_to_dgid") => gid(of_pair),
             _ => gid(single.as_deref()),
         };
         let count = read.number("number of paths", &self.numb_path, 7)?;
-        let count = match last(read.0, ["numb_path", "src_to_dst", "sgid_to_dgid"]) {
+        let count = match last(args, ["numb_path", "src_to_dst", "sgid_to_dgid"]) {
             Some("src_to_dst" | "sgid_to_dgid") => Some(MOST_PATHS),
             _ => count,
         };
@@ -171,27 +172,22 @@ impl Filters {
     }
 
     fn members(&self, read: Reader) -> Result<Query<MemberRecord>, Failure> {
+        let join_state = read.nonzero("join state", &self.join_state, 4)?;
         Ok(with_common!(MemberRecord, self, read)
             .with_some(MemberRecord::set_group_gid, gid(self.mgid.as_deref())?)
             .with_some(MemberRecord::set_port_gid, gid(self.gid.as_deref())?)
             .with_some(MemberRecord::set_group_lid, read.nonzero("LID", &self.mlid, 16)?.map(Lid))
             .with_some(MemberRecord::set_qkey, read.key("Q_Key", &self.qkey, 32)?)
             .with_some(MemberRecord::set_scope, read.nonzero("scope", &self.scope, 4)?)
-            .with_some(
-                MemberRecord::set_join_state,
-                read.nonzero("join state", &self.join_state, 4)?,
-            )
+            .with_some(MemberRecord::set_join_state, join_state)
             .with_some(MemberRecord::set_proxy_join, read.flag("proxy join", &self.proxy_join)?))
     }
 }
 
 fn halves(text: &Option<String>, separator: char) -> Result<Option<(&str, &str)>, Failure> {
-    let halves = text.as_deref().map(|text| {
-        let lacking =
-            || Failure::usage(format_args!("{text:?} has no {separator:?} between two ends"));
-        text.split_once(separator).ok_or_else(lacking)
-    });
-    halves.transpose()
+    let Some(text) = text else { return Ok(None) };
+    let lacking = || Failure::usage(format_args!("{text:?} has no {separator:?} between two ends"));
+    text.split_once(separator).map(Some).ok_or_else(lacking)
 }
 
 /// A GID of zeros selects nothing.
@@ -210,10 +206,8 @@ type Read<T> = Result<Option<T>, Failure>;
 
 impl Reader<'_> {
     fn number<T: TryFrom<u64>>(self, what: &str, text: &Option<String>, bits: u32) -> Read<T> {
-        let number = text
-            .as_deref()
-            .map(|text| self.0.args.number_in(what, text, 0..=u64::MAX >> (64 - bits)));
-        number.transpose().status(INVALID)
+        let Some(text) = text else { return Ok(None) };
+        self.0.args.number_in(what, text, 0..=u64::MAX >> (64 - bits)).map(Some).status(INVALID)
     }
 
     /// For the fields in which zero stands for any value.
@@ -227,9 +221,9 @@ impl Reader<'_> {
     }
 
     fn lid(self, text: &Option<String>) -> Read<Lid> {
-        let lid =
-            text.as_deref().map(|text| self.0.connection.lid_value("LID", text, Needs::GmpsOnly));
-        Ok(lid.transpose().status(INVALID)?.filter(|&lid| lid != Lid(0)))
+        let Some(text) = text else { return Ok(None) };
+        let lid = self.0.connection.lid_value("LID", text, Needs::GmpsOnly).status(INVALID)?;
+        Ok((lid != Lid(0)).then_some(lid))
     }
 
     /// A selector in the top two bits, and a code in the rest.
@@ -238,9 +232,8 @@ impl Reader<'_> {
     }
 
     fn key<T: TryFrom<u64>>(self, what: &str, text: &Option<String>, bits: u32) -> Read<T> {
-        if text.as_deref().is_some_and(|text| {
-            text.starts_with(|c: char| c.is_alphabetic() && !c.is_ascii_hexdigit())
-        }) {
+        let begins_word = |c: char| c.is_alphabetic() && !c.is_ascii_hexdigit();
+        if text.as_ref().is_some_and(|text| text.starts_with(begins_word)) {
             let typed = ask_key(what).status(INVALID)?;
             return self.nonzero(what, &Some(format!("{:#x}", typed.0)), bits);
         }

@@ -1,4 +1,7 @@
 //! saquery: the records of the subnet administrator.
+//!
+//! `options` finds what was meant: `records` of one kind, selected by `operands` and `filters`, or
+//! one of the short `listings`. `text` has the legacy form of each record.
 
 mod filters;
 mod listings;
@@ -9,17 +12,19 @@ mod records;
 mod tests;
 mod text;
 
+use std::fmt::{self, Formatter};
+use std::io::Write;
 use std::time::Duration;
 
-use clap::Args;
+use serde::Serialize;
 
-use self::options::{Options, Task};
-use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool, key_or_ask,
-};
+use super::shared::operation;
+use crate::cli::{Common, Context, Example, Failure, Needs, Purpose, Status, Tool};
 use crate::engine::RetryPolicy;
 use crate::fabric::{Cause, Fabric, SaError};
+use crate::formats::json::Array;
 use crate::wire::sa::{Query, Record};
+use crate::wire::{ClassPortInfo, Key};
 
 pub static TOOL: Tool = Tool {
     name: "saquery",
@@ -47,28 +52,11 @@ answer, 64 if no node has the name, and 22 if a number is not valid.",
         Example("--src-to-dst 3:4", "The MTU, rate and service level from LID 3 to LID 4."),
         Example("--smkey 1 -m 0xc000", "The members of a multicast group."),
     ],
-    operations: &[
-        "ClassPortInfo",
-        "GUIDInfoRecord",
-        "InformInfoRecord",
-        "LFTRecord",
-        "LinkRecord",
-        "MCMemberRecord",
-        "MFTRecord",
-        "NodeRecord",
-        "PKeyTableRecord",
-        "PathRecord",
-        "PortInfoRecord",
-        "SL2VLTableRecord",
-        "SMInfoRecord",
-        "ServiceRecord",
-        "SwitchInfoRecord",
-        "VLArbitrationTableRecord",
-    ],
-    options: Options::augment_args,
+    operations: &operation::names(&records::KINDS),
+    options: options::add_options,
     without: &[Common::ADDRESSING, Common::SM_PORT, Common::M_KEY],
     extras: &[Common::NAME_MAP],
-    run,
+    run: |ctx| options::run(ctx).map(|()| Status::SUCCESS),
     ..Tool::LEGACY
 };
 
@@ -81,60 +69,64 @@ const NO_REPLY: Status = Status(110);
 /// A large table takes the SA seconds to make, and asking again would only add to its work.
 const USUAL_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// The SA, and where its answers go.
-struct Session<'a> {
+/// The way to the SA, and where its answers go. The first question opens the fabric.
+struct Client<'a> {
     ctx: &'a Context,
-    fabric: Fabric,
+    key: Key,
 }
 
-impl<'a> Session<'a> {
-    fn open(ctx: &'a Context, options: &Options) -> Result<Self, Failure> {
-        let key = options.smkey.as_deref().map(|text| key_or_ask("SM_Key", text));
-        let key = key.transpose().status(INVALID)?.unwrap_or(ctx.args.common.fabric.sa_key);
-        let timeout = ctx.args.common.timeout.unwrap_or(USUAL_TIMEOUT);
-        let retry_policy = RetryPolicy { timeout, sends: 1, hurried: false };
-        Ok(Self {
-            ctx,
-            fabric: ctx
-                .connection
-                .fabric(Needs::GmpsOnly)?
-                .with_retry_policy(retry_policy)
-                .with_sa_key(key),
-        })
-    }
-
-    fn ask<T>(&self, answer: impl Future<Output = Result<T, SaError>>) -> Result<T, Failure> {
-        self.fabric.block_on(answer).map_err(|error| match error.cause() {
-            Some(Cause::Timeout) => Failure::from(error).status(NO_REPLY),
-            Some(Cause::Status(_)) => Failure::from(error).status(REFUSED),
-            _ => error.into(),
-        })
+impl Client<'_> {
+    fn fabric(&self) -> Result<Fabric, Failure> {
+        let timeout = self.ctx.args.common.timeout.unwrap_or(USUAL_TIMEOUT);
+        let once = RetryPolicy { timeout, sends: 1, hurried: false };
+        Ok(self
+            .ctx
+            .connection
+            .fabric(Needs::GmpsOnly)?
+            .with_retry_policy(once)
+            .with_sa_key(self.key))
     }
 
     fn table<R: Record>(&self, query: &Query<R>) -> Result<Vec<R>, Failure> {
-        self.ask(self.fabric.sa_table(query))
+        let fabric = self.fabric()?;
+        fabric.block_on(fabric.sa_table(query)).map_err(with_legacy_status)
     }
 
-    fn style(&self) -> text::Style<'_> {
-        text::Style {
-            names: self.ctx.args.names(),
-            keys: self.ctx.args.common.keys,
-            multicast_top: false,
-            facts: self.fabric.facts(),
+    fn class_port_info(&self) -> Result<ClassPortInfo, Failure> {
+        let fabric = self.fabric()?;
+        fabric.block_on(fabric.sa_class_port_info()).map_err(with_legacy_status)
+    }
+
+    fn style(&self) -> Result<text::Style<'_>, Failure> {
+        let (names, keys) = (self.ctx.args.names(), self.ctx.args.common.keys);
+        Ok(text::Style { names, keys, multicast_top: false, facts: self.fabric()?.facts() })
+    }
+
+    /// Prints each record with `line`, or puts it under `key` in the JSON.
+    fn report<R, J: Serialize>(
+        &self,
+        key: &str,
+        records: &[R],
+        line: impl Fn(&R, &mut Formatter<'_>) -> fmt::Result,
+        json: impl Fn(&R) -> J,
+    ) -> Result<(), Failure> {
+        let text = fmt::from_fn(|f| records.iter().try_for_each(|record| line(record, f)));
+        self.ctx.output.text(|out| write!(out, "{text}"))?;
+        Ok(self.ctx.output.member(key, Array(|| records.iter().map(&json)))?)
+    }
+
+    /// Silence would look like a failure to someone at a terminal.
+    fn note_if_none<R>(&self, records: &[R]) {
+        if records.is_empty() && self.ctx.output.terminals.stderr {
+            self.ctx.output.note("the SA has no such record");
         }
     }
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let task = options.task(ctx)?;
-    let session = Session::open(ctx, &options)?;
-    match task {
-        Task::Records(selection) => session.records(*selection),
-        Task::Nodes(listing) => session.nodes(&listing),
-        Task::ManagerPorts => session.manager_ports(),
-        Task::Groups => session.groups(),
-        Task::Members(group) => session.members(group),
-    }?;
-    Ok(Status::SUCCESS)
+fn with_legacy_status(error: SaError) -> Failure {
+    match error.cause() {
+        Some(Cause::Timeout) => Failure::from(error).status(NO_REPLY),
+        Some(Cause::Status(_)) => Failure::from(error).status(REFUSED),
+        _ => error.into(),
+    }
 }

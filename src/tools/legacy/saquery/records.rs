@@ -1,235 +1,142 @@
-//! Whole records of one kind.
+//! Whole records of one kind, and what selects among those of each kind.
 
 use std::fmt;
 use std::io::Write;
 
-use serde::{Serialize, Serializer};
-use serde_json::json;
-
-use super::Session;
 use super::filters::Wanted;
-use super::operands::{Operand, Place};
+use super::listings::NodeListing;
+use super::operands::Draft;
 use super::text::{self, Dump, Style};
-use crate::cli::{Context, Failure};
+use super::{Client, INVALID};
+use crate::cli::{Failure, ResultExt};
+use crate::tools::legacy::shared::operation::Operation;
 use crate::wire::sa::{
-    self, GuidRecord, InformInfoRecord, LinkRecord, MemberRecord, MulticastRecord, NodeRecord,
-    PKeyRecord, PathRecord, PortInfoRecord, Query, Record, ServiceRecord, SlToVlRecord,
-    SmInfoRecord, SwitchInfoRecord, UnicastRecord, VlArbitrationRecord,
+    self, GuidRecord, InformInfoRecord, LinkRecord, MulticastRecord, NodeRecord, PKeyRecord,
+    PathRecord, PortInfoRecord, Query, Record, ServiceRecord, SlToVlRecord, SmInfoRecord,
+    SwitchInfoRecord, UnicastRecord, VlArbitrationRecord,
 };
-use crate::wire::{Gid, Keys, Lid};
+use crate::wire::{Gid, Lid};
 
-type SetLid<R> = fn(&mut R, Lid);
+type Listed = Result<(), Failure>;
+type List = fn(Selection) -> Listed;
 
-/// A query whose LIDs may still be names.
-pub struct Draft<R> {
-    query: Query<R>,
-    places: Vec<(SetLid<R>, Place)>,
+pub static KINDS: [Operation<List>; 16] = [
+    Operation("ClassPortInfo", "CPI", class_port_info),
+    Operation("GUIDInfoRecord", "GIR", guids),
+    Operation("InformInfoRecord", "IIR", subscriptions),
+    Operation("LFTRecord", "LFTR", unicast),
+    Operation("LinkRecord", "LR", links),
+    Operation("MCMemberRecord", "MCMR", |it| list(Draft::new(it.sa, &[], it.wanted.members))),
+    Operation("MFTRecord", "MFTR", multicast),
+    Operation("NodeRecord", "NR", nodes),
+    Operation("PKeyTableRecord", "PKTR", pkeys),
+    Operation("PathRecord", "PR", paths),
+    Operation("PortInfoRecord", "PIR", ports),
+    Operation("SL2VLTableRecord", "SL2VL", sl_to_vl),
+    Operation("SMInfoRecord", "SMIR", |it| list(it.by_lid(SmInfoRecord::set_lid)?)),
+    Operation("ServiceRecord", "SR", |it| list(it.all::<ServiceRecord>())),
+    Operation("SwitchInfoRecord", "SWIR", switches),
+    Operation("VLArbitrationTableRecord", "VLAR", arbitration),
+];
+
+/// What the command line says besides the kind of record.
+pub struct Selection<'a> {
+    pub sa: &'a Client<'a>,
+    pub operands: &'a [String],
+    pub wanted: Wanted,
 }
 
-impl<R: Record> Draft<R> {
-    fn new(query: Query<R>) -> Self {
-        Self { query, places: Vec::new() }
+impl<'a> Selection<'a> {
+    fn all<R: Record>(&self) -> Draft<'a, R> {
+        Draft::new(self.sa, self.operands, Query::all())
     }
 
-    fn at(mut self, set: SetLid<R>, place: Option<Place>) -> Self {
-        self.places.extend(place.map(|place| (set, place)));
-        self
-    }
-}
-
-pub enum Selection {
-    ClassPortInfo,
-    Nodes(Draft<NodeRecord>),
-    Ports(Draft<PortInfoRecord>),
-    Switches(Draft<SwitchInfoRecord>),
-    Managers(Draft<SmInfoRecord>),
-    Links(Draft<LinkRecord>),
-    Unicast(Draft<UnicastRecord>),
-    Multicast(Draft<MulticastRecord>),
-    Guids(Draft<GuidRecord>),
-    PKeys(Draft<PKeyRecord>),
-    SlToVl(Draft<SlToVlRecord>),
-    Arbitration(Draft<VlArbitrationRecord>),
-    Paths(Draft<PathRecord>),
-    Members(Draft<MemberRecord>),
-    Services(Draft<ServiceRecord>),
-    Subscriptions(Draft<InformInfoRecord>),
-}
-
-impl Selection {
-    /// From a kind of record and its operands. A first word that is no kind is a node.
-    pub fn parse(ctx: &Context, words: &[&str], wanted: Wanted) -> Result<Self, Failure> {
-        let kind = words.first().map(|word| word.to_ascii_lowercase()).unwrap_or_default();
-        let operand = |index: usize| Operand::parse(ctx, words.get(index).copied());
-        Ok(match kind.as_str() {
-            "classportinfo" | "cpi" => Self::ClassPortInfo,
-            "noderecord" | "nr" => Self::Nodes(by_lid(NodeRecord::set_lid, operand(1)?)),
-            "switchinforecord" | "swir" => {
-                Self::Switches(by_lid(SwitchInfoRecord::set_lid, operand(1)?))
-            }
-            "sminforecord" | "smir" => Self::Managers(by_lid(SmInfoRecord::set_lid, operand(1)?)),
-            "portinforecord" | "pir" => Self::Ports(ports(ctx, operand(1)?)?),
-            "linkrecord" | "lr" => Self::Links(links(ctx, operand(1)?, operand(2)?)?),
-            "lftrecord" | "lftr" => Self::Unicast(unicast(ctx, operand(1)?)?),
-            "mftrecord" | "mftr" => Self::Multicast(multicast(ctx, operand(1)?)?),
-            "guidinforecord" | "gir" => Self::Guids(guids(ctx, operand(1)?)?),
-            "pkeytablerecord" | "pktr" => Self::PKeys(pkeys(ctx, operand(1)?)?),
-            "sl2vltablerecord" | "sl2vl" => Self::SlToVl(sl_to_vl(ctx, operand(1)?)?),
-            "vlarbitrationtablerecord" | "vlar" => {
-                Self::Arbitration(arbitration(ctx, operand(1)?)?)
-            }
-            "pathrecord" | "pr" => Self::Paths(
-                Draft::new(wanted.paths)
-                    .at(PathRecord::set_source_lid, wanted.source)
-                    .at(PathRecord::set_destination_lid, wanted.destination),
-            ),
-            "mcmemberrecord" | "mcmr" => Self::Members(Draft::new(wanted.members)),
-            "servicerecord" | "sr" => Self::Services(Draft::new(Query::all())),
-            "informinforecord" | "iir" => {
-                Self::Subscriptions(subscriptions(words.get(1).copied())?)
-            }
-            _ => Self::Nodes(by_lid(NodeRecord::set_lid, operand(0)?)),
-        })
+    fn by_lid<R: Record>(&self, set: fn(&mut R, Lid)) -> Result<Draft<'a, R>, Failure> {
+        self.all().lid(set)
     }
 }
 
-type Parsed<R> = Result<Draft<R>, Failure>;
-
-fn by_lid<R: Record>(set: SetLid<R>, operand: Operand) -> Draft<R> {
-    Draft::new(Query::all()).at(set, operand.place)
+fn list<R: Dump>(draft: Draft<R>) -> Listed {
+    let sa = draft.sa;
+    show(sa, &draft.fetch()?, sa.style()?)
 }
 
-fn ports(ctx: &Context, operand: Operand) -> Parsed<PortInfoRecord> {
-    let query = Query::all()
-        .with_some(PortInfoRecord::set_port, operand.port(ctx, 0)?)
-        .with_some(PortInfoRecord::set_options, operand.part(ctx, 1, "options", 8)?);
-    Ok(Draft::new(query).at(PortInfoRecord::set_lid, operand.place))
+fn show<R: Dump>(sa: &Client, records: &[R], style: Style) -> Listed {
+    sa.report("records", records, |record, f| record.dump(style, f), |it| it.json(style.keys))
 }
 
-fn links(ctx: &Context, from: Operand, to: Operand) -> Parsed<LinkRecord> {
-    let query = Query::all()
-        .with_some(LinkRecord::set_from_port, from.port(ctx, 0)?)
-        .with_some(LinkRecord::set_to_port, to.port(ctx, 0)?);
-    Ok(Draft::new(query)
-        .at(LinkRecord::set_from_lid, from.place)
-        .at(LinkRecord::set_to_lid, to.place))
+fn class_port_info(Selection { sa, .. }: Selection) -> Listed {
+    let info = sa.class_port_info()?;
+    sa.ctx
+        .output
+        .text(|out| write!(out, "{}", fmt::from_fn(|f| text::class_port_info(&info, f))))?;
+    Ok(sa.ctx.output.member("class_port_info", info)?)
 }
 
-fn unicast(ctx: &Context, operand: Operand) -> Parsed<UnicastRecord> {
-    let query =
-        Query::all().with_some(UnicastRecord::set_block, operand.part(ctx, 0, "block", 16)?);
-    Ok(Draft::new(query).at(UnicastRecord::set_lid, operand.place))
+fn nodes(selection: Selection) -> Listed {
+    let nodes = selection.by_lid(NodeRecord::set_lid)?.fetch()?;
+    selection.sa.show_nodes(&nodes, &NodeListing::Records(None))
 }
 
-fn multicast(ctx: &Context, operand: Operand) -> Parsed<MulticastRecord> {
-    let query = Query::all()
-        .with_some(MulticastRecord::set_position, operand.part(ctx, 0, "position", 4)?)
-        .with_some(MulticastRecord::set_block, operand.part(ctx, 1, "block", 9)?);
-    Ok(Draft::new(query).at(MulticastRecord::set_lid, operand.place))
+fn switches(selection: Selection) -> Listed {
+    let (sa, draft) = (selection.sa, selection.by_lid(SwitchInfoRecord::set_lid)?);
+    let multicast_top = sa.class_port_info()?.capability_mask2() & sa::REPORTS_MULTICAST_TOP != 0;
+    show(sa, &draft.fetch()?, Style { multicast_top, ..sa.style()? })
 }
 
-fn guids(ctx: &Context, operand: Operand) -> Parsed<GuidRecord> {
-    let query = Query::all().with_some(GuidRecord::set_block, operand.part(ctx, 0, "block", 8)?);
-    Ok(Draft::new(query).at(GuidRecord::set_lid, operand.place))
+fn ports(selection: Selection) -> Listed {
+    let draft = selection.by_lid(PortInfoRecord::set_lid)?.port(PortInfoRecord::set_port)?;
+    list(draft.part("options", 8, PortInfoRecord::set_options)?)
 }
 
-fn pkeys(ctx: &Context, operand: Operand) -> Parsed<PKeyRecord> {
-    let query = Query::all()
-        .with_some(PKeyRecord::set_port, operand.port(ctx, 0)?)
-        .with_some(PKeyRecord::set_block, operand.part(ctx, 1, "block", 16)?);
-    Ok(Draft::new(query).at(PKeyRecord::set_lid, operand.place))
+fn links(selection: Selection) -> Listed {
+    let draft = selection.by_lid(LinkRecord::set_from_lid)?.port(LinkRecord::set_from_port)?;
+    list(draft.lid(LinkRecord::set_to_lid)?.port(LinkRecord::set_to_port)?)
 }
 
-fn sl_to_vl(ctx: &Context, operand: Operand) -> Parsed<SlToVlRecord> {
-    let query = Query::all()
-        .with_some(SlToVlRecord::set_input_port, operand.port(ctx, 0)?)
-        .with_some(SlToVlRecord::set_output_port, operand.port(ctx, 1)?);
-    Ok(Draft::new(query).at(SlToVlRecord::set_lid, operand.place))
+fn unicast(selection: Selection) -> Listed {
+    list(selection.by_lid(UnicastRecord::set_lid)?.part("block", 16, UnicastRecord::set_block)?)
 }
 
-fn arbitration(ctx: &Context, operand: Operand) -> Parsed<VlArbitrationRecord> {
-    let query = Query::all()
-        .with_some(VlArbitrationRecord::set_port, operand.port(ctx, 0)?)
-        .with_some(VlArbitrationRecord::set_block, operand.part(ctx, 1, "block", 8)?);
-    Ok(Draft::new(query).at(VlArbitrationRecord::set_lid, operand.place))
+fn multicast(selection: Selection) -> Listed {
+    let draft = selection.by_lid(MulticastRecord::set_lid)?;
+    let draft = draft.part("position", 4, MulticastRecord::set_position)?;
+    list(draft.part("block", 9, MulticastRecord::set_block)?)
 }
 
-fn subscriptions(subscriber: Option<&str>) -> Parsed<InformInfoRecord> {
-    let gid = subscriber.map(|text| {
-        text.trim()
-            .parse::<Gid>()
-            .map_err(|_| Failure::invalid(format_args!("{text:?} is not a GID")))
-    });
-    Ok(Draft::new(Query::all().with_some(InformInfoRecord::set_subscriber_gid, gid.transpose()?)))
+fn guids(selection: Selection) -> Listed {
+    list(selection.by_lid(GuidRecord::set_lid)?.part("block", 8, GuidRecord::set_block)?)
 }
 
-/// Records that become JSON one at a time, since there may be millions.
-struct Table<R> {
-    records: Vec<R>,
-    keys: Keys,
+fn pkeys(selection: Selection) -> Listed {
+    let draft = selection.by_lid(PKeyRecord::set_lid)?.port(PKeyRecord::set_port)?;
+    let records = draft.part("block", 16, PKeyRecord::set_block)?.fetch()?;
+    let records: Vec<_> = records.into_iter().map(PKeyRecord::with_block_reordered).collect();
+    show(selection.sa, &records, selection.sa.style()?)
 }
 
-impl<R: Record> Serialize for Table<R> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_seq(self.records.iter().map(|record| record.json(self.keys)))
+fn sl_to_vl(selection: Selection) -> Listed {
+    let draft = selection.by_lid(SlToVlRecord::set_lid)?.port(SlToVlRecord::set_input_port)?;
+    list(draft.port(SlToVlRecord::set_output_port)?)
+}
+
+fn arbitration(selection: Selection) -> Listed {
+    let draft = selection.by_lid(VlArbitrationRecord::set_lid)?;
+    let draft = draft.port(VlArbitrationRecord::set_port)?;
+    list(draft.part("block", 8, VlArbitrationRecord::set_block)?)
+}
+
+fn paths(Selection { sa, wanted, .. }: Selection) -> Listed {
+    let draft = Draft::new(sa, &[], wanted.paths).at(PathRecord::set_source_lid, wanted.source);
+    list(draft.at(PathRecord::set_destination_lid, wanted.destination))
+}
+
+fn subscriptions(Selection { sa, operands, .. }: Selection) -> Listed {
+    let mut query = Query::all();
+    if let Some(text) = operands.first() {
+        let malformed = |_| Failure::invalid(format_args!("{text:?} is not a GID"));
+        let gid: Gid = text.trim().parse().map_err(malformed).status(INVALID)?;
+        query = query.with(InformInfoRecord::set_subscriber_gid, gid);
     }
-}
-
-impl Session<'_> {
-    pub(super) fn records(&self, selection: Selection) -> Result<(), Failure> {
-        match selection {
-            Selection::ClassPortInfo => self.class_port_info(),
-            Selection::Nodes(draft) => self.show_nodes(&self.fetch(draft)?),
-            Selection::Switches(draft) => {
-                let capabilities = self.ask(self.fabric.sa_class_port_info())?.capability_mask2();
-                let multicast_top = capabilities & sa::REPORTS_MULTICAST_TOP != 0;
-                self.show(self.fetch(draft)?, Style { multicast_top, ..self.style() })
-            }
-            Selection::PKeys(draft) => {
-                let records = self.fetch(draft)?.into_iter().map(PKeyRecord::with_block_reordered);
-                self.show(records.collect(), self.style())
-            }
-            Selection::Ports(draft) => self.list(draft),
-            Selection::Managers(draft) => self.list(draft),
-            Selection::Links(draft) => self.list(draft),
-            Selection::Unicast(draft) => self.list(draft),
-            Selection::Multicast(draft) => self.list(draft),
-            Selection::Guids(draft) => self.list(draft),
-            Selection::SlToVl(draft) => self.list(draft),
-            Selection::Arbitration(draft) => self.list(draft),
-            Selection::Paths(draft) => self.list(draft),
-            Selection::Members(draft) => self.list(draft),
-            Selection::Services(draft) => self.list(draft),
-            Selection::Subscriptions(draft) => self.list(draft),
-        }
-    }
-
-    fn fetch<R: Record>(&self, Draft { mut query, places }: Draft<R>) -> Result<Vec<R>, Failure> {
-        for (set, place) in places {
-            query = query.with(set, self.lid_of(&place)?);
-        }
-        let records = self.table(&query)?;
-        self.note_if_none(&records);
-        Ok(records)
-    }
-
-    fn list<R: Dump>(&self, draft: Draft<R>) -> Result<(), Failure> {
-        self.show(self.fetch(draft)?, self.style())
-    }
-
-    fn show<R: Dump>(&self, records: Vec<R>, style: Style<'_>) -> Result<(), Failure> {
-        let output = &self.ctx.output;
-        for record in &records {
-            output.text(|out| write!(out, "{}", fmt::from_fn(|f| record.dump(style, f))))?;
-        }
-        Ok(output.member("records", Table { records, keys: style.keys })?)
-    }
-
-    fn class_port_info(&self) -> Result<(), Failure> {
-        let info = self.ask(self.fabric.sa_class_port_info())?;
-        Ok(self.ctx.output.report_value(
-            |out| write!(out, "{}", fmt::from_fn(|f| text::class_port_info(&info, f))),
-            || json!({"class_port_info": info}),
-        )?)
-    }
+    list(Draft::new(sa, &[], query))
 }

@@ -6,17 +6,17 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use sd_notify::NotifyState;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use crate::cli::{Context, Failure, Needs, Outcome, ResultExt, Status};
+use crate::cli::{Arguments, Context, Failure, Needs, Outcome, ResultExt, Status};
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::sys::host;
 use crate::sys::signals::Stop;
-use crate::transport::{self, LocalPort};
+use crate::transport;
 use crate::wire::services::Host;
 use crate::wire::smp::PortState;
-use crate::wire::{Class, Oui, Packet};
+use crate::wire::{Class, Oui, Packet, PortNumber};
 
 /// Between attempts to attach to a port that is down or has gone.
 const PAUSE: Duration = Duration::from_millis(500);
@@ -33,59 +33,55 @@ pub struct ServiceOptions {
 }
 
 impl ServiceOptions {
-    pub fn oui(&self, ctx: &Context) -> Result<Oui, Failure> {
-        let parse = |text| ctx.args.number_in("OUI", text, 1..=0xff_ffff).map(Oui);
+    pub fn oui(&self, args: &Arguments) -> Result<Oui, Failure> {
+        let parse = |text| args.number_in("OUI", text, 1..=0xff_ffff).map(Oui);
         self.oui.as_deref().map_or(Ok(Oui::OPEN_FABRICS), parse)
     }
 }
 
-pub struct Service {
-    pub class: Class,
-    pub oui: Oui,
-    /// The legacy wording of a failure to register.
-    pub complaint: &'static str,
+/// Answers requests until a signal comes, outlasting a port that is down or goes away.
+/// `complaint` is the legacy wording of a failure to register.
+pub fn serve(ctx: &Context, class: Class, oui: Oui, complaint: &str) -> Outcome {
+    let stop = Stop::on_signals()?;
+    let cpus = if class == Class::SYSSTAT { host::cpus() } else { Vec::new() };
+    let host = Host { cpus, ..Host::default() };
+    let mut server = Server { ctx, class, oui, host, has_served: false, status: String::new() };
+    while !stop.is_requested() {
+        if let Err(failure) = server.attach_and_serve(&stop, complaint) {
+            server.wait_out(failure)?;
+            ctx.connection.disconnect();
+            stop.sleep_until(Instant::now() + PAUSE);
+        }
+    }
+    host::notify_systemd(&[NotifyState::Stopping]);
+    Ok(Status::SUCCESS)
 }
 
-impl Service {
-    /// Answers requests until a signal comes, outlasting a port that is down or goes away.
-    pub fn serve(&self, ctx: &Context) -> Outcome {
-        let stop = Stop::on_signals()?;
-        let mut server = Server::new(ctx, self);
-        while !stop.is_requested() {
-            if let Err(failure) = server.attach_and_serve(&stop) {
-                server.wait_out(failure)?;
-                ctx.connection.disconnect();
-                stop.sleep_until(Instant::now() + PAUSE);
-            }
-        }
-        host::notify_systemd(&[NotifyState::Stopping]);
-        Ok(Status::SUCCESS)
-    }
+#[derive(Serialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+enum Event {
+    Serving { device: String, port: PortNumber, state: PortState },
+    Waiting { reason: String },
 }
 
 struct Server<'a> {
     ctx: &'a Context,
-    service: &'a Service,
+    class: Class,
+    oui: Oui,
     host: Host,
     has_served: bool,
     /// What was last announced.
     status: String,
 }
 
-impl<'a> Server<'a> {
-    fn new(ctx: &'a Context, service: &'a Service) -> Self {
-        let cpus = if service.class == Class::SYSSTAT { host::cpus() } else { Vec::new() };
-        let host = Host { cpus, ..Host::default() };
-        Self { ctx, service, host, has_served: false, status: String::new() }
-    }
-
-    fn attach_and_serve(&mut self, stop: &Stop) -> Result<(), Failure> {
+impl Server<'_> {
+    fn attach_and_serve(&mut self, stop: &Stop, complaint: &str) -> Result<(), Failure> {
         let fabric = self.ctx.connection.fabric(Needs::GmpsOnly)?;
         let port = fabric.local_port()?;
-        fabric.listen(self.service.class, self.service.oui).iberror(self.service.complaint)?;
+        fabric.listen(self.class, self.oui).iberror(complaint)?;
         self.ctx.connection.hold_to(&port);
         self.has_served = true;
-        self.announce_serving(&port);
+        self.announce(Event::Serving { device: port.device, port: port.number, state: port.state });
         fabric.block_on(stop.interrupts(self.answer_requests(&fabric))).transpose()?;
         Ok(())
     }
@@ -116,26 +112,24 @@ impl<'a> Server<'a> {
         if !may_pass {
             return Err(failure);
         }
-        let reason = failure.message();
-        self.announce(format!("waiting: {reason}"), json!({"event": "waiting", "reason": reason}));
+        self.announce(Event::Waiting { reason: failure.message() });
         Ok(())
     }
 
-    fn announce_serving(&mut self, port: &LocalPort) {
-        let LocalPort { device, number, state, .. } = port;
-        let proviso = if *state == PortState::Active { "" } else { ", once it becomes active" };
-        self.announce(
-            format!("serving on {device} port {number}{proviso}"),
-            json!({"event": "serving", "device": device, "port": number, "state": state}),
-        );
-    }
-
     /// Waiting counts as ready too, so that a loose cable does not hold up the boot.
-    fn announce(&mut self, status: String, event: Value) {
+    fn announce(&mut self, event: Event) {
+        let status = match &event {
+            Event::Serving { device, port, state } => {
+                let proviso =
+                    if *state == PortState::Active { "" } else { ", once it becomes active" };
+                format!("serving on {device} port {port}{proviso}")
+            }
+            Event::Waiting { reason } => format!("waiting: {reason}"),
+        };
         if status != self.status {
             self.ctx.output.note(&status);
             // A server goes on when nobody reads its output any more.
-            _ = self.ctx.output.stream_value(|_| Ok(()), || event);
+            _ = self.ctx.output.stream(|_| Ok(()), event);
             host::notify_systemd(&[NotifyState::Ready, NotifyState::Status(&status)]);
             self.status = status;
         }

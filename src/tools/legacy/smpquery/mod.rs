@@ -1,17 +1,24 @@
 //! smpquery: one subnet management attribute of one node.
+//!
+//! The table of operations leads to `attributes`, which print fields, and to `tables`.
 
 mod attributes;
 mod tables;
 #[cfg(test)]
 mod tests;
 
+use std::io;
+use std::rc::Rc;
+
 use clap::Args;
 
+use super::shared::agent::Agent;
+use super::shared::operation::{self, Operation};
 use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
+    Arguments, Common, Context, Example, Failure, Needs, Outcome, Output, Purpose, ResultExt,
+    Status, Tool,
 };
-use crate::fabric::Fabric;
-use crate::wire::{Address, Attribute, PortNumber};
+use crate::wire::{Attribute, PortNumber};
 
 pub static TOOL: Tool = Tool {
     name: "smpquery",
@@ -29,18 +36,7 @@ MlnxExtPortInfo (MEPI), PKeyTable (PKeys), SL2VLTable (SL2VL) and VLArbitration 
         Example("-D portinfo 0,1 4", "Port 4 of the switch that local port 1 is cabled to."),
         Example("-c nodedesc 20 0,9", "The name of the node on port 9 of the switch with LID 20."),
     ],
-    operations: &[
-        "nodeinfo",
-        "nodedesc",
-        "switchinfo",
-        "guidinfo",
-        "portinfo",
-        "portinfoextended",
-        "mlnxextportinfo",
-        "pkeytable",
-        "sl2vltable",
-        "vlarbitration",
-    ],
+    operations: &operation::names(&OPERATIONS),
     options: Options::augment_args,
     extras: &[Common::NAME_MAP],
     run,
@@ -64,115 +60,76 @@ struct Options {
     rest: Vec<String>,
 }
 
-#[derive(Clone, Copy)]
-enum Operation {
-    NodeInfo,
-    NodeDescription,
-    SwitchInfo,
-    Guids,
-    PortInfo,
-    PortInfoExtended,
-    VendorPortInfo,
-    PKeys,
-    SlToVl,
-    VlArbitration,
+#[derive(PartialEq, Eq)]
+enum Subject {
+    Node,
+    Port,
 }
 
-impl Operation {
-    fn named(name: &str) -> Option<Self> {
-        Some(match name.to_ascii_lowercase().as_str() {
-            "nodeinfo" | "ni" => Self::NodeInfo,
-            "nodedesc" | "nd" => Self::NodeDescription,
-            "switchinfo" | "si" => Self::SwitchInfo,
-            "guidinfo" | "gi" => Self::Guids,
-            "portinfo" | "pi" => Self::PortInfo,
-            "portinfoextended" | "pie" => Self::PortInfoExtended,
-            "mlnxextportinfo" | "mepi" => Self::VendorPortInfo,
-            "pkeytable" | "pkeys" => Self::PKeys,
-            "sl2vltable" | "sl2vl" => Self::SlToVl,
-            "vlarbitration" | "vlarb" => Self::VlArbitration,
-            _ => return None,
-        })
-    }
+type Show = fn(&Query) -> Result<(), Failure>;
 
-    /// Whether it first reads a capacity or a capability.
-    fn needs_details(self) -> bool {
-        matches!(self, Self::Guids | Self::PKeys | Self::VlArbitration | Self::PortInfoExtended)
-    }
-
-    fn takes_port(self) -> bool {
-        !matches!(self, Self::NodeInfo | Self::NodeDescription | Self::SwitchInfo | Self::Guids)
-    }
-}
-
-struct Query<'a> {
-    ctx: &'a Context,
-    fabric: &'a Fabric,
-    address: Address,
-    port: PortNumber,
-}
-
-impl Query<'_> {
-    /// `complaint` is the legacy wording of a failure.
-    fn get<A: Attribute>(
-        &self,
-        modifier: u32,
-        complaint: &'static str,
-    ) -> impl Future<Output = Result<A, Failure>> + use<A> {
-        let reply = self.fabric.get(self.address, modifier);
-        async move { reply.await.iberror(complaint) }
-    }
-}
+static OPERATIONS: [Operation<(Subject, Show)>; 10] = [
+    Operation("nodeinfo", "ni", (Subject::Node, Query::node_info)),
+    Operation("nodedesc", "nd", (Subject::Node, Query::node_description)),
+    Operation("switchinfo", "si", (Subject::Node, Query::switch_info)),
+    Operation("guidinfo", "gi", (Subject::Node, Query::guids)),
+    Operation("portinfo", "pi", (Subject::Port, Query::port_info)),
+    Operation("portinfoextended", "pie", (Subject::Port, Query::port_info_extended)),
+    Operation("mlnxextportinfo", "mepi", (Subject::Port, Query::vendor_port_info)),
+    Operation("pkeytable", "pkeys", (Subject::Port, Query::pkeys)),
+    Operation("sl2vltable", "sl2vl", (Subject::Port, Query::sl_to_vl)),
+    Operation("vlarbitration", "vlarb", (Subject::Port, Query::vl_arbitration)),
+];
 
 fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let name = &options.operation;
-    let operation = Operation::named(name).ok_or_else(|| {
-        Failure::invalid(format_args!("there is no operation {name:?}"))
-            .advice(format_args!("the operations are {}", TOOL.operations.join(", ")))
-            .iberror(format_args!("operation '{name}' not supported"))
-    })?;
+    let Context { args, output, connection, .. } = ctx;
+    let options: Options = args.options()?;
+    let Operation(_, _, (subject, show)) = operation::find(&OPERATIONS, &options.operation)?;
     let mut rest = options.rest.iter();
     let target = if options.combined {
-        let path = rest
-            .next()
-            .ok_or_else(|| Failure::usage("with -c, a directed route follows the LID"))?;
-        ctx.args.mixed_target(&options.address, path)?
+        let no_route = || Failure::usage("with -c, a directed route follows the LID");
+        args.mixed_target(&options.address, rest.next().ok_or_else(no_route)?)?
     } else {
-        ctx.args.target(&options.address)?
+        args.target(&options.address)?
     };
-    let port = rest
-        .next()
-        .filter(|_| operation.takes_port())
-        .map(|text| ctx.args.port_number(text))
-        .transpose()?;
-    ctx.output.warn_of_surplus(rest.as_slice());
+    let is_of_port = *subject == Subject::Port;
+    let port = match rest.next() {
+        Some(text) if is_of_port => Some(args.port_number(text)?),
+        _ => None,
+    };
+    output.warn_of_surplus(rest.as_slice());
 
-    let fabric = ctx.connection.fabric(Needs::Smps)?;
-    if operation.needs_details() {
-        fabric.ensure_details(name)?;
+    let agent = Agent::find(connection, connection.fabric(Needs::Smps)?, Some(target), port)?;
+    show(&Query { args: args.clone(), output: output.clone(), options, agent, is_of_port })?;
+    Ok(Status::SUCCESS)
+}
+
+struct Query {
+    args: Rc<Arguments>,
+    output: Rc<Output>,
+    options: Options,
+    agent: Agent,
+    is_of_port: bool,
+}
+
+impl Query {
+    /// `complaint` is the legacy wording of a failure.
+    fn get<A: Attribute>(&self, modifier: u32, complaint: &str) -> Result<A, Failure> {
+        self.agent.get(modifier).iberror(self.blame(complaint))
     }
-    fabric.block_on(async {
-        let (address, port) = ctx.connection.resolve_port(&fabric, Some(target), port).await?;
-        let query = Query { ctx, fabric: &fabric, address, port };
-        let result = match operation {
-            Operation::NodeInfo => query.node_info().await,
-            Operation::NodeDescription => query.node_description().await,
-            Operation::SwitchInfo => query.switch_info().await,
-            Operation::Guids => query.guids().await,
-            Operation::PortInfo => query.port_info(options.extended).await,
-            Operation::PortInfoExtended => {
-                query.ensure_port_info_extended(name).await?;
-                query.port_info_extended().await
-            }
-            Operation::VendorPortInfo => query.vendor_port_info().await,
-            Operation::PKeys => query.pkeys().await,
-            Operation::SlToVl => query.sl_to_vl().await,
-            Operation::VlArbitration => query.vl_arbitration().await,
-        };
-        result.or_fail(|failure| {
-            failure.map_iberror(|complaint| format!("operation {name}: {complaint}"))
-        })?;
-        Ok(Status::SUCCESS)
-    })
+
+    fn blame(&self, complaint: &str) -> String {
+        format!("operation {}: {complaint}", self.options.operation)
+    }
+
+    /// For the operations that first read a capacity or a capability.
+    fn ensure_details(&self) -> Result<(), Failure> {
+        Ok(self.agent.fabric.ensure_details(&self.options.operation)?)
+    }
+
+    /// Begins the JSON.
+    fn identify(&self, port: Option<PortNumber>) -> io::Result<()> {
+        self.output.member("address", self.agent.address)?;
+        self.output.member("port", port)
+    }
 }

@@ -1,158 +1,152 @@
-//! The operations that print a table, whose blocks are all asked for at once.
+//! The operations that print a table.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
-use serde_json::json;
+use serde::Serialize;
 
 use super::Query;
-use crate::cli::{Failure, Text};
+use crate::cli::{Failure, ResultExt};
+use crate::tools::legacy::shared::agent::Agent;
 use crate::wire::PortNumber;
 use crate::wire::smp::{
     GuidBlock, NodeInfo, PKeyBlock, PortInfo, SlToVlTable, SwitchInfo, VlArbitrationBlock,
 };
 
-/// Numbered rows of `width` entries, from `first`, for as long as a row starts within `capacity`.
-fn write_rows(
-    out: &mut Text,
-    entries: &[String],
-    first: usize,
-    width: usize,
-    capacity: usize,
-) -> io::Result<()> {
-    let mut rows = (first..capacity).step_by(width).zip(entries.chunks(width));
-    rows.try_for_each(|(index, row)| writeln!(out, "{index:4}: {}", row.join(" ")))
+#[derive(Serialize)]
+struct SlToVlRow {
+    input_port: PortNumber,
+    vls: [u8; 16],
 }
 
-impl Query<'_> {
-    async fn node_with_port(&self) -> Result<NodeInfo, Failure> {
-        let node = self.read_node_info().await?;
-        if self.port.0 > node.port_count() {
-            let message =
-                format!("there is no port {}: the node has {}", self.port, node.port_count());
-            return Err(Failure::invalid(message).iberror("invalid port number"));
+#[derive(Serialize)]
+struct ArbitrationEntry {
+    vl: u8,
+    weight: u8,
+}
+
+impl Query {
+    fn node_with_port(&self) -> Result<NodeInfo, Failure> {
+        let node: NodeInfo = self.get(0, "node info query failed")?;
+        let (port, count) = (self.agent.port, node.port_count());
+        if port.0 > count {
+            let failure =
+                Failure::invalid(format!("there is no port {port}: the node has {count}"));
+            return Err(failure.iberror(self.blame("invalid port number")));
         }
         Ok(node)
     }
 
-    pub async fn pkeys(&self) -> Result<(), Failure> {
-        let node = self.node_with_port().await?;
-        let capacity = usize::from(if node.is_switch() && self.port != PortNumber::MANAGEMENT {
-            self.get::<SwitchInfo>(0, "switch info failed").await?.partition_enforcement_capacity()
+    /// Numbered rows of `width` cells, for as long as a row starts within `indices`.
+    fn show_rows(&self, cells: &[String], indices: Range<usize>, width: usize) -> io::Result<()> {
+        let mut rows = indices.step_by(width).zip(cells.chunks(width));
+        self.output
+            .text(|out| rows.try_for_each(|(at, row)| writeln!(out, "{at:4}: {}", row.join(" "))))
+    }
+
+    pub fn pkeys(&self) -> Result<(), Failure> {
+        self.ensure_details()?;
+        let (node, port) = (self.node_with_port()?, self.agent.port);
+        let capacity = usize::from(if node.is_switch() && port != PortNumber::MANAGEMENT {
+            self.get::<SwitchInfo>(0, "switch info failed")?.partition_enforcement_capacity()
         } else {
             node.partition_capacity()
         });
-        self.ctx.output.json_value(|| json!({"address": self.address, "port": self.port, "capacity": capacity, "pkeys": []}))?;
-        let ask = |block| {
-            self.get::<PKeyBlock>(PKeyBlock::modifier(self.port, block), "pkey table query failed")
-        };
-        let blocks: Vec<_> = (0..capacity.div_ceil(PKeyBlock::ENTRIES)).map(ask).collect();
+        self.identify(Some(port))?;
+        self.output.member("capacity", capacity)?;
+        self.output.array("pkeys")?;
+        let numbers = 0..capacity.div_ceil(PKeyBlock::ENTRIES);
+        let blocks = self.agent.get_each(numbers.map(|number| PKeyBlock::modifier(port, number)));
         for (first, block) in (0..).step_by(PKeyBlock::ENTRIES).zip(blocks) {
-            let block = block.await?;
+            let block: PKeyBlock = block.iberror(self.blame("pkey table query failed"))?;
             let entries: Vec<_> = block.entries().map(|pkey| format!("{pkey:#06x}")).collect();
-            self.ctx.output.report_value(
-                |out| write_rows(out, &entries, first, 8, capacity),
-                || json!({"pkeys": block.entries().take(capacity - first).collect::<Vec<_>>()}),
-            )?;
+            self.show_rows(&entries, first..capacity, 8)?;
+            let mut pkeys = block.entries().take(capacity - first);
+            pkeys.try_for_each(|pkey| self.output.element("pkeys", pkey))?;
         }
-        Ok(self.ctx.output.text(|out| writeln!(out, "{capacity} pkeys capacity for this port"))?)
+        Ok(self.output.text(|out| writeln!(out, "{capacity} pkeys capacity for this port"))?)
     }
 
-    pub async fn guids(&self) -> Result<(), Failure> {
-        let capacity =
-            usize::from(self.get::<PortInfo>(0, "port info failed").await?.guid_capacity());
-        self.ctx.output.json_value(
-            || json!({"address": self.address, "capacity": capacity, "port_guids": []}),
-        )?;
-        let ask = |block| self.get::<GuidBlock>(block as u32, "guid info query failed");
-        let blocks: Vec<_> = (0..capacity.div_ceil(GuidBlock::ENTRIES)).map(ask).collect();
+    pub fn guids(&self) -> Result<(), Failure> {
+        self.ensure_details()?;
+        let capacity = usize::from(self.get::<PortInfo>(0, "port info failed")?.guid_capacity());
+        self.output.member("address", self.agent.address)?;
+        self.output.member("capacity", capacity)?;
+        self.output.array("port_guids")?;
+        let blocks = self.agent.get_each(0..capacity.div_ceil(GuidBlock::ENTRIES) as u32);
         for (first, block) in (0..).step_by(GuidBlock::ENTRIES).zip(blocks) {
-            let entries: Vec<_> = block.await?.entries().map(|guid| guid.to_string()).collect();
-            self.ctx.output.report_value(
-                |out| write_rows(out, &entries, first, 2, capacity),
-                || json!({"port_guids": entries[..entries.len().min(capacity - first)]}),
-            )?;
+            let block: GuidBlock = block.iberror(self.blame("guid info query failed"))?;
+            let entries: Vec<_> = block.entries().map(|guid| guid.to_string()).collect();
+            self.show_rows(&entries, first..capacity, 2)?;
+            let mut guids = block.entries().take(capacity - first);
+            guids.try_for_each(|guid| self.output.element("port_guids", guid))?;
         }
-        Ok(self.ctx.output.text(|out| writeln!(out, "{capacity} guids capacity for this port"))?)
+        Ok(self.output.text(|out| writeln!(out, "{capacity} guids capacity for this port"))?)
     }
 
-    pub async fn sl_to_vl(&self) -> Result<(), Failure> {
-        let node = self.node_with_port().await?;
-        let (last_input, output) =
-            if node.is_switch() { (node.port_count(), self.port) } else { (0, PortNumber(0)) };
+    pub fn sl_to_vl(&self) -> Result<(), Failure> {
+        let node = self.node_with_port()?;
+        let last_input = if node.is_switch() { node.port_count() } else { 0 };
+        let exit = if node.is_switch() { self.agent.port } else { PortNumber(0) };
         let cells = |values: [u8; 16]| values.map(|value| format!("{value:2}|")).concat();
-        let levels = cells(std::array::from_fn(|sl| sl as u8));
-        self.ctx.output.report_value(
-            |out| writeln!(out, "# SL2VL table: {}\n#                 SL: |{levels}", self.address),
-            || json!({"address": self.address, "port": output, "sl_to_vl": []}),
-        )?;
-        let ask = |input| {
-            (
-                input,
-                self.get::<SlToVlTable>(SlToVlTable::modifier(input, output), "slvl query failed"),
-            )
-        };
-        for (input, table) in (0..=last_input).map(PortNumber).map(ask).collect::<Vec<_>>() {
-            let lanes = table.await?.lanes();
-            self.ctx.output.report_value(
-                |out| writeln!(out, "ports: in {input:2}, out {output:2}: |{}", cells(lanes)),
-                || json!({"sl_to_vl": [{"input_port": input, "vls": lanes}]}),
-            )?;
+        self.output.text(|out| {
+            writeln!(out, "# SL2VL table: {}", self.agent.address)?;
+            writeln!(out, "#                 SL: |{}", cells(std::array::from_fn(|sl| sl as u8)))
+        })?;
+        self.identify(Some(exit))?;
+        self.output.array("sl_to_vl")?;
+        let inputs = (0..=last_input).map(PortNumber);
+        let modifiers = inputs.clone().map(|input| SlToVlTable::modifier(input, exit));
+        for (input, table) in inputs.zip(self.agent.get_each::<SlToVlTable>(modifiers)) {
+            let vls = table.iberror(self.blame("slvl query failed"))?.lanes();
+            let row = cells(vls);
+            self.output.text(|out| writeln!(out, "ports: in {input:2}, out {exit:2}: |{row}"))?;
+            self.output.element("sl_to_vl", SlToVlRow { input_port: input, vls })?;
         }
         Ok(())
     }
 
-    pub async fn vl_arbitration(&self) -> Result<(), Failure> {
-        let Self { address, port, .. } = *self;
-        let empty = || json!({"address": address, "port": port, "low": [], "high": []});
-        let is_switch_itself =
-            port == PortNumber::MANAGEMENT && self.read_node_info().await?.is_switch();
-        if is_switch_itself
-            && !self.get::<SwitchInfo>(0, "switch info query failed").await?.enhanced_port0()
-        {
-            return Ok(self.ctx.output.report_value(
-                |out| writeln!(out, "# No VLArbitration tables (BSP0): {address} port 0"),
-                empty,
-            )?);
+    pub fn vl_arbitration(&self) -> Result<(), Failure> {
+        self.ensure_details()?;
+        let Agent { address, port, .. } = self.agent;
+        let is_base_port0 = port == PortNumber::MANAGEMENT
+            && self.get::<NodeInfo>(0, "node info query failed")?.is_switch()
+            && !self.get::<SwitchInfo>(0, "switch info query failed")?.enhanced_port0();
+        let mut info = PortInfo::default();
+        if !is_base_port0 {
+            info = self.get(port.into(), "port info query failed")?;
         }
-        let info: PortInfo = self.get(port.into(), "port info query failed").await?;
         let (low, high) = (info.vl_arbitration_low_capacity(), info.vl_arbitration_high_capacity());
-        self.ctx.output.report_value(
-            |out| {
-                writeln!(
-                    out,
-                    "# VLArbitration tables: {address} port {port} LowCap {low} HighCap {high}"
-                )
-            },
-            empty,
-        )?;
-        self.arbitration_table("Low", VlArbitrationBlock::LOW, low.into()).await?;
-        self.arbitration_table("High", VlArbitrationBlock::HIGH, high.into()).await
+        let heading = if is_base_port0 {
+            format!("No VLArbitration tables (BSP0): {address} port 0")
+        } else {
+            format!("VLArbitration tables: {address} port {port} LowCap {low} HighCap {high}")
+        };
+        self.output.text(|out| writeln!(out, "# {heading}"))?;
+        self.identify(Some(port))?;
+        self.output.array("low")?;
+        let shown = self.arbitration_table("Low", VlArbitrationBlock::LOW, low.into());
+        // The JSON has both keys even if the first table fails.
+        self.output.array("high")?;
+        shown?;
+        self.arbitration_table("High", VlArbitrationBlock::HIGH, high.into())
     }
 
-    async fn arbitration_table(
-        &self,
-        priority: &str,
-        first_block: u8,
-        capacity: usize,
-    ) -> Result<(), Failure> {
+    fn arbitration_table(&self, priority: &str, start: u8, capacity: usize) -> Result<(), Failure> {
         if capacity > 0 {
-            self.ctx
-                .output
-                .text(|out| write!(out, "# {priority} priority VL Arbitration Table:"))?;
+            self.output.text(|out| write!(out, "# {priority} priority VL Arbitration Table:"))?;
         }
-        for (block, first) in
-            (first_block..first_block + 2).zip((0..capacity).step_by(VlArbitrationBlock::ENTRIES))
-        {
-            let modifier = VlArbitrationBlock::modifier(self.port, block);
-            let block: VlArbitrationBlock = self.get(modifier, "vl arb query failed").await?;
-            let entries = || block.entries().take(capacity - first);
-            let cell = |value: u8| format!("0x{value:<2X}|");
-            let (lanes, weights): (String, String) =
-                entries().map(|(lane, weight)| (cell(lane), cell(weight))).unzip();
-            self.ctx.output.report_value(
-                |out| writeln!(out, "\nVL    : |{lanes}\nWEIGHT: |{weights}"),
-                || json!({priority.to_lowercase(): entries().map(|(vl, weight)| json!({"vl": vl, "weight": weight})).collect::<Vec<_>>()}),
-            )?;
+        let firsts = (0..capacity).step_by(VlArbitrationBlock::ENTRIES);
+        for (number, first) in (start..start + 2).zip(firsts) {
+            let modifier = VlArbitrationBlock::modifier(self.agent.port, number);
+            let block: VlArbitrationBlock = self.get(modifier, "vl arb query failed")?;
+            let (mut vls, mut weights) = (String::new(), String::new());
+            for (vl, weight) in block.entries().take(capacity - first) {
+                vls += &format!("0x{vl:<2X}|");
+                weights += &format!("0x{weight:<2X}|");
+                self.output.element(&priority.to_lowercase(), ArbitrationEntry { vl, weight })?;
+            }
+            self.output.text(|out| writeln!(out, "\nVL    : |{vls}\nWEIGHT: |{weights}"))?;
         }
         Ok(())
     }

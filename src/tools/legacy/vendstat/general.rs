@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::{Device, Options};
-use crate::cli::{Failure, ResultExt, Text};
+use super::{Options, settings};
+use crate::cli::{Failure, Output, ResultExt, Text};
 use crate::error::ErrorKind;
+use crate::tools::legacy::shared::agent::Agent;
 use crate::wire::smp::NodeDescription;
 use crate::wire::vendor::{ConfigRecord, GeneralInfo, Version};
 use crate::wire::{Class, ClassPortInfo, Method, Request};
@@ -17,55 +18,50 @@ const PORTS_BY_REGISTER: [&[u8]; 2] =
 const FIRST_WAIT_REGISTER: u32 = 0x10_113c;
 const REGISTER_STEP: usize = 0x1000;
 
-impl Device<'_> {
-    pub async fn describe(&self, options: &Options) -> Result<(), Failure> {
-        let class = Request::new(self.address, Class::MELLANOX, Method::GET, ClassPortInfo::ID, 0);
-        match self.fabric.request("vendor ClassPortInfo", class).await {
-            // It only shows that the agent is there, so a saved fabric can do without.
-            Err(error) if error.is_not_recorded() => {}
-            reply => _ = reply.iberror("classportinfo query")?,
-        }
-        let info: GeneralInfo =
-            self.fabric.get(self.address, 0).await.iberror("generalinfo query")?;
-        if options.versions {
-            self.ctx.output.report_value(
-                |out| write_versions(out, &info),
-                || json!({"general_info": versions(&info)}),
-            )?;
-        }
-        if options.transmit_wait {
-            self.transmit_wait(info.device_id()).await?;
-        }
-        Ok(())
+pub fn describe(agent: &Agent, output: &Output, options: &Options) -> Result<(), Failure> {
+    let class = Request::new(agent.address, Class::MELLANOX, Method::GET, ClassPortInfo::ID, 0);
+    match agent.request("vendor ClassPortInfo", class) {
+        // It only shows that the agent is there, so a saved fabric can do without.
+        Err(error) if error.is_not_recorded() => {}
+        reply => _ = reply.iberror("classportinfo query")?,
     }
+    let info: GeneralInfo = agent.get(0).iberror("generalinfo query")?;
+    if options.versions {
+        output.text(|out| write_versions(out, &info))?;
+        output.member("general_info", versions(&info))?;
+    }
+    if options.transmit_wait {
+        show_transmit_wait(agent, output, info.device_id())?;
+    }
+    Ok(())
+}
 
-    async fn transmit_wait(&self, device_id: u16) -> Result<(), Failure> {
-        if device_id != GeneralInfo::INFINISCALE_III {
-            return Err(Failure::new(
-                ErrorKind::Unsupported,
-                "-w works on an InfiniScale III switch alone",
-            )
+#[derive(Serialize)]
+struct PortWait {
+    port: u8,
+    transmit_wait: u32,
+}
+
+fn show_transmit_wait(agent: &Agent, output: &Output, device_id: u16) -> Result<(), Failure> {
+    if device_id != GeneralInfo::INFINISCALE_III {
+        let message = "-w works on an InfiniScale III switch alone";
+        return Err(Failure::new(ErrorKind::Unsupported, message)
             .advice("`perfquery` shows any other device's PortXmitWait")
             .iberror(format_args!("Unsupported device ID {device_id:#x}")));
-        }
-        let mut registers = (FIRST_WAIT_REGISTER..).step_by(REGISTER_STEP);
-        for ports in PORTS_BY_REGISTER {
-            let addresses = registers.by_ref().take(ports.len());
-            let wanted: Vec<_> =
-                addresses.map(|address| ConfigRecord::new(address, 0, 0)).collect();
-            let records = self.config_space(Method::GET, &wanted).await.iberror("vendstat")?;
-            for (port, ticks) in ports.iter().zip(records.iter().map(ConfigRecord::data)) {
-                self.ctx.output.report_value(
-                    |out| match ticks {
-                        0 => Ok(()),
-                        _ => writeln!(out, "Port {port}: PortXmitWait {ticks:#x}"),
-                    },
-                    || json!({"ports": [{"port": port, "transmit_wait": ticks}]}),
-                )?;
-            }
-        }
-        Ok(())
     }
+    let mut registers = (FIRST_WAIT_REGISTER..).step_by(REGISTER_STEP);
+    for ports in PORTS_BY_REGISTER {
+        let addresses = registers.by_ref().take(ports.len());
+        let wanted: Vec<_> = addresses.map(|address| ConfigRecord::new(address, 0, 0)).collect();
+        let records = settings::exchange(agent, Method::GET, &wanted).iberror("vendstat")?;
+        for (&port, transmit_wait) in ports.iter().zip(records.iter().map(ConfigRecord::data)) {
+            if transmit_wait != 0 {
+                output.text(|out| writeln!(out, "Port {port}: PortXmitWait {transmit_wait:#x}"))?;
+            }
+            output.element("ports", PortWait { port, transmit_wait })?;
+        }
+    }
+    Ok(())
 }
 
 fn write_versions(out: &mut Text, info: &GeneralInfo) -> io::Result<()> {
@@ -82,17 +78,30 @@ fn write_versions(out: &mut Text, info: &GeneralInfo) -> io::Result<()> {
     writeln!(out, "sw_version:  {}", dotted(info.software_version()))
 }
 
-fn versions(info: &GeneralInfo) -> Value {
+#[derive(Serialize)]
+struct Versions {
+    device_id: u16,
+    hardware_revision: u16,
+    uptime_seconds: u32,
+    firmware_version: Version,
+    firmware_build: u32,
+    firmware_date: Option<String>,
+    psid: String,
+    ini_version: u32,
+    software_version: Version,
+}
+
+fn versions(info: &GeneralInfo) -> Versions {
     let (year, month, day) = (info.firmware_year(), info.firmware_month(), info.firmware_day());
-    json!({
-        "device_id": info.device_id(),
-        "hardware_revision": info.hardware_revision(),
-        "uptime_seconds": info.uptime_seconds(),
-        "firmware_version": info.firmware_version(),
-        "firmware_build": info.firmware_build(),
-        "firmware_date": (year != 0).then(|| format!("{year:04x}-{month:02x}-{day:02x}")),
-        "psid": info.psid(),
-        "ini_version": info.ini_version(),
-        "software_version": info.software_version(),
-    })
+    Versions {
+        device_id: info.device_id(),
+        hardware_revision: info.hardware_revision(),
+        uptime_seconds: info.uptime_seconds(),
+        firmware_version: info.firmware_version(),
+        firmware_build: info.firmware_build(),
+        firmware_date: (year != 0).then(|| format!("{year:04x}-{month:02x}-{day:02x}")),
+        psid: info.psid(),
+        ini_version: info.ini_version(),
+        software_version: info.software_version(),
+    }
 }

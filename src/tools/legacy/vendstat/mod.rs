@@ -1,4 +1,6 @@
 //! vendstat: Mellanox's vendor class.
+//!
+//! `general` tells what a device is, and `settings` reads and writes how it is set up.
 
 mod general;
 mod settings;
@@ -7,10 +9,9 @@ mod tests;
 
 use clap::Args;
 
-use self::settings::Job;
+use super::shared::agent::{self, Agent};
 use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool};
-use crate::fabric::Fabric;
-use crate::wire::{Address, PortNumber};
+use crate::wire::Method;
 
 pub static TOOL: Tool = Tool {
     name: "vendstat",
@@ -64,36 +65,34 @@ struct Options {
     surplus: Vec<String>,
 }
 
-struct Device<'a> {
-    ctx: &'a Context,
-    fabric: &'a Fabric,
-    address: Address,
-    port: PortNumber,
-}
-
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    ctx.output.warn_of_surplus(&options.surplus);
-    let job = Job::chosen(ctx, &options)?;
-    let port = options.port.as_deref().map(|text| ctx.args.port_number(text)).transpose()?;
-    let target = options.address.as_deref().map(|text| ctx.args.target(text)).transpose()?;
-    if job.is_none() && !options.versions && !options.transmit_wait {
+fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    output.warn_of_surplus(&options.surplus);
+    // Every option is checked, also those that another takes precedence over.
+    let groups = options.groups.as_ref().map(|text| settings::groups(args, text)).transpose()?;
+    let (reads, writes) = settings::records(&options, output)?;
+    let port = options.port.as_ref().map(|text| args.port_number(text)).transpose()?;
+    let target = options.address.as_ref().map(|text| args.target(text)).transpose()?;
+    let has_records = !reads.is_empty() || !writes.is_empty();
+    let describes = options.versions || options.transmit_wait;
+    if !(options.group_info || groups.is_some() || has_records || describes) {
         let failure = Failure::invalid("nothing was asked for").advice("-N shows the firmware");
         return Err(failure.iberror("at least one of -N and -w must be specified"));
     }
 
-    let fabric = match job.as_ref().is_some_and(Job::changes_device) {
-        true => ctx.connection.fabric_to_change(Needs::GmpsOnly)?,
-        false => ctx.connection.fabric(Needs::GmpsOnly)?,
-    };
-    fabric.block_on(async {
-        let (address, port) = ctx.connection.resolve_port(&fabric, target, port).await?;
-        let device = Device { ctx, fabric: &fabric, address, port };
-        ctx.output.json_value(|| serde_json::json!({"address": address}))?;
-        match &job {
-            Some(job) => device.carry_out(job).await?,
-            None => device.describe(&options).await?,
-        }
-        Ok(Status::SUCCESS)
-    })
+    let will_change = !options.group_info && (groups.is_some() || !writes.is_empty());
+    let fabric = agent::open(connection, Needs::GmpsOnly, will_change)?;
+    let agent = Agent::find(connection, fabric, target, port)?;
+    output.member("address", agent.address)?;
+    if options.group_info {
+        settings::show_groups(&agent, output)?;
+    } else if let Some(groups) = groups {
+        settings::set_groups(&agent, output, &groups)?;
+    } else if has_records {
+        let read = settings::access(&agent, output, Method::GET, &reads);
+        settings::access(&agent, output, Method::SET, &writes).and(read)?;
+    } else {
+        general::describe(&agent, output, &options)?;
+    }
+    Ok(Status::SUCCESS)
 }

@@ -4,7 +4,6 @@ use std::io::Write;
 
 use clap::{Args, ValueEnum};
 use serde::Serialize;
-use serde_json::json;
 
 use crate::cli::{self, Common, Context, Example, Outcome, Purpose, Status, Tool};
 
@@ -47,12 +46,12 @@ enum Shell {
     Fish,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
+fn run(Context { args, output, tools, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
     let words: Vec<_> = options.words.iter().map(String::as_str).collect();
     if let Some((typed, before)) = words.split_last() {
-        let found = cli::complete(ctx.tools, before, typed);
-        ctx.output.text(|out| {
+        let found = cli::complete(tools, before, typed);
+        output.text(|out| {
             found.iter().try_for_each(|it| writeln!(out, "{}\t{}", it.word, it.help))
         })?;
         return Ok(Status::SUCCESS);
@@ -62,12 +61,12 @@ fn run(ctx: &Context) -> Outcome {
         Shell::Zsh => include_str!("script.zsh"),
         Shell::Fish => include_str!("script.fish"),
     };
-    let names: Vec<_> = ["ibdiag"].into_iter().chain(Tool::legacy_names(ctx.tools)).collect();
+    let names: Vec<_> = ["ibdiag"].into_iter().chain(Tool::legacy_names(tools)).collect();
     let script = template.replace("@NAMES@", &names.join(" "));
-    ctx.output.report_value(
-        |out| out.write_all(script.as_bytes()),
-        || json!({"shell": options.shell, "commands": names, "script": script}),
-    )?;
+    output.text(|out| out.write_all(script.as_bytes()))?;
+    output.member("shell", options.shell)?;
+    output.member("commands", names)?;
+    output.member("script", script)?;
     Ok(Status::SUCCESS)
 }
 

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use super::port::Port;
-use crate::cli::{Context, Failure, ResultExt, ask_key};
+use crate::cli::{Arguments, Failure, ResultExt, ask_key};
 use crate::formats::number;
+use crate::tools::legacy::shared::operation::{refuse_octal_key, unknown};
 use crate::wire::smp::{MlnxExtPortInfo, Mtu, PhysicalState, PortInfo, PortState, VirtualLanes};
 use crate::wire::{Field, Key, Layout, Lid};
 
@@ -81,39 +82,37 @@ static SETTINGS: [Syntax; 12] = [
 ];
 
 impl Syntax {
-    fn value(&self, ctx: &Context, text: &str) -> Result<u64, Failure> {
+    fn value(&self, args: &Arguments, text: &str) -> Result<u64, Failure> {
         let Self(word, setting, range, legacy_name) = self;
         let shown = match (setting, number::parse(text)) {
             (Setting::MKey, Err(_)) => {
                 return Ok(ask_key("New M_Key").iberror("Bad new M_Key\n")?.0);
             }
-            // The usual complaint would quote the key.
-            (Setting::MKey, Ok(numeral)) if numeral.misleading => {
-                return Err(Failure::invalid("the mkey has a leading zero, which makes it octal")
-                    .advice("write it without the zero, or with 0x"));
+            (Setting::MKey, Ok(numeral)) => {
+                return refuse_octal_key(word, text).map(|()| numeral.value);
             }
             (Setting::Width, Ok(numeral)) if numeral.value == EVERY_SUPPORTED_WIDTH => {
-                return ctx.args.number(word, text);
+                return args.number(word, text);
             }
             (Setting::Lid | Setting::SmLid, Ok(numeral)) => format!("{:#x}", numeral.value),
             (_, Ok(numeral)) => numeral.value.to_string(),
             (_, Err(_)) => text.to_owned(),
         };
-        ctx.args
-            .number_in(word, text, range.clone())
+        args.number_in(word, text, range.clone())
             .iberror(format_args!("invalid {legacy_name} {shown}"))
     }
 }
 
+/// All that the command line asks of the port.
 #[derive(Default)]
-pub struct Change {
+pub struct Edit {
     pub action: Option<Action>,
     settings: BTreeMap<Setting, u64>,
 }
 
-impl Change {
-    pub fn parse(ctx: &Context, words: &[String]) -> Result<Self, Failure> {
-        let mut change = Self::default();
+impl Edit {
+    pub fn parse(args: &Arguments, words: &[String]) -> Result<Self, Failure> {
+        let mut edit = Self::default();
         let mut words = words.iter();
         while let Some(word) = words.next() {
             if let Some(syntax) = SETTINGS.iter().find(|syntax| syntax.0 == word) {
@@ -121,25 +120,18 @@ impl Change {
                     Failure::invalid(format_args!("a number must follow {word}"))
                         .iberror(format_args!("{word} requires an additional parameter"))
                 })?;
-                change.settings.insert(syntax.1, syntax.value(ctx, text)?);
+                edit.settings.insert(syntax.1, syntax.value(args, text)?);
                 continue;
             }
-            let action = Action::named(word).ok_or_else(|| {
-                Failure::invalid(format_args!("there is no operation {word:?}"))
-                    .advice(format_args!("the operations are {}", WORDS.join(", ")))
-                    .iberror(format_args!("invalid operation: {word}"))
-            })?;
-            if change.action.replace(action).is_some() {
+            let invalid = || unknown(word, &WORDS).iberror(format!("invalid operation: {word}"));
+            let action = Action::named(word).ok_or_else(invalid)?;
+            if edit.action.replace(action).is_some() {
                 let choices = "query, enable, disable, reset, down, arm, active";
                 return Err(Failure::invalid(format_args!("{word} is a second change of state"))
                     .iberror(format_args!("{word} only one of: {choices}, can be specified")));
             }
         }
-        Ok(change)
-    }
-
-    fn get(&self, setting: Setting) -> Option<u64> {
-        self.settings.get(&setting).copied()
+        Ok(edit)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -191,7 +183,7 @@ impl Change {
 
     /// `None` if the vendor's attribute is to be left alone.
     pub fn vendor_info(&self, mut info: MlnxExtPortInfo) -> Option<MlnxExtPortInfo> {
-        info.set_speed_enabled(self.get(Setting::Fdr10)? as u8);
+        info.set_speed_enabled(*self.settings.get(&Setting::Fdr10)? as u8);
         info.set_state_change_enable(MlnxExtPortInfo::FDR10);
         Some(info)
     }
