@@ -71,6 +71,9 @@ mod tests {
 
     /// The name and the rows of each `attribute!` table in the sources under `path`, tests aside.
     fn tables(path: &Path) -> Vec<(String, String)> {
+        if path.file_stem().is_some_and(|name| name == "tests") {
+            return Vec::new();
+        }
         if path.is_dir() {
             return path.read_dir().unwrap().flat_map(|it| tables(&it.unwrap().path())).collect();
         }
