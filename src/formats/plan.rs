@@ -1,4 +1,4 @@
-//! Cabling plans, usually in the CSV layout of UFM's NDT files: a header, and then a row for each cable.
+//! Cabling plans, usually in the CSV layout of UFM's NDT files: a header, then a row a cable.
 //!
 //! ```text
 //! #StartDevice,StartPort,EndDevice,EndPort,LinkType

@@ -81,12 +81,12 @@ pub struct Omission {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Diagnosis {
-    /// Worst first.
-    pub findings: Vec<Finding>,
     /// The checks that lacked their data.
     pub skipped: Vec<Omission>,
     /// The checks that lacked some of it.
     pub incomplete: Vec<Omission>,
+    /// Worst first.
+    pub findings: Vec<Finding>,
 }
 
 impl Diagnosis {

@@ -1,4 +1,4 @@
-//! ibnetdiscover's usual output, which ibsim reads too: a record for each node, a line for each cable.
+//! ibnetdiscover's usual output, which ibsim reads too: a record a node, and a line a cable.
 
 use rustc_hash::FxHashMap;
 
