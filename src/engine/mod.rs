@@ -95,7 +95,7 @@ pub struct Completion<T> {
 struct Job<T> {
     ticket: T,
     request: Request,
-    retry_policy: RetryPolicy,
+    policy: RetryPolicy,
 }
 
 /// A job that has left the queue.
@@ -160,8 +160,8 @@ impl<T: Ticket> Engine<T> {
         }
     }
 
-    pub fn submit(&mut self, request: Request, retry_policy: RetryPolicy, ticket: T) {
-        self.enqueue(Box::new(Job { ticket, request, retry_policy }));
+    pub fn submit(&mut self, request: Request, policy: RetryPolicy, ticket: T) {
+        self.enqueue(Box::new(Job { ticket, request, policy }));
     }
 
     fn enqueue(&mut self, job: Box<Job<T>>) {
@@ -202,8 +202,8 @@ impl<T: Ticket> Engine<T> {
                 continue;
             }
             channel.window.enter();
-            let late = channel.window.lateness().min(job.retry_policy.timeout);
-            let retry = Retry::new(job.retry_policy, job.request.method, now, late);
+            let late = channel.window.lateness().min(job.policy.timeout);
+            let retry = Retry::new(job.policy, job.request.method, now, late);
             let late_at = Some(now + late);
             let exchange = Exchange {
                 job,

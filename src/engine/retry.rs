@@ -36,7 +36,7 @@ pub struct Attempt {
 }
 
 pub struct Retry {
-    retry_policy: RetryPolicy,
+    policy: RetryPolicy,
     late: Duration,
     start: Instant,
     sends: u8,
@@ -47,18 +47,9 @@ pub struct Retry {
 }
 
 impl Retry {
-    pub fn new(retry_policy: RetryPolicy, method: Method, now: Instant, late: Duration) -> Self {
-        let retry_policy =
-            RetryPolicy { hurried: retry_policy.hurried && method == Method::GET, ..retry_policy };
-        Self {
-            retry_policy,
-            late,
-            start: now,
-            sends: 0,
-            awaited: Vec::new(),
-            due: now,
-            busy_replies: 0,
-        }
+    pub fn new(policy: RetryPolicy, method: Method, now: Instant, late: Duration) -> Self {
+        let policy = RetryPolicy { hurried: policy.hurried && method == Method::GET, ..policy };
+        Self { policy, late, start: now, sends: 0, awaited: Vec::new(), due: now, busy_replies: 0 }
     }
 
     pub fn next_due(&self) -> Instant {
@@ -66,10 +57,12 @@ impl Retry {
     }
 
     pub fn action(&self, now: Instant) -> Action {
-        match now >= self.due {
-            false => Action::Wait,
-            true if self.sends < self.retry_policy.sends => Action::Send,
-            true => Action::GiveUp,
+        if now < self.due {
+            Action::Wait
+        } else if self.sends < self.policy.sends {
+            Action::Send
+        } else {
+            Action::GiveUp
         }
     }
 
@@ -77,7 +70,7 @@ impl Retry {
     pub fn sent(&mut self, tid: Tid, now: Instant) -> Duration {
         self.awaited.push(Attempt { tid, sent: now, is_repeat: self.sends > 0 });
         self.sends += 1;
-        let RetryPolicy { timeout, sends, hurried } = self.retry_policy;
+        let RetryPolicy { timeout, sends, hurried } = self.policy;
         if !hurried {
             self.due = now + timeout;
             return timeout;
@@ -93,7 +86,7 @@ impl Retry {
 
     /// From the start to the next repeat. The last waits a whole timeout, to outlast a hiccup.
     fn repeat_delay(&self) -> Duration {
-        let RetryPolicy { timeout, sends, .. } = self.retry_policy;
+        let RetryPolicy { timeout, sends, .. } = self.policy;
         let early = self.late.saturating_mul(5_u32.saturating_pow(u32::from(self.sends) - 1));
         let delay = early.min(timeout * self.sends.into());
         if self.sends + 1 == sends { delay.max(timeout) } else { delay }
@@ -117,7 +110,7 @@ impl Retry {
 
     /// The start, if the request was really waited for rather than reported lost at once.
     pub fn waited_since(&self) -> Option<Instant> {
-        (self.due >= self.start + self.retry_policy.timeout).then_some(self.start)
+        (self.due >= self.start + self.policy.timeout).then_some(self.start)
     }
 
     /// How long to leave a busy agent alone; `None` when it has been busy too often.

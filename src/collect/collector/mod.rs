@@ -51,6 +51,10 @@ impl Wanted {
         let counters = counters.into_iter().collect();
         Self { kinds: vec![DataKind::COUNTERS], ports, counters, ..Self::default() }
     }
+
+    fn is_of_whole_fabric(&self) -> bool {
+        !matches!(self.ports, Ports::Only(_))
+    }
 }
 
 /// A switch's port 0 is among them only for replay.

@@ -60,7 +60,7 @@ impl Paths {
         self.table.replace(Some(table.boxed_local().shared()));
     }
 
-    /// Asks the SA nothing: these addresses have their own levels, and all others level 0.
+    /// Asks the SA nothing more: these addresses have their own levels, and unknown ones level 0.
     pub fn assume(&self, addresses: impl IntoIterator<Item = Address>) {
         for Address { route, sl } in addresses {
             let mut path = PathRecord::default();
@@ -80,15 +80,12 @@ impl Paths {
         table.await
     }
 
-    pub(super) fn known(&self, lid: Lid) -> Option<PathRecord> {
-        *self.by_lid.borrow().get(&lid)?
-    }
-
     pub(super) async fn to(&self, fabric: &Fabric, local: Lid, lid: Lid) -> Option<PathRecord> {
         // With no word from the SA, level 0 is the best guess.
         _ = self.arrival().await;
-        if self.by_lid.borrow().contains_key(&lid) || self.has_asked_for_all() || lid == local {
-            return self.known(lid);
+        let known = self.by_lid.borrow().get(&lid).copied();
+        if known.is_some() || self.has_asked_for_all() || lid == local {
+            return known.flatten();
         }
         let query = Query::all()
             .with(PathRecord::set_source_lid, local)

@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared, join_all};
 
-use super::{Agent, Collector, Ports, Wanted};
+use super::{Agent, Collector, Wanted};
 use crate::collect::kinds::{Definition, multicast};
 use crate::error::{Classified, ErrorKind};
 use crate::fabric::Fabric;
@@ -32,8 +32,6 @@ pub struct Sweep<'a> {
     /// Asked for only if it is awaited.
     pub multicast_groups: Shared<LocalBoxFuture<'static, Option<BTreeSet<Lid>>>>,
     local: LocalPort,
-    /// An SA that a whole discovery has not seen is not waited for.
-    has_sa: bool,
     unproven: Cell<u32>,
     pub(super) found: RefCell<Snapshot>,
 }
@@ -45,6 +43,10 @@ impl<'a> Sweep<'a> {
         topology: &'a Topology,
         wanted: &'a Wanted,
     ) -> Result<Self, transport::Error> {
+        // An SA that a whole discovery has not seen is not waited for.
+        if wanted.is_of_whole_fabric() && topology.manager_ports().next().is_none() {
+            collector.paths.assume([]);
+        }
         Ok(Self {
             collector,
             fabric,
@@ -52,8 +54,6 @@ impl<'a> Sweep<'a> {
             wanted,
             multicast_groups: multicast::groups(fabric, topology).boxed_local().shared(),
             local: fabric.local_port()?,
-            has_sa: matches!(wanted.ports, Ports::Only(_))
-                || topology.manager_ports().next().is_some(),
             unproven: Cell::new(0),
             found: RefCell::default(),
         })
@@ -91,16 +91,10 @@ impl<'a> Sweep<'a> {
         let lid = self.topology.lid(port).ok_or_else(no_lid)?;
         let mut address = Address::from(lid);
         let paths = &self.collector.paths;
-        if self.has_sa && !matches!(self.wanted.ports, Ports::Only(_)) && !paths.has_asked_for_all()
-        {
+        if self.wanted.is_of_whole_fabric() && !paths.has_asked_for_all() {
             paths.ask_for_all(self.fabric);
         }
-        let path = if self.has_sa {
-            paths.to(self.fabric, self.local.lid, lid).await
-        } else {
-            paths.known(lid)
-        };
-        if let Some(path) = path {
+        if let Some(path) = paths.to(self.fabric, self.local.lid, lid).await {
             address.sl = path.sl();
             if self.wanted.is_for_replay {
                 self.found.borrow_mut().answers.set(port, 0, &path);
@@ -112,41 +106,43 @@ impl<'a> Sweep<'a> {
         Ok(address)
     }
 
-    /// Fails if the end port's LID leads elsewhere. A LID that does not say is believed only if it
-    /// has just been discovered.
     async fn prove_owner(&self, port: PortId) -> Result<(), Unread> {
+        if self.owns_lid(port).await? {
+            return Ok(());
+        }
+        Err(Unread::new(ErrorKind::LidChanged, "its LID has changed, or now leads to another node"))
+    }
+
+    /// A LID that does not say whose it is, is believed only if it has just been discovered.
+    async fn owns_lid(&self, port: PortId) -> Result<bool, Unread> {
         let (node, lid) = (&self.topology[port.node], self.topology.lid(port).unwrap_or_default());
         let port_guid = self.topology.port(port).map(|port| port.guid).unwrap_or_default();
-        let is_old = self.wanted.is_topology_old;
-        let is_owner = if port_guid == self.local.gid.guid() && !node.is_switch() {
+        if port_guid == self.local.gid.guid() && !node.is_switch() {
             // The kernel vouches for the local port, which may be unable to send SMPs.
-            self.fabric.local_port().map_err(|error| Unread::new(error.kind(), error))?.lid == lid
-        } else if is_old || self.unproven.get() < MOST_UNPROVEN {
-            let fabric = if is_old { self.fabric.clone() } else { self.fabric.briefly() };
-            let owner = match fabric.get::<NodeInfo>(lid.into(), 0).await {
-                Ok(owner) => owner,
-                Err(error) if is_old => return Err(error.into()),
-                Err(_) => {
-                    self.unproven.update(|count| count + 1);
-                    return Ok(());
-                }
-            };
-            self.unproven.set(0);
-            if self.wanted.is_for_replay && node.is_switch() && owner.node_guid() == node.guid() {
-                // It names the port at which it arrived, which the tables may not tell.
-                self.found.borrow_mut().answers.set(port, 0, &owner);
-            }
-            owner.node_guid() == node.guid() && (node.is_switch() || owner.port_guid() == port_guid)
-        } else {
-            true
-        };
-        if is_owner {
-            Ok(())
-        } else {
-            Err(Unread::new(
-                ErrorKind::LidChanged,
-                "its LID has changed, or now leads to another node",
-            ))
+            let local =
+                self.fabric.local_port().map_err(|error| Unread::new(error.kind(), error))?;
+            return Ok(local.lid == lid);
         }
+        let owner = if self.wanted.is_topology_old {
+            self.fabric.get(lid.into(), 0).await?
+        } else if let Some(owner) = self.owner_if_it_says(lid).await {
+            owner
+        } else {
+            return Ok(true);
+        };
+        if self.wanted.is_for_replay && node.is_switch() && owner.node_guid() == node.guid() {
+            // It names the port at which it arrived, which the tables may not tell.
+            self.found.borrow_mut().answers.set(port, 0, &owner);
+        }
+        Ok(owner.node_guid() == node.guid() && (node.is_switch() || owner.port_guid() == port_guid))
+    }
+
+    async fn owner_if_it_says(&self, lid: Lid) -> Option<NodeInfo> {
+        if self.unproven.get() >= MOST_UNPROVEN {
+            return None;
+        }
+        let owner = self.fabric.briefly().get(lid.into(), 0).await.ok();
+        self.unproven.update(|count| if owner.is_some() { 0 } else { count + 1 });
+        owner
     }
 }

@@ -19,7 +19,7 @@ use crate::wire::{Address, PortNumber, Route};
 const MAX_PENDING: usize = 2048;
 
 #[derive(Clone, Copy)]
-enum Question {
+enum Query {
     Peer,
     Description,
     SwitchInfo,
@@ -27,7 +27,7 @@ enum Question {
     VendorInfo,
 }
 
-enum Answer {
+enum Learnt {
     Peer(NodeInfo),
     Description(NodeDescription),
     SwitchInfo(SwitchInfo),
@@ -35,14 +35,14 @@ enum Answer {
     VendorInfo(MlnxExtPortInfo),
 }
 
-impl Question {
-    async fn ask(self, fabric: &Fabric, to: Address, port: PortNumber) -> Result<Answer, Error> {
+impl Query {
+    async fn ask(self, fabric: &Fabric, to: Address, port: PortNumber) -> Result<Learnt, Error> {
         Ok(match self {
-            Self::Peer => Answer::Peer(fabric.get(to, 0).await?),
-            Self::Description => Answer::Description(fabric.get(to, 0).await?),
-            Self::SwitchInfo => Answer::SwitchInfo(fabric.get(to, 0).await?),
-            Self::PortInfo => Answer::PortInfo(fabric.get(to, port.into()).await?),
-            Self::VendorInfo => Answer::VendorInfo(fabric.get(to, port.into()).await?),
+            Self::Peer => Learnt::Peer(fabric.get(to, 0).await?),
+            Self::Description => Learnt::Description(fabric.get(to, 0).await?),
+            Self::SwitchInfo => Learnt::SwitchInfo(fabric.get(to, 0).await?),
+            Self::PortInfo => Learnt::PortInfo(fabric.get(to, port.into()).await?),
+            Self::VendorInfo => Learnt::VendorInfo(fabric.get(to, port.into()).await?),
         })
     }
 }
@@ -55,7 +55,7 @@ pub(super) struct Survey<'a> {
     pub failed: FxHashMap<PortId, Missing>,
     /// Probes go first, so that a cable is known before the turn of its other end comes.
     probes: Vec<PortId>,
-    backlog: VecDeque<(Question, PortId)>,
+    backlog: VecDeque<(Query, PortId)>,
     /// Nodes whose GUID more than one device seems to have.
     contested: FxHashMap<NodeId, Contest>,
     answered: u64,
@@ -89,10 +89,10 @@ impl<'a> Survey<'a> {
     pub async fn run(&mut self, fabric: &Fabric, progress: &dyn Fn(Progress)) -> Result<(), Error> {
         let mut pending = FuturesUnordered::new();
         loop {
-            while let Some((question, port)) = self.next_question(pending.len()) {
-                let Some(route) = self.route(question, port) else { continue };
+            while let Some((query, port)) = self.next_query(pending.len()) {
+                let Some(route) = self.route(query, port) else { continue };
                 pending.push(async move {
-                    (question, port, question.ask(fabric, route.into(), port.number).await)
+                    (query, port, query.ask(fabric, route.into(), port.number).await)
                 });
             }
             let total = self.answered + (pending.len() + self.backlog.len()) as u64;
@@ -105,16 +105,16 @@ impl<'a> Survey<'a> {
                 None => return Ok(()),
                 Some((_, port, Ok(answer))) => self.record(port, answer),
                 Some((_, _, Err(error))) if fabric.breakdown().is_some() => return Err(error),
-                Some((Question::Peer, port, Err(_))) => self.fail(port, Missing::Peer),
+                Some((Query::Peer, port, Err(_))) => self.fail(port, Missing::Peer),
                 Some(_) => {}
             }
             self.answered += 1;
         }
     }
 
-    fn next_question(&mut self, pending: usize) -> Option<(Question, PortId)> {
+    fn next_query(&mut self, pending: usize) -> Option<(Query, PortId)> {
         match self.probes.pop() {
-            Some(port) => Some((Question::Peer, port)),
+            Some(port) => Some((Query::Peer, port)),
             None => self.backlog.pop_front_if(|_| pending < MAX_PENDING),
         }
     }
@@ -124,10 +124,10 @@ impl<'a> Survey<'a> {
         self.scope.way_out(node, node.route, port.number)
     }
 
-    fn route(&self, question: Question, port: PortId) -> Option<Route> {
+    fn route(&self, query: Query, port: PortId) -> Option<Route> {
         let node = &self.seen[port.node];
-        match question {
-            Question::Peer => self.way_out(port).route(),
+        match query {
+            Query::Peer => self.way_out(port).route(),
             _ if node.is_switch() || port.number == node.info.local_port() => Some(node.route),
             // Each further port of an adapter is asked through its own cable.
             _ => self.way_out(self.seen.peer(port)?).route(),
@@ -138,14 +138,14 @@ impl<'a> Survey<'a> {
         self.failed.insert(port, why);
     }
 
-    fn record(&mut self, id: PortId, answer: Answer) {
+    fn record(&mut self, id: PortId, answer: Learnt) {
         let node = &mut self.seen[id.node];
         match answer {
-            Answer::Peer(info) => self.record_peer(id, info),
-            Answer::Description(description) => node.description = Some(description),
-            Answer::SwitchInfo(info) => node.switch = Some(info),
-            Answer::PortInfo(info) => self.record_port(id, info),
-            Answer::VendorInfo(info) => {
+            Learnt::Peer(info) => self.record_peer(id, info),
+            Learnt::Description(description) => node.description = Some(description),
+            Learnt::SwitchInfo(info) => node.switch = Some(info),
+            Learnt::PortInfo(info) => self.record_port(id, info),
+            Learnt::VendorInfo(info) => {
                 if let Some(port) = node.port_entry(id.number) {
                     port.vendor = Some(Box::new(info));
                 }
@@ -165,7 +165,7 @@ impl<'a> Survey<'a> {
         let may_be_fdr10 = (id.number.0.max(1)..=last)
             .map(PortNumber)
             .filter(|&number| self.scope.reads_vendor_info(node, number));
-        self.backlog.extend(may_be_fdr10.map(|port| (Question::VendorInfo, id.node.port(port))));
+        self.backlog.extend(may_be_fdr10.map(|port| (Query::VendorInfo, id.node.port(port))));
 
         let is_in_scope = |route| self.scope.allows(self.scope.distance(&route));
         if is_unexplored
@@ -238,14 +238,14 @@ impl<'a> Survey<'a> {
         if !node.is_switch() && !info.is_switch() && node.port(entry.number).is_none() {
             if let Some(port) = node.port_entry(entry.number) {
                 port.guid = info.port_guid();
-                self.backlog.push_back((Question::PortInfo, entry));
+                self.backlog.push_back((Query::PortInfo, entry));
             }
         } else if is_new {
-            self.backlog.extend(staggered_ports(id, &info).map(|port| (Question::PortInfo, port)));
-            self.backlog.push_back((Question::SwitchInfo, entry));
+            self.backlog.extend(staggered_ports(id, &info).map(|port| (Query::PortInfo, port)));
+            self.backlog.push_back((Query::SwitchInfo, entry));
         }
         if is_new {
-            self.backlog.push_back((Question::Description, entry));
+            self.backlog.push_back((Query::Description, entry));
         }
         entry
     }

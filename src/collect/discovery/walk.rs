@@ -26,7 +26,7 @@ pub struct Visit {
 }
 
 #[derive(Clone, Copy)]
-enum Step {
+enum Queued {
     Probe(PortId),
     Description(NodeId),
     PortInfo(PortId),
@@ -42,7 +42,7 @@ struct Arrival {
 pub struct Walk<'a> {
     topology: &'a Topology,
     scope: &'a Scope,
-    queue: VecDeque<Step>,
+    queue: VecDeque<Queued>,
     /// By node: how it is first reached.
     arrivals: Vec<Option<Arrival>>,
     ports_read: FxHashSet<PortId>,
@@ -69,12 +69,12 @@ impl<'a> Walk<'a> {
         if let Some(origin) = topology.origin {
             walk.arrive(None, origin, origin.number, scope.start);
         }
-        while let Some(step) = walk.queue.pop_front() {
-            match step {
-                Step::Probe(port) => walk.probe(port),
-                Step::Description(node) => walk.describe(node),
-                Step::PortInfo(port) => walk.read_port(port),
-                Step::VendorInfo(port) => walk.leave_by(port),
+        while let Some(queued) = walk.queue.pop_front() {
+            match queued {
+                Queued::Probe(port) => walk.probe(port),
+                Queued::Description(node) => walk.describe(node),
+                Queued::PortInfo(port) => walk.read_port(port),
+                Queued::VendorInfo(port) => walk.leave_by(port),
             }
         }
         walk
@@ -126,14 +126,14 @@ impl<'a> Walk<'a> {
         self.visits.push(Visit { from, to, entry, is_first, has_description, has_port_info });
 
         if is_first {
-            self.queue.push_back(Step::Description(to.node));
+            self.queue.push_back(Queued::Description(to.node));
         }
         let is_switch = self.topology[to.node].is_switch();
         let port = to.node.port(if is_switch { PortNumber::MANAGEMENT } else { entry });
         // An adapter is read at each of its ports, but one that answers its own probe, as with a
         // loopback plug, would then be probed for ever.
         if is_first || !is_switch && from != Some(port) {
-            self.queue.push_back(Step::PortInfo(port));
+            self.queue.push_back(Queued::PortInfo(port));
         }
     }
 
@@ -148,13 +148,13 @@ impl<'a> Walk<'a> {
         self.ports_read.insert(port);
         if port.number != PortNumber::MANAGEMENT {
             if self.scope.reads_vendor_info(node, port.number) {
-                self.queue.push_back(Step::VendorInfo(port));
+                self.queue.push_back(Queued::VendorInfo(port));
             } else {
                 self.leave_by(port);
             }
         } else if node.is_switch() {
             let ports = PortNumber::external(node.info.port_count());
-            self.queue.extend(ports.map(|number| Step::PortInfo(port.node.port(number))));
+            self.queue.extend(ports.map(|number| Queued::PortInfo(port.node.port(number))));
         }
     }
 
@@ -169,7 +169,7 @@ impl<'a> Walk<'a> {
             Way::TooLong => {}
             Way::None => return,
         }
-        self.queue.push_back(Step::Probe(port));
+        self.queue.push_back(Queued::Probe(port));
     }
 }
 

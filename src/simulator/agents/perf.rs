@@ -5,7 +5,9 @@ use crate::model::{Counter, PortId, PortReading, Question};
 use crate::wire::perf::{
     PerfCapabilities, PortCounters, PortCountersExtended, PortRcvDataSL, PortXmitDataSL,
 };
-use crate::wire::{Attribute, AttributeId, Class, ClassPortInfo, Field, Layout, PortNumber, Topic};
+use crate::wire::{
+    Attribute, AttributeId, Class, ClassPortInfo, Field, Layout, MadStatus, PortNumber, Topic,
+};
 
 /// Where every counter attribute selects its port.
 const PORT_SELECT: usize = 1;
@@ -45,14 +47,14 @@ fn saved(subnet: &Subnet, visit: Visit, question: Question) -> Outcome {
     if let Some(bytes) = reading.and_then(|reading| held(reading, visit.request.attribute_id())) {
         return visit.reply_with(bytes);
     }
-    // An agent that ignored its first request was asked nothing more.
-    let agent = Question::class_port_info(visit.agent, PortCounters::CLASS);
-    visit
-        .repeat(subnet, question)
-        .or_else(|| {
-            visit.repeat(subnet, agent).filter(|outcome| *outcome == Err(NoAttribute::Silent))
-        })
-        .unwrap_or_else(|| Err(lacking(subnet, question.port, "these counters")))
+    if let Some(outcome) = visit.repeat(subnet, question) {
+        return outcome;
+    }
+    match visit.repeat(subnet, Question::class_port_info(visit.agent, Class::PERF)) {
+        // An agent that was silent or busy at its first request was asked nothing more.
+        Some(outcome @ Err(NoAttribute::Silent | NoAttribute::Refused(MadStatus::BUSY))) => outcome,
+        _ => Err(lacking(subnet, question.port, "these counters")),
+    }
 }
 
 fn held(reading: &PortReading, attribute: AttributeId) -> Option<&[u8]> {

@@ -123,3 +123,11 @@ fn a_switch_that_has_disabled_its_end_of_a_cable_is_not_silent() {
     let checked = check_on(&fabric, "--only unresponsive,link-state");
     assert_eq!(checked.only("info link-state").ports(), ["leaf003/6"]);
 }
+
+#[test]
+fn counters_do_not_wait_for_an_sa_that_discovery_has_not_seen() {
+    let fabric = without_sa(Faulty::new(tree()));
+    fabric.patch_attribute("node00001", |info: &mut PortInfo| info.set_capability_mask(0));
+    check_on(&fabric, "--only errors --interval 1").assert_healthy();
+    assert_eq!(fabric.elapsed().as_secs(), 1);
+}
