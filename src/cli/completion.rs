@@ -69,7 +69,9 @@ fn option_or_value(options: &[Arg], words: &[&str], typed: &str) -> Option<Vec<C
     if let Some(option) = words.last().and_then(|last| awaiting(last)) {
         return Some(values(option, ""));
     }
-    if let Some((name, _)) = typed.split_once('=').filter(|_| typed.starts_with("--")) {
+    if typed.starts_with("--")
+        && let Some((name, _)) = typed.split_once('=')
+    {
         return Some(
             awaiting(name).map(|option| values(option, &format!("{name}="))).unwrap_or_default(),
         );

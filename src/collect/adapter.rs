@@ -30,7 +30,7 @@ pub async fn local_adapter(fabric: &Fabric, local: LocalPort) -> Result<Adapter,
     Ok(Adapter {
         name: local.device,
         node_type: Some(node.node_type()),
-        model: Some(format!("MT{}", node.device_id())).filter(|_| node.has_vendor_port_info()),
+        model: node.has_vendor_port_info().then(|| format!("MT{}", node.device_id())),
         firmware_version: None,
         hardware_version: has_details.then(|| format!("{:#x}", node.revision())),
         node_guid: Some(node.node_guid()),

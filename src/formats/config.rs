@@ -46,7 +46,11 @@ impl Config {
                 }
                 // Valid in the legacy file, where it is meant for rdma-ndd.
                 "nd_format" => {}
-                _ => ignored.push(ParseError::at(line, format!("there is no setting {name:.40?}"))),
+                _ => {
+                    // The digits after a mistyped `=` may be a key.
+                    let word = name.split(|c: char| c.is_ascii_digit()).next().unwrap_or_default();
+                    ignored.push(ParseError::at(line, format!("there is no setting {word:.40?}")));
+                }
             }
         }
         Ok(ignored)
@@ -61,14 +65,18 @@ mod tests {
     fn settings_ignore_case_blanks_and_comments() {
         let mut config = Config::default();
         let ignored = config
-            .apply("# c\nCA = mlx5_1 # first\nport=2\nMLX_EPI=FALSE\nm_key=0x10\ncolour=red\n")
+            .apply("# c\nCA = mlx5_1 # first\nport=2\nMLX_EPI=FALSE\nm_key=0x10\ncolour=red\nm_key:0x77\n")
             .unwrap();
         assert_eq!(config.device.as_deref(), Some("mlx5_1"));
         assert_eq!(
             (config.port, config.vendor_port_info, config.m_key),
             (Some(PortNumber(2)), Some(false), Some(Key(16)))
         );
-        assert_eq!(ignored, [ParseError::at(6, "there is no setting \"colour\"")]);
+        assert_eq!(
+            ignored,
+            [(6, "colour"), (7, "m_key:")]
+                .map(|(line, word)| ParseError::at(line, format!("there is no setting {word:?}")))
+        );
     }
 
     #[test]

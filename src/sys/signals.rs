@@ -51,9 +51,12 @@ impl Stop {
     /// the executor must poll at intervals, as the fabric's does.
     pub async fn interrupts<T>(&self, future: impl Future<Output = T>) -> Option<T> {
         let mut future = pin!(future);
-        poll_fn(|context| match self.is_requested() {
-            true => Poll::Ready(None),
-            false => future.as_mut().poll(context).map(Some),
+        poll_fn(|context| {
+            if self.is_requested() {
+                Poll::Ready(None)
+            } else {
+                future.as_mut().poll(context).map(Some)
+            }
         })
         .await
     }

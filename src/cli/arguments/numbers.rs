@@ -25,16 +25,15 @@ impl Arguments {
     ) -> Result<T, Failure> {
         let numeral = number::parse(text)
             .map_err(|error| Failure::invalid(format!("{what} {text:?} {error}")))?;
-        let value = T::try_from(numeral.value)
-            .ok()
-            .filter(|_| range.contains(&numeral.value))
-            .ok_or_else(|| {
-                Failure::invalid(format!(
-                    "{what} {text:?} is out of range: it goes from {} to {}",
-                    range.start(),
-                    range.end()
-                ))
-            })?;
+        let value = match T::try_from(numeral.value) {
+            Ok(value) if range.contains(&numeral.value) => value,
+            _ => {
+                let (least, most) = range.into_inner();
+                return Err(Failure::invalid(format!(
+                    "{what} {text:?} is out of range: it goes from {least} to {most}"
+                )));
+            }
+        };
         if numeral.misleading {
             let doubt = format!(
                 "{what} {text:?} has a leading zero, which makes it octal: {}",

@@ -92,7 +92,9 @@ fn ensure_one_subnet(
 fn warn_of_missing_tables(connection: &Connection, routes: &Path, snapshot: &Snapshot) {
     let switches = snapshot.topology.switches().map(|(id, _)| id);
     let lacking: Vec<NodeId> = switches.filter(|id| !snapshot.unicast.contains_key(id)).collect();
-    if let Some(&example) = lacking.first().filter(|_| snapshot.kinds.contains(DataKind::UNICAST)) {
+    if let Some(&example) = lacking.first()
+        && snapshot.kinds.contains(DataKind::UNICAST)
+    {
         connection.output.warn(format_args!(
             "{}: it has no table for {} of the switches, such as {}",
             routes.display(),

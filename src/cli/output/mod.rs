@@ -13,7 +13,6 @@ use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use serde::Serialize;
-use serde_json::{Map, Value};
 
 use self::json::Document;
 pub use self::prompt::{ask_key, key_or_ask};
@@ -47,7 +46,6 @@ pub struct Output {
     /// Where the answer to a question is read.
     keyboard: RefCell<Option<Box<dyn Read>>>,
     document: RefCell<Document>,
-    held: RefCell<Option<Map<String, Value>>>,
 }
 
 impl Output {
@@ -65,7 +63,6 @@ impl Output {
             stderr: stderr.into(),
             keyboard: keyboard.into(),
             document: RefCell::default(),
-            held: RefCell::default(),
         }
     }
 
@@ -134,42 +131,7 @@ impl Output {
         out.flush()
     }
 
-    /// For JSON that is not yet typed: it is merged and held until the command ends.
-    pub fn report_value(
-        &self,
-        text: impl FnOnce(&mut Text) -> io::Result<()>,
-        json: impl FnOnce() -> Value,
-    ) -> io::Result<()> {
-        if self.is_json() {
-            let Value::Object(object) = json() else { unreachable!("a JSON report is an object") };
-            let mut held = self.held.borrow_mut();
-            let held = held.get_or_insert_default();
-            for (key, value) in object {
-                match (held.get_mut(&key), value) {
-                    (Some(Value::Array(earlier)), Value::Array(more)) => earlier.extend(more),
-                    (_, value) => _ = held.insert(key, value),
-                }
-            }
-        }
-        self.text(text)
-    }
-
-    pub fn json_value(&self, json: impl FnOnce() -> Value) -> io::Result<()> {
-        self.report_value(|_| Ok(()), json)
-    }
-
-    pub fn stream_value(
-        &self,
-        text: impl FnOnce(&mut Text) -> io::Result<()>,
-        json: impl FnOnce() -> Value,
-    ) -> io::Result<()> {
-        self.stream(text, self.is_json().then(json))
-    }
-
     pub(super) fn finish(&self) -> io::Result<()> {
-        if let Some(held) = self.held.take() {
-            self.members(held)?;
-        }
         self.json(Document::finish)?;
         self.write(Write::flush)
     }

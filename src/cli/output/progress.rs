@@ -21,7 +21,9 @@ impl Output {
         });
         let shown_from = Instant::now() + BAR_DELAY;
         move |Progress { done, total }| {
-            if let Some(bar) = bar.as_ref().filter(|_| Instant::now() >= shown_from) {
+            if let Some(bar) = &bar
+                && Instant::now() >= shown_from
+            {
                 bar.update(|state| {
                     state.set_len(total);
                     state.set_pos(done);

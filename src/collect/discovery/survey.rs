@@ -180,7 +180,10 @@ impl<'a> Survey<'a> {
         let way = self.way_out(from);
         let Some(route) = way.route() else { return };
         let last_hop = self.seen[from.node].route.path().and_then(|path| path.hops().next_back());
-        let facing = last_hop.filter(|_| matches!(way, Way::Back(_))).unwrap_or(info.local_port());
+        let facing = match (way, last_hop) {
+            (Way::Back(_), Some(hop)) => hop,
+            _ => info.local_port(),
+        };
         if facing.0 > info.port_count() {
             return self.fail(from, Missing::Peer);
         }

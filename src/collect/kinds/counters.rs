@@ -38,13 +38,16 @@ async fn read(agent: &Agent<'_>) {
     let remembered = known.borrow_mut().remove(&key);
     let Ok(address) = agent.address(Class::PERF).await else { return };
     let offered = match remembered {
-        Some(offered) => offered,
-        None => match capabilities(agent).await {
-            Ok(offered) => offered,
-            // The basic counters need no capability.
-            Err(unread) if unread.is_refusal() => PerfCapabilities::empty(),
-            Err(_) => return,
-        },
+        Some(offered) => Ok(offered),
+        None => capabilities(agent).await,
+    };
+    let offered = match offered {
+        Ok(offered) => offered,
+        // A series of samples must not turn to narrower counters because the agent was once busy.
+        Err(unread) if agent.sweep.wanted.is_topology_old && !unread.is_refusal() => return,
+        Err(unread) if unread.is_timeout() => return,
+        // The basic counters need no capability.
+        Err(_) => PerfCapabilities::empty(),
     };
     // Whether the agent has failed is for its ports to show.
     agent.keep(|found| _ = found.unread.remove(&(DataKind::COUNTERS, agent.port)));

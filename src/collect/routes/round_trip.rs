@@ -131,15 +131,13 @@ fn way(
         return Err(error.clone().into());
     }
     let ends: Vec<PortId> = trace.stops().map(|stop| add(topology, stop)).collect();
-    let crossed = trace.hops.iter().zip(ends.windows(2)).filter(|_| !before_source);
-    let links = crossed
-        .map(|(hop, pair)| Crossing {
-            from: pair[0].node.port(hop.exit),
-            to: pair[1].node.port(hop.entry),
-        })
-        .collect::<Vec<_>>();
-    for link in &links {
-        topology.connect(link.from, link.to);
+    let mut links = Vec::new();
+    if !before_source {
+        for (hop, pair) in trace.hops.iter().zip(ends.windows(2)) {
+            let (from, to) = (pair[0].node.port(hop.exit), pair[1].node.port(hop.entry));
+            topology.connect(from, to);
+            links.push(Crossing { from, to });
+        }
     }
     let at = ends[trace.hops.len()];
     Ok(Way {

@@ -132,7 +132,8 @@ fn take<'a>(input: &mut &'a [u8], length: usize) -> io::Result<&'a [u8]> {
 
 /// What a node did not answer is stored as zeros.
 fn read_answer<A: Layout + PartialEq>(input: &mut &[u8]) -> io::Result<Option<A>> {
-    let attribute = A::from_bytes(take(input, A::SIZE)?);
+    // rdma-core writes the M_Key into its caches.
+    let attribute = A::from_bytes(take(input, A::SIZE)?).without_keys();
     Ok((attribute != A::default()).then_some(attribute))
 }
 

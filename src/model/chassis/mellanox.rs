@@ -23,7 +23,7 @@ pub fn board(switch: &Node) -> Option<Board> {
         _ => return None,
     };
     Some(Board {
-        model: Some(model.chars().take(MODEL_LENGTH).collect()).filter(|_| !model.is_empty()),
+        model: (!model.is_empty()).then(|| model.chars().take(MODEL_LENGTH).collect()),
         role,
         slot: leading_number(slot),
         chip: leading_number(chip.strip_prefix('U')?),

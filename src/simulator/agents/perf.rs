@@ -5,9 +5,7 @@ use crate::model::{Counter, PortId, PortReading, Question};
 use crate::wire::perf::{
     PerfCapabilities, PortCounters, PortCountersExtended, PortRcvDataSL, PortXmitDataSL,
 };
-use crate::wire::{
-    Attribute, AttributeId, Class, ClassPortInfo, Field, Layout, MadStatus, PortNumber, Topic,
-};
+use crate::wire::{Attribute, AttributeId, Class, ClassPortInfo, Field, Layout, PortNumber, Topic};
 
 /// Where every counter attribute selects its port.
 const PORT_SELECT: usize = 1;
@@ -51,8 +49,8 @@ fn saved(subnet: &Subnet, visit: Visit, question: Question) -> Outcome {
         return outcome;
     }
     match visit.repeat(subnet, Question::class_port_info(visit.agent, Class::PERF)) {
-        // An agent that was silent or busy at its first request was asked nothing more.
-        Some(outcome @ Err(NoAttribute::Silent | NoAttribute::Refused(MadStatus::BUSY))) => outcome,
+        // An agent that ignored its first request was asked nothing more.
+        Some(outcome @ Err(NoAttribute::Silent)) => outcome,
         _ => Err(lacking(subnet, question.port, "these counters")),
     }
 }

@@ -67,7 +67,7 @@ impl<'a> Extent<'a> {
 
     /// The address of the port that was named by its GUID, if the SA knows it.
     fn resolve(&self, ctx: &Context, fabric: &Fabric) -> Option<Address> {
-        let guid = self.port_guid.filter(|_| self.path.is_none())?;
+        let (Some(guid), None) = (self.port_guid, self.path) else { return None };
         let address = fabric.block_on(fabric.resolve_guid(guid));
         let fallback = "looking for it in the whole fabric";
         address

@@ -197,7 +197,10 @@ impl Inspector<'_> {
             let completed = counters::complete(fabric, agent, number, &mut port.reading, traffic);
             port.unread.extend(completed.await.err());
         }
-        for excess in port.errors.iter_mut().filter(|_| self.criteria.details) {
+        if !self.criteria.details {
+            return;
+        }
+        for excess in &mut port.errors {
             let causes = match excess.counter {
                 Counter::ReceiveErrors => {
                     causes::<PortRcvErrorDetails>(fabric, agent, number).await

@@ -57,7 +57,9 @@ impl Report<'_> {
             }?;
             for port in report.ports.iter().filter(|port| node.is_switch() || !is_sum(port)) {
                 self.write_port(out, node, port)?;
-                if let Some(links) = self.links.as_ref().filter(|_| !is_sum(port)) {
+                if let Some(links) = &self.links
+                    && !is_sum(port)
+                {
                     write_link(out, links, report.id.port(port.number))?;
                 }
             }

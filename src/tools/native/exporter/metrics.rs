@@ -95,7 +95,10 @@ fn kind(is_switch: bool) -> &'static str {
 /// An adapter goes by its port's GUID, so that each port of it has its own LID and rate.
 fn guid(topology: &Topology, port: PortId) -> Guid {
     let node = &topology[port.node];
-    node.port(port.number).filter(|_| !node.is_switch()).map_or(node.guid(), |port| port.guid)
+    match node.port(port.number) {
+        Some(port) if !node.is_switch() => port.guid,
+        _ => node.guid(),
+    }
 }
 
 struct Port<'a> {

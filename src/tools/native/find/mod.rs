@@ -62,10 +62,16 @@ enum Pattern<'a> {
 impl<'a> Pattern<'a> {
     fn new(text: &'a str) -> Self {
         let digits = text.trim().replace(':', "");
-        let bare_guid = u64::from_str_radix(&digits, 16).ok().filter(|_| digits.len() == 16);
+        if digits.len() == 16
+            && let Ok(guid) = u64::from_str_radix(&digits, 16)
+        {
+            return Self::Number(guid);
+        }
         let is_padded = digits.starts_with('0') && digits.bytes().all(|byte| byte.is_ascii_digit());
-        let number = number::parse_as(text).ok().filter(|_| !is_padded);
-        bare_guid.or(number).map_or(Self::Part(text), Self::Number)
+        match number::parse_as(text) {
+            Ok(number) if !is_padded => Self::Number(number),
+            _ => Self::Part(text),
+        }
     }
 
     fn ports(&self, topology: &Topology, names: &NameMap) -> Vec<PortId> {

@@ -144,13 +144,13 @@ impl Report<'_> {
 
     fn explain(&self, way: &Way, breakage: &Breakage) -> String {
         let (place, cause) = (self.label(breakage.at), &breakage.cause);
-        match breakage.before_source {
-            true => format!(
-                "Not followed, since the route from here to LID {} breaks at {place}: {cause}.",
-                way.source
-            ),
-            false => format!("The route breaks at {place}: {cause}."),
+        if breakage.before_source {
+            let source = way.source;
+            return format!(
+                "Not followed, since the route from here to LID {source} breaks at {place}: {cause}."
+            );
         }
+        format!("The route breaks at {place}: {cause}.")
     }
 
     /// A cable that both directions cross is named once.

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use super::ports::Ports;
 use super::record::{self, Record};
+use crate::cli::ErrorJson;
 use crate::cli::{Failure, Outcome, Output, Status};
 use crate::formats::write_atomically;
 use crate::sys::child::Supervised;
@@ -28,11 +29,11 @@ pub struct Job<'a> {
 }
 
 #[derive(Serialize)]
-struct Report<'a, E> {
+struct Report<'a> {
     exit_status: u8,
     ports: Vec<Record<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<E>,
+    error: Option<ErrorJson>,
 }
 
 impl Job<'_> {
@@ -80,7 +81,7 @@ impl Job<'_> {
     ) -> io::Result<Vec<u8>> {
         let time = jiff::Timestamp::now();
         let totals = ports.iter().flat_map(|ports| ports.labels.iter().zip(&ports.totals));
-        let mut records = totals.map(|(label, total)| Record::new(time, label, &total.step));
+        let mut records = totals.map(|(label, total)| Record::new(time, label, &total.sample));
         let mut text = Vec::new();
         if json {
             let error = ports.as_ref().err().map(Failure::json);

@@ -98,10 +98,12 @@ fn stream(output: &Output, mut ports: Ports, count: Option<u64>, csv: bool) -> O
     output.text(|out| writeln!(out, "{heading}").and_then(|()| out.flush()))?;
     ports.advance(|| stop.is_requested());
     for _ in 0..count.unwrap_or(u64::MAX) {
-        let Some(steps) = ports.advance(|| stop.is_requested()) else { return Ok(Status::SUCCESS) };
+        let Some(samples) = ports.advance(|| stop.is_requested()) else {
+            return Ok(Status::SUCCESS);
+        };
         let time = jiff::Timestamp::now();
-        for (label, step) in ports.labels.iter().zip(&steps) {
-            let record = Record::new(time, label, step);
+        for (label, sample) in ports.labels.iter().zip(&samples) {
+            let record = Record::new(time, label, sample);
             let text = |out: &mut Text| {
                 if csv { record.write_csv(out) } else { record.write_row(out, width) }
             };
@@ -110,7 +112,7 @@ fn stream(output: &Output, mut ports: Ports, count: Option<u64>, csv: bool) -> O
     }
     let mut status = Status::SUCCESS;
     for (label, total) in ports.labels.iter().zip(&ports.totals) {
-        if total.step.movement.is_none() {
+        if total.sample.movement.is_none() {
             output.note(format_args!("{label} could not be measured"));
             status = UNMEASURED;
         }

@@ -133,26 +133,26 @@ impl fmt::Display for Label {
 
 /// What a port moved in some time. With a gap too, the movement covers only part of that time.
 #[derive(Clone, Debug, Default)]
-pub struct Step {
+pub struct Sample {
     pub movement: Option<Movement>,
     pub gap: Option<Unread>,
 }
 
 #[derive(Clone, Default)]
 pub struct Total {
-    pub step: Step,
+    pub sample: Sample,
     /// Whether the very first reading failed. Any other gap is closed by the reading after it.
     began_late: Option<bool>,
 }
 
 impl Total {
-    fn add(&mut self, next: &Step) {
+    fn add(&mut self, next: &Sample) {
         if let Some(more) = &next.movement {
-            self.step.movement.get_or_insert_default().extend(more);
+            self.sample.movement.get_or_insert_default().extend(more);
         }
         let has_failed = next.gap.as_ref().is_some_and(|gap| gap.kind != ErrorKind::NoBaseline);
         let began_late = *self.began_late.get_or_insert(has_failed);
-        self.step.gap = next.gap.clone().or_else(|| began_late.then(Unread::no_baseline));
+        self.sample.gap = next.gap.clone().or_else(|| began_late.then(Unread::no_baseline));
     }
 }
 
@@ -183,7 +183,7 @@ impl<'a> Ports<'a> {
     }
 
     /// Reads every port at the next tick, unless the time for that is over first.
-    pub fn advance(&mut self, is_over: impl FnMut() -> bool) -> Option<Vec<Step>> {
+    pub fn advance(&mut self, is_over: impl FnMut() -> bool) -> Option<Vec<Sample>> {
         let samplers = &mut self.samplers;
         let read = async |fabric: &Fabric| {
             let snapshots = join_all(samplers.iter_mut().map(|sampler| sampler.read(fabric))).await;
@@ -199,19 +199,19 @@ impl<'a> Ports<'a> {
                 vec![Err(Unread::new(failure.kind(), failure.message())); self.labels.len()]
             }
         };
-        let mut steps = Vec::new();
+        let mut samples = Vec::new();
         for ((movement, label), total) in
             movements.into_iter().zip(&self.labels).zip(&mut self.totals)
         {
-            let step = match movement {
-                Ok(own) if label.is_peer => Step { movement: Some(own.mirrored()), gap: None },
-                Ok(own) => Step { movement: Some(own), gap: None },
-                Err(unread) => Step { movement: None, gap: Some(unread) },
+            let sample = match movement {
+                Ok(own) if label.is_peer => Sample { movement: Some(own.mirrored()), gap: None },
+                Ok(own) => Sample { movement: Some(own), gap: None },
+                Err(unread) => Sample { movement: None, gap: Some(unread) },
             };
-            total.add(&step);
-            steps.push(step);
+            total.add(&sample);
+            samples.push(sample);
         }
-        Some(steps)
+        Some(samples)
     }
 
     /// Reads every port at once.

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::ports::{Label, Step};
+use super::ports::{Label, Sample};
 use crate::error::ErrorKind;
 use crate::formats::columns::{self, Align};
 use crate::formats::json::Object;
@@ -120,7 +120,7 @@ fn csv_text(text: &str) -> String {
 }
 
 impl<'a> Record<'a> {
-    pub fn new(moment: Timestamp, label: &'a Label, Step { movement, gap }: &Step) -> Self {
+    pub fn new(moment: Timestamp, label: &'a Label, Sample { movement, gap }: &Sample) -> Self {
         let movement = movement.as_ref();
         let increase = |counter| Some((counter, movement?.increase(counter)?));
         let increases = || Counter::ALL.into_iter().filter_map(increase);

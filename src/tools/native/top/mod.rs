@@ -1,6 +1,6 @@
 //! top: the busiest, most congested and most faulty links, live.
 
-mod board;
+mod monitor;
 mod screen;
 mod table;
 mod terminal;
@@ -10,8 +10,8 @@ mod view;
 
 use clap::Args;
 
-use self::board::Board;
-use self::terminal::{Display, Session};
+use self::monitor::Monitor;
+use self::terminal::{Display, Interface};
 use self::view::{List, Sort, View};
 use crate::cli::{Common, Context, Example, Needs, Outcome, Purpose, Source, Status, Ticker, Tool};
 use crate::collect::sampler::FabricSampler;
@@ -67,7 +67,7 @@ fn run(ctx: &Context) -> Outcome {
     let list = List { sort: options.sort, filter, ..List::default() };
     let top = Top {
         ctx,
-        board: Board::new(ctx.args.names().clone()),
+        monitor: Monitor::new(ctx.args.names().clone()),
         sampler: FabricSampler::new(ctx.connection.scope(), None),
         ticker: ctx.connection.ticker(Needs::Smps, interval)?,
     };
@@ -80,7 +80,7 @@ fn run(ctx: &Context) -> Outcome {
 
 struct Top<'a> {
     ctx: &'a Context,
-    board: Board,
+    monitor: Monitor,
     sampler: FabricSampler,
     ticker: Ticker<'a>,
 }
@@ -94,8 +94,8 @@ impl Top<'_> {
         };
         let stop = Stop::on_signals()?.and_on_any_other()?;
         let colour = self.ctx.output.terminals.colour;
-        let display = Display { board: self.board, view: View::new(list), source, colour };
-        let session = Session::start(display, stop.clone())?;
+        let display = Display { monitor: self.monitor, view: View::new(list), source, colour };
+        let session = Interface::start(display, stop.clone())?;
         while let Some(result) = self
             .ticker
             .tick(|| stop.is_requested(), async |fabric| Ok(self.sampler.collect(fabric).await?))
@@ -112,15 +112,15 @@ impl Top<'_> {
             let collect = async |fabric: &_| Ok(self.sampler.collect(fabric).await?);
             if let Some(collection) = self.ticker.tick(|| false, collect).transpose()? {
                 trouble = collection.trouble(self.ctx.args.names());
-                self.board.update(Ok(collection));
+                self.monitor.update(Ok(collection));
             }
         }
         trouble.inspect(|trouble| self.ctx.output.warn(trouble));
 
-        let board = &self.board;
-        let mut links = list.links(board);
+        let monitor = &self.monitor;
+        let mut links = list.links(monitor);
         links.truncate(limit);
-        table::report(&self.ctx.output, board, &links)?;
+        table::report(&self.ctx.output, monitor, &links)?;
         Ok(Status::SUCCESS)
     }
 }

@@ -6,7 +6,7 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph, Row, Table, TableState};
 
-use super::board::{Board, HISTORY, Link, Moment};
+use super::monitor::{HISTORY, Link, Moment, Monitor};
 use super::table::{self, COLUMNS};
 use super::view::{Sort, View};
 use crate::formats::columns::Align;
@@ -23,7 +23,7 @@ const DETAIL_HEIGHT: u16 = 5;
 const LEVELS: [&str; 8] = ["▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 
 pub struct Screen<'a> {
-    pub board: &'a Board,
+    pub monitor: &'a Monitor,
     pub view: &'a View,
     pub links: &'a [Link],
     /// Said on the top line of a fabric that is not live.
@@ -52,7 +52,7 @@ impl Screen<'_> {
     }
 
     fn title(&self) -> Line<'_> {
-        let Board { topology, problem, unreachable_nodes, name_map, .. } = self.board;
+        let Monitor { topology, problem, unreachable_nodes, name_map, .. } = self.monitor;
         let mut line = Line::from("ibdiag top".bold());
         line.extend(self.source.map(|source| format!(" ({source})").yellow()));
         let open = self.view.list.switch.map(|guid| (guid, topology.by_guid(guid)));
@@ -132,7 +132,7 @@ impl Screen<'_> {
     }
 
     fn cells(&self, link: &Link, name_widths: [u16; 2]) -> Vec<Line<'static>> {
-        let mut cells = table::cells(self.board, link);
+        let mut cells = table::cells(self.monitor, link);
         if self.view.list.switch.is_some() {
             cells[0] = link.port.number.to_string();
         }
@@ -155,7 +155,9 @@ impl Screen<'_> {
     /// A port's history in an open switch, and otherwise a gauge of the link's use.
     fn graph(&self, link: &Link, width: u16) -> Line<'static> {
         if self.view.list.switch.is_some() {
-            return sparkline(&self.board.history(link.port), width, |at| at.sent.max(at.received));
+            return sparkline(&self.monitor.history(link.port), width, |at| {
+                at.sent.max(at.received)
+            });
         }
         let share = link.utilisation().unwrap_or(0.0);
         let bar = Span::from("━".repeat((share.min(1.0) * f64::from(width)).round() as usize));
@@ -164,20 +166,20 @@ impl Screen<'_> {
 
     /// The selected link's history in each direction, and the errors at each end.
     fn detail(&self, link: &Link, width: u16) -> Paragraph<'static> {
-        let history = self.board.history(link.port);
+        let history = self.monitor.history(link.port);
         let direction = |label: &'static str, level: fn(&Moment) -> Option<u8>| {
             let graph = sparkline(&history, width.saturating_sub(4), level);
             Line::from_iter(std::iter::once(label.into()).chain(graph.spans))
         };
         let mut lines = vec![direction("out ", |at| at.sent), direction("in  ", |at| at.received)];
         lines.extend([link.port].into_iter().chain(link.peer).map(|end| self.errors_at(end)));
-        let title = format!("{} ", table::port_name(self.board, link.port));
+        let title = format!("{} ", table::port_name(self.monitor, link.port));
         Paragraph::new(lines).block(Block::new().borders(Borders::TOP).title(title.bold()))
     }
 
     fn errors_at(&self, port: PortId) -> Line<'static> {
-        let name = Line::from(format!("{}: ", table::port_name(self.board, port)));
-        let Some(counters) = self.board.counters(port) else { return name + "no answer".red() };
+        let name = Line::from(format!("{}: ", table::port_name(self.monitor, port)));
+        let Some(counters) = self.monitor.counters(port) else { return name + "no answer".red() };
         let describe = |counter: Counter| {
             let reading = counters.get(counter).filter(|reading| reading.value > 0)?;
             let note = if reading.saturated { " (saturated)" } else { "" };

@@ -4,7 +4,7 @@ use std::io;
 
 use serde::Serialize;
 
-use super::board::{Board, Figure, Link};
+use super::monitor::{Figure, Link, Monitor};
 use crate::cli::Output;
 use crate::formats::columns::{Align, Columns, or_dash};
 use crate::formats::json::Array;
@@ -23,8 +23,8 @@ pub const COLUMNS: [(&str, Align); 8] = [
     ("ERRORS", Align::Right),
 ];
 
-pub fn port_name(board: &Board, port: PortId) -> String {
-    format!("{}/{}", board.name(port.node), port.number)
+pub fn port_name(monitor: &Monitor, port: PortId) -> String {
+    format!("{}/{}", monitor.name(port.node), port.number)
 }
 
 fn figure(figure: Figure, scale: f64) -> String {
@@ -36,14 +36,14 @@ fn figure(figure: Figure, scale: f64) -> String {
     }
 }
 
-pub fn cells(board: &Board, link: &Link) -> [String; COLUMNS.len()] {
-    let info = board.topology[link.port.node].port_info(link.port.number);
+pub fn cells(monitor: &Monitor, link: &Link) -> [String; COLUMNS.len()] {
+    let info = monitor.topology[link.port.node].port_info(link.port.number);
     let is_up = info.map(|info| info.is_link_up());
     let count = |count: u64| with_prefix(count as f64);
     [
-        port_name(board, link.port),
+        port_name(monitor, link.port),
         match link.peer {
-            Some(peer) => port_name(board, peer),
+            Some(peer) => port_name(monitor, peer),
             None if is_up == Some(true) => "(no answer)".into(),
             None => String::new(),
         },
@@ -65,14 +65,14 @@ pub fn cells(board: &Board, link: &Link) -> [String; COLUMNS.len()] {
 }
 
 /// Gives the links as one table, or as JSON.
-pub fn report(output: &Output, board: &Board, links: &[Link]) -> io::Result<()> {
+pub fn report(output: &Output, monitor: &Monitor, links: &[Link]) -> io::Result<()> {
     output.text(|out| {
         let mut columns = Columns::aligned(COLUMNS);
-        links.iter().for_each(|link| columns.push(cells(board, link), false));
+        links.iter().for_each(|link| columns.push(cells(monitor, link), false));
         columns.write(out, false)
     })?;
-    output.member("links", Array(|| links.iter().map(|link| LinkJson::new(board, link))))?;
-    output.member("unreachable_nodes", board.unreachable_nodes)
+    output.member("links", Array(|| links.iter().map(|link| LinkJson::new(monitor, link))))?;
+    output.member("unreachable_nodes", monitor.unreachable_nodes)
 }
 
 #[derive(Serialize)]
@@ -91,8 +91,8 @@ struct LinkJson {
 }
 
 impl LinkJson {
-    fn new(board: &Board, link: &Link) -> Self {
-        let end = |port| NamedPort::new(&board.topology, &board.name_map, port);
+    fn new(monitor: &Monitor, link: &Link) -> Self {
+        let end = |port| NamedPort::new(&monitor.topology, &monitor.name_map, port);
         let figures = [link.sent, link.received, link.wait];
         Self {
             from: end(link.port),

@@ -14,7 +14,7 @@ use ratatui::crossterm::terminal::{
 };
 use ratatui::style::Color;
 
-use super::board::Board;
+use super::monitor::Monitor;
 use super::screen::Screen;
 use super::view::View;
 use crate::collect::sampler::Collection;
@@ -27,12 +27,12 @@ enum Message {
 }
 
 /// The terminal is as it was once this is dropped.
-pub struct Session {
+pub struct Interface {
     messages: SyncSender<Message>,
     drawing: Option<JoinHandle<io::Result<()>>>,
 }
 
-impl Session {
+impl Interface {
     /// When the user quits or the terminal fails, the stop is requested.
     pub fn start(display: Display, stop: Stop) -> io::Result<Self> {
         // Without a bound, collections would pile up behind a terminal that takes no output.
@@ -63,14 +63,14 @@ impl Session {
     }
 }
 
-impl Drop for Session {
+impl Drop for Interface {
     fn drop(&mut self) {
         _ = self.finish();
     }
 }
 
 pub struct Display {
-    pub board: Board,
+    pub monitor: Monitor,
     pub view: View,
     /// What to call a fabric that is not live.
     pub source: Option<&'static str>,
@@ -81,22 +81,22 @@ impl Display {
     fn run(mut self, mut raw: RawTerminal, inbox: &Receiver<Message>) -> io::Result<()> {
         let mut links = Vec::new();
         while !self.view.has_quit {
-            let Self { board, view, source, colour } = &self;
+            let Self { monitor, view, source, colour } = &self;
             raw.terminal.draw(|frame| {
-                Screen { board, view, links: &links, source: *source }.draw(frame);
+                Screen { monitor, view, links: &links, source: *source }.draw(frame);
                 if !colour {
                     frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
                 }
             })?;
             match inbox.recv().unwrap_or(Message::End) {
-                Message::Collected(collection) => self.board.update(*collection),
+                Message::Collected(collection) => self.monitor.update(*collection),
                 Message::Input(Event::Key(key)) if key.kind != KeyEventKind::Release => {
-                    self.view.press(key, &self.board, &links);
+                    self.view.press(key, &self.monitor, &links);
                 }
                 Message::Input(_) => {}
                 Message::End => break,
             }
-            links = self.view.list.links(&self.board);
+            links = self.view.list.links(&self.monitor);
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::KeyCode;
 use serde_json::json;
 
-use super::board::{Board, HISTORY};
+use super::monitor::{HISTORY, Monitor};
 use super::screen::Screen;
 use super::view::View;
 use crate::cli::testing::run_on;
@@ -31,7 +31,7 @@ struct Bench {
     net: Faulty,
     fabric: Fabric,
     sampler: FabricSampler,
-    board: Board,
+    monitor: Monitor,
     view: View,
 }
 
@@ -39,9 +39,9 @@ impl Bench {
     fn after(collections: usize) -> Self {
         let net = net();
         let fabric = Fabric::new(Box::new(net.clone()), Settings::default());
-        let board = Board::new(NameMap::default());
+        let monitor = Monitor::new(NameMap::default());
         let mut bench =
-            Self { net, fabric, sampler: FabricSampler::default(), board, view: View::default() };
+            Self { net, fabric, sampler: FabricSampler::default(), monitor, view: View::default() };
         (0..collections).for_each(|_| bench.collect());
         bench
     }
@@ -49,7 +49,7 @@ impl Bench {
     fn collect(&mut self) {
         self.fabric.block_on(self.fabric.sleep(Duration::from_secs(1)));
         let collection = self.fabric.block_on(self.sampler.collect(&self.fabric));
-        self.board.update(collection.map_err(|error| error.to_string()));
+        self.monitor.update(collection.map_err(|error| error.to_string()));
     }
 
     fn press(&mut self, keys: &str) -> &mut Self {
@@ -59,7 +59,7 @@ impl Bench {
                 '\x1b' => KeyCode::Esc,
                 letter => KeyCode::Char(letter),
             };
-            self.view.press(code.into(), &self.board, &self.view.list.links(&self.board));
+            self.view.press(code.into(), &self.monitor, &self.view.list.links(&self.monitor));
         }
         self
     }
@@ -67,8 +67,9 @@ impl Bench {
     /// Each line, with its runs of blanks as one.
     fn draw(&self, width: u16, height: u16) -> Vec<String> {
         let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
-        let links = self.view.list.links(&self.board);
-        let screen = Screen { board: &self.board, view: &self.view, links: &links, source: None };
+        let links = self.view.list.links(&self.monitor);
+        let screen =
+            Screen { monitor: &self.monitor, view: &self.view, links: &links, source: None };
         let cells = &terminal.draw(|frame| screen.draw(frame)).unwrap().buffer.content;
         let line = |cells: &[ratatui::buffer::Cell]| {
             let text: String = cells.iter().map(|cell| cell.symbol()).collect();

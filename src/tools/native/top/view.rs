@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::board::{Board, Link};
+use super::monitor::{Link, Monitor};
 use crate::model::{NodeId, PortId};
 use crate::wire::{Guid, PortNumber};
 
@@ -32,11 +32,11 @@ impl Sort {
         (Self::Name, "name"),
     ];
 
-    fn compare(self, board: &Board, a: &Link, b: &Link) -> Ordering {
+    fn compare(self, monitor: &Monitor, a: &Link, b: &Link) -> Ordering {
         let falling = |figure: fn(&Link) -> Option<f64>| {
             figure(b).unwrap_or(-1.0).total_cmp(&figure(a).unwrap_or(-1.0))
         };
-        let place = |link: &Link| (board.name(link.port.node), link.port);
+        let place = |link: &Link| (monitor.name(link.port.node), link.port);
         match self {
             Self::Traffic => falling(Link::utilisation),
             Self::Wait => falling(|link| Some(link.wait.rank())),
@@ -57,11 +57,11 @@ pub struct List {
 }
 
 impl List {
-    pub fn links(&self, board: &Board) -> Vec<Link> {
-        let topology = &board.topology;
+    pub fn links(&self, monitor: &Monitor) -> Vec<Link> {
+        let topology = &monitor.topology;
         let wanted = self.filter.to_lowercase();
         let matching: Vec<bool> =
-            topology.nodes().map(|(node, _)| is_called(board, node, &wanted)).collect();
+            topology.nodes().map(|(node, _)| is_called(monitor, node, &wanted)).collect();
         let matches = |port: PortId| matching[port.node.index()];
         let mut ports = Vec::new();
         if self.switch.is_none() {
@@ -74,17 +74,17 @@ impl List {
             ports.extend(PortNumber::external(topology[id].info.port_count()).map(|n| id.port(n)));
             ports.retain(|&port| wanted.is_empty() || topology.peer(port).is_some_and(matches));
         }
-        let mut links: Vec<_> = ports.into_iter().map(|port| board.link(port)).collect();
-        links.sort_by(|a, b| self.sort.compare(board, a, b));
+        let mut links: Vec<_> = ports.into_iter().map(|port| monitor.link(port)).collect();
+        links.sort_by(|a, b| self.sort.compare(monitor, a, b));
         links
     }
 }
 
 /// Whether a node's name, description or GUID contains this lower-case text.
-fn is_called(board: &Board, id: NodeId, wanted: &str) -> bool {
-    let node = &board.topology[id];
+fn is_called(monitor: &Monitor, id: NodeId, wanted: &str) -> bool {
+    let node = &monitor.topology[id];
     wanted.is_empty()
-        || board.name(id).to_lowercase().contains(wanted)
+        || monitor.name(id).to_lowercase().contains(wanted)
         || node.description.is_some_and(|own| own.text().to_lowercase().contains(wanted))
         || (wanted.starts_with("0x") && node.guid().to_string().contains(&wanted[2..]))
 }
@@ -104,7 +104,7 @@ impl View {
     }
 
     /// `links` are those on the screen.
-    pub fn press(&mut self, key: KeyEvent, board: &Board, links: &[Link]) {
+    pub fn press(&mut self, key: KeyEvent, monitor: &Monitor, links: &[Link]) {
         let last = links.len().saturating_sub(1);
         let selected = self.list.selected.min(last);
         match key.code {
@@ -120,7 +120,7 @@ impl View {
             KeyCode::PageDown => self.list.selected = last.min(selected + PAGE),
             KeyCode::Home => self.list.selected = 0,
             KeyCode::End => self.list.selected = last,
-            KeyCode::Enter | KeyCode::Right => self.open(board, links.get(selected)),
+            KeyCode::Enter | KeyCode::Right => self.open(monitor, links.get(selected)),
             KeyCode::Esc | KeyCode::Left => self.back(),
             KeyCode::Char(letter) => self.sort_by(letter),
             _ => {}
@@ -146,12 +146,12 @@ impl View {
     }
 
     /// Opens the link's switch; from within a switch, the one at the cable's other end.
-    fn open(&mut self, board: &Board, link: Option<&Link>) {
+    fn open(&mut self, monitor: &Monitor, link: Option<&Link>) {
         let Some(link) = link else { return };
         let end = if self.behind.is_some() { link.peer } else { Some(link.port) };
-        let Some(end) = end.filter(|end| board.topology[end.node].is_switch()) else { return };
+        let Some(end) = end.filter(|end| monitor.topology[end.node].is_switch()) else { return };
         let ports = List {
-            switch: Some(board.topology[end.node].guid()),
+            switch: Some(monitor.topology[end.node].guid()),
             sort: Sort::Name,
             filter: String::new(),
             selected: end.number.index().saturating_sub(1),

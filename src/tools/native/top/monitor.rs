@@ -153,7 +153,7 @@ impl Link {
 }
 
 #[derive(Default)]
-pub struct Board {
+pub struct Monitor {
     pub topology: Topology,
     pub unreachable_nodes: usize,
     /// Why the latest collection failed, if it did.
@@ -165,7 +165,7 @@ pub struct Board {
     tracks: FxHashMap<(Guid, PortNumber), Track>,
 }
 
-impl Board {
+impl Monitor {
     pub fn new(name_map: NameMap) -> Self {
         Self { name_map, ..Self::default() }
     }
@@ -192,8 +192,8 @@ impl Board {
 
     /// Brief, but enough to tell it from its neighbours.
     fn name_of(&self, node: &Node) -> String {
-        let description = node.description.filter(|_| self.name_map.get(node.guid()).is_none());
-        match description.map(|description| description.short_name()) {
+        match node.description.map(|description| description.short_name()) {
+            _ if self.name_map.get(node.guid()).is_some() => self.name_map.label(node),
             Some(Some(short)) if node.is_switch() && !short.contains(char::is_whitespace) => {
                 let label = self.name_map.label(node);
                 if label.starts_with(&short) { label } else { sanitize(&short).into_owned() }
