@@ -99,6 +99,16 @@ fn no_m_key_is_stored() {
     assert!(!bytes.windows(8).any(|window| window == key.0.to_be_bytes()));
 }
 
+#[test]
+fn an_m_key_in_a_cache_is_dropped_on_reading() {
+    let topology = discovered(small());
+    let mut bytes = written(&topology);
+    let info = topology.ports().find_map(|(_, port)| port.info).unwrap();
+    let at = bytes.windows(PortInfo::SIZE).position(|window| window == info.bytes()).unwrap();
+    bytes[at..at + 8].fill(0x77);
+    assert!(read(&bytes) == Ok(topology));
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
 
