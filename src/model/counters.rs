@@ -207,6 +207,11 @@ impl PortReading {
         Some(Count { value, saturated: value == field.maximum() })
     }
 
+    /// Whether [`get`](Self::get) takes it from the 64-bit attribute.
+    pub fn is_wide(&self, counter: Counter) -> bool {
+        self.extended.is_some() && counter.is_extended(self.capabilities)
+    }
+
     pub fn value(&self, counter: Counter) -> Option<u64> {
         self.get(counter).map(|reading| reading.value)
     }

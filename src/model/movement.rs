@@ -47,7 +47,7 @@ impl Increase {
     /// `None` unless both readings hold the counter at one width: a 32-bit counter and a 64-bit one
     /// of the same name hold unrelated values.
     pub fn between(earlier: &PortReading, later: &PortReading, counter: Counter) -> Option<Self> {
-        if counter.is_extended(earlier.capabilities) != counter.is_extended(later.capabilities) {
+        if earlier.is_wide(counter) != later.is_wide(counter) {
             return None;
         }
         let (from, to) = (earlier.get(counter)?, later.get(counter)?);
@@ -196,5 +196,8 @@ mod tests {
         let movement = Movement::between(&narrow, &wide);
         assert_eq!(movement.increase(SENT), None);
         assert_eq!(movement.errors(), Some(Increase::default()));
+        // The same agent, when it did not give the attribute that it offers.
+        let unanswered = PortReading { extended: None, ..wide.clone() };
+        assert_eq!(Movement::between(&unanswered, &wide).increase(SENT), None);
     }
 }

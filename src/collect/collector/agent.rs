@@ -52,8 +52,15 @@ impl<'a> Agent<'a> {
         Self { kind, by_lid: self.by_lid.clone(), held: RefCell::default(), ..*self }
     }
 
-    /// Those of the ports that it answers for that are wanted.
+    /// Those of its external ports that are wanted.
     pub fn ports(&self) -> Vec<PortId> {
+        let mut ports = self.ports_with_port0();
+        ports.retain(|port| port.number != PortNumber::MANAGEMENT);
+        ports
+    }
+
+    /// Also a switch's port 0, if that is wanted.
+    pub fn ports_with_port0(&self) -> Vec<PortId> {
         let Sweep { topology, wanted, .. } = self.sweep;
         let own = (self.node.is_switch() && wanted.is_for_replay).then_some(self.port);
         let mut ports: Vec<_> = own.into_iter().chain(topology.ports_of_agent(self.port)).collect();

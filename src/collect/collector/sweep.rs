@@ -80,12 +80,12 @@ impl<'a> Sweep<'a> {
         Snapshot { device: Some(self.local.device), ..self.found.into_inner() }
     }
 
-    /// The directed route that arrives at this very port.
+    /// The directed route that arrives at this very port. SMPs carry the fabric's M_Key, and no
+    /// GMP that is collected needs a key.
     pub fn route(&self, port: PortId) -> Route {
         self.topology.directed_route(port)
     }
 
-    /// Like SMPs, GMPs carry the keys that the fabric was opened with.
     pub(super) async fn address_by_lid(&self, port: PortId) -> Result<Address, Unread> {
         let no_lid = || Unread::new(ErrorKind::NoLid, "it has no LID");
         let lid = self.topology.lid(port).ok_or_else(no_lid)?;

@@ -15,7 +15,7 @@ pub const DEFINITION: Definition = Definition {
 async fn read(agent: &Agent<'_>) {
     let is_enhanced = agent.node.switch.is_some_and(|switch| switch.enhanced_port0());
     let mut blocks = Vec::new();
-    for port in agent.ports() {
+    for port in agent.ports_with_port0() {
         let Some(info) = agent.node.port_info(port.number) else { continue };
         if port.number == PortNumber::MANAGEMENT && !is_enhanced {
             continue;

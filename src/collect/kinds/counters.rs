@@ -29,7 +29,7 @@ impl KnownCapabilities {
 }
 
 async fn read(agent: &Agent<'_>) {
-    let ports = agent.ports();
+    let ports = agent.ports_with_port0();
     if ports.is_empty() {
         return;
     }

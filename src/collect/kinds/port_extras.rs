@@ -17,7 +17,7 @@ pub const DEFINITION: Definition = Definition {
 async fn read(agent: &Agent<'_>) {
     let Agent { node, sweep, .. } = agent;
     let (mut extended, mut vendor) = (Vec::new(), Vec::new());
-    for port in agent.ports() {
+    for port in agent.ports_with_port0() {
         if node.capabilities(port.number).contains(Capabilities::PORT_INFO_EXTENDED) {
             extended.push((port, 0));
         }

@@ -14,5 +14,5 @@ pub const DEFINITION: Definition = Definition {
 async fn read(agent: &Agent<'_>) {
     let last_input = if agent.node.is_switch() { agent.node.info.port_count().into() } else { 0 };
     let inputs_of = |output| (0..=last_input).map(move |input| (output, input));
-    agent.get_each::<SlToVlTable>(agent.ports().into_iter().flat_map(inputs_of)).await;
+    agent.get_each::<SlToVlTable>(agent.ports_with_port0().into_iter().flat_map(inputs_of)).await;
 }

@@ -3,11 +3,8 @@
 mod log;
 mod settings;
 
-pub use log::{AdapterLog, CongestionLog, LogType, SwitchLog};
-pub use settings::{
-    AdapterSetting, ControlEntry, ControlTableBlock, LevelSetting, PortMask, PortSetting,
-    PortSettingBlock, SwitchSetting,
-};
+pub use log::*;
+pub use settings::*;
 
 use super::Key;
 

@@ -3,7 +3,7 @@
 mod counters;
 mod details;
 
-pub use counters::{PerfCapabilities, PortCounters, PortCountersExtended};
+pub use counters::*;
 pub use details::*;
 
 use super::{Address, Attribute, Class, ClassPortInfo, Layout, Method, PortNumber, Request};

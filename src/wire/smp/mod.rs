@@ -6,11 +6,6 @@ mod port;
 mod port_text;
 mod tables;
 
-pub use node::{NodeDescription, NodeInfo, NodeType, SmInfo, SmState, SwitchInfo};
-pub use port::{
-    Capabilities, ExtendedSpeeds, MlnxExtPortInfo, Mtu, PhysicalState, PortInfo, PortInfoExtended,
-    PortState, VirtualLanes,
-};
-pub use tables::{
-    GuidBlock, MulticastBlock, PKeyBlock, SlToVlTable, UnicastBlock, VlArbitrationBlock,
-};
+pub use node::*;
+pub use port::*;
+pub use tables::*;

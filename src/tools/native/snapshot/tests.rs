@@ -6,6 +6,7 @@ use tempfile::NamedTempFile;
 
 use crate::cli::Surroundings;
 use crate::cli::testing::{Run, run, run_in, run_on};
+use crate::collect::kinds::{self, Frequency};
 use crate::simulator::{Offline, demo};
 
 /// The lab's mixed fabric, in files that rdma-core, OpenSM and ibdiag wrote.
@@ -44,7 +45,9 @@ fn the_json_says_what_was_saved() {
     let mut report = on_demo("snapshot --json /dev/null").json();
     assert!(report["time"].take().as_str().unwrap().parse::<jiff::Timestamp>().is_ok());
     assert_eq!(report["gaps"].take()[0]["port"], 6);
-    let parts = ["unicast", "multicast", "pkeys", "counters", "subnet_managers", "port_extras"];
+    let parts: Vec<_> = kinds::at_least(Frequency::EverySnapshot).map(|kind| kind.0).collect();
+    let released = ["unicast", "multicast", "pkeys", "counters", "subnet_managers", "port_extras"];
+    assert!(parts.starts_with(&released) && !parts.contains(&"firmware"), "{parts:?}");
     let expected = json!({
         "gaps": null, "file": "/dev/null", "time": null, "parts": parts,
         "nodes": 49, "switches": 6, "links": 59, "unanswered": [],
