@@ -35,6 +35,12 @@ use std::process::ExitCode;
 
 /// Runs the command that this process was started for.
 pub fn main() -> ExitCode {
+    // A release build aborts at a panic, and its core dump would hold keys.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::exit(101);
+    }));
     let status =
         cli::run(tools::ALL, std::env::args_os().collect(), cli::Environment::of_process());
     ExitCode::from(status.0)

@@ -41,6 +41,8 @@ bitflags::bitflags! {
         const PCAP = 1 << 22;
         const NAME_MAP = 1 << 23;
         const OUTSTANDING = 1 << 24;
+/// No option, but operands beyond the last, which most legacy commands ignore.
+const SURPLUS = 1 << 25;
     }
 }
 
@@ -108,9 +110,10 @@ static NEW: [Row; 7] = [
 
 /// A command has those that it lists as its `extras`.
 #[rustfmt::skip]
-static EXTRA: [Row; 2] = [
+static EXTRA: [Row; 3] = [
     Row(Common::NAME_MAP, "node-name-map", None, Takes::File, "Name nodes as this file does"),
     Row(Common::OUTSTANDING, "outstanding_smps", Some('o'), Takes::Value("N"), "The same as --window"),
+    Row(Common::SURPLUS, "surplus", None, Takes::Value("SURPLUS"), ""),
 ];
 
 impl Row {
@@ -127,6 +130,7 @@ impl Row {
             Common::CONFIG => arg.action(ArgAction::Append),
             Common::HELP => arg.action(ArgAction::Help),
             Common::VERSION => arg.action(ArgAction::Version),
+            Common::SURPLUS => arg.long(None).action(ArgAction::Append).num_args(1..).hide(true),
             Common::DEMO => arg.conflicts_with(Common::FABRIC.id()),
             _ => arg,
         }

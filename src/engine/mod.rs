@@ -10,7 +10,7 @@ mod stall;
 mod tests;
 mod window;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
@@ -105,7 +105,6 @@ struct Exchange<T> {
     retry: Retry,
     /// When it gives up its place in the window; `None` once it has.
     late_at: Option<Instant>,
-    timer: Option<Instant>,
     redirected_to: Option<Peer>,
     redirects: u8,
 }
@@ -139,7 +138,8 @@ pub struct Engine<T> {
     stalls: Stalls<Box<Job<T>>>,
     exchanges: Slab<Exchange<T>>,
     by_tid: FxHashMap<Tid, usize>,
-    timers: BTreeSet<(Instant, usize)>,
+    /// Nothing is due before this. Most timers never go off, so they are searched rather than sorted.
+    earliest_due: Option<Instant>,
     transmits: VecDeque<Transmit>,
     completions: VecDeque<Completion<T>>,
     last_tid: Tid,
@@ -153,7 +153,7 @@ impl<T: Ticket> Engine<T> {
             stalls: Stalls::new(),
             exchanges: Slab::new(),
             by_tid: FxHashMap::default(),
-            timers: BTreeSet::new(),
+            earliest_due: None,
             transmits: VecDeque::new(),
             completions: VecDeque::new(),
             last_tid,
@@ -205,15 +205,8 @@ impl<T: Ticket> Engine<T> {
             let late = channel.window.lateness().min(job.policy.timeout);
             let retry = Retry::new(job.policy, job.request.method, now, late);
             let late_at = Some(now + late);
-            let exchange = Exchange {
-                job,
-                node,
-                retry,
-                late_at,
-                timer: None,
-                redirected_to: None,
-                redirects: 0,
-            };
+            let exchange =
+                Exchange { job, node, retry, late_at, redirected_to: None, redirects: 0 };
             let key = self.exchanges.insert(exchange);
             self.advance(key, now);
         }
@@ -224,14 +217,19 @@ impl<T: Ticket> Engine<T> {
         self.completions.pop_front()
     }
 
-    /// When [`handle_timeout`](Self::handle_timeout) is next due.
+    /// When [`handle_timeout`](Self::handle_timeout) may next have something to do.
     pub fn poll_timeout(&self) -> Option<Instant> {
-        self.timers.first().map(|&(due, _)| due)
+        if self.exchanges.is_empty() { None } else { self.earliest_due }
     }
 
     pub fn handle_timeout(&mut self, now: Instant) {
-        while let Some(&(_, key)) = self.timers.first().filter(|&&(due, _)| due <= now) {
-            self.advance(key, now);
+        while self.earliest_due.is_some_and(|due| due <= now) {
+            let mut timers: Vec<_> =
+                self.exchanges.iter().map(|(key, it)| (it.due(), key)).collect();
+            self.earliest_due = timers.iter().map(|&(due, _)| due).filter(|&due| due > now).min();
+            timers.retain(|&(due, _)| due <= now);
+            timers.sort_unstable();
+            timers.into_iter().for_each(|(_, key)| self.advance(key, now));
         }
     }
 
@@ -300,12 +298,8 @@ impl<T: Ticket> Engine<T> {
             Action::Send => self.transmit(key, now),
             Action::Wait => {}
         }
-        let exchange = &mut self.exchanges[key];
-        let due = exchange.late_at.into_iter().fold(exchange.retry.next_due(), Instant::min);
-        if let Some(previous) = exchange.timer.replace(due) {
-            self.timers.remove(&(previous, key));
-        }
-        self.timers.insert((due, key));
+        let due = self.exchanges[key].due();
+        self.earliest_due = Some(self.earliest_due.map_or(due, |earliest| earliest.min(due)));
     }
 
     fn transmit(&mut self, key: usize, now: Instant) {
@@ -342,9 +336,6 @@ impl<T: Ticket> Engine<T> {
             }
         }
         self.channels[channel_of(&exchange.job.request)].give_up_place(&mut exchange);
-        if let Some(due) = exchange.timer {
-            self.timers.remove(&(due, key));
-        }
         for tid in exchange.retry.tids() {
             self.by_tid.remove(&tid);
         }
@@ -359,6 +350,10 @@ impl<T> Job<T> {
 }
 
 impl<T> Exchange<T> {
+    fn due(&self) -> Instant {
+        self.late_at.into_iter().fold(self.retry.next_due(), Instant::min)
+    }
+
     /// False for a redirect that cannot be followed: by GID alone, or one too many.
     fn follow_redirect(&mut self, reply: &Mad, pkey_index: u16) -> bool {
         let info = ClassPortInfo::from_bytes(reply.payload());

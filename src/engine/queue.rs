@@ -19,7 +19,6 @@ struct NodeQueue<J> {
     waiting: VecDeque<J>,
     /// Requests that count against the node's limit.
     load: usize,
-
     birth: u64,
 }
 

@@ -96,6 +96,9 @@ impl Classified for Error {
 
     fn advice(&self) -> Option<&'static str> {
         let Details { class, route, cause, .. } = &*self.0;
+        if let Cause::Transport(error) = cause {
+            return error.advice();
+        }
         (*cause == Cause::Timeout).then_some(match (*class, route) {
             (Class::SA, _) => "no subnet manager may be running; `sminfo` tells",
             (Class::SMP, Route::Directed(_)) => {

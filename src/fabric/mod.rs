@@ -14,7 +14,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::{Duration, Instant};
 
-use futures_util::{FutureExt, TryFutureExt};
+use futures_util::TryFutureExt;
 
 pub use self::batch::ask_each;
 use self::dry_run::Withheld;
@@ -110,7 +110,7 @@ impl Fabric {
     }
 
     pub fn sleep_until(&self, due: Instant) -> impl Future<Output = ()> + use<> {
-        self.reactor.borrow_mut().alarm(due).map(drop)
+        self.reactor.borrow_mut().alarm(due)
     }
 
     pub fn sleep(&self, duration: Duration) -> impl Future<Output = ()> + use<> {
@@ -177,7 +177,7 @@ impl Fabric {
         name: &'static str,
         request: Request,
         describe: impl FnOnce(&Request) -> Withheld,
-    ) -> reactor::Pending {
+    ) -> reactor::PendingReply {
         let mut reactor = self.reactor.borrow_mut();
         if self.withholds(&request, describe) {
             return reactor.echo(&request);

@@ -3,12 +3,11 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, VecDeque};
 use std::pin::{Pin, pin};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
-
-use futures_channel::oneshot;
 
 use super::{Cause, Error};
 use crate::engine::{self, Completion, Engine, Reply, RetryPolicy, Unanswered};
@@ -20,28 +19,42 @@ const LONGEST_WAIT: Duration = Duration::from_millis(250);
 /// Requests beyond this many unserved ones are dropped, as a full queue pair would drop them.
 const INBOX_LIMIT: usize = 64;
 
+/// A value that is yet to come. The reactor keeps a clone, through which it gives the value.
+#[must_use = "dropping it withdraws the request"]
+pub struct Pending<T>(Rc<RefCell<(Option<T>, Waker)>>);
+
+impl<T> Pending<T> {
+    fn pair() -> (Self, Self) {
+        let shared = Rc::new(RefCell::new((None, Waker::noop().clone())));
+        (Self(shared.clone()), Self(shared))
+    }
+
+    fn give(self, value: T) {
+        let (_, waker) = self.0.replace((Some(value), Waker::noop().clone()));
+        waker.wake();
+    }
+}
+
+impl<T> Future for Pending<T> {
+    type Output = T;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<T> {
+        let (value, waker) = &mut *self.0.borrow_mut();
+        waker.clone_from(context.waker());
+        value.take().map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+pub type PendingReply = Pending<Result<Reply, Error>>;
+
 struct Ticket {
     name: &'static str,
-    sender: oneshot::Sender<Result<Reply, Error>>,
+    reply: PendingReply,
 }
 
 impl engine::Ticket for Ticket {
     fn is_abandoned(&self) -> bool {
-        self.sender.is_canceled()
-    }
-}
-
-/// The future of one request.
-#[must_use = "dropping it withdraws the request"]
-pub struct Pending(oneshot::Receiver<Result<Reply, Error>>);
-
-impl Future for Pending {
-    type Output = Result<Reply, Error>;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        Pin::new(&mut self.0)
-            .poll(context)
-            .map(|result| result.expect("the reactor outlives `block_on`"))
+        Rc::strong_count(&self.reply.0) == 1
     }
 }
 
@@ -50,7 +63,7 @@ pub struct Reactor {
     pub breakdown: Option<transport::Error>,
     pub packets_sent: u64,
     engine: Engine<Ticket>,
-    alarms: BTreeMap<Instant, Vec<oneshot::Sender<()>>>,
+    alarms: BTreeMap<Instant, Vec<Pending<()>>>,
     inbox: VecDeque<Packet>,
     server: Option<Waker>,
 }
@@ -70,28 +83,33 @@ impl Reactor {
         }
     }
 
-    pub fn submit(&mut self, name: &'static str, request: Request, policy: RetryPolicy) -> Pending {
-        let (sender, receiver) = oneshot::channel();
-        self.engine.submit(request, policy, Ticket { name, sender });
-        Pending(receiver)
+    pub fn submit(
+        &mut self,
+        name: &'static str,
+        request: Request,
+        policy: RetryPolicy,
+    ) -> PendingReply {
+        let (reply, future) = Pending::pair();
+        self.engine.submit(request, policy, Ticket { name, reply });
+        future
     }
 
     /// The reply that a willing node would give, with nothing sent.
-    pub fn echo(&mut self, request: &Request) -> Pending {
-        let (sender, receiver) = oneshot::channel();
+    pub fn echo(&mut self, request: &Request) -> PendingReply {
+        let (reply, future) = Pending::pair();
         let mad = self.engine.encode(request).mad.reply(MadStatus::OK);
-        _ = sender.send(Ok(Reply { mad, round_trip: Duration::ZERO, redirected_to: None }));
-        Pending(receiver)
+        reply.give(Ok(Reply { mad, round_trip: Duration::ZERO, redirected_to: None }));
+        future
     }
 
     pub fn notify(&mut self, request: &Request, timeout: Duration) -> Result<(), transport::Error> {
         self.transport.send(&self.engine.encode(request), timeout)
     }
 
-    pub fn alarm(&mut self, due: Instant) -> oneshot::Receiver<()> {
-        let (sender, receiver) = oneshot::channel();
-        self.alarms.entry(due).or_default().push(sender);
-        receiver
+    pub fn alarm(&mut self, due: Instant) -> Pending<()> {
+        let (alarm, future) = Pending::pair();
+        self.alarms.entry(due).or_default().push(alarm);
+        future
     }
 
     pub fn poll_request(
@@ -150,7 +168,7 @@ impl Reactor {
             }
         }
         while let Some(alarm) = self.alarms.first_entry().filter(|alarm| *alarm.key() <= now) {
-            alarm.remove().into_iter().for_each(|sender| _ = sender.send(()));
+            alarm.remove().into_iter().for_each(|alarm| alarm.give(()));
         }
     }
 
@@ -169,7 +187,7 @@ impl Reactor {
         let mut delivered = false;
         while let Some(Completion { ticket, request, result }) = self.engine.poll_completion() {
             let result = judge(ticket.name, &request, result);
-            _ = ticket.sender.send(result.inspect_err(|error| tracing::info!("{error}")));
+            ticket.reply.give(result.inspect_err(|error| tracing::info!("{error}")));
             delivered = true;
         }
         delivered

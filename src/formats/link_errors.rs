@@ -11,7 +11,6 @@ use crate::model::{Count, Counter, NameMap, NamedPort, PortId, PortReading, Snap
 pub struct PortWithErrors<'a> {
     #[serde(flatten)]
     port: NamedPort,
-
     errors: PortErrors<'a>,
 }
 
@@ -19,7 +18,6 @@ impl<'a> PortWithErrors<'a> {
     pub fn new(snapshot: &'a Snapshot, names: &NameMap, id: PortId) -> Self {
         Self {
             port: NamedPort::new(&snapshot.topology, names, id),
-
             errors: PortErrors(snapshot.counters.get(&id)),
         }
     }

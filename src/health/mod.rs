@@ -20,7 +20,6 @@ mod multicast;
 mod partition;
 mod routing;
 mod sets;
-
 mod unresponsive;
 mod uplinks;
 

@@ -88,7 +88,10 @@ pub fn silent_manager(inputs: &Inputs) -> Option<Lid> {
     let (lid, _) = commonest(pointers)?;
     let goes_on = |port| topology.peer(port).is_some_and(|peer| topology[peer.node].is_switch());
     let tables = inputs.snapshot.unicast.iter();
-    let exits = tables.filter_map(|(switch, table)| Some(switch.port(table.port(lid)?)));
+    let exits = tables.filter_map(|(&id, table)| {
+        let top = topology[id].switch?.unicast_top();
+        Some(id.port(table.exit(lid, top, topology[id].info.port_count()).ok()?))
+    });
     let ends: BTreeSet<_> = exits.filter(|&port| !goes_on(port)).collect();
     (!ends.is_empty() && ends.is_subset(&silent)).then_some(lid)
 }

@@ -26,7 +26,8 @@ impl Topology {
     /// The route that arrives at this very port, which on an adapter may not be the first one found.
     pub fn directed_route(&self, end_port: PortId) -> Route {
         let node = &self[end_port.node];
-        let peer = self.peer(end_port).filter(|_| end_port.number != node.info.local_port());
+        let is_first = end_port.number == node.info.local_port();
+        let peer = if is_first { None } else { self.peer(end_port) };
         peer.and_then(|peer| self[peer.node].route.then(peer.number, Lid(0))).unwrap_or(node.route)
     }
 

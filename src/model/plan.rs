@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{PortId, Topology};
+use super::{PortId, Topology, folded};
 use crate::text::sanitize;
 use crate::wire::{Guid, PortNumber};
 
@@ -46,7 +46,7 @@ impl PlannedEnd {
     /// Whether it is an adapter whose name starts with its machine's, as a description does.
     pub fn is_adapter_of_device(&self) -> bool {
         let Socket::Adapter(name) = &self.socket else { return false };
-        name.to_lowercase().starts_with(&self.device.to_lowercase())
+        folded(name).starts_with(&folded(&self.device))
     }
 }
 

@@ -36,7 +36,7 @@ impl Subnet {
         path.hops().enumerate().try_fold(start, |at, (hop, number)| {
             let out = at.node.port(number);
             let may_leave = self.topology()[at.node].is_switch() || (hop == 0 && out == self.local);
-            self.far_end(out).filter(|_| may_leave)
+            if may_leave { self.far_end(out) } else { None }
         })
     }
 

@@ -45,4 +45,9 @@ impl Classified for Error {
             Self::ReadOnly => ErrorKind::ReadOnly,
         }
     }
+
+    fn advice(&self) -> Option<&'static str> {
+        matches!(self, Self::NotRecorded(_))
+            .then_some("of saved fabrics, those of `ibdiag snapshot --full` hold the most")
+    }
 }

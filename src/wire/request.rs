@@ -73,7 +73,7 @@ impl Request {
     pub fn encode(&self, m_key: Key, pkey_index: u16) -> Packet {
         let route = self.to.route;
         let lid = route.lid().unwrap_or(Lid::PERMISSIVE);
-        let path = route.path().filter(|_| self.class.is_smp());
+        let path = if self.class.is_smp() { route.path() } else { None };
         let class = if path.is_some() { Class::SMP_DIRECTED } else { self.class };
 
         let mut mad = Mad::new(class, self.method, self.attribute, self.modifier);

@@ -62,8 +62,8 @@ impl Selector {
         Self { port, is_port_for_switches: false, index, payload: [0; Self::PAYLOAD_BYTES] }
     }
 
-    /// The modifier is the port.
-    pub const PORT: Self = Self::new(Span::modifier(0, 16), Span::NONE);
+    /// The modifier is the port, but for its top bit, which in PortInfo is a flag.
+    pub const PORT: Self = Self::new(Span::modifier(0, 31), Span::NONE);
 
     /// That of an attribute whose table names none: the modifier is the index, and a performance
     /// attribute has the port in its second byte.

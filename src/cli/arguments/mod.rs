@@ -82,6 +82,8 @@ impl Arguments {
         let mut arguments = Self { common, matches, output, etc, names, doubt };
         arguments.output.set_json(arguments.has(Common::JSON));
         arguments.common = arguments.common_options(saved_fabric)?;
+        let surplus = arguments.matches.try_get_many::<String>(Common::SURPLUS.id()).ok().flatten();
+        arguments.output.warn_of_surplus(&Vec::from_iter(surplus.into_iter().flatten().cloned()));
         Ok(arguments)
     }
 

@@ -10,7 +10,7 @@ use crate::collect::{self, Collector, Scope, Wanted};
 use crate::fabric::Fabric;
 use crate::formats::json::Array;
 use crate::model::{
-    DataKind, Gap, Missing, NameMap, NamedNode, NamedPort, Node, Snapshot, Topology,
+    DataKind, Gap, Missing, NameMap, NamedNode, NamedPort, Node, Snapshot, Topology, Unread,
 };
 use crate::text::list_up_to;
 use crate::wire::{Guid, PortNumber};
@@ -76,14 +76,22 @@ impl Connection {
         gaps.chunk_by(|a, b| kind(a) == kind(b)).map(line).collect()
     }
 
-    /// Says in one line why some counters are unknown.
-    pub fn warn_of_unread(&self, snapshot: &Snapshot) {
-        let unread = snapshot.unread(DataKind::COUNTERS);
-        let Some((_, cause)) = unread.clone().next() else { return };
-        let ports =
-            unread.map(|(port, _)| NamedPort::new(&snapshot.topology, self.args.names(), port));
-        self.output
-            .warn(format_args!("the counters of {} are unknown: {cause}", list_up_to(1, ports)));
+    /// Says why some counters are unknown, in a line for each kind of cause.
+    pub fn warn_of_unread(&self, snapshot: &Snapshot, is_told: fn(&Unread) -> bool) {
+        let unread = snapshot.unread(DataKind::COUNTERS).filter(|(_, cause)| is_told(cause));
+        let mut told = Vec::new();
+        for (_, cause) in unread.clone() {
+            if !told.contains(&cause.kind) {
+                told.push(cause.kind);
+                let alike = unread.clone().filter(|(_, other)| other.kind == cause.kind);
+                let ports = alike
+                    .map(|(port, _)| NamedPort::new(&snapshot.topology, self.args.names(), port));
+                self.output.warn(format_args!(
+                    "the counters of {} are unknown: {cause}",
+                    list_up_to(1, ports)
+                ));
+            }
+        }
     }
 }
 

@@ -62,18 +62,16 @@ impl<'a> Agent<'a> {
     /// Also a switch's port 0, if that is wanted.
     pub fn ports_with_port0(&self) -> Vec<PortId> {
         let Sweep { topology, wanted, .. } = self.sweep;
-        let own = (self.node.is_switch() && wanted.is_for_replay).then_some(self.port);
-        let mut ports: Vec<_> = own.into_iter().chain(topology.ports_of_agent(self.port)).collect();
-        match &wanted.ports {
-            Ports::All => {}
-            Ports::Linked => ports.retain(|port| {
-                self.node.port_info(port.number).is_some_and(|info| info.is_link_up())
-            }),
-            Ports::Only(only) => {
-                ports = only.range(self.port..=ports.pop().unwrap_or(self.port)).copied().collect()
-            }
-        }
-        ports
+        let is_up =
+            |port: PortId| self.node.port_info(port.number).is_some_and(|info| info.is_link_up());
+        let is_wanted = |port: &PortId| match &wanted.ports {
+            Ports::Only(only) => only.contains(port),
+            _ if self.node.is_switch() && *port == self.port => wanted.is_for_replay,
+            Ports::Linked => is_up(*port),
+            Ports::All => true,
+        };
+        let port0 = self.node.is_switch().then_some(self.port);
+        port0.into_iter().chain(topology.ports_of_agent(self.port)).filter(is_wanted).collect()
     }
 
     /// Where the requests of a class go.
@@ -107,6 +105,7 @@ impl<'a> Agent<'a> {
             .map_err(|error| self.record_failure(question, error))
     }
 
+    /// Not generic, so that there is one copy of it in the program.
     async fn ask(
         &self,
         topic: Topic,
@@ -184,7 +183,13 @@ impl<'a> Agent<'a> {
 
     pub(super) fn has_answered_by_lid(&self) -> bool {
         let Held { answers, counters } = &*self.held.borrow();
-        !counters.is_empty() || answers.iter().any(|(_, answer)| *answer != Answer::Silent)
+        // What an agent says of itself is of use only in a replay.
+        let matters = |(question, answer): &(Question, Answer)| {
+            *answer != Answer::Silent
+                && (self.sweep.wanted.is_for_replay
+                    || question.topic.attribute != ClassPortInfo::ID)
+        };
+        !counters.is_empty() || answers.iter().any(matters)
     }
 
     /// Files what came by LID, if `proof` says that it was this agent's.

@@ -21,13 +21,18 @@ use self::paths::Paths;
 pub use self::sweep::Sweep;
 use super::Progress;
 use super::kinds::{self, Definition, counters};
+use crate::error::ErrorKind;
 use crate::fabric::Fabric;
-use crate::model::{Counter, DataKind, PortId, Snapshot, Topology};
+use crate::model::{Counter, DataKind, PortId, Snapshot, Topology, Unread};
 use crate::transport;
 use crate::wire::PortNumber;
 
-/// Bounds memory, not traffic: it is far more than the engine ever has in flight.
-const MOST_JOBS: usize = 512;
+/// These bound memory, not traffic: they are far more than the engine ever has in flight.
+const MOST_JOBS: usize = 8192;
+const MOST_JOBS_FOR_REPLAY: usize = 512;
+
+/// For more ports than this, the SA is asked for all its paths at once.
+const FEW_PORTS: usize = 128;
 
 /// What a command wants, and of whom.
 #[derive(Clone, Default)]
@@ -52,8 +57,8 @@ impl Wanted {
         Self { kinds: vec![DataKind::COUNTERS], ports, counters, ..Self::default() }
     }
 
-    fn is_of_whole_fabric(&self) -> bool {
-        !matches!(self.ports, Ports::Only(_))
+    fn is_of_few_ports(&self) -> bool {
+        matches!(&self.ports, Ports::Only(ports) if ports.len() <= FEW_PORTS)
     }
 }
 
@@ -107,17 +112,30 @@ impl Collector {
         let (now, saved) = (Timestamp::now(), fabric.provenance());
         let mut kinds = known.to_vec();
         kinds.retain(|it| wanted.kinds.contains(&it.kind));
+        let is_lacking = |it: &mut &Definition| {
+            saved.as_ref().is_some_and(|saved| !saved.kinds.contains(it.kind))
+        };
+        let lacking: Vec<_> = kinds.extract_if(.., is_lacking).collect();
         self.capabilities.forget_all_but(&topology);
 
         let sweep = Sweep::new(self, fabric, &topology, wanted)?;
         let agents = agents(&topology, &wanted.ports);
         let (done, total) = (Cell::new(0), agents.len() as u64);
         let job = async |port| {
+            for Definition { kind, .. } in &lacking {
+                let message = transport::Error::NotRecorded(kind.0.to_owned());
+                sweep
+                    .found
+                    .borrow_mut()
+                    .unread
+                    .insert((*kind, port), Unread::new(ErrorKind::NotRecorded, message));
+            }
             sweep.read_agent(port, &kinds).await;
             done.set(done.get() + 1);
             progress(Progress { done: done.get(), total });
         };
-        stream::iter(agents).for_each_concurrent(MOST_JOBS, job).await;
+        let most_jobs = if wanted.is_for_replay { MOST_JOBS_FOR_REPLAY } else { MOST_JOBS };
+        stream::iter(agents).for_each_concurrent(most_jobs, job).await;
 
         let mut snapshot = sweep.finish();
         snapshot.topology = topology;
@@ -125,7 +143,6 @@ impl Collector {
         if let Some(saved) = saved {
             snapshot.taken = saved.taken;
             snapshot.facts = saved.facts;
-            kinds.retain(|it| saved.kinds.contains(it.kind));
         }
         snapshot.kinds = kinds.iter().map(|it| it.kind).collect();
         fabric.breakdown().map_or(Ok(snapshot), Err)

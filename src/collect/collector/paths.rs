@@ -1,12 +1,13 @@
 //! The SA's path from the local port to each other, which gives the service level of its GMPs. Some
 //! routings are free of credit loops only if every packet travels on that level.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::pin::pin;
 use std::rc::Rc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
-use futures_util::future::{LocalBoxFuture, Shared, ready};
+use futures_util::future::{Either, LocalBoxFuture, Shared, ready, select};
 use rustc_hash::FxHashMap;
 
 use crate::engine::RetryPolicy;
@@ -17,6 +18,10 @@ use crate::wire::{Address, Key, Lid, Method};
 /// On a large fabric the SA takes seconds to work out a path to every port.
 const TABLE_TIMEOUT: Duration = Duration::from_secs(3);
 
+/// A single path is not worth waiting for. If it does not come, the SA is left alone for a while.
+const SINGLE_TIMEOUT: Duration = Duration::from_millis(300);
+const PAUSE: Duration = Duration::from_secs(60);
+
 /// How the query for all of them went.
 type Table = Result<(), SaError>;
 
@@ -24,8 +29,8 @@ type Table = Result<(), SaError>;
 #[derive(Default)]
 pub struct Paths {
     table: RefCell<Option<Shared<LocalBoxFuture<'static, Table>>>>,
-    /// What the latest table said, once it has come; or `None` for a path that the SA did not give.
-    by_lid: Rc<RefCell<FxHashMap<Lid, Option<PathRecord>>>>,
+    by_lid: Rc<RefCell<FxHashMap<Lid, PathRecord>>>,
+    paused_until: Cell<Option<Instant>>,
 }
 
 impl Paths {
@@ -48,10 +53,7 @@ impl Paths {
                 Err(SaError::Request(error)) if error.is_not_recorded() => {}
                 paths => {
                     _ = by_lid.replace(
-                        paths?
-                            .into_iter()
-                            .map(|path| (path.destination_lid(), Some(path)))
-                            .collect(),
+                        paths?.into_iter().map(|path| (path.destination_lid(), path)).collect(),
                     )
                 }
             }
@@ -65,7 +67,7 @@ impl Paths {
         for Address { route, sl } in addresses {
             let mut path = PathRecord::default();
             path.set_sl(sl);
-            self.by_lid.borrow_mut().extend(route.lid().map(|lid| (lid, Some(path))));
+            self.by_lid.borrow_mut().extend(route.lid().map(|lid| (lid, path)));
         }
         self.table.replace(Some(ready(Ok(())).boxed_local().shared()));
     }
@@ -84,15 +86,21 @@ impl Paths {
         // With no word from the SA, level 0 is the best guess.
         _ = self.arrival().await;
         let known = self.by_lid.borrow().get(&lid).copied();
-        if known.is_some() || self.has_asked_for_all() || lid == local {
-            return known.flatten();
+        let is_paused = self.paused_until.get() > Some(fabric.now());
+        if known.is_some() || self.has_asked_for_all() || lid == local || is_paused {
+            return known;
         }
         let query = Query::all()
             .with(PathRecord::set_source_lid, local)
             .with(PathRecord::set_destination_lid, lid);
         // Paths need no SM_Key, and a stale one in the configuration would silence the SA.
-        let path = fabric.briefly().with_sa_key(Key(0)).sa_record(Method::GET, &query).await.ok();
+        let keyless = fabric.with_sa_key(Key(0));
+        let asked = pin!(keyless.sa_record(Method::GET, &query));
+        let Either::Left((Ok(path), _)) = select(asked, fabric.sleep(SINGLE_TIMEOUT)).await else {
+            self.paused_until.set(Some(fabric.now() + PAUSE));
+            return None;
+        };
         self.by_lid.borrow_mut().insert(lid, path);
-        path
+        Some(path)
     }
 }

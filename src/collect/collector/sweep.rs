@@ -8,8 +8,9 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
-use futures_util::FutureExt;
-use futures_util::future::{LocalBoxFuture, Shared, join_all};
+use futures_util::future::{AbortHandle, LocalBoxFuture, Shared, abortable};
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 
 use super::{Agent, Collector, Wanted};
 use crate::collect::kinds::{Definition, multicast};
@@ -33,6 +34,8 @@ pub struct Sweep<'a> {
     pub multicast_groups: Shared<LocalBoxFuture<'static, Option<BTreeSet<Lid>>>>,
     local: LocalPort,
     unproven: Cell<u32>,
+    /// Of the requests for proof that are under way, to withdraw them when there is none to be had.
+    proofs: RefCell<Vec<AbortHandle>>,
     pub(super) found: RefCell<Snapshot>,
 }
 
@@ -43,8 +46,8 @@ impl<'a> Sweep<'a> {
         topology: &'a Topology,
         wanted: &'a Wanted,
     ) -> Result<Self, transport::Error> {
-        // An SA that a whole discovery has not seen is not waited for.
-        if wanted.is_of_whole_fabric() && topology.manager_ports().next().is_none() {
+        // An SA that discovery has not seen is not waited for.
+        if topology.origin.is_some() && topology.manager_ports().next().is_none() {
             collector.paths.assume([]);
         }
         Ok(Self {
@@ -55,6 +58,7 @@ impl<'a> Sweep<'a> {
             multicast_groups: multicast::groups(fabric, topology).boxed_local().shared(),
             local: fabric.local_port()?,
             unproven: Cell::new(0),
+            proofs: RefCell::default(),
             found: RefCell::default(),
         })
     }
@@ -67,10 +71,15 @@ impl<'a> Sweep<'a> {
     pub(super) async fn read_agent(&self, port: PortId, kinds: &[&Definition]) {
         let Some(first) = kinds.first().map(|it| self.agent(port, it.kind)) else { return };
         let agents: Vec<Agent> = kinds.iter().map(|it| first.for_kind(it.kind)).collect();
-        join_all(kinds.iter().zip(&agents).map(|(kind, agent)| (kind.read)(agent))).await;
+        // Unlike `join_all`, this polls only the kind that has had a reply.
+        let reads = kinds.iter().zip(&agents).map(|(kind, agent)| (kind.read)(agent));
+        FuturesUnordered::from_iter(reads).count().await;
 
         let has_answered = agents.iter().any(|agent| agent.has_answered_by_lid());
         let proof = if has_answered { self.prove_owner(port).await } else { Ok(()) };
+        if proof.is_err() {
+            self.collector.capabilities.forget(first.node, port);
+        }
         for agent in agents {
             agent.finish(&proof);
         }
@@ -87,11 +96,12 @@ impl<'a> Sweep<'a> {
     }
 
     pub(super) async fn address_by_lid(&self, port: PortId) -> Result<Address, Unread> {
-        let no_lid = || Unread::new(ErrorKind::NoLid, "it has no LID");
+        let no_lid =
+            || Unread::new(ErrorKind::NoLid, "it has no LID; is a subnet manager running?");
         let lid = self.topology.lid(port).ok_or_else(no_lid)?;
         let mut address = Address::from(lid);
         let paths = &self.collector.paths;
-        if self.wanted.is_of_whole_fabric() && !paths.has_asked_for_all() {
+        if !self.wanted.is_of_few_ports() && !paths.has_asked_for_all() {
             paths.ask_for_all(self.fabric);
         }
         if let Some(path) = paths.to(self.fabric, self.local.lid, lid).await {
@@ -141,8 +151,13 @@ impl<'a> Sweep<'a> {
         if self.unproven.get() >= MOST_UNPROVEN {
             return None;
         }
-        let owner = self.fabric.briefly().get(lid.into(), 0).await.ok();
+        let (asked, handle) = abortable(self.fabric.briefly().get(lid.into(), 0));
+        self.proofs.borrow_mut().push(handle);
+        let owner = asked.await.ok()?.ok();
         self.unproven.update(|count| if owner.is_some() { 0 } else { count + 1 });
+        if self.unproven.get() == MOST_UNPROVEN {
+            self.proofs.take().iter().for_each(AbortHandle::abort);
+        }
         owner
     }
 }

@@ -108,7 +108,7 @@ fn drop_unreached_adapter_ports(topology: &mut Topology) {
 /// What a node was asked about itself and did not say.
 fn unanswered(id: NodeId, node: &Node) -> impl Iterator<Item = Gap> {
     let gap = move |number, missing| Gap { port: id.port(number), missing };
-    let own = if node.is_switch() { PortNumber::MANAGEMENT } else { node.info.local_port() };
+    let own = node.main_port();
     let description = node.description.is_none().then(|| gap(own, Missing::Description));
     let switch = (node.is_switch() && node.switch.is_none()).then(|| gap(own, Missing::SwitchInfo));
     let ports = (0..=node.info.port_count())

@@ -25,7 +25,9 @@ async fn read(agent: &Agent<'_>) {
             (VlArbitrationBlock::HIGH, info.vl_arbitration_high_capacity()),
         ] {
             let count = usize::from(capacity).div_ceil(VlArbitrationBlock::ENTRIES);
-            blocks.extend([first, first + 1].map(|block| (port, block.into())).into_iter().take(count));
+            blocks.extend(
+                [first, first + 1].map(|block| (port, block.into())).into_iter().take(count),
+            );
         }
     }
     agent.get_each::<VlArbitrationBlock>(blocks).await;

@@ -8,8 +8,11 @@ use rustc_hash::FxHashMap;
 use super::{Definition, Frequency};
 use crate::collect::Agent;
 use crate::fabric::{Cause, Error, Fabric, ask_each};
-use crate::model::{Counter, DataKind, PortId, PortReading, Question, Topology, Unread};
-use crate::wire::perf::{self, PerfCapabilities, PortCounters, PortCountersExtended, PortRcvErrorDetails, PortXmitDiscardDetails};
+use crate::model::{Counter, DataKind, Node, PortId, PortReading, Question, Topology, Unread};
+use crate::wire::perf::{
+    self, PerfCapabilities, PortCounters, PortCountersExtended, PortRcvErrorDetails,
+    PortXmitDiscardDetails,
+};
 use crate::wire::{Address, Attribute, Class, Guid, MadStatus, PortNumber};
 
 pub const DEFINITION: Definition = Definition {
@@ -23,6 +26,10 @@ pub const DEFINITION: Definition = Definition {
 pub struct KnownCapabilities(RefCell<FxHashMap<(Guid, PortNumber), PerfCapabilities>>);
 
 impl KnownCapabilities {
+    pub fn forget(&self, node: &Node, agent: PortId) {
+        self.0.borrow_mut().remove(&(node.guid(), agent.number));
+    }
+
     pub fn forget_all_but(&self, topology: &Topology) {
         self.0.borrow_mut().retain(|&(guid, _), _| topology.by_guid(guid).is_some());
     }
@@ -33,7 +40,8 @@ async fn read(agent: &Agent<'_>) {
     if ports.is_empty() {
         return;
     }
-    let (known, key) = (&agent.sweep.collector.capabilities.0, (agent.node.guid(), agent.port.number));
+    let (known, key) =
+        (&agent.sweep.collector.capabilities.0, (agent.node.guid(), agent.port.number));
     // They are put back only on success: a node may return from silence with other firmware.
     let remembered = known.borrow_mut().remove(&key);
     let Ok(address) = agent.address(Class::PERF).await else { return };
@@ -73,7 +81,9 @@ async fn read_wanted(
     let mut readings = read_ports(fabric, address, ports, offered, wanted).await;
     // An agent that offers 64-bit counters and then has none still has the basic ones.
     let unsupported = Cause::Status(MadStatus::UNSUPPORTED_ATTRIBUTE);
-    if offered.has_extended() && readings.iter().all(|it| it.as_ref().is_err_and(|error| *error.cause() == unsupported)) {
+    if offered.has_extended()
+        && readings.iter().all(|it| it.as_ref().is_err_and(|error| *error.cause() == unsupported))
+    {
         offered -= PerfCapabilities::EXTENDED | PerfCapabilities::EXTENDED_TOTALS;
         readings = read_ports(fabric, address, ports, offered, wanted).await;
     }
@@ -81,7 +91,9 @@ async fn read_wanted(
     for (&port, reading) in ports.iter().zip(readings) {
         match reading {
             Ok(reading) => agent.keep_counters(port, reading),
-            Err(error) => agent.note_unread(if has_answered { port } else { agent.port }, error.into()),
+            Err(error) => {
+                agent.note_unread(if has_answered { port } else { agent.port }, error.into())
+            }
         }
     }
     has_answered.then_some(offered)
@@ -127,7 +139,12 @@ pub async fn complete(
 
 /// Both attributes, since a later command may ask for either; then the agent's sums, and the details
 /// of ports that have discarded packets or received bad ones.
-async fn read_for_replay(agent: &Agent<'_>, address: Address, ports: &[PortId], capabilities: PerfCapabilities) {
+async fn read_for_replay(
+    agent: &Agent<'_>,
+    address: Address,
+    ports: &[PortId],
+    capabilities: PerfCapabilities,
+) {
     let wide = if capabilities.has_extended() { ports } else { &[] };
     let (basic, extended) = join(
         attribute_of_each::<PortCounters>(agent, address, ports),
@@ -156,14 +173,24 @@ async fn read_for_replay(agent: &Agent<'_>, address: Address, ports: &[PortId], 
         agent.get_each::<PortXmitDiscardDetails>(discarding),
         agent.get_each::<PortRcvErrorDetails>(receiving),
         agent.get_each::<PortCounters>(sum),
-        agent.get_each::<PortCountersExtended>(if capabilities.has_extended() { sum } else { None }),
+        agent.get_each::<PortCountersExtended>(if capabilities.has_extended() {
+            sum
+        } else {
+            None
+        }),
     )
     .await;
 }
 
 /// Only the failures go among the answers: the counters themselves are kept in less room.
-async fn attribute_of_each<A: Attribute>(agent: &Agent<'_>, address: Address, ports: &[PortId]) -> Vec<Option<A>> {
-    let ask = async |port: &PortId| agent.sweep.fabric.call::<A>(perf::get::<A>(address, port.number)).await;
+async fn attribute_of_each<A: Attribute>(
+    agent: &Agent<'_>,
+    address: Address,
+    ports: &[PortId],
+) -> Vec<Option<A>> {
+    let ask = async |port: &PortId| {
+        agent.sweep.fabric.call::<A>(perf::get::<A>(address, port.number)).await
+    };
     let results = ports.iter().zip(ask_each(ports, ask).await);
     let fail = |port, error| agent.record_failure(Question::of::<A>(port, 0), error);
     results.map(|(&port, result)| result.map_err(|error| fail(port, error)).ok()).collect()

@@ -16,6 +16,7 @@ pub const DEFINITION: Definition = Definition {
 
 async fn read(agent: &Agent<'_>) {
     if agent.node.info.has_vendor_class() {
-        _ = join(agent.get::<GeneralInfo>(agent.port, 0), agent.class_port_info(Class::MELLANOX)).await;
+        _ = join(agent.get::<GeneralInfo>(agent.port, 0), agent.class_port_info(Class::MELLANOX))
+            .await;
     }
 }

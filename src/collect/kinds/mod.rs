@@ -1,33 +1,35 @@
 //! The kinds of data, a file each. docs/architecture.md says how to add one.
 
+mod arbitration;
+pub mod counters;
+mod firmware;
+mod guids;
+pub mod multicast;
+mod pkeys;
+mod port_extras;
+mod sl_to_vl;
+mod subnet_managers;
 #[cfg(test)]
 mod tests;
+mod unicast;
 
 use futures_util::future::LocalBoxFuture;
 
 use super::Agent;
 use crate::model::DataKind;
 
-macro_rules! kinds {
-    ($($module:ident,)*) => {
-        $(pub mod $module;)*
-
-        pub const ALL: &[&Definition] = &[$(&$module::DEFINITION),*];
-    };
-}
-
-kinds! {
-    unicast,
-    multicast,
-    pkeys,
-    counters,
-    subnet_managers,
-    firmware,
-    port_extras,
-    sl_to_vl,
-    arbitration,
-    guids,
-}
+pub const ALL: &[&Definition] = &[
+    &unicast::DEFINITION,
+    &multicast::DEFINITION,
+    &pkeys::DEFINITION,
+    &counters::DEFINITION,
+    &subnet_managers::DEFINITION,
+    &firmware::DEFINITION,
+    &port_extras::DEFINITION,
+    &sl_to_vl::DEFINITION,
+    &arbitration::DEFINITION,
+    &guids::DEFINITION,
+];
 
 pub struct Definition {
     pub kind: DataKind,

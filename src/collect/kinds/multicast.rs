@@ -28,7 +28,8 @@ async fn read(agent: &Agent<'_>) {
 async fn read_whole(agent: &Agent<'_>, switch: &SwitchInfo) {
     let Agent { sweep, node, port, .. } = *agent;
     let (count, groups) = (node.info.port_count(), switch.multicast_lids().iter());
-    let Fetched { table, unread } = routes::multicast(sweep.fabric, sweep.route(port), count, groups).await;
+    let Fetched { table, unread } =
+        routes::multicast(sweep.fabric, sweep.route(port), count, groups).await;
     if !unread.iter().any(|(_, error)| error.is_not_recorded()) {
         agent.keep(|found| _ = found.multicast.insert(port.node, table));
     }
@@ -45,7 +46,10 @@ async fn read_groups(agent: &Agent<'_>, switch: &SwitchInfo) {
     let Agent { sweep, node, port, .. } = *agent;
     let Some(groups) = sweep.multicast_groups.clone().await else { return };
     let held = groups.iter().copied().filter(|&lid| switch.multicast_room().contains(lid));
-    match routes::multicast(sweep.fabric, sweep.route(port), node.info.port_count(), held).await.whole() {
+    match routes::multicast(sweep.fabric, sweep.route(port), node.info.port_count(), held)
+        .await
+        .whole()
+    {
         Ok(mut table) => {
             table.retain(|lid, _| groups.contains(lid));
             agent.keep(|found| _ = found.multicast.insert(port.node, table));
@@ -55,12 +59,16 @@ async fn read_groups(agent: &Agent<'_>, switch: &SwitchInfo) {
 }
 
 /// The groups that there may be; `None` if finding out would burden the switches.
-pub fn groups(fabric: &Fabric, topology: &Topology) -> impl Future<Output = Option<BTreeSet<Lid>>> + use<> {
+pub fn groups(
+    fabric: &Fabric,
+    topology: &Topology,
+) -> impl Future<Output = Option<BTreeSet<Lid>>> + use<> {
     // Without the SA, only a switch's top tells. A saved fabric's whole tables cost nothing.
     let is_free = fabric.provenance().is_some();
     let switches = topology.switches().filter_map(|(_, node)| node.switch);
     let telling = switches.filter(|info| {
-        info.multicast_top() >= Lid::LAST_UNICAST || is_free && info.multicast_lids().iter().next().is_some()
+        info.multicast_top() >= Lid::LAST_UNICAST
+            || is_free && info.multicast_lids().iter().next().is_some()
     });
     let widest = telling.map(|info| info.multicast_lids()).max_by_key(|span| span.last);
     let (fabric, has_sa) = (fabric.clone(), topology.manager_ports().next().is_some());

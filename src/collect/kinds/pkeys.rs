@@ -15,10 +15,10 @@ async fn read(agent: &Agent<'_>) {
     let mut blocks = Vec::new();
     let Sweep { wanted, topology, .. } = agent.sweep;
     let ports = if wanted.is_for_replay {
-agent.ports_with_port0()
-} else {
-agent.ports().into_iter().filter(|&port| topology.is_enforced(port)).collect()
-};
+        agent.ports_with_port0()
+    } else {
+        agent.ports().into_iter().filter(|&port| topology.is_enforced(port)).collect()
+    };
     for port in ports {
         let count = agent.node.pkey_capacity(port.number).div_ceil(PKeyBlock::ENTRIES);
         blocks.extend((0..count as u32).map(|block| (port, block)));

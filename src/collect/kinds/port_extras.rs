@@ -40,7 +40,8 @@ fn unplugged_ports(&Agent { node, port, .. }: &Agent) -> Vec<(PortId, u32)> {
     if node.is_switch() || node.info.local_port() != port.number {
         return Vec::new();
     }
-    let unknown = PortNumber::external(node.info.port_count()).filter(|&it| node.port(it).is_none());
+    let unknown =
+        PortNumber::external(node.info.port_count()).filter(|&it| node.port(it).is_none());
     unknown.map(|number| (port.node.port(number), 0)).collect()
 }
 

@@ -146,7 +146,7 @@ fn counters_are_not_filed_under_a_node_whose_lid_leads_elsewhere() {
 
 #[test]
 fn a_fabric_that_drops_smps_by_lid_still_gives_its_counters() {
-    let bench = Bench::new(Builder::fat_tree(3, 2, 10));
+    let bench = Bench::new(Builder::fat_tree(20, 2, 30));
     bench.faulty.rule(|sent| sent.is::<NodeInfo>().then_some(Fault::Lose));
     let ports = bench.linked_ports();
     assert_eq!(bench.sweep(&ports, &Counter::ALL).counters.len(), ports.len());
@@ -163,4 +163,31 @@ fn refused_wide_counters_leave_the_basic_ones() {
         bench.sweep(&[port], &Counter::ALL).counters[&port].value(Counter::SymbolError),
         Some(0)
     );
+}
+
+#[test]
+fn a_busy_sa_is_not_waited_for_port_by_port() {
+    for (count, most_seconds) in [(60, 1), (usize::MAX, 2)] {
+        let bench = Bench::new(Builder::fat_tree(4, 2, 30));
+        bench.faulty.rule(|sent| sent.is::<PathRecord>().then_some(Fault::Refuse(MadStatus::BUSY)));
+        let ports: Vec<_> = bench.linked_ports().into_iter().take(count).collect();
+        assert_eq!(bench.sweep(&ports, &Counter::ALL).counters.len(), ports.len());
+        assert!(bench.faulty.elapsed() < Duration::from_secs(most_seconds));
+    }
+}
+
+#[test]
+fn the_capabilities_of_a_lid_s_other_owner_are_not_remembered() {
+    let mut bench = Bench::new(Builder::fat_tree(2, 1, 2));
+    let (ours, other, right) =
+        (bench.port("leaf001", 0), bench.port("leaf002", 0), bench.topology.clone());
+    bench
+        .faulty
+        .subnet(|subnet| subnet.set_perf_capabilities(other.node, PerfCapabilities::empty()));
+    let lid = bench.topology.lid(other).unwrap();
+    bench.topology[ours.node].port_entry(ours.number).unwrap().info.as_mut().unwrap().set_lid(lid);
+    let port = bench.port("leaf001", 1);
+    assert!(bench.sweep(&[port], &Counter::ALL).counters.is_empty());
+    bench.topology = right;
+    assert!(bench.sweep(&[port], &Counter::ALL).counters[&port].extended.is_some());
 }

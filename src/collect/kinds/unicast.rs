@@ -15,7 +15,8 @@ pub const DEFINITION: Definition = Definition {
 async fn read(agent: &Agent<'_>) {
     let Agent { sweep, node, port, .. } = *agent;
     let Some(switch) = node.switch else { return };
-    let Fetched { table, unread } = routes::unicast(sweep.fabric, sweep.route(port), switch.unicast_lids()).await;
+    let Fetched { table, unread } =
+        routes::unicast(sweep.fabric, sweep.route(port), switch.unicast_lids()).await;
     // An imported fabric may have the tables of only some of its switches.
     if table.block_count() > 0 || !unread.iter().any(|(_, error)| error.is_not_recorded()) {
         agent.keep(|found| _ = found.unicast.insert(port.node, table));

@@ -6,7 +6,7 @@ use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::model::{DataKind, Movement, Node, NodeId, PortReading, Snapshot, Topology, Unread};
 use crate::wire::smp::{NodeInfo, NodeType, PortInfo};
-use crate::wire::{Address, Guid, Lid, PortNumber, Route};
+use crate::wire::{Address, Guid, PortNumber, Route, Sl};
 
 /// It stays with the node that it first found, whatever happens to that node's LID.
 pub struct NodeSampler {
@@ -36,9 +36,10 @@ impl NodeSampler {
         };
         let mut sampler = Self::new(Node::new(info, address.route), ports, true);
         sampler.node.description = fabric.get(address, 0).await.ok();
-        match address.route {
-            Route::Lid(lid) => _ = sampler.set_lid(lid),
-            _ => _ = sampler.relocate(fabric).await,
+        if address.route.path().is_some() {
+            sampler.relocate(fabric).await;
+        } else {
+            sampler.set_address(address);
         }
         Ok(sampler)
     }
@@ -55,7 +56,7 @@ impl NodeSampler {
         info.set_local_port(local.number);
         info.set_port_guid(local.gid.guid());
         let mut sampler = Self::new(Node::new(info, Route::LOCAL), vec![local.number], false);
-        sampler.set_lid(local.lid);
+        sampler.set_address(local.lid.into());
         Ok(sampler)
     }
 
@@ -111,17 +112,22 @@ impl NodeSampler {
     /// collector has each reading proven.
     async fn relocate(&mut self, fabric: &Fabric) -> bool {
         let found = match self.node.route {
-            _ if !self.has_node_guid => fabric.local_port().ok().map(|local| local.lid),
-            Route::Lid(_) => {
-                fabric.resolve_guid(self.port_guid()).await.ok().and_then(|it| it.route.lid())
+            _ if !self.has_node_guid => fabric.local_port().ok().map(|local| local.lid.into()),
+            Route::Lid(_) => fabric.resolve_guid(self.port_guid()).await.ok(),
+            route => {
+                fabric.get::<PortInfo>(route.into(), 0).await.ok().map(|info| info.lid().into())
             }
-            route => fabric.get::<PortInfo>(route.into(), 0).await.ok().map(|info| info.lid()),
         };
-        found.is_some_and(|lid| self.set_lid(lid))
+        found.is_some_and(|address| self.set_address(address))
     }
 
     /// True if that is news.
-    fn set_lid(&mut self, lid: Lid) -> bool {
+    fn set_address(&mut self, address: Address) -> bool {
+        if address.sl != Sl(0) {
+            // Only the SA gives another level, and need not be asked again.
+            self.collector.paths.assume([address]);
+        }
+        let lid = address.route.lid().unwrap_or_default();
         let Some(port) = self.node.port_entry(self.node.main_port()) else { return false };
         let info = port.info.get_or_insert_default();
         let is_news = info.lid() != lid;

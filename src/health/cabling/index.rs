@@ -47,7 +47,7 @@ impl<'a> Index<'a> {
 
 /// `chassis/L16/U2` for the chip of a director that calls itself `MF0;chassis:model/L16/U2`.
 fn chip_name(node: &Node) -> Option<String> {
-    let description = node.description.filter(|_| node.is_switch())?;
+    let description = if node.is_switch() { node.description? } else { return None };
     Some(format!("{}/{}", description.short_name()?, description.text().split_once('/')?.1))
 }
 

@@ -138,7 +138,7 @@ fn internal_links(topology: &Topology, id: NodeId) -> impl Iterator<Item = (Port
 /// The board of a switch, and those of the router modules that hang from it.
 pub fn boards(topology: &Topology, id: NodeId) -> Vec<(NodeId, Board)> {
     let info = &topology[id].info;
-    let Some(part) = Part::of(info).filter(|_| info.vendor_id() == VENDOR) else {
+    let (VENDOR, Some(part)) = (info.vendor_id(), Part::of(info)) else {
         return Vec::new();
     };
     let spine_at = |port: PortId| Spine::of(&topology[port.node].info);
@@ -202,7 +202,9 @@ pub fn chassis(topology: &Topology, boards: &Boards) -> Vec<Chassis> {
         while let Some(id) = queue.pop_front() {
             let info = &topology[id].info;
             let is_ours = info.vendor_id() == VENDOR || !info.is_switch();
-            if let Some(board) = boards.get(id).filter(|_| is_ours && !seated.contains(&id))
+            if is_ours
+                && !seated.contains(&id)
+                && let Some(board) = boards.get(id)
                 && position(info, board).is_some_and(|at| chassis.seat(board.role, at, id))
             {
                 seated.insert(id);

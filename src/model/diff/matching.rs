@@ -27,9 +27,9 @@ impl Matching {
             let twin = new.by_guid(node.guid());
             twin.into_iter().for_each(|twin| matching.pair(id, twin));
             for (number, port) in node.ports() {
-                // Where two ports claim one GUID, each is still itself.
+                // A port that is still in place is itself, even if it or another has had a wrong GUID.
                 let in_place = twin.and_then(|twin| new[twin].port(number));
-                if in_place.is_none_or(|same| same.guid != port.guid)
+                if in_place.is_none_or(|same| same.guid.0 == 0)
                     && let Some(&found) = by_guid.get(&port.guid)
                 {
                     matching.adapter_ports.insert(id.port(number), found);

@@ -39,6 +39,20 @@ pub enum Change {
 /// What can be compared beyond the topology.
 pub const KINDS: [DataKind; 3] = [DataKind::SUBNET_MANAGERS, DataKind::COUNTERS, DataKind::UNICAST];
 
+/// The number of ports whose errors cannot be compared, because their counters differ in width.
+pub fn ports_of_other_widths(old: &Snapshot, new: &Snapshot) -> usize {
+    let matching = Matching::new(&old.topology, &new.topology);
+    let pairs = old
+        .counters
+        .iter()
+        .filter_map(|(&port, before)| Some((before, new.counters.get(&matching.port(port)?)?)));
+    pairs
+        .filter(|(before, after)| {
+            Counter::errors().any(|it| before.is_wide(it) != after.is_wide(it))
+        })
+        .count()
+}
+
 /// One event is one change: a node that came or went stands for its cables too.
 pub fn changes(old: &Snapshot, new: &Snapshot, names: &NameMap) -> Vec<Change> {
     let mut matching = Matching::new(&old.topology, &new.topology);

@@ -11,7 +11,7 @@ mod smp;
 mod vendor;
 
 use super::Subnet;
-use crate::model::{Answer, DataKind, PortId, Question};
+use crate::model::{Answer, PortId, Question};
 use crate::wire::{Class, Layout, Mad, MadStatus, Method, PortNumber, Topic};
 
 /// Why a request gets no attribute in reply.
@@ -114,9 +114,8 @@ impl Visit<'_> {
 
     /// The failure for an attribute that the agent does not know.
     fn unknown(&self, subnet: &Subnet) -> NoAttribute {
-        let is_full = subnet.snapshot.kinds.contains(DataKind::FIRMWARE);
-        let hint = if is_full { "" } else { " (`snapshot --full` holds more)" };
-        lacking(subnet, self.agent, &format!("this attribute{hint}"))
+        let (class, attribute) = (self.request.class().0, self.request.attribute_id().0);
+        lacking(subnet, self.agent, &format!("attribute {attribute:#x} in class {class:#x}"))
     }
 }
 

@@ -26,6 +26,7 @@ A port has more than one LID when the subnet manager gives it a LID mask control
     ],
     options: Options::augment_args,
     without: &[Common::LID, Common::SHOW_KEYS],
+    extras: &[Common::SURPLUS],
     run,
     ..Tool::LEGACY
 };
@@ -45,8 +46,6 @@ struct Options {
     address: Option<String>,
     /// Its port [default: the one that the address leads to]
     port: Option<String>,
-    #[arg(hide = true)]
-    surplus: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -60,7 +59,6 @@ struct Addresses {
 
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
-    output.warn_of_surplus(&options.surplus);
     let port = options.port.as_deref().map(|text| args.port_number(text)).transpose()?;
     let target = options.address.as_deref().map(|text| args.target(text)).transpose()?;
 

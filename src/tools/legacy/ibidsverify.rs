@@ -27,6 +27,7 @@ prints anything, and otherwise 0.",
     examples: &[Example("", "Check the fabric."), Example("-C mlx5_1 -P 1", "Check another rail.")],
     options: Options::augment_args,
     without: &[Common::ADDRESSING, Common::SM_PORT, Common::SHOW_KEYS, Common::PKEY_INDEX],
+    extras: &[Common::SURPLUS],
     run,
     ..Tool::LEGACY
 };
@@ -38,8 +39,6 @@ struct Options {
     /// Has no effect: the fabric is always discovered afresh
     #[arg(short = 'R')]
     rediscover: bool,
-    #[arg(hide = true)]
-    surplus: Vec<String>,
 }
 
 /// A switch itself, or a cabled port of any other node.
@@ -72,7 +71,6 @@ struct BadId<'a> {
 }
 
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
-    output.warn_of_surplus(&args.options::<Options>()?.surplus);
     let topology = scan::discover(connection).or_fail(Failure::without_iberror)?;
     let holders = holders(&topology, args.names());
     let faults = verify(&holders, &topology.gaps);

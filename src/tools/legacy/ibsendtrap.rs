@@ -33,6 +33,7 @@ and qkey (258). The keys, GUIDs and GIDs in them are fixed dummies.",
     operations: &operation::names(&TRAPS),
     options: Options::augment_args,
     without: &[Common::ADDRESSING, Common::SHOW_KEYS],
+    extras: &[Common::SURPLUS],
     run,
     ..Tool::LEGACY
 };
@@ -45,8 +46,6 @@ struct Options {
     /// The port that local_link_integrity is about
     #[arg(default_value = "1")]
     port: String,
-    #[arg(hide = true)]
-    surplus: Vec<String>,
 }
 
 /// What a trap may tell of its sender.
@@ -137,7 +136,6 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
         Failure::usage(format_args!("there is no trap {:?}; the traps are {known}", options.trap))
     })?;
     let port = PortNumber(args.decimal("port", &options.port)?);
-    output.warn_of_surplus(&options.surplus);
 
     let fabric = connection.fabric_to_change(Needs::Smps)?;
     let manager = fabric.sa_address().iberror("can't resolve SM destination port")?;

@@ -28,6 +28,7 @@ with no master, so try it with --dry-run first.",
     ],
     options: Options::augment_args,
     without: &[Common::SM_PORT, Common::SHOW_KEYS],
+    extras: &[Common::SURPLUS],
     run,
     ..Tool::LEGACY
 };
@@ -48,13 +49,10 @@ struct Options {
     /// What to tell it, in decimal; 0 only reads
     #[arg(default_value = "0")]
     modifier: String,
-    #[arg(hide = true)]
-    surplus: Vec<String>,
 }
 
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
-    output.warn_of_surplus(&options.surplus);
     let mut claim = SmInfo::default();
     claim.set_state(args.number_in::<u8>("state", &options.state, 0..=15)?.into());
     claim.set_priority(args.number_in("priority", &options.priority, 0..=15)?);

@@ -29,6 +29,7 @@ always has the direction bit, 0x8000, in its status. No reply at all is a failur
     ],
     options: Options::augment_args,
     without: &[Common::GUID, Common::SM_PORT, Common::SHOW_KEYS],
+    extras: &[Common::SURPLUS],
     run: |ctx| run(ctx).or_fail(Failure::without_iberror),
     ..Tool::LEGACY
 };
@@ -44,8 +45,6 @@ struct Options {
     attribute: String,
     /// The attribute modifier, such as a port or a block [default: 0]
     modifier: Option<String>,
-    #[arg(hide = true)]
-    surplus: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -60,7 +59,6 @@ struct Dump {
 
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
-    output.warn_of_surplus(&options.surplus);
     let target = args.target(&options.address)?;
     let attribute = args.number("attribute", &options.attribute)?;
     let modifier = options.modifier.map_or(Ok(0), |text| args.number("modifier", &text))?;

@@ -5,7 +5,8 @@ use crate::wire::sa::{InformInfoRecord, Query, ServiceRecord};
 use crate::wire::{Gid, Guid, Lid, PKey};
 
 fn manager_gid(subnet: &Subnet) -> Option<Gid> {
-    subnet.lid_owner(subnet.sm_lid()).filter(|_| subnet.is_simulated()).map(|port| subnet.gid(port))
+    let port = subnet.lid_owner(subnet.sm_lid())?;
+    subnet.is_simulated().then(|| subnet.gid(port))
 }
 
 pub fn services(subnet: &Subnet, query: Query<ServiceRecord>) -> Records<ServiceRecord> {

@@ -40,6 +40,7 @@ and so raises fewer false alarms.",
     ],
     options: Options::augment_args,
     without: &[Common::ADDRESSING, Common::SM_PORT, Common::SHOW_KEYS, Common::PKEY_INDEX, Common::ERRORS],
+    extras: &[Common::SURPLUS],
     run,
     ..Tool::LEGACY
 };
@@ -56,8 +57,6 @@ struct Options {
     /// Excuse a switch with two even halves, such as a line card, or with unused ports
     #[arg(short = 'e')]
     heuristics: bool,
-    #[arg(hide = true)]
-    surplus: Vec<String>,
 }
 
 /// Each switch with the name in the file, if any, and its table, in the order of the report.
@@ -73,7 +72,6 @@ struct Verdict<'a> {
 
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
-    output.warn_of_surplus(&options.surplus);
     let (topology, tables) = match options.tables.zip(options.cache) {
         Some((tables, cache)) => from_files(&tables, &cache)?,
         None => from_fabric(connection)?,

@@ -27,7 +27,7 @@ OpenSM's file routing engine, check_lft_balance and --fabric-routes all read the
     ],
     options: TableOptions::augment_args,
     without: &[Common::ADDRESSING, Common::SM_PORT, Common::SHOW_KEYS],
-    extras: &[Common::NAME_MAP],
+    extras: &[Common::NAME_MAP, Common::SURPLUS],
     run: |ctx| dump(ctx, ctx.args.options()?),
     ..Tool::LEGACY
 };

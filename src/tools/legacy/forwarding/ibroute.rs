@@ -30,7 +30,7 @@ where 010 is octal for 8.",
     ],
     options: Options::augment_args,
     without: &[Common::SHOW_KEYS],
-    extras: &[Common::NAME_MAP],
+    extras: &[Common::NAME_MAP, Common::SURPLUS],
     run,
     ..Tool::LEGACY
 };

@@ -31,8 +31,6 @@ struct TableOptions {
     first: Option<String>,
     /// The last LID to list [default: the end of the table]
     last: Option<String>,
-    #[arg(hide = true)]
-    surplus: Vec<String>,
 }
 
 impl TableOptions {
@@ -45,7 +43,6 @@ impl TableOptions {
         if multicast && first != Lid(0) && first < Lid::FIRST_MULTICAST {
             ctx.output.warn(format_args!("multicast LIDs start at 0xc000, not at {first:#x}"));
         }
-        ctx.output.warn_of_surplus(&self.surplus);
         Ok(Selection { multicast, first, last, all, brief, verbose: ctx.args.common.verbosity > 0 })
     }
 }

@@ -41,6 +41,7 @@ touches. It changes nothing. The status is 1 if there is no such switch.",
     ],
     options: Options::augment_args,
     without: &[Common::ADDRESSING, Common::SM_PORT, Common::SHOW_KEYS, Common::PKEY_INDEX],
+    extras: &[Common::SURPLUS],
     run,
     ..Tool::LEGACY
 };
@@ -56,15 +57,12 @@ struct Options {
     switch: String,
     /// Its port
     port: String,
-    #[arg(hide = true)]
-    surplus: Vec<String>,
 }
 
 type Hosts = BTreeMap<Lid, Destination>;
 
 fn run(ctx @ Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
-    output.warn_of_surplus(&options.surplus);
     let number = args.port_number(&options.port)?;
     let fabric = &connection.fabric(Needs::Smps).or_fail(Failure::without_iberror)?;
     let topology = &connection.discover(fabric).or_fail(Failure::without_iberror)?;
@@ -140,9 +138,8 @@ async fn hosts_behind(
     let table = routes::unicast(fabric, node.route, info.unicast_lids()).await.whole()?;
     let mut hosts = topology.destinations();
     hosts.retain(|_, host| host.node_type == NodeType::Adapter);
-    hosts.retain(|&lid, _| {
-        info.unicast_lids().contains(lid) && table.port(lid) == Some(port.number)
-    });
+    let (top, ports) = (info.unicast_top(), node.info.port_count());
+    hosts.retain(|&lid, _| table.exit(lid, top, ports) == Ok(port.number));
     Ok(hosts)
 }
 

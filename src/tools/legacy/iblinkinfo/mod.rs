@@ -48,7 +48,7 @@ what is there now.",
     ],
     options: Options::augment_args,
     without: &[Common::ADDRESSING, Common::SHOW_KEYS, Common::DEBUG],
-    extras: &[Common::NAME_MAP, Common::OUTSTANDING],
+    extras: &[Common::NAME_MAP, Common::OUTSTANDING, Common::SURPLUS],
     run,
     ..Tool::LEGACY
 };
@@ -95,8 +95,6 @@ struct Options {
     /// Print only adapters
     #[arg(long, overrides_with = "switches_only")]
     cas_only: bool,
-    #[arg(hide = true)]
-    surplus: Vec<String>,
 }
 
 impl Options {
@@ -182,7 +180,6 @@ async fn route_to(fabric: &Fabric, guid: Guid) -> Result<Route, Failure> {
 
 fn run(ctx @ Context { args, output, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
-    output.warn_of_surplus(&options.surplus);
     let reach = Reach::parse(args, &options)?;
     let old = scan::load_cache_for("diff", options.diff.as_deref())?;
     let known_down = scan::load_cache_for("filterdownports", options.filterdownports.as_deref())?;

@@ -6,12 +6,14 @@ use std::io::Write;
 use serde::Serialize;
 
 use super::edit::{Action, Edit};
-use super::port::{Enabled, Port};
+use super::port::Port;
 use crate::cli::{Connection, Context, Failure, ResultExt};
 use crate::error::ErrorKind;
-use crate::model::{Fate, Impact, NameMap, NamedNode, NamedPort, PortId, Topology, label};
+use crate::model::{
+    EnabledRates, Fate, Impact, NameMap, NamedNode, NamedPort, PortId, Topology, label,
+};
 use crate::text::{abridge, count};
-use crate::wire::smp::PortState;
+use crate::wire::smp::{MlnxExtPortInfo, PortState};
 use crate::wire::{Lid, PortNumber};
 
 /// The JSON lists them all.
@@ -32,10 +34,13 @@ enum Effect {
 }
 
 impl Effect {
-    fn of(edit: &Edit, port: &Port, peer: Option<Enabled>) -> Self {
+    fn of(edit: &Edit, port: &Port, peer: Option<EnabledRates>) -> Self {
         let (old, new) = (port.info, edit.with_settings(port.info));
-        let vendor = edit.vendor_info(port.vendor.unwrap_or_default()).or(port.vendor);
-        let allowed = Enabled::new(&new, port.capabilities, vendor.as_ref());
+        // A port that has not told its vendor's attribute is taken to support what is asked of it.
+        let mut untold = MlnxExtPortInfo::default();
+        untold.set_speed_supported(MlnxExtPortInfo::FDR10);
+        let vendor = edit.vendor_info(port.vendor.unwrap_or(untold)).or(port.vendor);
+        let allowed = EnabledRates::new(&new, port.capabilities, vendor.as_ref());
         let loses_common_rate =
             |peer| port.enabled().best_with(&peer).is_some() && allowed.best_with(&peer).is_none();
         match edit.action {
@@ -255,8 +260,8 @@ impl fmt::Display for Forecast {
     }
 }
 
-fn enabled(topology: &Topology, port: PortId) -> Option<Enabled> {
+fn enabled(topology: &Topology, port: PortId) -> Option<EnabledRates> {
     let known = topology.port(port)?;
     let capabilities = topology[port.node].capabilities(port.number);
-    Some(Enabled::new(known.info.as_ref()?, capabilities, known.vendor.as_deref()))
+    Some(EnabledRates::new(known.info.as_ref()?, capabilities, known.vendor.as_deref()))
 }

@@ -1,14 +1,14 @@
 //! One end of a link: reading it, showing it, and what it may train to.
 
-use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use serde::Serialize;
 
 use crate::cli::{Arguments, Failure, ResultExt, Text};
+use crate::model::EnabledRates;
 use crate::tools::legacy::shared::agent::Agent;
 use crate::wire::smp::{Capabilities, MlnxExtPortInfo, NodeInfo, NodeType, PortInfo};
-use crate::wire::{Address, Guid, Keys, Layout, PortNumber, Rate, Speed, Width};
+use crate::wire::{Address, Guid, Keys, Layout, PortNumber, Rate};
 
 #[rustfmt::skip]
 const LINK_FIELDS: &[&str] = &[
@@ -116,40 +116,7 @@ impl Port {
         self.info.rate(self.capabilities, self.vendor.as_ref())
     }
 
-    pub fn enabled(&self) -> Enabled {
-        Enabled::new(&self.info, self.capabilities, self.vendor.as_ref())
-    }
-}
-
-/// The widths and speeds that a port both supports and is allowed.
-pub struct Enabled {
-    widths: BTreeSet<Width>,
-    speeds: BTreeSet<Speed>,
-}
-
-impl Enabled {
-    pub fn new(
-        info: &PortInfo,
-        capabilities: Capabilities,
-        vendor: Option<&MlnxExtPortInfo>,
-    ) -> Self {
-        let basic_mask = info.speed_enabled() & info.speed_supported();
-        let basic = Speed::BASIC.into_iter().filter(|(bit, _)| basic_mask & bit != 0);
-        let basic = basic.map(|(_, speed)| speed);
-        let mut extended = info.extended_speeds_enabled(capabilities);
-        extended.0 &= info.extended_speeds_supported(capabilities).0;
-        let fdr10 = vendor.filter(|vendor| vendor.speed_enabled() & MlnxExtPortInfo::FDR10 != 0);
-        Self {
-            widths: Width::in_mask(info.width_enabled() & info.width_supported()).collect(),
-            speeds: basic.chain(extended.iter()).chain(fdr10.map(|_| Speed::Fdr10)).collect(),
-        }
-    }
-
-    /// What a link between the two would train to; `None` if they have nothing in common.
-    pub fn best_with(&self, other: &Self) -> Option<Rate> {
-        Some(Rate {
-            width: *self.widths.intersection(&other.widths).last()?,
-            speed: *self.speeds.intersection(&other.speeds).last()?,
-        })
+    pub fn enabled(&self) -> EnabledRates {
+        EnabledRates::new(&self.info, self.capabilities, self.vendor.as_ref())
     }
 }

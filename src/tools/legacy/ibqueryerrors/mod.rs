@@ -45,7 +45,7 @@ The counts are totals since each counter was last reset. `ibdiag check` tells wh
     ],
     options: Options::augment_args,
     without: &[Common::ADDRESSING, Common::SM_PORT, Common::SHOW_KEYS],
-    extras: &[Common::NAME_MAP, Common::OUTSTANDING],
+    extras: &[Common::NAME_MAP, Common::OUTSTANDING, Common::SURPLUS],
     run,
     ..Tool::LEGACY
 };
@@ -54,7 +54,6 @@ const ERRORS_FOUND: Status = Status(1);
 
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.args.options()?;
-    ctx.output.warn_of_surplus(&options.surplus);
     let (criteria, extent) = (&options.criteria(ctx)?, Extent::new(ctx, &options)?);
     let fabric = &open(ctx, &extent, criteria.clearing.is_wanted())?;
 

@@ -65,8 +65,6 @@ pub struct Options {
     /// Take the nodes from this file of `ibnetdiscover --cache`, instead of discovering them
     #[arg(long, value_name = "FILE")]
     pub load_cache: Option<PathBuf>,
-    #[arg(hide = true)]
-    pub surplus: Vec<String>,
 }
 
 impl Options {

@@ -144,7 +144,13 @@ pub fn port_guid(node: &Node, port: PortNumber) -> Guid {
 }
 
 fn write_amount(out: &mut Text, counter: Counter, value: u64) -> io::Result<()> {
-    write!(out, " [{} == {value} ({})]", counter.label(), Amount(counter, value))
+    // A large fabric has 100,000 of these, and `write!` takes several times as long.
+    let mut digits = itoa::Buffer::new();
+    for piece in [" [", counter.label(), " == ", digits.format(value), " ("] {
+        out.write_all(piece.as_bytes())?;
+    }
+    Amount(counter, value).write(out)?;
+    out.write_all(b")]")
 }
 
 fn write_link(out: &mut Text, links: &LinkText, port: PortId) -> io::Result<()> {

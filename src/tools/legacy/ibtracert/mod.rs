@@ -41,7 +41,7 @@ cause. The way back may differ; `ibdiag path` shows both, with rates and errors.
     ],
     options: Options::augment_args,
     without: &[Common::DIRECTED, Common::SHOW_KEYS],
-    extras: &[Common::NAME_MAP],
+    extras: &[Common::NAME_MAP, Common::SURPLUS],
     run,
     ..Tool::LEGACY
 };
@@ -69,13 +69,10 @@ struct Options {
     /// Where it ends
     #[arg(required_unless_present = "ports_file")]
     destination: Option<String>,
-    #[arg(hide = true)]
-    surplus: Vec<String>,
 }
 
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
-    output.warn_of_surplus(&options.surplus);
     let groups = Lid::FIRST_MULTICAST.0.into()..=(Lid::PERMISSIVE.0 - 1).into();
     let group = options.mlid.map(|text| args.number_in("multicast LID", &text, groups).map(Lid));
     let group = group.transpose().iberror(NO_ROUTE)?;

@@ -46,6 +46,7 @@ in the order in which they are shown: 0x0fff is the errors, and 0xf000 the traff
     ],
     options: |command| Options::augment_args(command).args(DETAILS.iter().map(Detail::option)),
     without: &[Common::DIRECTED, Common::SHOW_KEYS],
+    extras: &[Common::SURPLUS],
     run,
     ..Tool::LEGACY
 };
@@ -66,7 +67,6 @@ struct Query {
 
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
-    output.warn_of_surplus(&options.surplus);
     // Of several, the first in the table wins.
     let detail = DETAILS.iter().find(|detail| args.position_of(detail.long).is_some());
     let mut ports = options.ports(args)?;

@@ -28,8 +28,6 @@ pub struct Options {
     ports: Option<String>,
     /// The counters to reset [default: all]
     pub mask: Option<String>,
-    #[arg(hide = true)]
-    pub surplus: Vec<String>,
 }
 
 impl Options {

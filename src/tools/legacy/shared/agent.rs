@@ -79,8 +79,9 @@ impl Agent {
 
     pub fn has_port_info_extended(&self) -> Result<bool, Failure> {
         let node: NodeInfo = self.get(0).iberror("node info query failed")?;
-        let end_port = if node.is_switch() { PortNumber::MANAGEMENT } else { self.port };
-        let info: PortInfo = self.get(end_port.into()).iberror("port info query failed")?;
+
+        let info: PortInfo =
+            self.get(node.end_port(self.port).into()).iberror("port info query failed")?;
         Ok(info.capabilities().contains(Capabilities::PORT_INFO_EXTENDED))
     }
 }

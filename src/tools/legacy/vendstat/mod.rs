@@ -33,6 +33,7 @@ Only one job is done in a run: -i comes first, then -c, then -R and -W, then -N 
     ],
     options: Options::augment_args,
     without: &[Common::DIRECTED, Common::SHOW_KEYS, Common::M_KEY],
+    extras: &[Common::SURPLUS],
     run,
     ..Tool::LEGACY
 };
@@ -61,13 +62,10 @@ struct Options {
     address: Option<String>,
     /// The port, for -i and -c [default: 0]
     port: Option<String>,
-    #[arg(hide = true)]
-    surplus: Vec<String>,
 }
 
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
-    output.warn_of_surplus(&options.surplus);
     // Every option is checked, also those that another takes precedence over.
     let groups = options.groups.as_ref().map(|text| settings::groups(args, text)).transpose()?;
     let (reads, writes) = settings::records(&options, output)?;

@@ -1,7 +1,6 @@
 //! check: one sweep, and what is wrong with the fabric.
 
 mod html;
-
 mod options;
 mod report;
 #[cfg(test)]

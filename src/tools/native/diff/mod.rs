@@ -15,6 +15,7 @@ use crate::cli::{Common, Context, Example, Needs, Outcome, Purpose, Status, Tool
 use crate::collect::Wanted;
 use crate::formats::load_fabric;
 use crate::model::{DataKind, Snapshot, diff};
+use crate::text::count;
 
 const CHANGED: Status = Status(1);
 /// What may be lacking, as JSON and as text call it.
@@ -72,6 +73,12 @@ fn run(ctx: &Context) -> Outcome {
     if !not_compared.is_empty() {
         let parts = not_compared.join(", ").replace('_', " ");
         ctx.output.note(format_args!("not recorded, so not compared: {parts}"));
+    }
+    if let ports @ 1.. = diff::ports_of_other_widths(&old, &new) {
+        let ports = count(ports, "port");
+        ctx.output.warn(format_args!(
+            "the errors of {ports} are not compared: their counters' width has changed"
+        ));
     }
     warn_of_silence(ctx, &old, "earlier");
     warn_of_silence(ctx, &new, "later");

@@ -90,11 +90,25 @@ fn counters_of_different_widths_are_not_compared() {
     };
     let mut narrow = with(100_000);
     narrow.set_perf_capabilities(narrow.node("left"), PerfCapabilities::empty());
-    assert_eq!(diff(narrow, with(100_000), "").stdout, "No changes.\n");
+    let run = diff(narrow, with(100_000), "");
+    assert_eq!(run.stdout, "No changes.\n");
+    assert!(run.stderr.contains("the errors of 9 ports are not compared"), "{run:?}");
     assert_eq!(
         changes(with(100_000), with(100_003)),
         ["errors left port 8: SymbolErrorCounter +3"]
     );
+}
+
+#[test]
+fn mending_a_duplicate_port_guid_moves_no_cable() {
+    let tree = || Builder::fat_tree(1, 0, 3).build();
+    let mut twins = tree();
+    let [first, second] = ["node00002", "node00003"].map(|name| twins.port((name, 1)));
+    twins.edit(|it| {
+        let guid = it.topology.port(first).unwrap().guid;
+        it.topology[second.node].port_entry(second.number).unwrap().guid = guid;
+    });
+    assert_eq!(diff(twins, tree(), "").stdout, "No changes.\n");
 }
 
 #[test]

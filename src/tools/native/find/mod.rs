@@ -116,7 +116,7 @@ fn run(ctx: &Context) -> Outcome {
     let ends = ports.iter().flat_map(|&port| [Some(port), topology.peer(port)]).flatten();
     let wanted = Wanted::counters(Counter::errors(), Ports::Only(ends.collect()));
     let snapshot = &ctx.connection.read(&fabric, topology, &wanted)?;
-    ctx.connection.warn_of_unread(snapshot);
+    ctx.connection.warn_of_unread(snapshot, |_| true);
 
     let found = Found { snapshot, topology: &snapshot.topology, names: ctx.args.names() };
     ctx.output.text(|out| found.write(out, &ports, ctx.output.terminals.colour))?;

@@ -69,7 +69,7 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
         };
         Ok(RoundTrip::follow(&connection.collector(), fabric, lids, known).await?)
     })?;
-    connection.warn_of_unread(&trip.snapshot);
+    connection.warn_of_unread(&trip.snapshot, |_| true);
 
     let report = Report { trip: &trip, topology: &trip.snapshot.topology, names: args.names() };
     output.text(|out| report.write(out, output.terminals.colour))?;

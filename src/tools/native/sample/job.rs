@@ -10,8 +10,7 @@ use serde::Serialize;
 
 use super::ports::Ports;
 use super::record::{self, Record};
-use crate::cli::ErrorJson;
-use crate::cli::{Failure, Outcome, Output, Status};
+use crate::cli::{ErrorJson, Failure, Outcome, Output, Status};
 use crate::formats::write_atomically;
 use crate::sys::child::Supervised;
 

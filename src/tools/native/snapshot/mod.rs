@@ -12,6 +12,7 @@ use serde::Serialize;
 use crate::cli::{Common, Connection, Context, Example, Needs, Outcome, Purpose, Status, Tool};
 use crate::collect::Wanted;
 use crate::collect::kinds::{self, Frequency};
+use crate::error::ErrorKind;
 use crate::formats::{self, write_atomically};
 use crate::model::{Adapter, DataKinds, NameMap, NamedNode, Nameplate, Snapshot, label};
 
@@ -79,6 +80,7 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let report = Report::new(&snapshot, args.names(), &file);
     let lines = report.unanswered.iter().map(Unanswered::line);
     output.warn_of_each("some nodes did not tell all", lines.collect());
+    connection.warn_of_unread(&snapshot, |cause| cause.kind == ErrorKind::LidChanged);
     if file != Path::new("/dev/stdout") {
         let Report { file, nodes, switches, links, .. } = &report;
         output.text(|out| {

@@ -95,14 +95,14 @@ impl Top<'_> {
         let stop = Stop::on_signals()?.and_on_any_other()?;
         let colour = self.ctx.output.terminals.colour;
         let display = Display { monitor: self.monitor, view: View::new(list), source, colour };
-        let session = Interface::start(display, stop.clone())?;
+        let interface = Interface::start(display, stop.clone())?;
         while let Some(result) = self
             .ticker
             .tick(|| stop.is_requested(), async |fabric| Ok(self.sampler.collect(fabric).await?))
         {
-            session.show(result.map_err(|failure| failure.message()));
+            interface.show(result.map_err(|failure| failure.message()));
         }
-        session.end()?;
+        interface.end()?;
         Ok(Status::SUCCESS)
     }
 

@@ -39,13 +39,13 @@ impl Interface {
         let (messages, inbox) = sync_channel(1);
         let raw = RawTerminal::new(stop)?;
         let drawing = Some(thread::Builder::new().spawn(move || display.run(raw, &inbox))?);
-        let session = Self { messages: messages.clone(), drawing };
+        let interface = Self { messages: messages.clone(), drawing };
         // It is never joined, since nothing can interrupt its read.
         thread::Builder::new().spawn(move || {
             while event::read().is_ok_and(|event| messages.send(Message::Input(event)).is_ok()) {}
             _ = messages.send(Message::End);
         })?;
-        Ok(session)
+        Ok(interface)
     }
 
     pub fn show(&self, collection: Result<Collection, String>) {

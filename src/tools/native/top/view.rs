@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use super::monitor::{Link, Monitor};
-use crate::model::{NodeId, PortId};
+use crate::model::{NodeId, PortId, folded};
 use crate::wire::{Guid, PortNumber};
 
 const PAGE: usize = 20;
@@ -59,7 +59,7 @@ pub struct List {
 impl List {
     pub fn links(&self, monitor: &Monitor) -> Vec<Link> {
         let topology = &monitor.topology;
-        let wanted = self.filter.to_lowercase();
+        let wanted = folded(&self.filter);
         let matching: Vec<bool> =
             topology.nodes().map(|(node, _)| is_called(monitor, node, &wanted)).collect();
         let matches = |port: PortId| matching[port.node.index()];
@@ -80,12 +80,12 @@ impl List {
     }
 }
 
-/// Whether a node's name, description or GUID contains this lower-case text.
+/// Whether a node's name, description or GUID contains this folded text.
 fn is_called(monitor: &Monitor, id: NodeId, wanted: &str) -> bool {
     let node = &monitor.topology[id];
     wanted.is_empty()
-        || monitor.name(id).to_lowercase().contains(wanted)
-        || node.description.is_some_and(|own| own.text().to_lowercase().contains(wanted))
+        || folded(monitor.name(id)).contains(wanted)
+        || node.description.is_some_and(|own| folded(&own.text()).contains(wanted))
         || (wanted.starts_with("0x") && node.guid().to_string().contains(&wanted[2..]))
 }
 
