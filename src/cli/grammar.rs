@@ -51,6 +51,9 @@ impl Common {
     pub const ADDRESSING: Self = Self::DIRECTED.union(Self::LID).union(Self::GUID);
     /// The legacy ones, but for help and the version.
     pub const FABRIC_OPTIONS: Self = Self::from_bits_retain(Self::HELP.bits() - 1);
+    /// Those that rdma-core leaves out of the commands that send no packets.
+    pub const SENDING: Self = Self::FABRIC_OPTIONS
+        .difference(Self::CONFIG.union(Self::PKEY_INDEX).union(Self::VERBOSE).union(Self::DEBUG));
 
     fn row(self) -> &'static Row {
         let mut rows = LEGACY.iter().chain(&NEW).chain(&EXTRA);

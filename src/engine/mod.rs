@@ -309,8 +309,8 @@ impl<T: Ticket> Engine<T> {
         packet.mad.set_tid(self.last_tid);
         packet.peer = exchange.redirected_to.unwrap_or(packet.peer);
         self.by_tid.insert(self.last_tid, key);
-        self.transmits
-            .push_back(Transmit { packet, timeout: exchange.retry.sent(self.last_tid, now) });
+        let timeout = exchange.retry.sent(self.last_tid, now);
+        self.transmits.push_back(Transmit { packet, timeout });
     }
 
     fn time_out(&mut self, key: usize) {

@@ -11,7 +11,10 @@ mod reactor;
 mod sa;
 
 use std::cell::RefCell;
+use std::future::poll_fn;
+use std::pin::pin;
 use std::rc::Rc;
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use futures_util::TryFutureExt;
@@ -78,6 +81,18 @@ impl Fabric {
     /// times a second, and after a signal, so it can watch a flag without a waker.
     pub fn block_on<T>(&self, future: impl Future<Output = T>) -> T {
         reactor::block_on(&self.reactor, future)
+    }
+
+    /// As [`block_on`](Self::block_on), but `None` as soon as `is_over` says so.
+    pub fn block_until<T>(
+        &self,
+        mut is_over: impl FnMut() -> bool,
+        future: impl Future<Output = T>,
+    ) -> Option<T> {
+        let mut future = pin!(future);
+        self.block_on(poll_fn(|context| {
+            if is_over() { Poll::Ready(None) } else { future.as_mut().poll(context).map(Some) }
+        }))
     }
 
     pub fn local_port(&self) -> Result<LocalPort, transport::Error> {
@@ -216,7 +231,7 @@ impl Fabric {
 
     /// The next request for a class that is served; an error once the device has gone.
     pub fn next_request(&self) -> impl Future<Output = Result<Packet, transport::Error>> {
-        std::future::poll_fn(|context| self.reactor.borrow_mut().poll_request(context))
+        poll_fn(|context| self.reactor.borrow_mut().poll_request(context))
     }
 
     pub fn respond(&self, reply: &Packet) -> Result<(), transport::Error> {

@@ -4,7 +4,6 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use super::finding::{Findings, Skipped};
-
 use super::{Check, Routing, VirtualLanes};
 use crate::model::diff::Matching;
 use crate::model::{

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::finding::{Draft, Findings, Skipped};
-
 use super::sets::{commonest, group};
 use super::{Check, Inputs, Severity};
 use crate::model::{EnabledRates, Facts, PortId, Topology};

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::finding::{Draft, Findings, Skipped, subject};
 use super::sets::{commonest, group};
-
 use super::{Check, Inputs, Severity};
 use crate::model::{NamedPort, NodeId, PortId};
 use crate::text::{count, excerpt, list, numbered};

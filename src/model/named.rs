@@ -22,6 +22,13 @@ impl NamedNode {
     }
 }
 
+/// Its name and its GUID, since names need not differ.
+impl fmt::Display for NamedNode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", label(self.name.as_deref(), self.node_guid), self.node_guid)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct NamedPort {
     pub node_guid: Guid,

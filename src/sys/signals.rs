@@ -1,11 +1,8 @@
 //! Ending a long-running command in good order.
 
-use std::future::poll_fn;
 use std::io;
-use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use nix::poll::poll;
@@ -45,20 +42,6 @@ impl Stop {
 
     pub fn is_requested(&self) -> bool {
         self.0.load(Ordering::Relaxed)
-    }
-
-    /// The future's result, or `None` if the stop comes first. No waker is told of a signal, so
-    /// the executor must poll at intervals, as the fabric's does.
-    pub async fn interrupts<T>(&self, future: impl Future<Output = T>) -> Option<T> {
-        let mut future = pin!(future);
-        poll_fn(|context| {
-            if self.is_requested() {
-                Poll::Ready(None)
-            } else {
-                future.as_mut().poll(context).map(Some)
-            }
-        })
-        .await
     }
 
     /// Sleeps until the deadline, or until the stop is requested.

@@ -2,7 +2,6 @@
 //! wraps any transport. The simulator is a transport too.
 
 mod error;
-
 pub mod pcap;
 pub mod umad;
 

@@ -13,8 +13,8 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, FromArgMatches};
 use tracing::level_filters::LevelFilter;
 
-pub(super) use self::target::Form;
 pub use self::target::{AddressKind, Target};
+pub(super) use self::target::{Form, not_the_manager, unresolved};
 use super::{Common, Failure, Output, ResultExt};
 use crate::fabric::Settings;
 use crate::formats::{name_map, read_text};

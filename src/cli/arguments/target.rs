@@ -17,7 +17,7 @@ pub enum AddressKind {
 /// A port as the user named it.
 #[derive(Clone, Debug)]
 pub struct Target {
-    text: String,
+    pub(in crate::cli) text: String,
     pub(in crate::cli) form: Form,
 }
 
@@ -47,21 +47,14 @@ impl Target {
     pub fn lid(&self) -> Option<Lid> {
         if let Form::Known(Route::Lid(lid)) = self.form { Some(lid) } else { None }
     }
-
-    pub(in crate::cli) fn unresolved(&self) -> String {
-        unresolved(&self.text)
-    }
-
-    pub(in crate::cli) fn not_the_manager(&self) -> String {
-        not_the_manager(&self.text)
-    }
 }
 
-fn unresolved(text: &str) -> String {
+/// The `iberror` line for an address.
+pub fn unresolved(text: &str) -> String {
     format!("can't resolve destination port {text}")
 }
 
-fn not_the_manager(text: &str) -> String {
+pub fn not_the_manager(text: &str) -> String {
     format!("cannot resolve SM destination port {text}")
 }
 

@@ -1,5 +1,6 @@
 //! Discovery as commands use it: with a progress bar, and a summary of what it could not learn.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use serde::Serialize;
@@ -10,7 +11,7 @@ use crate::collect::{self, Collector, Scope, Wanted};
 use crate::fabric::Fabric;
 use crate::formats::json::Array;
 use crate::model::{
-    DataKind, Gap, Missing, NameMap, NamedNode, NamedPort, Node, Snapshot, Topology, Unread,
+    DataKind, Gap, Missing, NameMap, NamedNode, NamedPort, Snapshot, Topology, Unread,
 };
 use crate::text::list_up_to;
 use crate::wire::{Guid, PortNumber};
@@ -38,7 +39,7 @@ impl Connection {
     }
 
     pub fn collector(&self) -> Collector {
-        Collector::new(self.args.common.vendor_port_info)
+        Collector { vendor_port_info: self.args.common.vendor_port_info, ..Collector::default() }
     }
 
     /// Adds what is wanted to a topology that has just been discovered.
@@ -66,12 +67,8 @@ impl Connection {
         gaps.sort_by_key(kind);
         let line = |alike: &[Gap]| {
             let (node, missing) = kind(&alike[0]);
-            line_about(
-                self.args.names(),
-                &topology[node],
-                alike.iter().map(|gap| gap.port.number),
-                missing,
-            )
+            let ports = alike.iter().map(|gap| gap.port.number);
+            line_about(NamedNode::new(&topology[node], self.args.names()), ports, missing)
         };
         gaps.chunk_by(|a, b| kind(a) == kind(b)).map(line).collect()
     }
@@ -79,34 +76,28 @@ impl Connection {
     /// Says why some counters are unknown, in a line for each kind of cause.
     pub fn warn_of_unread(&self, snapshot: &Snapshot, is_told: fn(&Unread) -> bool) {
         let unread = snapshot.unread(DataKind::COUNTERS).filter(|(_, cause)| is_told(cause));
-        let mut told = Vec::new();
-        for (_, cause) in unread.clone() {
-            if !told.contains(&cause.kind) {
-                told.push(cause.kind);
-                let alike = unread.clone().filter(|(_, other)| other.kind == cause.kind);
-                let ports = alike
-                    .map(|(port, _)| NamedPort::new(&snapshot.topology, self.args.names(), port));
-                self.output.warn(format_args!(
-                    "the counters of {} are unknown: {cause}",
-                    list_up_to(1, ports)
-                ));
-            }
+        let mut by_cause = BTreeMap::new();
+        for (port, cause) in unread {
+            let port = NamedPort::new(&snapshot.topology, self.args.names(), port);
+            by_cause.entry(cause.kind).or_insert((cause, Vec::new())).1.push(port);
+        }
+        for (cause, ports) in by_cause.into_values() {
+            let ports = list_up_to(1, ports);
+            self.output.warn(format_args!("the counters of {ports} are unknown: {cause}"));
         }
     }
 }
 
 /// A line of a summary: a node, some of its ports, and what is wrong with them.
 pub fn line_about(
-    names: &NameMap,
-    node: &Node,
+    node: NamedNode,
     ports: impl Iterator<Item = impl Display>,
     fault: impl Display,
 ) -> String {
     let mut ports: Vec<_> = ports.map(|port| port.to_string()).collect();
     ports.dedup();
     let plural = if ports.len() > 1 { "s" } else { "" };
-    let (name, guid, ports) = (names.label(node), node.guid(), ports.join(", "));
-    format!("{name} ({guid}) port{plural} {ports}: {fault}")
+    format!("{node} port{plural} {}: {fault}", ports.join(", "))
 }
 
 #[derive(Serialize)]

@@ -14,6 +14,7 @@ use std::rc::Rc;
 pub use self::device::LocalDevice;
 pub use self::discovery::line_about;
 pub use self::ticker::Ticker;
+use super::arguments::not_the_manager;
 use super::{Arguments, Common, Failure, Output, ResultExt, Source};
 use crate::fabric::Fabric;
 use crate::model::{Nameplate, Topology};
@@ -74,7 +75,7 @@ impl Connection {
         let mut fabric = Fabric::new(self.recorded(self.open(needs)?)?, self.args.common.fabric);
         if let Some(manager) = &self.args.common.named_manager {
             let lid = fabric.block_on(self.resolve_lid(&fabric, manager));
-            fabric = fabric.with_sm_lid(lid.iberror(manager.not_the_manager())?);
+            fabric = fabric.with_sm_lid(lid.iberror(not_the_manager(&manager.text))?);
         }
         Ok(self.fabric.borrow_mut().insert(fabric).clone())
     }

@@ -5,10 +5,10 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use super::Connection;
 use crate::cli::arguments::CommonOptions;
-use crate::cli::{Common, Failure};
+use crate::cli::{Common, Failure, Output};
 use crate::error::ErrorKind;
 use crate::formats::{FileError, load_fabric, load_routes};
-use crate::model::{DataKind, Facts, NameMap, NodeId, Snapshot, Topology};
+use crate::model::{DataKind, Facts, NameMap, NamedNode, NodeId, Snapshot};
 use crate::simulator::{Offline, Subnet, demo};
 use crate::transport::Transport;
 
@@ -26,10 +26,10 @@ pub(super) fn open_saved(
     routes: Option<&Path>,
 ) -> Result<Box<dyn Transport>, Failure> {
     let mut snapshot = load_fabric(path)?;
-    ensure_one_subnet(connection, path, &snapshot)?;
+    ensure_one_subnet(&connection.output, path, &snapshot)?;
     if let Some(routes) = routes {
         load_routes(routes, &mut snapshot)?;
-        warn_of_missing_tables(connection, routes, &snapshot);
+        warn_of_missing_tables(&connection.output, routes, &snapshot);
     }
     ensure_same_port(connection, &snapshot)?;
     if !snapshot.facts.contains(Facts::DETAILS) {
@@ -60,17 +60,13 @@ fn ensure_same_port(connection: &Connection, snapshot: &Snapshot) -> Result<(), 
         return Ok(());
     }
     let message = format!("the fabric was saved through {device} port {} alone", origin.number);
-    Err(connection
-        .failed_to_open(Failure::new(ErrorKind::NoDevice, message).advice("leave out -C and -P")))
+    let failure = Failure::new(ErrorKind::NoDevice, message).advice("leave out -C and -P");
+    Err(connection.failed_to_open(failure))
 }
 
 /// No command would ever see what is cut off. That may be a spare adapter, or in a cache whatever
 /// is behind a port that did not answer, but switches in a text file are another subnet.
-fn ensure_one_subnet(
-    connection: &Connection,
-    path: &Path,
-    snapshot: &Snapshot,
-) -> Result<(), FileError> {
+fn ensure_one_subnet(output: &Output, path: &Path, snapshot: &Snapshot) -> Result<(), FileError> {
     let topology = &snapshot.topology;
     let apart: Vec<NodeId> = topology.cut_off().collect();
     let switch = apart.iter().find(|&&id| topology[id].is_switch());
@@ -79,31 +75,27 @@ fn ensure_one_subnet(
         "no cables lead from its starting port to {} of its {} nodes, such as {}",
         apart.len(),
         topology.node_count(),
-        label(topology, example)
+        NamedNode::new(&topology[example], &NameMap::default())
     );
     if switch.is_some() && !snapshot.facts.contains(Facts::DETAILS) {
         return Err(FileError::new(path, format_args!("{message}; does it hold several subnets?")));
     }
-    connection.output.warn(FileError::new(path, message));
+    output.warn(FileError::new(path, message));
     Ok(())
 }
 
 /// A file that is cut between two tables shows it in no other way.
-fn warn_of_missing_tables(connection: &Connection, routes: &Path, snapshot: &Snapshot) {
+fn warn_of_missing_tables(output: &Output, routes: &Path, snapshot: &Snapshot) {
     let switches = snapshot.topology.switches().map(|(id, _)| id);
     let lacking: Vec<NodeId> = switches.filter(|id| !snapshot.unicast.contains_key(id)).collect();
     if let Some(&example) = lacking.first()
         && snapshot.kinds.contains(DataKind::UNICAST)
     {
-        connection.output.warn(format_args!(
+        output.warn(format_args!(
             "{}: it has no table for {} of the switches, such as {}",
             routes.display(),
             lacking.len(),
-            label(&snapshot.topology, example)
+            NamedNode::new(&snapshot.topology[example], &NameMap::default())
         ));
     }
-}
-
-fn label(topology: &Topology, id: NodeId) -> String {
-    format!("{} ({})", NameMap::default().label(&topology[id]), topology[id].guid())
 }

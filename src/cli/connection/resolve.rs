@@ -1,7 +1,7 @@
 //! From an address on the command line to one on the wire, which may take asking the fabric.
 
 use super::{Connection, Needs};
-use crate::cli::arguments::Form;
+use crate::cli::arguments::{Form, unresolved};
 use crate::cli::{Failure, ResultExt, Target};
 use crate::fabric::Fabric;
 use crate::wire::{Address, DirectedPath, Lid, PathError, PortNumber, Route};
@@ -9,7 +9,7 @@ use crate::wire::{Address, DirectedPath, Lid, PathError, PortNumber, Route};
 impl Connection {
     /// A name gives its port's LID or, where that does not lead to it, a directed route.
     pub async fn resolve(&self, fabric: &Fabric, target: &Target) -> Result<Address, Failure> {
-        self.address_of(fabric, &target.form, None).await.iberror(target.unresolved())
+        self.address_of(fabric, &target.form, None).await.iberror(unresolved(&target.text))
     }
 
     /// For a command that has no use for a directed route.
@@ -20,7 +20,7 @@ impl Connection {
                 address.route.lid().ok_or_else(|| Failure::invalid("a directed route is no LID"))
             }),
         };
-        lid.iberror(target.unresolved())
+        lid.iberror(unresolved(&target.text))
     }
 
     /// A LID that is a value rather than a destination, such as the end of a range, and so may be
@@ -41,8 +41,10 @@ impl Connection {
         port: Option<PortNumber>,
     ) -> Result<(Address, PortNumber), Failure> {
         if let Some(target) = target {
-            let address =
-                self.address_of(fabric, &target.form, port).await.iberror(target.unresolved())?;
+            let address = self
+                .address_of(fabric, &target.form, port)
+                .await
+                .iberror(unresolved(&target.text))?;
             return Ok((address, port.unwrap_or_default()));
         }
         let local = fabric.local_port()?;

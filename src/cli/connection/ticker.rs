@@ -1,8 +1,5 @@
 //! Doing something on the fabric at intervals, for as long as a command runs.
 
-use std::future::poll_fn;
-use std::pin::pin;
-use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use super::{Connection, Needs};
@@ -35,10 +32,10 @@ impl Connection {
 impl Ticker<'_> {
     /// Waits for the next tick and does the work; `None` as soon as `is_over` says so. Ticks that
     /// slow work has missed are not made up for.
-    pub fn tick<T>(
+    pub fn tick<T, E: Into<Failure>>(
         &mut self,
         mut is_over: impl FnMut() -> bool,
-        work: impl AsyncFnOnce(&Fabric) -> Result<T, Failure>,
+        work: impl AsyncFnOnce(&Fabric) -> Result<T, E>,
     ) -> Option<Result<T, Failure>> {
         let now = self.wait(&mut is_over)?;
         let on_time = self.due.map(|due| due + self.interval).filter(|&next| next > now);
@@ -47,7 +44,7 @@ impl Ticker<'_> {
             Ok(fabric) => fabric,
             Err(failure) => return Some(Err(failure)),
         };
-        let result = until(&fabric, is_over, work(&fabric))?;
+        let result = fabric.block_until(is_over, work(&fabric))?.map_err(Into::into);
         let Some(breakdown) = fabric.breakdown() else { return Some(result) };
         self.fabric = None;
         self.connection.disconnect();
@@ -62,7 +59,10 @@ impl Ticker<'_> {
     /// Until the tick is due. It gives the time, by the fabric's clock if there is a fabric.
     fn wait(&self, mut is_over: impl FnMut() -> bool) -> Option<Instant> {
         if let Some(fabric) = &self.fabric {
-            until(fabric, is_over, fabric.sleep_until(self.due.unwrap_or_else(|| fabric.now())))?;
+            fabric.block_until(
+                is_over,
+                fabric.sleep_until(self.due.unwrap_or_else(|| fabric.now())),
+            )?;
             return Some(fabric.now());
         }
         while !is_over() {
@@ -79,20 +79,9 @@ impl Ticker<'_> {
         let fabric = self.connection.fabric(self.needs)?;
         if self.fabric.is_none() {
             // Another port might be on another subnet.
-            self.connection
-                .hold_to(&fabric.local_port().inspect_err(|_| _ = self.connection.disconnect())?);
+            let port = fabric.local_port().inspect_err(|_| _ = self.connection.disconnect())?;
+            self.connection.hold_to(&port);
         }
         Ok(self.fabric.insert(fabric).clone())
     }
-}
-
-fn until<T>(
-    fabric: &Fabric,
-    mut is_over: impl FnMut() -> bool,
-    work: impl Future<Output = T>,
-) -> Option<T> {
-    let mut work = pin!(work);
-    fabric.block_on(poll_fn(|context| {
-        if is_over() { Poll::Ready(None) } else { work.as_mut().poll(context).map(Some) }
-    }))
 }

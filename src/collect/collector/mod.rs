@@ -80,14 +80,10 @@ pub struct Collector {
     /// Whether the vendor's port attribute may be asked for.
     pub vendor_port_info: bool,
     pub paths: Paths,
-    pub(super) capabilities: counters::KnownCapabilities,
+    pub capabilities: counters::KnownCapabilities,
 }
 
 impl Collector {
-    pub fn new(vendor_port_info: bool) -> Self {
-        Self { vendor_port_info, ..Self::default() }
-    }
-
     /// Adds what is wanted to a topology. It fails only if the local port is lost.
     ///
     /// A saved fabric keeps its time, and yields only the kinds that it holds.

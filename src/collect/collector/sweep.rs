@@ -78,7 +78,7 @@ impl<'a> Sweep<'a> {
         let has_answered = agents.iter().any(|agent| agent.has_answered_by_lid());
         let proof = if has_answered { self.prove_owner(port).await } else { Ok(()) };
         if proof.is_err() {
-            self.collector.capabilities.forget(first.node, port);
+            self.collector.capabilities.forget(&first);
         }
         for agent in agents {
             agent.finish(&proof);

@@ -22,7 +22,8 @@ fn topology_of(fabric: &Fabric) -> Topology {
 
 fn record(fabric: &Fabric, topology: Topology, kinds: &[DataKind]) -> Snapshot {
     let wanted = Wanted::for_replay(kinds.iter().copied());
-    fabric.block_on(Collector::new(true).read(fabric, topology, &wanted, &|_| ())).unwrap()
+    let collector = Collector { vendor_port_info: true, ..Collector::default() };
+    fabric.block_on(collector.read(fabric, topology, &wanted, &|_| ())).unwrap()
 }
 
 fn take(transport: impl Transport + 'static, kinds: &[DataKind]) -> Snapshot {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{Definition, Frequency};
 use crate::collect::Agent;
 use crate::fabric::{Cause, Error, Fabric, ask_each};
-use crate::model::{Counter, DataKind, Node, PortId, PortReading, Question, Topology, Unread};
+use crate::model::{Counter, DataKind, PortId, PortReading, Question, Topology, Unread};
 use crate::wire::perf::{
     self, PerfCapabilities, PortCounters, PortCountersExtended, PortRcvErrorDetails,
     PortXmitDiscardDetails,
@@ -26,8 +26,8 @@ pub const DEFINITION: Definition = Definition {
 pub struct KnownCapabilities(RefCell<FxHashMap<(Guid, PortNumber), PerfCapabilities>>);
 
 impl KnownCapabilities {
-    pub fn forget(&self, node: &Node, agent: PortId) {
-        self.0.borrow_mut().remove(&(node.guid(), agent.number));
+    pub fn forget(&self, agent: &Agent) -> Option<PerfCapabilities> {
+        self.0.borrow_mut().remove(&(agent.node.guid(), agent.port.number))
     }
 
     pub fn forget_all_but(&self, topology: &Topology) {
@@ -40,10 +40,9 @@ async fn read(agent: &Agent<'_>) {
     if ports.is_empty() {
         return;
     }
-    let (known, key) =
-        (&agent.sweep.collector.capabilities.0, (agent.node.guid(), agent.port.number));
+    let known = &agent.sweep.collector.capabilities;
     // They are put back only on success: a node may return from silence with other firmware.
-    let remembered = known.borrow_mut().remove(&key);
+    let remembered = known.forget(agent);
     let Ok(address) = agent.address(Class::PERF).await else { return };
     let offered = match remembered {
         Some(offered) => Ok(offered),
@@ -62,7 +61,7 @@ async fn read(agent: &Agent<'_>) {
     if agent.sweep.wanted.is_for_replay {
         read_for_replay(agent, address, &ports, offered).await;
     } else if let Some(usable) = read_wanted(agent, address, &ports, offered).await {
-        known.borrow_mut().insert(key, usable);
+        known.0.borrow_mut().insert((agent.node.guid(), agent.port.number), usable);
     }
 }
 
@@ -91,9 +90,8 @@ async fn read_wanted(
     for (&port, reading) in ports.iter().zip(readings) {
         match reading {
             Ok(reading) => agent.keep_counters(port, reading),
-            Err(error) => {
-                agent.note_unread(if has_answered { port } else { agent.port }, error.into())
-            }
+            Err(error) if has_answered => agent.note_unread(port, error.into()),
+            Err(error) => agent.note_unread(agent.port, error.into()),
         }
     }
     has_answered.then_some(offered)
@@ -169,15 +167,12 @@ async fn read_for_replay(
     // An agent that has stopped answering is not waited for a second time.
     let has_sums = has_answered && capabilities.contains(PerfCapabilities::ALL_PORTS);
     let sum = has_sums.then_some((agent.port.node.port(PortNumber::ALL), 0));
+    let wide_sum = if capabilities.has_extended() { sum } else { None };
     join4(
         agent.get_each::<PortXmitDiscardDetails>(discarding),
         agent.get_each::<PortRcvErrorDetails>(receiving),
         agent.get_each::<PortCounters>(sum),
-        agent.get_each::<PortCountersExtended>(if capabilities.has_extended() {
-            sum
-        } else {
-            None
-        }),
+        agent.get_each::<PortCountersExtended>(wide_sum),
     )
     .await;
 }

@@ -46,10 +46,8 @@ async fn read_groups(agent: &Agent<'_>, switch: &SwitchInfo) {
     let Agent { sweep, node, port, .. } = *agent;
     let Some(groups) = sweep.multicast_groups.clone().await else { return };
     let held = groups.iter().copied().filter(|&lid| switch.multicast_room().contains(lid));
-    match routes::multicast(sweep.fabric, sweep.route(port), node.info.port_count(), held)
-        .await
-        .whole()
-    {
+    let fetched = routes::multicast(sweep.fabric, sweep.route(port), node.info.port_count(), held);
+    match fetched.await.whole() {
         Ok(mut table) => {
             table.retain(|lid, _| groups.contains(lid));
             agent.keep(|found| _ = found.multicast.insert(port.node, table));

@@ -10,7 +10,7 @@ use std::io::{self, Write};
 
 use self::layout::{Frame, Layout, MARGIN};
 use super::markup::escape;
-use crate::model::{NameMap, NodeId, PortId, Topology};
+use crate::model::{NameMap, NamedNode, NodeId, PortId, Topology};
 
 /// Scoped, since the map may be part of a page.
 const STYLE: &str = "\
@@ -183,7 +183,7 @@ impl Map<'_> {
 
     fn tooltip(&self, id: NodeId) -> String {
         let node = &self.topology[id];
-        self.marks.tooltip(Spot::Node(id), &format!("{} ({})", self.names.label(node), node.guid()))
+        self.marks.tooltip(Spot::Node(id), &NamedNode::new(node, self.names).to_string())
     }
 }
 

@@ -5,7 +5,6 @@ use rustc_hash::FxHashMap;
 use crate::model::{
     Directory, NameMap, Node, NodeId, PlannedEnd, PortId, Socket, Topology, folded,
 };
-
 use crate::wire::{Guid, PortNumber};
 
 /// Every node under every name that a plan may have for it.

@@ -21,7 +21,6 @@ pub use builder::Builder;
 pub use demo::demo;
 
 use super::Subnet;
-
 use crate::model::{Directory, NameMap, NodeId, PortId, Topology};
 use crate::wire::vendor::{GeneralInfo, Version};
 use crate::wire::{Lid, PortNumber};

@@ -10,7 +10,7 @@ use crate::collect::Wanted;
 use crate::error::ErrorKind;
 use crate::formats::opensm::{Dump, FILES, File};
 use crate::formats::{FileError, write_atomically};
-use crate::model::{DataKind, NodeId, Snapshot};
+use crate::model::{DataKind, NamedNode, NodeId, Snapshot};
 
 const INCOMPLETE: Status = Status(1);
 
@@ -49,10 +49,8 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let wanted = Wanted::for_replay([DataKind::UNICAST, DataKind::MULTICAST]);
     let snapshot = connection.read(&fabric, connection.discover(&fabric)?, &wanted)?;
     let dump = Dump::new(&snapshot, args.names()).ok_or_else(|| {
-        Failure::new(
-            ErrorKind::TooLarge,
-            format_args!("the fabric has more than {} switches", Dump::MAX_SWITCHES),
-        )
+        let most = Dump::MAX_SWITCHES;
+        Failure::new(ErrorKind::TooLarge, format_args!("the fabric has more than {most} switches"))
     })?;
 
     let (possible, impossible): (Vec<&File>, Vec<&File>) =
@@ -71,12 +69,9 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
         ));
     }
     let unread = switches_not_read(&snapshot);
-    for node in unread.iter().map(|&id| &snapshot.topology[id]) {
-        output.warn(format_args!(
-            "the tables of {} ({}) could not all be read",
-            args.names().label(node),
-            node.guid()
-        ));
+    for &id in &unread {
+        let node = NamedNode::new(&snapshot.topology[id], args.names());
+        output.warn(format_args!("the tables of {node} could not all be read"));
     }
     let is_complete =
         not_recorded.is_empty() && unread.is_empty() && snapshot.topology.gaps.is_empty();

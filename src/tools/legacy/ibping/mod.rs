@@ -93,7 +93,7 @@ fn run(ctx: &Context) -> Outcome {
     let request = Request::new(address, Class::PING, Method::GET, services::PING, 0).with_oui(oui);
     let mut pinger = Pinger { output, request, flood, tally: Tally::default() };
     let (stop, start) = (Stop::on_signals()?, fabric.now());
-    let ending = fabric.block_on(stop.interrupts(pinger.ping(&fabric, count)));
+    let ending = fabric.block_until(|| stop.is_requested(), pinger.ping(&fabric, count));
 
     let tally = &Tally { elapsed_seconds: (fabric.now() - start).as_secs_f64(), ..pinger.tally };
     let never_began = matches!(ending, Some(Err(_))) && tally.received + tally.lost == 0;

@@ -1,6 +1,6 @@
 //! Resetting counters once they have been read.
 
-use futures_util::future::join_all;
+use futures_util::future::join4;
 
 use crate::fabric::{Error, Fabric};
 use crate::wire::perf::{
@@ -28,38 +28,19 @@ pub struct Clearing {
     pub traffic: bool,
 }
 
-#[derive(Clone, Copy)]
-enum Reset {
-    Basic(u64),
-    DiscardDetails,
-    ReceiveDetails,
-    Extended(u64),
-}
-
 impl Clearing {
     pub fn is_wanted(self) -> bool {
         self.errors || self.traffic
     }
 
-    /// Resets some ports of one node, and returns what failed. A refusal stops no other reset.
+    /// Resets one port of an agent, and returns what failed. A refusal stops no other reset.
     pub async fn clear(
         self,
         fabric: &Fabric,
-        ports: &[(Address, PortNumber)],
+        agent: Address,
+        port: PortNumber,
         capabilities: PerfCapabilities,
-    ) -> Vec<(PortNumber, Error)> {
-        let resets = self.resets(capabilities);
-        let send = async |agent, port, reset: Reset| {
-            Some((port, reset.send(fabric, agent, port).await.err()?))
-        };
-        let mut sent = Vec::new();
-        for &(agent, port) in ports {
-            sent.extend(resets.iter().map(|&reset| send(agent, port, reset)));
-        }
-        join_all(sent).await.into_iter().flatten().collect()
-    }
-
-    fn resets(self, capabilities: PerfCapabilities) -> Vec<Reset> {
+    ) -> Vec<Error> {
         let has = |capability| capabilities.contains(capability);
         let when = |wanted: bool, mask: u64| if wanted { mask } else { 0 };
         let waits = has(PerfCapabilities::TRANSMIT_WAIT);
@@ -69,31 +50,24 @@ impl Clearing {
         let by_cast = when(has(PerfCapabilities::EXTENDED), EXTENDED_BY_CAST);
         let extended = when(extended_errors, EXTENDED_ERRORS | when(waits, EXTENDED_WAIT))
             | when(self.traffic, EXTENDED_TOTALS | by_cast);
-        let resets = [
-            (basic != 0, Reset::Basic(basic)),
-            (self.error_details, Reset::DiscardDetails),
-            (self.error_details, Reset::ReceiveDetails),
-            (extended != 0 && capabilities.has_extended(), Reset::Extended(extended)),
-        ];
-        resets.into_iter().filter_map(|(wanted, reset)| wanted.then_some(reset)).collect()
-    }
-}
-
-impl Reset {
-    async fn send(self, fabric: &Fabric, agent: Address, port: PortNumber) -> Result<(), Error> {
         let at = (fabric, agent, port);
-        match self {
-            Self::Basic(mask) => reset::<PortCounters>(at, mask).await,
-            Self::DiscardDetails => reset::<PortXmitDiscardDetails>(at, DISCARD_DETAILS).await,
-            Self::ReceiveDetails => reset::<PortRcvErrorDetails>(at, RECEIVE_DETAILS).await,
-            Self::Extended(mask) => reset::<PortCountersExtended>(at, mask).await,
-        }
+        let failures = join4(
+            reset::<PortCounters>(at, basic),
+            reset::<PortXmitDiscardDetails>(at, when(self.error_details, DISCARD_DETAILS)),
+            reset::<PortRcvErrorDetails>(at, when(self.error_details, RECEIVE_DETAILS)),
+            reset::<PortCountersExtended>(at, when(capabilities.has_extended(), extended)),
+        );
+        <[_; 4]>::from(failures.await).into_iter().flatten().collect()
     }
 }
 
+/// Sends nothing for an empty mask.
 async fn reset<A: Attribute>(
     (fabric, agent, port): (&Fabric, Address, PortNumber),
     mask: u64,
-) -> Result<(), Error> {
-    fabric.call::<A>(perf::reset::<A>(agent, port, mask)).await.map(drop)
+) -> Option<Error> {
+    if mask == 0 {
+        return None;
+    }
+    fabric.call::<A>(perf::reset::<A>(agent, port, mask)).await.err()
 }

@@ -4,8 +4,7 @@ use std::num::NonZeroU32;
 use std::path::Path;
 
 use super::options::Options;
-use crate::cli::{Context, Failure, ResultExt};
-
+use crate::cli::{Arguments, Context, Failure, ResultExt};
 use crate::error::ErrorKind;
 use crate::fabric::{Fabric, SaError};
 use crate::model::{NodeId, Topology};
@@ -27,9 +26,8 @@ pub struct Chosen {
 }
 
 impl<'a> Extent<'a> {
-    pub fn new(ctx: &Context, options: &'a Options) -> Result<Self, Failure> {
-        let port_guid =
-            options.port_guid.as_ref().map(|text| ctx.args.number("GUID", text).map(Guid));
+    pub fn new(args: &Arguments, options: &'a Options) -> Result<Self, Failure> {
+        let port_guid = options.port_guid.as_ref().map(|text| args.number("GUID", text).map(Guid));
         let path = options.route.as_ref().map(|text| text.parse().map_err(Failure::invalid));
         let cache = options.load_cache.as_deref();
         if path.is_some() && cache.is_some() {
@@ -68,13 +66,12 @@ impl<'a> Extent<'a> {
     /// The address of the port that was named by its GUID, if the SA knows it.
     fn resolve(&self, ctx: &Context, fabric: &Fabric) -> Option<Address> {
         let (Some(guid), None) = (self.port_guid, self.path) else { return None };
-        let address = fabric.block_on(fabric.resolve_guid(guid));
-        let fallback = "looking for it in the whole fabric";
-        address
-            .inspect_err(|error| {
-                ctx.output.warn(format_args!("no path to {guid}: {error}; {fallback}"))
-            })
-            .ok()
+        let warn = |error: &SaError| {
+            ctx.output.warn(format_args!(
+                "no path to {guid}: {error}; looking for it in the whole fabric"
+            ));
+        };
+        fabric.block_on(fabric.resolve_guid(guid)).inspect_err(warn).ok()
     }
 
     pub fn choose(&self, ctx: &Context, fabric: &Fabric) -> Result<Chosen, Failure> {
@@ -87,10 +84,8 @@ impl<'a> Extent<'a> {
         };
         let topology = topology.or_fail(Failure::without_iberror)?;
         let nodes = match (self.port_guid, self.path) {
-            (Some(guid), _) => {
-                topology.by_port_guid(guid).map(|port| port.node).into_iter().collect()
-            }
-            (_, Some(_)) => topology.origin.map(|port| port.node).into_iter().collect(),
+            (Some(guid), _) => Vec::from_iter(topology.by_port_guid(guid).map(|port| port.node)),
+            (_, Some(_)) => Vec::from_iter(topology.origin.map(|port| port.node)),
             _ => topology.nodes().rev().map(|(id, _)| id).collect(),
         };
         Ok(Chosen { topology, nodes, resolved })

@@ -142,13 +142,13 @@ impl Inspector<'_> {
         ports: &[(PortId, PortNumber)],
         capabilities: PerfCapabilities,
     ) -> Vec<(PortNumber, Unread)> {
-        let mut reachable = Vec::new();
-        for &(via, port) in ports {
-            reachable.extend(self.address(via).await.map(|agent| (agent, port)));
-        }
-        let failures =
-            self.criteria.clearing.clear(self.sweep.fabric, &reachable, capabilities).await;
-        failures.into_iter().map(|(port, error)| (port, error.into())).collect()
+        let clear = async |&(via, port): &(PortId, PortNumber)| {
+            let Ok(agent) = self.address(via).await else { return Vec::new() };
+            let failures =
+                self.criteria.clearing.clear(self.sweep.fabric, agent, port, capabilities).await;
+            failures.into_iter().map(|error| (port, error.into())).collect()
+        };
+        join_all(ports.iter().map(clear)).await.concat()
     }
 
     fn wanted(&self) -> &[Counter] {

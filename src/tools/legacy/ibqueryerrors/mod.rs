@@ -22,7 +22,7 @@ use crate::cli::{
 use crate::collect::{Collector, Sweep, Wanted, join_with_progress};
 use crate::fabric::Fabric;
 use crate::formats::link_text::LinkText;
-use crate::model::Unread;
+use crate::model::{NamedNode, Unread};
 use crate::wire::PortNumber;
 
 pub static TOOL: Tool = Tool {
@@ -54,7 +54,7 @@ const ERRORS_FOUND: Status = Status(1);
 
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.args.options()?;
-    let (criteria, extent) = (&options.criteria(ctx)?, Extent::new(ctx, &options)?);
+    let (criteria, extent) = (&options.criteria(ctx)?, Extent::new(&ctx.args, &options)?);
     let fabric = &open(ctx, &extent, criteria.clearing.is_wanted())?;
 
     let (collector, wanted) = (&ctx.connection.collector(), &Wanted::default());
@@ -75,16 +75,17 @@ fn run(ctx: &Context) -> Outcome {
     conclude(ctx, &report)
 }
 
-fn open(ctx: &Context, extent: &Extent, to_change: bool) -> Result<Fabric, Failure> {
+fn open(
+    Context { args, connection, .. }: &Context,
+    extent: &Extent,
+    to_change: bool,
+) -> Result<Fabric, Failure> {
     let needs = if extent.is_cached() { Needs::GmpsOnly } else { Needs::Smps };
-    let fabric = if to_change {
-        ctx.connection.fabric_to_change(needs)
-    } else {
-        ctx.connection.fabric(needs)
-    };
+    let fabric =
+        if to_change { connection.fabric_to_change(needs) } else { connection.fabric(needs) };
     fabric.map_err(|failure| {
-        let device = ctx.args.common.device.as_deref().unwrap_or("(null)");
-        let port = ctx.args.common.port.unwrap_or_default();
+        let device = args.common.device.as_deref().unwrap_or("(null)");
+        let port = args.common.port.unwrap_or_default();
         failure.map_iberror(|_| format!("Failed to open port; {device}:{port}\n"))
     })
 }
@@ -131,16 +132,15 @@ fn conclude(ctx: &Context, report: &Report) -> Outcome {
     if let Some((_, error)) = failures.find(|(_, error)| error.is_local()) {
         return Err(error.clone().into());
     }
-    let unread = nodes.clone().filter_map(|node| complaint(ctx, report, node, &node.unread));
+    let unread = nodes.clone().filter_map(|node| complaint(report, node, &node.unread));
     ctx.output.warn_of_each("some counters could not be read", unread.collect());
-    let uncleared = nodes.filter_map(|node| complaint(ctx, report, node, &node.uncleared));
+    let uncleared = nodes.filter_map(|node| complaint(report, node, &node.uncleared));
     ctx.output.warn_of_each("some counters could not be reset", uncleared.collect());
     Ok(if report.summary().ports_with_errors > 0 { ERRORS_FOUND } else { Status::SUCCESS })
 }
 
 /// A node, its ports that failed, and the first cause.
 fn complaint(
-    ctx: &Context,
     report: &Report,
     node: &NodeReport,
     failed: &[(PortNumber, Unread)],
@@ -150,5 +150,9 @@ fn complaint(
         PortNumber::ALL => "ALL".to_owned(),
         port => port.to_string(),
     };
-    Some(line_about(ctx.args.names(), &report.topology[node.id], failed.iter().map(word), cause))
+    Some(line_about(
+        NamedNode::new(&report.topology[node.id], report.names),
+        failed.iter().map(word),
+        cause,
+    ))
 }

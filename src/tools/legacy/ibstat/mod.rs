@@ -30,16 +30,7 @@ has configured it; Polling, that nothing is heard on the cable.",
         Example("-p", "Only the port GUIDs."),
     ],
     options: Options::augment_args,
-    without: &[
-        Common::ADDRESSING,
-        Common::DEVICE,
-        Common::PORT,
-        Common::TIMEOUT,
-        Common::SM_PORT,
-        Common::SHOW_KEYS,
-        Common::M_KEY,
-        Common::ERRORS,
-    ],
+    without: &[Common::SENDING],
     run,
     ..Tool::LEGACY
 };

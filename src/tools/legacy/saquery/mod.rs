@@ -79,12 +79,8 @@ impl Client<'_> {
     fn fabric(&self) -> Result<Fabric, Failure> {
         let timeout = self.ctx.args.common.timeout.unwrap_or(USUAL_TIMEOUT);
         let once = RetryPolicy { timeout, sends: 1, hurried: false };
-        Ok(self
-            .ctx
-            .connection
-            .fabric(Needs::GmpsOnly)?
-            .with_retry_policy(once)
-            .with_sa_key(self.key))
+        let fabric = self.ctx.connection.fabric(Needs::GmpsOnly)?;
+        Ok(fabric.with_retry_policy(once).with_sa_key(self.key))
     }
 
     fn table<R: Record>(&self, query: &Query<R>) -> Result<Vec<R>, Failure> {

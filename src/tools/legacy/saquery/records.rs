@@ -67,10 +67,9 @@ fn show<R: Dump>(sa: &Client, records: &[R], style: Style) -> Listed {
 
 fn class_port_info(Selection { sa, .. }: Selection) -> Listed {
     let info = sa.class_port_info()?;
-    sa.ctx
-        .output
-        .text(|out| write!(out, "{}", fmt::from_fn(|f| text::class_port_info(&info, f))))?;
-    Ok(sa.ctx.output.member("class_port_info", info)?)
+    let output = &sa.ctx.output;
+    output.text(|out| write!(out, "{}", fmt::from_fn(|f| text::class_port_info(&info, f))))?;
+    Ok(output.member("class_port_info", info)?)
 }
 
 fn nodes(selection: Selection) -> Listed {

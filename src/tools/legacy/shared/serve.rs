@@ -82,7 +82,7 @@ impl Server<'_> {
         self.ctx.connection.hold_to(&port);
         self.has_served = true;
         self.announce(Event::Serving { device: port.device, port: port.number, state: port.state });
-        fabric.block_on(stop.interrupts(self.answer_requests(&fabric))).transpose()?;
+        fabric.block_until(|| stop.is_requested(), self.answer_requests(&fabric)).transpose()?;
         Ok(())
     }
 

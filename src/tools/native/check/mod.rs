@@ -55,13 +55,12 @@ fn run(ctx: &Context) -> Outcome {
     }
     let topology = ctx.connection.survey(&fabric, &ctx.connection.scope())?;
     ensure_connected(&topology)?;
-    let evidence = {
-        let progress = ctx.output.progress_bar("Checking");
-        let Request { checks, interval, .. } = &request;
-        fabric.block_on(collect::evidence(
-            &collector, &fabric, &topology, names, checks, *interval, &progress,
-        ))?
-    };
+    let (checks, interval) = (&request.checks, request.interval);
+    let progress = ctx.output.progress_bar("Checking");
+    let evidence =
+        collect::evidence(&collector, &fabric, &topology, names, checks, interval, &progress);
+    let evidence = fabric.block_on(evidence)?;
+    drop(progress);
 
     let mut inputs = Inputs::new(&evidence.snapshot, names);
     inputs.expected_rate = request.expected_rate;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::formats::json::Object;
 use crate::model::diff::Change;
-use crate::model::{NameMap, NamedLink, NamedPort, NodeId, PortId, Topology};
+use crate::model::{NameMap, NamedLink, NamedNode, NamedPort, NodeId, PortId, Topology};
 use crate::text::{list, sanitize};
 use crate::wire::smp::SmState;
 use crate::wire::{Guid, Lid, Rate};
@@ -125,7 +125,7 @@ pub struct Side<'a> {
 
 impl Side<'_> {
     fn node(self, id: NodeId) -> String {
-        format!("{} ({})", self.names.label(&self.topology[id]), self.topology[id].guid())
+        NamedNode::new(&self.topology[id], self.names).to_string()
     }
 
     fn description(self, id: NodeId) -> String {

@@ -72,11 +72,10 @@ struct Options {
     output: Option<PathBuf>,
 }
 
-fn run(ctx: &Context) -> Outcome {
-    let options: Options = ctx.args.options()?;
-    let interval = ctx.args.interval(&options.interval)?;
-    let pause =
-        options.rediscover.map(|text| ctx.args.seconds("--rediscover", &text)).transpose()?;
+fn run(ctx @ Context { args, .. }: &Context) -> Outcome {
+    let options: Options = args.options()?;
+    let interval = args.interval(&options.interval)?;
+    let pause = options.rediscover.map(|text| args.seconds("--rediscover", &text)).transpose()?;
     let sampler = FabricSampler::new(ctx.connection.scope(), pause);
     let exporter = Exporter { ctx, sampler, interval, collections: 0, trouble: None };
     match &options.output {
@@ -109,10 +108,8 @@ impl Exporter<'_> {
         if is_stdout && ctx.output.is_json() {
             return Err(Failure::usage("--json and --output - would share standard output"));
         }
-        let result = ctx
-            .connection
-            .fabric(Needs::Smps)
-            .and_then(|fabric| Ok(fabric.block_on(self.sampler.collect(&fabric))?));
+        let fabric = ctx.connection.fabric(Needs::Smps);
+        let result = fabric.and_then(|fabric| Ok(fabric.block_on(self.sampler.collect(&fabric))?));
         let (names, run) = (ctx.args.names(), self.count_collection());
         let collection = result.as_ref().ok();
         if is_stdout {
@@ -138,7 +135,7 @@ impl Exporter<'_> {
 
         let is_over = || stop.is_requested() || server.is_finished();
         while let Some(result) =
-            ticker.tick(is_over, async |fabric| Ok(self.sampler.collect(fabric).await?))
+            ticker.tick(is_over, async |fabric| self.sampler.collect(fabric).await)
         {
             let (names, run) = (ctx.args.names(), self.count_collection());
             let collection = result.as_ref().ok();

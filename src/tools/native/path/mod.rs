@@ -8,7 +8,6 @@ mod tests;
 use clap::Args;
 
 use self::report::Report;
-
 use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool};
 use crate::collect::routes::RoundTrip;
 use crate::error::ErrorKind;

@@ -8,7 +8,6 @@ use crate::cli::Text;
 use crate::collect::routes::{Breakage, Crossing, RoundTrip, Way};
 use crate::formats::columns::{Columns, or_dash};
 use crate::formats::link_errors::{PortErrors, PortWithErrors};
-
 use crate::model::{Count, Counter, NameMap, NamedLink, NamedPort, PortId, Topology};
 use crate::wire::{Lid, Rate};
 

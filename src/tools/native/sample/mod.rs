@@ -82,7 +82,7 @@ fn run(ctx: &Context) -> Outcome {
     let interval = ctx.args.interval(&options.interval)?;
     let count =
         options.count.map(|text| ctx.args.number_in("count", &text, 1..=u64::MAX)).transpose()?;
-    let choice = Choice::parse(ctx, &options.targets, options.peer)?;
+    let choice = Choice::parse(&ctx.args, &options.targets, options.peer)?;
     if let Some((program, arguments)) = options.command.split_first() {
         let job = Job { program, arguments, csv: options.csv, path: options.output.as_deref() };
         return job.run(&ctx.output, Ports::open(ctx, &choice, interval));

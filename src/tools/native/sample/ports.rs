@@ -1,16 +1,16 @@
 //! The ports being sampled: finding them, and keeping their totals.
 
 use std::fmt;
+use std::iter::zip;
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use futures_util::future::try_join_all;
 
-use crate::cli::{Context, Failure, Needs, ResultExt, Target, Ticker};
+use crate::cli::{Arguments, Connection, Context, Failure, Needs, ResultExt, Target, Ticker};
 use crate::collect::sampler::NodeSampler;
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::model::{Movement, Topology, Unread, label};
-
 use crate::wire::smp::NodeInfo;
 use crate::wire::{DirectedPath, Guid, PortNumber, Route};
 
@@ -21,51 +21,46 @@ pub struct Choice {
 }
 
 impl Choice {
-    pub fn parse(ctx: &Context, words: &[String], peer: bool) -> Result<Self, Failure> {
+    pub fn parse(args: &Arguments, words: &[String], peer: bool) -> Result<Self, Failure> {
         let parse = |word: &String| {
             // A description may hold a slash too, as in MF0;leaf1:MQM8700/U1.
             let is_port = |text: &str| text.starts_with(|first: char| first.is_ascii_digit());
             match word.rsplit_once('/').filter(|(_, port)| is_port(port)) {
-                Some((address, port)) => {
-                    Ok((ctx.args.target(address)?, Some(ctx.args.port_number(port)?)))
-                }
-                None => Ok((ctx.args.target(word)?, None)),
+                Some((address, port)) => Ok((args.target(address)?, Some(args.port_number(port)?))),
+                None => Ok((args.target(word)?, None)),
             }
         };
         Ok(Self { targets: words.iter().map(parse).collect::<Result<_, Failure>>()?, peer })
     }
 
-    fn find(&self, ctx: &Context, fabric: &Fabric) -> Result<Vec<NodeSampler>, Failure> {
-        if self.targets.is_empty() {
-            let local = if self.peer {
-                fabric.block_on(local_peer(fabric))?
-            } else {
-                fabric.block_on(NodeSampler::local(fabric))?
-            };
-            return Ok(vec![local]);
+    fn find(&self, connection: &Connection, fabric: &Fabric) -> Result<Vec<NodeSampler>, Failure> {
+        if self.targets.is_empty() && self.peer {
+            return Ok(vec![fabric.block_on(local_peer(fabric))?]);
+        } else if self.targets.is_empty() {
+            return Ok(vec![fabric.block_on(NodeSampler::local(fabric))?]);
         }
-        let found = self.targets.iter().map(|(target, port)| sampler(ctx, fabric, target, *port));
-        let samplers =
-            fabric.block_on(join_all(found)).into_iter().collect::<Result<Vec<_>, _>>()?;
+        let found =
+            self.targets.iter().map(|(target, port)| sampler(connection, fabric, target, *port));
+        let samplers = fabric.block_on(try_join_all(found))?;
         if !self.peer {
             return Ok(samplers);
         }
-        let topology = ctx.connection.survey(fabric, &ctx.connection.scope())?;
+        let topology = connection.survey(fabric, &connection.scope())?;
         let ends = samplers.iter().map(|sampler| far_ends(&topology, sampler));
         let ends = ends.collect::<Result<Vec<_>, _>>()?.concat();
         let peers =
             ends.into_iter().map(|(route, port)| NodeSampler::at(fabric, route.into(), Some(port)));
-        fabric.block_on(join_all(peers)).into_iter().map(|found| Ok(found?)).collect()
+        Ok(fabric.block_on(try_join_all(peers))?)
     }
 }
 
 async fn sampler(
-    ctx: &Context,
+    connection: &Connection,
     fabric: &Fabric,
     target: &Target,
     port: Option<PortNumber>,
 ) -> Result<NodeSampler, Failure> {
-    let (address, _) = ctx.connection.resolve_port(fabric, Some(target.clone()), port).await?;
+    let (address, _) = connection.resolve_port(fabric, Some(target.clone()), port).await?;
     let sampler = NodeSampler::at(fabric, address, port).await?;
     let info = sampler.node.info;
     match port {
@@ -168,7 +163,7 @@ impl<'a> Ports<'a> {
     pub fn open(ctx: &'a Context, choice: &Choice, interval: Duration) -> Result<Self, Failure> {
         let needs =
             if choice.targets.is_empty() && !choice.peer { Needs::GmpsOnly } else { Needs::Smps };
-        let samplers = choice.find(ctx, &ctx.connection.fabric(needs)?)?;
+        let samplers = choice.find(&ctx.connection, &ctx.connection.fabric(needs)?)?;
         let mut labels = Vec::new();
         for sampler in &samplers {
             let (node_guid, port_guid) = (sampler.node_guid(), sampler.port_guid());
@@ -186,23 +181,16 @@ impl<'a> Ports<'a> {
     pub fn advance(&mut self, is_over: impl FnMut() -> bool) -> Option<Vec<Sample>> {
         let samplers = &mut self.samplers;
         let read = async |fabric: &Fabric| {
-            let snapshots = join_all(samplers.iter_mut().map(|sampler| sampler.read(fabric))).await;
-            Ok(snapshots.into_iter().collect::<Result<Vec<_>, _>>()?)
+            try_join_all(samplers.iter_mut().map(|sampler| sampler.read(fabric))).await
         };
         let movements = match self.ticker.tick(is_over, read)? {
-            Ok(snapshots) => samplers
-                .iter_mut()
-                .zip(&snapshots)
-                .flat_map(|(sampler, it)| sampler.advance(it))
-                .collect(),
+            Ok(all) => zip(samplers, &all).flat_map(|(sampler, it)| sampler.advance(it)).collect(),
             Err(failure) => {
                 vec![Err(Unread::new(failure.kind(), failure.message())); self.labels.len()]
             }
         };
         let mut samples = Vec::new();
-        for ((movement, label), total) in
-            movements.into_iter().zip(&self.labels).zip(&mut self.totals)
-        {
+        for ((movement, label), total) in zip(movements, &self.labels).zip(&mut self.totals) {
             let sample = match movement {
                 Ok(own) if label.is_peer => Sample { movement: Some(own.mirrored()), gap: None },
                 Ok(own) => Sample { movement: Some(own), gap: None },

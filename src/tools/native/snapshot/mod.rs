@@ -14,7 +14,7 @@ use crate::collect::Wanted;
 use crate::collect::kinds::{self, Frequency};
 use crate::error::ErrorKind;
 use crate::formats::{self, write_atomically};
-use crate::model::{Adapter, DataKinds, NameMap, NamedNode, Nameplate, Snapshot, label};
+use crate::model::{Adapter, DataKinds, NameMap, NamedNode, Nameplate, Snapshot};
 
 pub static TOOL: Tool = Tool {
     name: "snapshot",
@@ -78,7 +78,10 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     write_atomically(&file, |out| formats::snapshot::write(&snapshot, out))?;
 
     let report = Report::new(&snapshot, args.names(), &file);
-    let lines = report.unanswered.iter().map(Unanswered::line);
+    let line = |it: &Unanswered| {
+        format!("{} left {} of its attributes unanswered", it.node, it.attributes)
+    };
+    let lines = report.unanswered.iter().map(line);
     output.warn_of_each("some nodes did not tell all", lines.collect());
     connection.warn_of_unread(&snapshot, |cause| cause.kind == ErrorKind::LidChanged);
     if file != Path::new("/dev/stdout") {
@@ -117,13 +120,5 @@ impl<'a> Report<'a> {
             links: topology.links().count(),
             unanswered: snapshot.unanswered().into_iter().map(unanswered).collect(),
         }
-    }
-}
-
-impl Unanswered {
-    fn line(&self) -> String {
-        let NamedNode { node_guid, name } = &self.node;
-        let name = label(name.as_deref(), *node_guid);
-        format!("{name} ({node_guid}) left {} of its attributes unanswered", self.attributes)
     }
 }

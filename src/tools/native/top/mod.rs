@@ -96,10 +96,8 @@ impl Top<'_> {
         let colour = self.ctx.output.terminals.colour;
         let display = Display { monitor: self.monitor, view: View::new(list), source, colour };
         let interface = Interface::start(display, stop.clone())?;
-        while let Some(result) = self
-            .ticker
-            .tick(|| stop.is_requested(), async |fabric| Ok(self.sampler.collect(fabric).await?))
-        {
+        let mut collect = async |fabric: &_| self.sampler.collect(fabric).await;
+        while let Some(result) = self.ticker.tick(|| stop.is_requested(), &mut collect) {
             interface.show(result.map_err(|failure| failure.message()));
         }
         interface.end()?;
@@ -109,7 +107,7 @@ impl Top<'_> {
     fn print(mut self, list: &List, limit: usize) -> Outcome {
         let mut trouble = None;
         for _ in 0..2 {
-            let collect = async |fabric: &_| Ok(self.sampler.collect(fabric).await?);
+            let collect = async |fabric: &_| self.sampler.collect(fabric).await;
             if let Some(collection) = self.ticker.tick(|| false, collect).transpose()? {
                 trouble = collection.trouble(self.ctx.args.names());
                 self.monitor.update(Ok(collection));
