@@ -37,6 +37,8 @@ pub struct Surroundings {
     pub terminals: Terminals,
     /// The folder of the system's configuration.
     pub etc: Option<PathBuf>,
+    /// The value of CREDENTIALS_DIRECTORY.
+    pub credentials: Option<PathBuf>,
     pub sysfs: Sysfs,
     /// The value of IBDIAG_FABRIC.
     pub saved_fabric: Option<PathBuf>,
@@ -62,6 +64,7 @@ impl Environment {
         let surroundings = Surroundings {
             terminals,
             etc: Some("/etc".into()),
+            credentials: variable("CREDENTIALS_DIRECTORY").map(PathBuf::from),
             sysfs: Sysfs::default(),
             saved_fabric,
             transport: None,
@@ -91,7 +94,7 @@ pub fn run(
     let (output, program) = (Rc::new(output), program.to_string_lossy());
     match parse(tool, words) {
         Ok(Parsed::Run(matches)) => {
-            let context = context(tools, matches, &output, surroundings);
+            let context = context(tool, tools, matches, &output, surroundings);
             conclude(tool, &program, &output, context.and_then(|ctx| execute(tool, &ctx)))
         }
         Ok(Parsed::Help) if tool.is_legacy() => {
@@ -194,13 +197,15 @@ fn parse(tool: &Tool, mut words: Vec<OsString>) -> Result<Parsed, Failure> {
 }
 
 fn context(
+    tool: &Tool,
     tools: &'static [&'static Tool],
     matches: ArgMatches,
     output: &Rc<Output>,
-    Surroundings { etc, sysfs, saved_fabric, transport, .. }: Surroundings,
+    Surroundings { etc, credentials, sysfs, saved_fabric, transport, .. }: Surroundings,
 ) -> Result<Context, Failure> {
-    let args = Rc::new(Arguments::new(matches, output.clone(), etc, saved_fabric)?);
-    let connection = Connection::new(args.clone(), output.clone(), sysfs, transport);
+    let args = Rc::new(Arguments::new(matches, output.clone(), etc, credentials, saved_fabric)?);
+    let connection =
+        Connection::new(args.clone(), output.clone(), tool.is_legacy(), sysfs, transport);
     Ok(Context { args, output: output.clone(), connection, tools })
 }
 

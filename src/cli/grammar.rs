@@ -41,8 +41,9 @@ bitflags::bitflags! {
         const PCAP = 1 << 22;
         const NAME_MAP = 1 << 23;
         const OUTSTANDING = 1 << 24;
-/// No option, but operands beyond the last, which most legacy commands ignore.
-const SURPLUS = 1 << 25;
+        /// No option, but operands beyond the last, which most legacy commands ignore.
+        const SURPLUS = 1 << 25;
+        const KEYS = 1 << 26;
     }
 }
 
@@ -73,6 +74,7 @@ enum Takes {
     /// Nothing, but repeating the option means more.
     Repeats,
     File,
+    Folder,
     Value(&'static str),
 }
 
@@ -91,7 +93,7 @@ static LEGACY: [Row; 16] = [
     Row(Common::SM_PORT, "sm_port", Some('s'), Takes::Value("LID"), "Ask the SA at this LID"),
     Row(Common::SHOW_KEYS, "show_keys", Some('K'), Takes::Nothing, "Show keys instead of hiding them"),
     Row(Common::M_KEY, "m_key", Some('y'), Takes::Value("KEY"), "Send this M_Key; anything but a number asks for it"),
-    Row(Common::PKEY_INDEX, "pkey-idx", Some('Y'), Takes::Value("INDEX"), "Send GMPs with the P_Key at this index [default: 0]"),
+    Row(Common::PKEY_INDEX, "pkey-idx", Some('Y'), Takes::Value("INDEX"), "Send GMPs with the P_Key at this index"),
     Row(Common::ERRORS, "errors", Some('e'), Takes::Nothing, "Log each failed request"),
     Row(Common::VERBOSE, "verbose", Some('v'), Takes::Repeats, "Say more; may be repeated"),
     Row(Common::DEBUG, "debug", Some('d'), Takes::Repeats, "Log each packet"),
@@ -101,11 +103,12 @@ static LEGACY: [Row; 16] = [
 
 /// Every command has these.
 #[rustfmt::skip]
-static NEW: [Row; 7] = [
+static NEW: [Row; 8] = [
     Row(Common::JSON, "json", None, Takes::Nothing, "Print the result as JSON"),
     Row(Common::DEMO, "demo", None, Takes::Nothing, "Use the built-in, simulated fabric"),
     Row(Common::FABRIC, "fabric", None, Takes::File, "Use a saved fabric, read-only [environment: IBDIAG_FABRIC]"),
     Row(Common::FABRIC_ROUTES, "fabric-routes", None, Takes::File, "Add these forwarding tables to the saved fabric"),
+    Row(Common::KEYS, "keys", None, Takes::Folder, "Send each node its own key, from the subnet manager's files in this folder"),
     Row(Common::WINDOW, "window", None, Takes::Value("N"), "Keep at most this many SMPs in flight [default: 16]"),
     Row(Common::DRY_RUN, "dry-run", None, Takes::Nothing, "Show each change that would be made, and send none"),
     Row(Common::PCAP, "pcap", None, Takes::File, "Record the packets for Wireshark"),
@@ -127,6 +130,7 @@ impl Row {
             Takes::Nothing => arg.action(ArgAction::SetTrue),
             Takes::Repeats => arg.action(ArgAction::Count),
             Takes::File => arg.value_name("FILE").value_parser(value_parser!(PathBuf)),
+            Takes::Folder => arg.value_name("DIR").value_parser(value_parser!(PathBuf)),
             Takes::Value(name) => arg.value_name(name),
         };
         match option {

@@ -3,6 +3,7 @@
 //! The engine has no descriptor, no clock and no futures: events come in through `handle_*`, and
 //! packets and results go out through `poll_*`.
 
+mod channel;
 mod queue;
 mod retry;
 mod stall;
@@ -16,18 +17,23 @@ use std::time::{Duration, Instant};
 use rustc_hash::FxHashMap;
 use slab::Slab;
 
-use self::queue::{Queue, QueueId};
+pub use self::channel::KERNEL_SMPS;
+use self::channel::{Channel, ChannelId};
+use self::queue::{QueueId, Turn};
+use self::retry::Retry;
 pub use self::retry::RetryPolicy;
-use self::retry::{Action, Retry};
-use self::stall::Stalls;
-use self::window::Window;
+use self::stall::{Admission, Stall};
 use crate::transport;
 use crate::wire::smp::NodeInfo;
 use crate::wire::{
-    Attribute, ClassPortInfo, Key, Layout, Mad, MadStatus, Packet, Peer, Request, Route, Tid,
+    Attribute, ClassPortInfo, Layout, Mad, MadStatus, Packet, Peer, Request, Route, Tid,
 };
 
 const MAX_REDIRECTS: u8 = 4;
+
+/// The kernel says nothing of some packets that it fails to send. So a transmission is taken for
+/// lost when it has outlasted its timeout by this much.
+const GRACE: Duration = Duration::from_millis(250);
 
 /// How many requests may be in flight.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +47,6 @@ pub struct Config {
     /// SMPs have no flow control and share their virtual lane with the subnet manager.
     pub smps: Limit,
     pub gmps: Limit,
-    pub m_key: Key,
     pub pkey_index: u16,
 }
 
@@ -50,7 +55,6 @@ impl Default for Config {
         Self {
             smps: Limit { total: 16, per_node: 2 },
             gmps: Limit { total: 128, per_node: 4 },
-            m_key: Key(0),
             pkey_index: 0,
         }
     }
@@ -98,49 +102,44 @@ struct Job<T> {
     policy: RetryPolicy,
 }
 
+type ExchangeId = usize;
+
 /// A job that has left the queue.
 struct Exchange<T> {
     job: Box<Job<T>>,
     node: Option<QueueId>,
+    standing: Standing,
     retry: Retry,
-    /// When it gives up its place in the window; `None` once it has.
-    late_at: Option<Instant>,
+    /// Whether it is among its channel's `repeats`.
+    awaits_place: bool,
     redirected_to: Option<Peer>,
     redirects: u8,
 }
 
-/// What there is one of for SMPs, and another for GMPs.
-struct Channel<T> {
-    queue: Queue<Box<Job<T>>>,
-    window: Window,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    /// It has a place in the window until then.
+    Prompt { late_at: Instant },
+    /// It has left the window, but keeps its place at its node.
+    Late,
+    /// It is tried at a stalled node, and queued again if that does not answer.
+    Trial,
 }
 
-impl<T> Channel<T> {
-    fn new(limit: Limit) -> Self {
-        Self { queue: Queue::new(limit.per_node), window: Window::new(limit.total) }
-    }
-
-    fn give_up_place(&mut self, exchange: &mut Exchange<T>) {
-        if exchange.late_at.take().is_some() {
-            self.window.leave();
-            self.queue.make_room(exchange.node);
-        }
-    }
-}
-
-fn channel_of(request: &Request) -> usize {
-    usize::from(!request.class.is_smp())
+/// It holds a place in the kernel until it is answered or lost, even if its exchange is over.
+struct Transmission {
+    channel: ChannelId,
+    exchange: Option<ExchangeId>,
+    expires: Instant,
 }
 
 pub struct Engine<T> {
-    config: Config,
-    channels: [Channel<T>; 2],
-    stalls: Stalls<Box<Job<T>>>,
+    pub pkey_index: u16,
+    channels: [Channel<Box<Job<T>>>; 3],
     exchanges: Slab<Exchange<T>>,
-    by_tid: FxHashMap<Tid, usize>,
+    transmissions: FxHashMap<Tid, Transmission>,
     /// Nothing is due before this. Most timers never go off, so they are searched rather than sorted.
     earliest_due: Option<Instant>,
-    transmits: VecDeque<Transmit>,
     completions: VecDeque<Completion<T>>,
     last_tid: Tid,
 }
@@ -148,13 +147,11 @@ pub struct Engine<T> {
 impl<T: Ticket> Engine<T> {
     pub fn new(config: Config, last_tid: Tid) -> Self {
         Self {
-            config,
-            channels: [Channel::new(config.smps), Channel::new(config.gmps)],
-            stalls: Stalls::new(),
+            pkey_index: config.pkey_index,
+            channels: Channel::all(&config),
             exchanges: Slab::new(),
-            by_tid: FxHashMap::default(),
+            transmissions: FxHashMap::default(),
             earliest_due: None,
-            transmits: VecDeque::new(),
             completions: VecDeque::new(),
             last_tid,
         }
@@ -168,49 +165,92 @@ impl<T: Ticket> Engine<T> {
         let Request { to, class, attribute, .. } = job.request;
         let is_probe =
             class.is_smp() && attribute == NodeInfo::ID && !matches!(to.route, Route::Lid(_));
-        self.channels[channel_of(&job.request)].queue.push((!is_probe).then_some(to.route), job);
+        self.channels[job.channel()].queue.push((!is_probe).then_some(to.route), job);
     }
 
     /// The packet for a request that expects no reply.
     pub fn encode(&mut self, request: &Request) -> Packet {
-        let mut packet = request.encode(self.config.m_key, self.config.pkey_index);
-        self.last_tid = Tid(self.last_tid.0.wrapping_add(1));
-        packet.mad.set_tid(self.last_tid);
+        let mut packet = request.encode(self.pkey_index);
+        packet.mad.set_tid(self.next_tid());
         packet
+    }
+
+    fn next_tid(&mut self) -> Tid {
+        self.last_tid = Tid(self.last_tid.0.wrapping_add(1));
+        self.last_tid
     }
 
     /// The next packet to send, if any may go now.
     pub fn poll_transmit(&mut self, now: Instant) -> Option<Transmit> {
-        while self.transmits.is_empty() {
-            let (channel, (node, job)) = self.channels.iter_mut().find_map(|channel| {
-                let next = channel.window.has_room().then(|| channel.queue.pop())??;
-                Some((channel, next))
-            })?;
-            if job.ticket.is_abandoned() {
-                channel.queue.make_room(node);
-                continue;
+        let mut next = self.channels.iter_mut().find_map(Channel::next_repeat);
+        loop {
+            if let Some(id) = next {
+                return Some(self.transmit(id, now));
             }
-            if let Some(stall) = self.stalls.of(&job.request)
-                && (stall.is_given_up || stall.is_full())
-            {
-                channel.queue.make_room(node);
-                if stall.is_given_up {
-                    self.completions.push_back(job.ends_with(Err(Unanswered::GivenUp)));
-                } else {
-                    stall.held.push(job);
-                }
-                continue;
-            }
-            channel.window.enter();
-            let late = channel.window.lateness().min(job.policy.timeout);
-            let retry = Retry::new(job.policy, job.request.method, now, late);
-            let late_at = Some(now + late);
-            let exchange =
-                Exchange { job, node, retry, late_at, redirected_to: None, redirects: 0 };
-            let key = self.exchanges.insert(exchange);
-            self.advance(key, now);
+            let (turn, job) = self.channels.iter_mut().find_map(Channel::next_job)?;
+            next = self.begin(turn, job, now);
         }
-        self.transmits.pop_front()
+    }
+
+    /// Makes an exchange of a job whose turn has come, unless it is not to be sent.
+    fn begin(&mut self, turn: Turn, job: Box<Job<T>>, now: Instant) -> Option<ExchangeId> {
+        let (channel, node) = (&mut self.channels[job.channel()], turn.node);
+        if job.ticket.is_abandoned() {
+            channel.queue.make_room(node);
+            return None;
+        }
+        let late = channel.window.lateness().min(job.policy.timeout);
+        let (mut standing, mut policy) = (Standing::Prompt { late_at: now + late }, job.policy);
+        if let Some(stall) = channel.stall(node) {
+            match stall.admit(&job.request, &policy, turn.has_place) {
+                Admission::Send => {}
+                Admission::Try => {
+                    standing = Standing::Trial;
+                    policy = RetryPolicy { timeout: late, sends: 1, hurried: false };
+                }
+                Admission::Hold => {
+                    stall.held.push(job);
+                    channel.queue.make_room(node);
+                    return None;
+                }
+                Admission::Fail => {
+                    self.completions.push_back(job.ends_with(Err(Unanswered::GivenUp)));
+                    channel.queue.make_room(node);
+                    return None;
+                }
+            }
+        }
+        channel.window.enter();
+        Some(self.exchanges.insert(Exchange {
+            retry: Retry::new(policy, job.request.method, now, late),
+            job,
+            node,
+            standing,
+            awaits_place: false,
+            redirected_to: None,
+            redirects: 0,
+        }))
+    }
+
+    fn transmit(&mut self, id: ExchangeId, now: Instant) -> Transmit {
+        let tid = self.next_tid();
+        let exchange = &mut self.exchanges[id];
+        let mut packet = exchange.job.request.encode(self.pkey_index);
+        packet.mad.set_tid(tid);
+        packet.peer = exchange.redirected_to.unwrap_or(packet.peer);
+        let timeout = exchange.retry.sent(tid, now);
+        exchange.awaits_place = false;
+
+        let (channel, expires) = (ChannelId::of(&exchange.job.request), now + timeout + GRACE);
+        let due = exchange.due().map_or(expires, |due| due.min(expires));
+        self.channels[channel as usize].in_kernel += 1;
+        self.transmissions.insert(tid, Transmission { channel, exchange: Some(id), expires });
+        self.wake_at(due);
+        Transmit { packet, timeout }
+    }
+
+    fn wake_at(&mut self, due: Instant) {
+        self.earliest_due = Some(self.earliest_due.map_or(due, |earliest| earliest.min(due)));
     }
 
     pub fn poll_completion(&mut self) -> Option<Completion<T>> {
@@ -219,139 +259,200 @@ impl<T: Ticket> Engine<T> {
 
     /// When [`handle_timeout`](Self::handle_timeout) may next have something to do.
     pub fn poll_timeout(&self) -> Option<Instant> {
-        if self.exchanges.is_empty() { None } else { self.earliest_due }
+        let is_idle = self.exchanges.is_empty() && self.transmissions.is_empty();
+        if is_idle { None } else { self.earliest_due }
     }
 
     pub fn handle_timeout(&mut self, now: Instant) {
-        while self.earliest_due.is_some_and(|due| due <= now) {
-            let mut timers: Vec<_> =
-                self.exchanges.iter().map(|(key, it)| (it.due(), key)).collect();
-            self.earliest_due = timers.iter().map(|&(due, _)| due).filter(|&due| due > now).min();
-            timers.retain(|&(due, _)| due <= now);
-            timers.sort_unstable();
-            timers.into_iter().for_each(|(_, key)| self.advance(key, now));
+        if self.earliest_due.is_none_or(|due| due > now) {
+            return;
         }
+        let expired = self.transmissions.iter().filter(|(_, it)| it.expires <= now);
+        let mut expired: Vec<_> = expired.map(|(tid, it)| (it.expires, tid.0)).collect();
+        expired.sort_unstable();
+        for (_, tid) in expired {
+            self.handle_loss(Tid(tid), now);
+        }
+
+        let timers = self.exchanges.iter().filter_map(|(id, it)| Some((it.due()?, id)));
+        let mut timers: Vec<_> = timers.filter(|&(due, _)| due <= now).collect();
+        timers.sort_unstable();
+        for (_, id) in timers {
+            self.advance(id, now);
+        }
+        let expiries = self.transmissions.values().map(|it| it.expires);
+        self.earliest_due =
+            self.exchanges.iter().filter_map(|(_, it)| it.due()).chain(expiries).min();
+    }
+
+    /// Frees a transmission's place in the kernel, and gives the exchange that awaited it.
+    fn end_transmission(&mut self, tid: Tid) -> Option<ExchangeId> {
+        let Transmission { channel, exchange, .. } = self.transmissions.remove(&tid)?;
+        self.channels[channel as usize].in_kernel -= 1;
+        exchange
     }
 
     /// The transport knows that this transmission will get no reply.
     pub fn handle_loss(&mut self, tid: Tid, now: Instant) {
-        if let Some(key) = self.by_tid.remove(&tid) {
-            self.exchanges[key].retry.lost(tid, now);
-            self.advance(key, now);
+        if let Some(id) = self.end_transmission(tid) {
+            self.exchanges[id].retry.lost(tid, now);
+            self.advance(id, now);
         }
     }
 
     /// The transport would not send this transmission.
     pub fn handle_refusal(&mut self, tid: Tid, error: transport::Error) {
-        if let Some(&key) = self.by_tid.get(&tid) {
-            self.complete(key, Err(Unanswered::Transport(error)));
+        if let Some(id) = self.end_transmission(tid) {
+            self.complete(id, Err(Unanswered::Transport(error)));
         }
     }
 
     /// The transport is of no more use, so every request fails.
     pub fn handle_breakdown(&mut self, error: &transport::Error) {
         let cause = Unanswered::Transport(error.clone());
-        self.transmits.clear();
-        for key in self.exchanges.iter().map(|(key, _)| key).collect::<Vec<_>>() {
-            self.complete(key, Err(cause.clone()));
+        for id in self.exchanges.iter().map(|(id, _)| id).collect::<Vec<_>>() {
+            self.complete(id, Err(cause.clone()));
         }
-        for job in self.channels.iter_mut().flat_map(|channel| channel.queue.drain()) {
-            self.completions.push_back(job.ends_with(Err(cause.clone())));
+        self.transmissions.clear();
+        for channel in &mut self.channels {
+            channel.in_kernel = 0;
+            for job in channel.queue.drain() {
+                self.completions.push_back(job.ends_with(Err(cause.clone())));
+            }
         }
     }
 
     pub fn handle_reply(&mut self, mad: Mad, now: Instant) {
-        let Some(&key) = self.by_tid.get(&mad.tid()) else { return };
-        let exchange = &mut self.exchanges[key];
-        let Some(attempt) = exchange.retry.attempt(mad.tid()) else { return };
+        let Some(id) = self.end_transmission(mad.tid()) else { return };
+        let exchange = &mut self.exchanges[id];
+        let Some(attempt) = exchange.retry.answered(mad.tid()) else { return };
         let round_trip = now.saturating_duration_since(attempt.sent);
-        let channel = &mut self.channels[channel_of(&exchange.job.request)];
+        let channel = &mut self.channels[exchange.job.channel()];
         channel.window.answered(round_trip, attempt.is_repeat);
-        self.stalls.answered(&exchange.job.request, now);
+        if let Some(stall) = channel.stall(exchange.node) {
+            stall.answered(&exchange.job.request, now);
+        }
 
         let resume_at = match mad.status() {
             MadStatus::BUSY => exchange.retry.pause_for_busy().map(|pause| now + pause),
-            MadStatus::REDIRECT => {
-                exchange.follow_redirect(&mad, self.config.pkey_index).then_some(now)
-            }
+            MadStatus::REDIRECT => exchange.follow_redirect(&mad, self.pkey_index).then_some(now),
             _ => None,
         };
         let Some(resume_at) = resume_at else {
             let redirected_to = exchange.redirected_to;
-            return self.complete(key, Ok(Reply { mad, round_trip, redirected_to }));
+            return self.complete(id, Ok(Reply { mad, round_trip, redirected_to }));
         };
-        for tid in exchange.retry.restart(resume_at) {
-            self.by_tid.remove(&tid);
-        }
-        self.advance(key, now);
+        exchange.retry.restart(resume_at);
+        self.disown(id);
+        self.advance(id, now);
     }
 
     /// Does what is due for one exchange, and sets its timer.
-    fn advance(&mut self, key: usize, now: Instant) {
-        let exchange = &mut self.exchanges[key];
-        if exchange.late_at.is_some_and(|late_at| late_at <= now) {
-            self.channels[channel_of(&exchange.job.request)].give_up_place(exchange);
-            self.stalls.became_overdue(&exchange.job.request);
-        }
-        match exchange.retry.action(now) {
-            Action::GiveUp => return self.time_out(key),
-            Action::Send => self.transmit(key, now),
-            Action::Wait => {}
-        }
-        let due = self.exchanges[key].due();
-        self.earliest_due = Some(self.earliest_due.map_or(due, |earliest| earliest.min(due)));
-    }
-
-    fn transmit(&mut self, key: usize, now: Instant) {
-        let exchange = &mut self.exchanges[key];
-        let mut packet = exchange.job.request.encode(self.config.m_key, self.config.pkey_index);
-        self.last_tid = Tid(self.last_tid.0.wrapping_add(1));
-        packet.mad.set_tid(self.last_tid);
-        packet.peer = exchange.redirected_to.unwrap_or(packet.peer);
-        self.by_tid.insert(self.last_tid, key);
-        let timeout = exchange.retry.sent(self.last_tid, now);
-        self.transmits.push_back(Transmit { packet, timeout });
-    }
-
-    fn time_out(&mut self, key: usize) {
-        let Exchange { job, retry, .. } = &self.exchanges[key];
-        let is_given_up =
-            retry.waited_since().is_some_and(|since| self.stalls.timed_out(&job.request, since));
-        self.complete(
-            key,
-            Err(if is_given_up { Unanswered::GivenUp } else { Unanswered::TimedOut }),
-        );
-    }
-
-    fn complete(&mut self, key: usize, result: Result<Reply, Unanswered>) {
-        let mut exchange = self.exchanges.remove(key);
-        if exchange.late_at.is_none() {
-            for job in self.stalls.ended(&exchange.job.request) {
-                match result {
-                    Err(Unanswered::GivenUp) => {
-                        self.completions.push_back(job.ends_with(Err(Unanswered::GivenUp)))
-                    }
-                    _ => self.enqueue(job),
-                }
+    fn advance(&mut self, id: ExchangeId, now: Instant) {
+        let exchange = &mut self.exchanges[id];
+        let channel = &mut self.channels[exchange.job.channel()];
+        if matches!(exchange.standing, Standing::Prompt { late_at } if late_at <= now) {
+            exchange.standing = Standing::Late;
+            channel.window.leave();
+            if let Some(node) = exchange.node {
+                channel.queue.note_late(node);
+                channel.stalls.entry(node).or_insert_with(Stall::new).missed(&exchange.job.request);
             }
         }
-        self.channels[channel_of(&exchange.job.request)].give_up_place(&mut exchange);
-        for tid in exchange.retry.tids() {
-            self.by_tid.remove(&tid);
+        if exchange.retry.is_exhausted() {
+            return self.time_out(id, now);
         }
-        self.completions.push_back(exchange.job.ends_with(result));
+        if !exchange.awaits_place && exchange.retry.next_send().is_some_and(|due| due <= now) {
+            exchange.awaits_place = true;
+            channel.repeats.push_back(id);
+        }
+        if let Some(due) = exchange.due() {
+            self.wake_at(due);
+        }
+    }
+
+    fn time_out(&mut self, id: ExchangeId, now: Instant) {
+        let Exchange { job, node, standing, retry, .. } = &self.exchanges[id];
+        let stall = self.channels[job.channel()].stall(*node);
+        if *standing == Standing::Trial {
+            stall.into_iter().for_each(|stall| stall.missed(&job.request));
+            let job = self.end_exchange(id);
+            return self.enqueue(job);
+        }
+        let mut cause = Unanswered::TimedOut;
+        if let (Some(stall), Some(since)) = (stall, retry.waited_since(now)) {
+            stall.timed_out(&job.request, since);
+            if stall.has_given_up(&job.request) {
+                cause = Unanswered::GivenUp;
+            }
+        }
+        self.complete(id, Err(cause));
+    }
+
+    fn complete(&mut self, id: ExchangeId, result: Result<Reply, Unanswered>) {
+        let job = self.end_exchange(id);
+        self.completions.push_back(job.ends_with(result));
+    }
+
+    /// An exchange awaits none of its transmissions any more, and sends no repeat that was due.
+    fn disown(&mut self, id: ExchangeId) {
+        let exchange = &mut self.exchanges[id];
+        for tid in exchange.retry.disown() {
+            self.transmissions.entry(tid).and_modify(|it| it.exchange = None);
+        }
+        if std::mem::take(&mut exchange.awaits_place) {
+            self.channels[exchange.job.channel()].repeats.retain(|&other| other != id);
+        }
+    }
+
+    fn end_exchange(&mut self, id: ExchangeId) -> Box<Job<T>> {
+        self.disown(id);
+        let Exchange { job, node, standing, .. } = self.exchanges.remove(id);
+        let channel = &mut self.channels[job.channel()];
+        if standing != Standing::Late {
+            channel.window.leave();
+            channel.queue.make_room(node);
+        } else if let Some(node) = node {
+            self.release_held(job.channel(), node);
+        }
+        job
+    }
+
+    /// A late request is over, so what was held back at its node fails or has another turn.
+    fn release_held(&mut self, channel: usize, node: QueueId) {
+        let Some(mut stall) = self.channels[channel].stalls.remove(&node) else { return };
+        for job in std::mem::take(&mut stall.held) {
+            if stall.has_given_up(&job.request) {
+                self.completions.push_back(job.ends_with(Err(Unanswered::GivenUp)));
+            } else {
+                self.enqueue(job);
+            }
+        }
+        let channel = &mut self.channels[channel];
+        if !channel.queue.make_room_of_late(node) {
+            channel.stalls.insert(node, stall);
+        }
     }
 }
 
 impl<T> Job<T> {
+    fn channel(&self) -> usize {
+        ChannelId::of(&self.request) as usize
+    }
+
     fn ends_with(self, result: Result<Reply, Unanswered>) -> Completion<T> {
         Completion { ticket: self.ticket, request: self.request, result }
     }
 }
 
 impl<T> Exchange<T> {
-    fn due(&self) -> Instant {
-        self.late_at.into_iter().fold(self.retry.next_due(), Instant::min)
+    /// When it becomes late, or is to be sent again.
+    fn due(&self) -> Option<Instant> {
+        let next_send = if self.awaits_place { None } else { self.retry.next_send() };
+        match self.standing {
+            Standing::Prompt { late_at } => Some(next_send.map_or(late_at, |at| at.min(late_at))),
+            Standing::Late | Standing::Trial => next_send,
+        }
     }
 
     /// False for a redirect that cannot be followed: by GID alone, or one too many.

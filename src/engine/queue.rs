@@ -11,14 +11,25 @@ use slab::Slab;
 
 use crate::wire::Route;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct QueueId(usize);
+
+/// A job's turn to be sent.
+#[derive(Clone, Copy)]
+pub struct Turn {
+    /// `None` for a probe.
+    pub node: Option<QueueId>,
+    /// False for the one job that a node is given beyond its limit, when all its others are late.
+    pub has_place: bool,
+}
 
 struct NodeQueue<J> {
     route: Route,
     waiting: VecDeque<J>,
     /// Requests that count against the node's limit.
     load: usize,
+    /// Those of them that are late.
+    late: usize,
     birth: u64,
 }
 
@@ -50,28 +61,42 @@ impl<J> Queue<J> {
         let id = *self.by_route.entry(route).or_insert_with(|| {
             self.births += 1;
             let birth = self.births;
-            let node = NodeQueue { route, waiting: VecDeque::new(), load: 0, birth };
+            let node = NodeQueue { route, waiting: VecDeque::new(), load: 0, late: 0, birth };
             QueueId(self.nodes.insert(node))
         });
         self.update(Some(id), |node| node.waiting.push_back(job));
     }
 
     /// Each job popped needs one [`make_room`](Self::make_room).
-    pub fn pop(&mut self) -> Option<(Option<QueueId>, J)> {
+    pub fn pop(&mut self) -> Option<(Turn, J)> {
         if let Some(probe) = self.probes.pop_front() {
-            return Some((None, probe));
+            return Some((Turn { node: None, has_place: true }, probe));
         }
-        let id = Some(self.ready.first()?.2);
-        let job = self.update(id, |node| {
+        let id = self.ready.first()?.2;
+        let turn = Turn { node: Some(id), has_place: self.nodes[id.0].load < self.per_node };
+        let job = self.update(turn.node, |node| {
             node.load += 1;
-
             node.waiting.pop_front()
         });
-        Some((id, job??))
+        Some((turn, job??))
     }
 
     pub fn make_room(&mut self, id: Option<QueueId>) {
         self.update(id, |node| node.load -= 1);
+    }
+
+    pub fn note_late(&mut self, id: QueueId) {
+        self.update(Some(id), |node| node.late += 1);
+    }
+
+    /// As [`make_room`](Self::make_room), for a job that was late. True if it was its node's last.
+    pub fn make_room_of_late(&mut self, id: QueueId) -> bool {
+        let late = self.update(Some(id), |node| {
+            node.load -= 1;
+            node.late -= 1;
+            node.late
+        });
+        late == Some(0)
     }
 
     /// Removes every job. Room must have been made for each that was popped.
@@ -89,8 +114,12 @@ impl<J> Queue<J> {
         let id = id?;
         let node = &mut self.nodes[id.0];
         let rank = |node: &NodeQueue<J>| {
-            (node.load < self.per_node && !node.waiting.is_empty())
-                .then_some((node.load, node.birth, id))
+            let has_turn = node.load < self.per_node || node.load == node.late;
+            (has_turn && !node.waiting.is_empty()).then_some((
+                node.load - node.late,
+                node.birth,
+                id,
+            ))
         };
         let before = rank(node);
         let result = change(node);

@@ -21,10 +21,10 @@ impl Default for RetryPolicy {
     }
 }
 
-pub enum Action {
-    Send,
-    Wait,
-    GiveUp,
+impl RetryPolicy {
+    pub(super) fn hurries(&self, method: Method) -> bool {
+        self.hurried && method == Method::GET
+    }
 }
 
 /// One transmission. Each has its own ID, so that a slow reply to an early one still counts.
@@ -35,53 +35,56 @@ pub struct Attempt {
     pub is_repeat: bool,
 }
 
+/// Of a hurried request, the first transmission is awaited to the end, for a node that is slow, and
+/// each repeat until the next is due. So it holds at most two of the kernel's places, and any other
+/// request one.
 pub struct Retry {
     policy: RetryPolicy,
     late: Duration,
     start: Instant,
     sends: u8,
     awaited: Vec<Attempt>,
-    /// When to send again or, after the last send, to give up.
+    /// It is not sent again before this.
     due: Instant,
     busy_replies: u32,
 }
 
 impl Retry {
     pub fn new(policy: RetryPolicy, method: Method, now: Instant, late: Duration) -> Self {
-        let policy = RetryPolicy { hurried: policy.hurried && method == Method::GET, ..policy };
+        let policy = RetryPolicy { hurried: policy.hurries(method), ..policy };
         Self { policy, late, start: now, sends: 0, awaited: Vec::new(), due: now, busy_replies: 0 }
     }
 
-    pub fn next_due(&self) -> Instant {
-        self.due
+    /// When to send it again; `None` while that depends on a transmission's fate.
+    pub fn next_send(&self) -> Option<Instant> {
+        let allows_another = |attempt: &Attempt| self.policy.hurried && !attempt.is_repeat;
+        let may_send = self.sends < self.policy.sends && self.awaited.iter().all(allows_another);
+        may_send.then_some(self.due)
     }
 
-    pub fn action(&self, now: Instant) -> Action {
-        if now < self.due {
-            Action::Wait
-        } else if self.sends < self.policy.sends {
-            Action::Send
-        } else {
-            Action::GiveUp
-        }
+    /// Whether every transmission has been made, and lost.
+    pub fn is_exhausted(&self) -> bool {
+        self.sends >= self.policy.sends && self.awaited.is_empty()
     }
 
     /// Notes a transmission, and says how long to await its reply.
     pub fn sent(&mut self, tid: Tid, now: Instant) -> Duration {
-        self.awaited.push(Attempt { tid, sent: now, is_repeat: self.sends > 0 });
+        let is_repeat = self.sends > 0;
+        if !is_repeat {
+            self.start = now;
+        }
+        self.awaited.push(Attempt { tid, sent: now, is_repeat });
         self.sends += 1;
         let RetryPolicy { timeout, sends, hurried } = self.policy;
         if !hurried {
-            self.due = now + timeout;
             return timeout;
         }
         let end = (self.start + timeout * sends.into()).max(now + timeout);
-        self.due = if self.sends < sends {
-            (self.start + self.repeat_delay()).max(now + self.late)
-        } else {
-            end
-        };
-        end - now
+        if self.sends == sends {
+            return end - now;
+        }
+        self.due = (self.start + self.repeat_delay()).max(now + self.late);
+        if is_repeat { self.due - now } else { end - now }
     }
 
     /// From the start to the next repeat. The last waits a whole timeout, to outlast a hiccup.
@@ -92,7 +95,7 @@ impl Retry {
         if self.sends + 1 == sends { delay.max(timeout) } else { delay }
     }
 
-    /// With nothing left to wait for, the next step is due at once.
+    /// With nothing left to wait for, the next send is due at once.
     pub fn lost(&mut self, tid: Tid, now: Instant) {
         self.awaited.retain(|attempt| attempt.tid != tid);
         if self.awaited.is_empty() {
@@ -100,17 +103,15 @@ impl Retry {
         }
     }
 
-    pub fn attempt(&self, tid: Tid) -> Option<Attempt> {
-        self.awaited.iter().find(|attempt| attempt.tid == tid).copied()
-    }
-
-    pub fn tids(&self) -> impl Iterator<Item = Tid> {
-        self.awaited.iter().map(|attempt| attempt.tid)
+    /// Stops awaiting a transmission that has been answered.
+    pub fn answered(&mut self, tid: Tid) -> Option<Attempt> {
+        let at = self.awaited.iter().position(|attempt| attempt.tid == tid)?;
+        Some(self.awaited.swap_remove(at))
     }
 
     /// The start, if the request was really waited for rather than reported lost at once.
-    pub fn waited_since(&self) -> Option<Instant> {
-        (self.due >= self.start + self.policy.timeout).then_some(self.start)
+    pub fn waited_since(&self, now: Instant) -> Option<Instant> {
+        (now >= self.start + self.policy.timeout).then_some(self.start)
     }
 
     /// How long to leave a busy agent alone; `None` when it has been busy too often.
@@ -120,9 +121,13 @@ impl Retry {
             .then(|| Duration::from_millis(1 << self.busy_replies.min(8)))
     }
 
-    /// Starts afresh at the given time, and returns the IDs that are no longer awaited.
-    pub fn restart(&mut self, at: Instant) -> impl Iterator<Item = Tid> {
-        (self.start, self.due, self.sends) = (at, at, 0);
+    /// Starts afresh at the given time.
+    pub fn restart(&mut self, at: Instant) {
+        (self.due, self.sends) = (at, 0);
+    }
+
+    /// The transmissions that were still awaited, and from now on are not.
+    pub fn disown(&mut self) -> impl Iterator<Item = Tid> {
         self.awaited.drain(..).map(|attempt| attempt.tid)
     }
 }

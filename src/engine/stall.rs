@@ -1,80 +1,91 @@
-//! The one rule for giving up on a node that does not answer.
+//! What is sent to a node that does not answer, and the one rule for giving up on it.
 //!
-//! It goes by attribute, since a node may ignore one and answer the rest. When a few Gets of an
-//! attribute are overdue at a node, no more are sent. If the node then says nothing of that
-//! attribute until one of them times out, those held back fail with it. So a hung node costs one
-//! timeout period and a few packets, however much was to be asked of it. Sets are always tried.
+//! Late requests keep their places at their node. When they have them all, the other Gets are tried
+//! one at a time and briefly, since a node may ignore one attribute or port and answer the rest.
+//! An attribute that has gone unanswered a few times in a row is held back. If the node then says
+//! nothing of it until a late request times out, what was held back fails too. So a hung node costs
+//! one timeout period and a few packets, however much was to be asked of it. Sets are always sent.
 
 use std::time::Instant;
 
-use rustc_hash::FxHashMap;
+use super::RetryPolicy;
+use crate::wire::{AttributeId, Class, Request};
 
-use crate::wire::{AttributeId, Class, Method, Request, Route};
+const MOST_MISSES: usize = 4;
 
-const MOST_OVERDUE: usize = 4;
-
-type Key = (Route, Class, AttributeId);
-
-fn key(request: &Request) -> Option<Key> {
-    (request.method == Method::GET).then_some((request.to.route, request.class, request.attribute))
+pub enum Admission {
+    Send,
+    /// Send it once, and await it briefly.
+    Try,
+    /// Until a late request is over.
+    Hold,
+    Fail,
 }
 
-/// It lasts as long as some Get is overdue.
-pub struct Stall<J> {
-    overdue: usize,
+/// How a node has treated one attribute since it stalled.
+struct Record {
+    subject: (Class, AttributeId),
+    /// Late requests and failed trials since the last answer.
+    misses: usize,
     last_heard: Option<Instant>,
-    pub is_given_up: bool,
+    is_given_up: bool,
+}
+
+/// It lasts as long as some request is late at its node.
+pub struct Stall<J> {
+    records: Vec<Record>,
     pub held: Vec<J>,
 }
 
 impl<J> Stall<J> {
-    pub fn is_full(&self) -> bool {
-        self.overdue >= MOST_OVERDUE
-    }
-}
-
-pub struct Stalls<J>(FxHashMap<Key, Stall<J>>);
-
-impl<J> Stalls<J> {
     pub fn new() -> Self {
-        Self(FxHashMap::default())
+        Self { records: Vec::new(), held: Vec::new() }
     }
 
-    pub fn of(&mut self, request: &Request) -> Option<&mut Stall<J>> {
-        if self.0.is_empty() { None } else { self.0.get_mut(&key(request)?) }
+    fn record(&mut self, request: &Request) -> &mut Record {
+        let subject = (request.class, request.attribute);
+        let known = self.records.iter().position(|record| record.subject == subject);
+        let at = known.unwrap_or_else(|| {
+            self.records.push(Record { subject, misses: 0, last_heard: None, is_given_up: false });
+            self.records.len() - 1
+        });
+        &mut self.records[at]
     }
 
-    pub fn became_overdue(&mut self, request: &Request) {
-        let Some(key) = key(request) else { return };
-        let new = Stall { overdue: 0, last_heard: None, is_given_up: false, held: Vec::new() };
-        self.0.entry(key).or_insert(new).overdue += 1;
+    pub fn has_given_up(&mut self, request: &Request) -> bool {
+        request.method.only_reads() && self.record(request).is_given_up
+    }
+
+    /// `has_place` is false if late requests have all the node's places.
+    pub fn admit(&mut self, request: &Request, policy: &RetryPolicy, has_place: bool) -> Admission {
+        if self.has_given_up(request) {
+            Admission::Fail
+        } else if has_place {
+            Admission::Send
+        } else if policy.hurries(request.method) && self.record(request).misses < MOST_MISSES {
+            Admission::Try
+        } else {
+            Admission::Hold
+        }
+    }
+
+    pub fn missed(&mut self, request: &Request) {
+        self.record(request).misses += 1;
     }
 
     pub fn answered(&mut self, request: &Request, now: Instant) {
-        if let Some(stall) = self.of(request) {
-            stall.last_heard = Some(now);
-            stall.is_given_up = false;
-        }
+        let record = self.record(request);
+        (record.misses, record.last_heard, record.is_given_up) = (0, Some(now), false);
     }
 
-    /// An overdue request that was first sent at `since` has had its whole time. True if its node
-    /// is given up.
-    pub fn timed_out(&mut self, request: &Request, since: Instant) -> bool {
-        let Some(stall) = self.of(request) else { return false };
-        stall.is_given_up |= stall.is_full() && stall.last_heard.is_none_or(|heard| heard <= since);
-        stall.is_given_up
-    }
-
-    /// An overdue request is over. Returns the jobs that were held back.
-    pub fn ended(&mut self, request: &Request) -> Vec<J> {
-        let Some(stall) = self.of(request) else { return Vec::new() };
-        stall.overdue -= 1;
-        let held = std::mem::take(&mut stall.held);
-        if stall.overdue == 0
-            && let Some(key) = key(request)
-        {
-            self.0.remove(&key);
+    /// A request that was first sent at `since` has had its whole time. That speaks for the other
+    /// attributes, which may only be slow, if the node has answered nothing at all.
+    pub fn timed_out(&mut self, request: &Request, since: Instant) {
+        let is_silent = |record: &Record| record.last_heard.is_none_or(|heard| heard <= since);
+        let is_hung = self.records.iter().all(is_silent);
+        for record in &mut self.records {
+            let was_awaited = is_hung || record.subject == (request.class, request.attribute);
+            record.is_given_up |= was_awaited && record.misses >= MOST_MISSES && is_silent(record);
         }
-        held
     }
 }

@@ -1,7 +1,7 @@
 use super::*;
 use crate::wire::perf::{self, PortCounters};
-use crate::wire::smp::PortInfo;
-use crate::wire::{DirectedPath, Lid, Method, PortNumber};
+use crate::wire::smp::{PortInfo, SwitchInfo};
+use crate::wire::{Class, DirectedPath, Lid, Method, PortNumber};
 
 impl Ticket for bool {
     fn is_abandoned(&self) -> bool {
@@ -9,17 +9,19 @@ impl Ticket for bool {
     }
 }
 
-/// An engine, and a clock that jumps to its deadlines.
+/// An engine, a kernel that reports timeouts, and a clock that jumps to the deadlines of both.
 struct Bench {
     engine: Engine<bool>,
     start: Instant,
     now: Instant,
+    timeouts: Vec<(Instant, Tid)>,
 }
 
 impl Bench {
     fn new() -> Self {
         let now = Instant::now();
-        Self { engine: Engine::new(Config::default(), Tid(u32::MAX - 1)), start: now, now }
+        let engine = Engine::new(Config::default(), Tid(u32::MAX - 1));
+        Self { engine, start: now, now, timeouts: Vec::new() }
     }
 
     fn submit(&mut self, request: Request) {
@@ -27,9 +29,12 @@ impl Bench {
     }
 
     fn sent(&mut self) -> Vec<Packet> {
-        std::iter::from_fn(|| self.engine.poll_transmit(self.now))
-            .map(|transmit| transmit.packet)
-            .collect()
+        let mut packets = Vec::new();
+        while let Some(Transmit { packet, timeout }) = self.engine.poll_transmit(self.now) {
+            self.timeouts.push((self.now + timeout, packet.mad.tid()));
+            packets.push(packet);
+        }
+        packets
     }
 
     fn answer(&mut self, packet: &Packet, status: MadStatus) {
@@ -37,11 +42,13 @@ impl Bench {
     }
 
     fn jump(&mut self) -> bool {
-        self.engine.poll_timeout().is_some_and(|due| {
-            self.now = due;
-            self.engine.handle_timeout(due);
-            true
-        })
+        let Some(due) = self.engine.poll_timeout() else { return false };
+        self.now = self.timeouts.iter().map(|&(at, _)| at).fold(due, Instant::min);
+        for (_, tid) in self.timeouts.extract_if(.., |&mut (at, _)| at <= self.now) {
+            self.engine.handle_loss(tid, self.now);
+        }
+        self.engine.handle_timeout(self.now);
+        true
     }
 
     fn millis(&self) -> u128 {
@@ -97,6 +104,7 @@ fn a_slow_reply_to_the_first_send_counts() {
     let first = bench.sent().remove(0);
     while bench.millis() < 1250 {
         bench.jump();
+        bench.sent();
     }
     bench.now = bench.start + Duration::from_secs(2);
     bench.answer(&first, MadStatus::OK);
@@ -131,8 +139,8 @@ fn probes_go_first_and_abandoned_requests_never() {
 fn a_hung_node_costs_about_one_timeout_period() {
     let mut bench = Bench::new();
     (0..2000).for_each(|_| bench.submit(port_info(1)));
-    assert_eq!(bench.run(|_| None).len(), 4 * 4);
-    assert_eq!((bench.millis(), bench.statuses()), (4050, vec![Err(Unanswered::GivenUp); 2000]));
+    assert_eq!(bench.run(|_| None).len(), 2 * 4 + 2, "two requests in full, and two trials");
+    assert_eq!((bench.millis(), bench.statuses()), (4000, vec![Err(Unanswered::GivenUp); 2000]));
 }
 
 #[test]
@@ -144,7 +152,7 @@ fn a_node_that_ignores_one_attribute_is_still_asked_for_the_others() {
         (mad.attribute_id() == NodeInfo::ID).then(|| mad.reply(MadStatus::OK))
     });
     assert_eq!(bench.statuses().iter().filter(|status| status.is_ok()).count(), 40);
-    assert_eq!(bench.millis(), 4050);
+    assert_eq!(bench.millis(), 4000);
 }
 
 #[test]
@@ -153,6 +161,60 @@ fn a_node_that_ignores_some_ports_is_still_asked_about_the_others() {
     (1..=40).for_each(|port| bench.submit(Request::get::<PortInfo>(Lid(1), port)));
     bench.run(|Packet { mad, .. }| (mad.modifier() % 5 != 0).then(|| mad.reply(MadStatus::OK)));
     assert_eq!(bench.statuses().iter().filter(|status| status.is_ok()).count(), 32);
+}
+
+#[test]
+fn an_attribute_that_is_slow_is_not_given_up_with_one_that_is_ignored() {
+    let mut bench = Bench::new();
+    (0..2).for_each(|_| bench.submit(port_info(1)));
+    bench.submit(Request::get::<NodeInfo>(Lid(1), 0));
+    bench.submit(Request::get::<SwitchInfo>(Lid(1), 0));
+    // Only a trial of SwitchInfo is over before its reply.
+    let mut tries = 0;
+    bench.run(|Packet { mad, .. }| {
+        tries += usize::from(mad.attribute_id() == SwitchInfo::ID);
+        let is_answered = mad.attribute_id() == NodeInfo::ID || tries > 4;
+        (is_answered && mad.attribute_id() != PortInfo::ID).then(|| mad.reply(MadStatus::OK))
+    });
+    assert_eq!(bench.statuses().iter().filter(|status| status.is_ok()).count(), 2);
+}
+
+#[test]
+fn a_transmission_keeps_its_place_in_the_kernel_after_its_request_is_answered() {
+    let mut bench = Bench::new();
+    (1..=200).for_each(|lid| bench.submit(port_info(lid)));
+    let mut unanswered = 0;
+    while bench.millis() < 3900 {
+        for packet in bench.sent() {
+            // Each first transmission is lost, and awaited for 4 s.
+            if packet.peer.lid.0 > unanswered {
+                unanswered += 1;
+            } else {
+                bench.answer(&packet, MadStatus::OK);
+            }
+        }
+        bench.jump();
+    }
+    assert_eq!(usize::from(unanswered), KERNEL_SMPS);
+}
+
+#[test]
+fn the_sa_has_at_most_sixteen_transmissions() {
+    let mut bench = Bench::new();
+    for lid in 1..100 {
+        bench.submit(Request::new(Lid(lid), Class::SA, Method::GET_TABLE, NodeInfo::ID, 0));
+    }
+    assert_eq!(bench.sent().len(), 16);
+    bench.jump();
+    assert_eq!((bench.millis(), bench.sent().len()), (50, 0));
+}
+
+#[test]
+fn a_packet_that_the_kernel_never_reports_is_given_up_all_the_same() {
+    let mut bench = Bench::new();
+    bench.submit(Request::carrying(Lid(1), Method::SET, 1, &PortInfo::default()));
+    while bench.engine.poll_transmit(bench.now).is_some() || bench.jump() {}
+    assert_eq!((bench.millis(), bench.statuses()), (5000, vec![Err(Unanswered::TimedOut)]));
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::error::place;
-use crate::wire::{Attribute, Field, Key, Keys, Lid, Request, Route};
+use crate::wire::{Attribute, Field, Keys, Lid, Request, Route};
 
 /// A change that was withheld. It never shows a key.
 #[derive(Clone, Debug, Serialize)]
@@ -60,7 +60,7 @@ impl Withheld {
         if A::FIELDS.is_empty() {
             return Self::of_bytes(A::NAME, request);
         }
-        let new: A = request.encode(Key(0), 0).mad.attribute();
+        let new: A = request.encode(0).mad.attribute();
         let base = old.cloned().unwrap_or_default();
         let differs = |field: &&Field| {
             field.json(base.bytes(), Keys::Shown) != field.json(new.bytes(), Keys::Shown)
@@ -72,7 +72,7 @@ impl Withheld {
 
     /// For an attribute with no table: its bytes, up to the last that is not zero.
     pub(super) fn of_bytes(attribute: &'static str, request: &Request) -> Self {
-        let mad = request.encode(Key(0), 0).mad;
+        let mad = request.encode(0).mad;
         let used = mad.payload().iter().rposition(|&byte| byte != 0).map_or(1, |last| last + 1);
         let hex: String = mad.payload()[..used].iter().map(|byte| format!("{byte:02x}")).collect();
         let field = ChangedField {

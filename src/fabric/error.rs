@@ -100,14 +100,26 @@ impl Classified for Error {
             return error.advice();
         }
         (*cause == Cause::Timeout).then_some(match (*class, route) {
-            (Class::SA, _) => "no subnet manager may be running; `sminfo` tells",
+            (Class::SA, _) => {
+                "no subnet manager may be running, which `sminfo` tells; or its SA may answer only \
+                 requests with its key, which is sa_key in ibdiag.conf"
+            }
+            (Class::SMP, &Route::LOCAL) => {
+                "the local port ignores us, so an M_Key probably guards it: give --keys the subnet \
+                 manager's folder, such as /var/cache/opensm, or -y the key"
+            }
             (Class::SMP, Route::Directed(_)) => {
-                "a link on the route may be down, or the node hung or guarded by an M_Key (-y); \
-                 `ibnetdiscover` shows what can be reached"
+                "a link on the route may be down, or the node hung or guarded by an M_Key (--keys or \
+                 -y); `ibnetdiscover` shows what can be reached"
             }
             (Class::SMP, _) => {
-                "no port may have that LID, or its node may be hung, unrouted or guarded by an M_Key (-y); \
-                 `ibnetdiscover` lists the LIDs, and a directed route (-D) needs no subnet manager"
+                "no port may have that LID, or its node may be hung, unrouted or guarded by an M_Key \
+                 (--keys or -y); `ibnetdiscover` lists the LIDs. A directed route (-D) needs no subnet \
+                 manager, and on an XDR fabric an SMP can take no other"
+            }
+            (Class::MELLANOX, _) => {
+                "no port may have that LID, or its node may lack the vendor's class or guard it with a \
+                 VS_Key (--keys); `smpquery nodeinfo LID` tells whether it is there at all"
             }
             _ => "no port may have that LID, or nothing there may serve this request; `smpquery nodeinfo LID` tells which",
         })

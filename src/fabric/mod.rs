@@ -7,6 +7,7 @@
 mod batch;
 mod dry_run;
 mod error;
+mod keys;
 mod reactor;
 mod sa;
 
@@ -22,6 +23,7 @@ use futures_util::TryFutureExt;
 pub use self::batch::ask_each;
 use self::dry_run::Withheld;
 pub use self::error::{Cause, Error};
+pub use self::keys::KeyFiles;
 use self::reactor::Reactor;
 pub use self::sa::SaError;
 use crate::engine::{self, Reply, RetryPolicy};
@@ -35,6 +37,8 @@ pub struct Settings {
     pub retry_policy: RetryPolicy,
     /// Where to find the SA, if not where the local port says.
     pub sm_lid: Option<Lid>,
+    /// For a port that no file gives a key.
+    pub m_key: Key,
     pub sa_key: Key,
     /// Note each change instead of sending it.
     pub dry_run: bool,
@@ -50,12 +54,24 @@ pub struct Fabric {
 
 impl Fabric {
     pub fn new(transport: Box<dyn Transport>, settings: Settings) -> Self {
-        let reactor = Rc::new(RefCell::new(Reactor::new(transport, settings.engine)));
+        let reactor = Rc::new(RefCell::new(Reactor::new(transport, &settings)));
         Self { reactor, dry_run_log: Rc::default(), settings }
     }
 
     pub fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// From now on, each request carries the key that these files give its port.
+    pub fn follow_keys(&self, files: KeyFiles) -> Result<(), transport::Error> {
+        let local = self.local_port()?.gid.guid();
+        self.reactor.borrow_mut().keys.follow(files, local);
+        Ok(())
+    }
+
+    /// From now on, GMPs go in the default partition, wherever that is in the local port's table.
+    pub fn use_default_partition(&self) {
+        self.reactor.borrow_mut().use_default_partition();
     }
 
     pub fn with_retry_policy(&self, retry_policy: RetryPolicy) -> Self {

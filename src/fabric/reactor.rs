@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::{Duration, Instant};
 
-use super::{Cause, Error};
+use super::keys::KeyChooser;
+use super::{Cause, Error, Settings};
 use crate::engine::{self, Completion, Engine, Reply, RetryPolicy, Unanswered};
 use crate::transport::{self, Event, Transport};
 use crate::wire::{MadStatus, Packet, Request, Tid};
@@ -62,6 +63,7 @@ pub struct Reactor {
     pub transport: Box<dyn Transport>,
     pub breakdown: Option<transport::Error>,
     pub packets_sent: u64,
+    pub keys: KeyChooser,
     engine: Engine<Ticket>,
     alarms: BTreeMap<Instant, Vec<Pending<()>>>,
     inbox: VecDeque<Packet>,
@@ -69,13 +71,15 @@ pub struct Reactor {
 }
 
 impl Reactor {
-    pub fn new(transport: Box<dyn Transport>, config: engine::Config) -> Self {
+    pub fn new(transport: Box<dyn Transport>, settings: &Settings) -> Self {
         // Servers tell clients apart by transaction ID, so two processes should not start alike.
-        let engine = Engine::new(config, Tid(std::process::id().wrapping_mul(0x9e37_79b9)));
+        let engine =
+            Engine::new(settings.engine, Tid(std::process::id().wrapping_mul(0x9e37_79b9)));
         Self {
             transport,
             breakdown: None,
             packets_sent: 0,
+            keys: KeyChooser::new(settings.m_key),
             engine,
             alarms: BTreeMap::new(),
             inbox: VecDeque::new(),
@@ -86,12 +90,21 @@ impl Reactor {
     pub fn submit(
         &mut self,
         name: &'static str,
-        request: Request,
+        mut request: Request,
         policy: RetryPolicy,
     ) -> PendingReply {
         let (reply, future) = Pending::pair();
-        self.engine.submit(request, policy, Ticket { name, reply });
+        match self.keys.choose(&mut request, || self.transport.now()) {
+            Ok(()) => self.engine.submit(request, policy, Ticket { name, reply }),
+            Err(error) => reply.give(Err(Error::new(name, &request, Cause::Transport(error)))),
+        }
         future
+    }
+
+    pub fn use_default_partition(&mut self) {
+        if let Some(index) = self.transport.default_pkey_index() {
+            self.engine.pkey_index = index;
+        }
     }
 
     /// The reply that a willing node would give, with nothing sent.
@@ -185,7 +198,10 @@ impl Reactor {
     /// Hands results to their futures; false if there were none.
     fn deliver(&mut self) -> bool {
         let mut delivered = false;
-        while let Some(Completion { ticket, request, result }) = self.engine.poll_completion() {
+        while let Some(Completion { ticket, request, mut result }) = self.engine.poll_completion() {
+            if let Ok(reply) = &mut result {
+                self.keys.review(&request, &mut reply.mad);
+            }
             let result = judge(ticket.name, &request, result);
             ticket.reply.give(result.inspect_err(|error| tracing::info!("{error}")));
             delivered = true;

@@ -1,5 +1,7 @@
 //! ibdiag.conf: `name=value` lines that give the common options their defaults.
 
+use std::path::PathBuf;
+
 use super::{ParseError, number, numbered_lines};
 use crate::wire::{Key, PortNumber};
 
@@ -15,6 +17,8 @@ pub struct Config {
     pub vendor_port_info: Option<bool>,
     pub m_key: Option<Key>,
     pub sa_key: Option<Key>,
+    /// The folder of the subnet manager's files.
+    pub keys_dir: Option<PathBuf>,
 }
 
 impl Config {
@@ -37,6 +41,7 @@ impl Config {
                 }
                 "m_key" => self.m_key = Some(Key(number::parse_as(value).map_err(bad)?)),
                 "sa_key" => self.sa_key = Some(Key(number::parse_as(value).map_err(bad)?)),
+                "keys_dir" => self.keys_dir = (!value.is_empty()).then(|| value.into()),
                 "mlx_epi" => {
                     self.vendor_port_info = Some(match value.to_ascii_lowercase().as_str() {
                         "true" => true,

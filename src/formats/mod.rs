@@ -12,6 +12,7 @@ pub mod forwarding;
 pub mod ignore;
 pub mod import;
 pub mod json;
+pub mod key_files;
 mod limits;
 pub mod link_errors;
 pub mod link_text;

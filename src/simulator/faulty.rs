@@ -16,6 +16,8 @@ pub struct Sent {
     pub packet: Packet,
     /// Since the start.
     pub at: Duration,
+    /// When it was answered or given up. A rule sees it before that is known.
+    pub ended: Duration,
     /// The node that it leads to, if one is there and awake.
     pub node: Option<NodeId>,
     /// How many earlier requests still awaited their reply.
@@ -177,9 +179,12 @@ impl Transport for Faulty {
         let (at, now) = (self.elapsed(), self.now());
         let state = &mut *self.0.borrow_mut();
         let node = state.subnet().deliver(packet).map(|arrival| arrival.node);
-        let sent = Sent { packet: packet.clone(), at, node, in_flight: state.pending.len() };
-        state.log.push(sent.clone());
-        let (event, delay) = state.exchange(&sent, timeout)?;
+        let in_flight = state.pending.len();
+        let mut sent = Sent { packet: packet.clone(), at, ended: at, node, in_flight };
+        let outcome = state.exchange(&sent, timeout);
+        sent.ended += outcome.as_ref().map_or(Duration::ZERO, |&(_, delay)| delay);
+        state.log.push(sent);
+        let (event, delay) = outcome?;
         if !timeout.is_zero() {
             state.pending.insert((now + delay, state.log.len()), event);
         }

@@ -9,14 +9,14 @@ use crate::model::{Answer, Counter, Gap, Missing, Question, Snapshot};
 use crate::wire::perf::{self, PortCounters, PortCountersExtended};
 use crate::wire::smp::*;
 use crate::wire::{
-    Address, Attribute, AttributeId, Key, Lid, Mad, MadStatus, Method, PortNumber, Request, Route,
+    Address, Attribute, AttributeId, Lid, Mad, MadStatus, Method, PortNumber, Request, Route,
 };
 
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The reply, or `None` if the request is lost.
 fn ask(transport: &mut impl Transport, request: Request) -> Result<Option<Mad>, Error> {
-    transport.send(&request.encode(Key(0), 0), PATIENCE)?;
+    transport.send(&request.encode(0), PATIENCE)?;
     Ok(match transport.receive(transport.now() + PATIENCE)? {
         Some(Event::Packet(reply)) => Some(reply.mad),
         _ => None,

@@ -11,7 +11,7 @@ use nix::sys::stat::Mode;
 
 use crate::model::{Adapter, AdapterPort, NominalRate};
 use crate::wire::smp::{NodeType, PhysicalState, PortState};
-use crate::wire::{Gid, Guid, Lid, PortNumber, Sl};
+use crate::wire::{Gid, Guid, Lid, PKey, PortNumber, Sl};
 
 /// A folder that holds `infiniband` and `infiniband_mad`.
 #[derive(Clone, Debug)]
@@ -127,6 +127,11 @@ impl Port {
 
     pub fn gid(&self) -> Option<Gid> {
         text(&self.folder, "gids/0")?.parse().ok()
+    }
+
+    /// The partition table, read only as far as it is needed.
+    pub fn pkeys(&self) -> impl Iterator<Item = PKey> {
+        (0..=u16::MAX).map_while(|index| number(&self.folder, &format!("pkeys/{index}")).map(PKey))
     }
 
     /// `None` on kernels that know only InfiniBand.

@@ -1,5 +1,6 @@
 //! What holds for every command.
 
+mod damage;
 mod guide;
 mod naming;
 mod odd_replies;

@@ -25,6 +25,9 @@ pub enum Error {
     /// The capture file cannot be written.
     #[error("{0}")]
     Capture(String),
+    /// The request needs a key, and the files that should give it are of no use.
+    #[error("cannot read the keys: {0}")]
+    Keys(String),
     /// A saved fabric does not hold the answer. The text names what is lacking.
     #[error("{0} not recorded in the saved fabric")]
     NotRecorded(String),
@@ -41,13 +44,22 @@ impl Classified for Error {
             Self::Removed(_) | Self::Device(_) => ErrorKind::Device,
             Self::InUse(_) => ErrorKind::InUse,
             Self::Capture(_) => ErrorKind::Io,
+            Self::Keys(_) => ErrorKind::File,
             Self::NotRecorded(_) => ErrorKind::NotRecorded,
             Self::ReadOnly => ErrorKind::ReadOnly,
         }
     }
 
     fn advice(&self) -> Option<&'static str> {
-        matches!(self, Self::NotRecorded(_))
-            .then_some("of saved fabrics, those of `ibdiag snapshot --full` hold the most")
+        match self {
+            Self::NotRecorded(_) => {
+                Some("of saved fabrics, those of `ibdiag snapshot --full` hold the most")
+            }
+            Self::Keys(_) => Some(
+                "--keys, or keys_dir in ibdiag.conf, names the subnet manager's folder, such as \
+                 /var/cache/opensm",
+            ),
+            _ => None,
+        }
     }
 }

@@ -50,6 +50,11 @@ pub trait Transport {
     /// Starts receiving the Get and Set requests of a vendor class.
     fn listen(&mut self, class: Class, oui: Oui) -> Result<(), Error>;
 
+    /// Where the local port's table has the default P_Key, if that can be told.
+    fn default_pkey_index(&self) -> Option<u16> {
+        None
+    }
+
     /// When and how fully the fabric was recorded; `None` if it is alive.
     fn provenance(&self) -> Option<Provenance> {
         None

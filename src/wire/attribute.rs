@@ -18,6 +18,8 @@ pub enum Keys {
 /// A type that a field can have. Offsets and widths are in bits.
 pub trait FieldValue: Sized + Serialize {
     const SECRET: bool = false;
+    /// Whether it is secret, or has a part that may be.
+    const HOLDS_KEYS: bool = Self::SECRET;
 
     fn read(bytes: &[u8], offset: usize, width: usize) -> Self;
     fn write(self, bytes: &mut [u8], offset: usize, width: usize);
@@ -90,6 +92,7 @@ where
     Self: Serialize,
 {
     const SECRET: bool = T::SECRET;
+    const HOLDS_KEYS: bool = T::HOLDS_KEYS;
 
     fn read(bytes: &[u8], offset: usize, width: usize) -> Self {
         std::array::from_fn(|index| T::read(bytes, offset + index * width / N, width / N))
@@ -98,6 +101,12 @@ where
     fn write(self, bytes: &mut [u8], offset: usize, width: usize) {
         for (index, value) in self.into_iter().enumerate() {
             value.write(bytes, offset + index * width / N, width / N);
+        }
+    }
+
+    fn erase_keys(bytes: &mut [u8], offset: usize, width: usize) {
+        for index in 0..N {
+            T::erase_keys(bytes, offset + index * width / N, width / N);
         }
     }
 }
@@ -132,6 +141,7 @@ pub struct Field {
     pub width: usize,
     pub format: Format,
     pub secret: bool,
+    pub holds_keys: bool,
     pub to_json: fn(&Field, &[u8], Keys) -> Value,
     pub erase_keys: fn(&mut [u8], usize, usize),
 }
@@ -187,6 +197,13 @@ impl Field {
 
     pub fn json_as<T: FieldValue>(&self, bytes: &[u8], keys: Keys) -> Value {
         T::read(bytes, self.offset, self.width).to_json(keys)
+    }
+
+    pub const fn any_holds_keys(fields: &[Field]) -> bool {
+        match fields {
+            [] => false,
+            [first, rest @ ..] => first.holds_keys || Self::any_holds_keys(rest),
+        }
     }
 
     /// Stops the build when fields overlap or reach past their attribute.
@@ -323,6 +340,7 @@ macro_rules! attribute {
                 width: $width,
                 format: [$($crate::wire::Format::$format $(($($with),+))?,)? $crate::wire::Format::Omitted][0],
                 secret: <$type as $crate::wire::FieldValue>::SECRET,
+                holds_keys: <$type as $crate::wire::FieldValue>::HOLDS_KEYS,
                 to_json: $crate::wire::Field::json_as::<$type>,
                 erase_keys: <$type as $crate::wire::FieldValue>::erase_keys,
             }),*];
@@ -343,7 +361,9 @@ macro_rules! attribute {
             const ID: $crate::wire::AttributeId = $crate::wire::AttributeId($id);
             $(const OFFSET: usize = $start;)?
             $(const SELECTOR: $crate::wire::Selector = $selector;)?
-        })?
+        }
+
+        inventory::submit!($crate::wire::secrets::Eraser::of::<$name>());)?
 
         impl Default for $name {
             fn default() -> Self {
@@ -373,6 +393,9 @@ macro_rules! attribute {
 macro_rules! layout_field {
     ($name:ident) => {
         impl $crate::wire::FieldValue for $name {
+            const HOLDS_KEYS: bool =
+                $crate::wire::Field::any_holds_keys(<Self as $crate::wire::Layout>::FIELDS);
+
             fn read(bytes: &[u8], offset: usize, width: usize) -> Self {
                 $crate::wire::Layout::from_bytes($crate::wire::bits::slice(bytes, offset, width))
             }

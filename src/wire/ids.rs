@@ -183,7 +183,7 @@ impl FieldValue for Gid {
     }
 }
 
-/// An M_Key, SM_Key or CC_Key. It has no `Display`, and `Debug` does not reveal it.
+/// An M_Key, SM_Key, VS_Key or CC_Key. It has no `Display`, and `Debug` does not reveal it.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Key(pub u64);
 

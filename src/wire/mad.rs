@@ -248,14 +248,23 @@ impl Mad {
         oui.0.write(&mut self.0, 37 * 8, 24);
     }
 
-    /// Sets the M_Key, SM_Key or CC_Key, in a class that has one.
-    pub fn set_key(&mut self, key: Key) {
+    /// In bits, in a class that has a key.
+    fn key_offset(&self) -> Option<usize> {
         match self.class() {
-            Class::SMP | Class::SMP_DIRECTED | Class::CONGESTION => {
-                key.write(&mut self.0, 24 * 8, 64)
-            }
-            Class::SA => key.write(&mut self.0, 36 * 8, 64),
-            _ => {}
+            Class::SMP | Class::SMP_DIRECTED | Class::MELLANOX | Class::CONGESTION => Some(24 * 8),
+            Class::SA => Some(36 * 8),
+            _ => None,
+        }
+    }
+
+    /// The M_Key, SM_Key, VS_Key or CC_Key.
+    pub fn key(&self) -> Option<Key> {
+        Some(Key::read(&self.0, self.key_offset()?, 64))
+    }
+
+    pub fn set_key(&mut self, key: Key) {
+        if let Some(offset) = self.key_offset() {
+            key.write(&mut self.0, offset, 64);
         }
     }
 

@@ -16,7 +16,7 @@ mod rate;
 mod request;
 mod route;
 pub mod sa;
-mod secrets;
+pub mod secrets;
 pub mod services;
 pub mod smp;
 mod topic;

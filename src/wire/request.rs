@@ -13,7 +13,7 @@ pub struct Request {
     pub method: Method,
     pub attribute: AttributeId,
     pub modifier: u32,
-    /// The M_Key, SM_Key or CC_Key. Without one, an SMP carries the configured M_Key.
+    /// The M_Key, SM_Key, VS_Key or CC_Key. Without one, the fabric chooses.
     pub key: Option<Key>,
     /// The bytes after the common header, as far as any is set. All others are sent as zero.
     body: Vec<u8>,
@@ -70,7 +70,7 @@ impl Request {
     }
 
     /// The packet, with a transaction ID of zero.
-    pub fn encode(&self, m_key: Key, pkey_index: u16) -> Packet {
+    pub fn encode(&self, pkey_index: u16) -> Packet {
         let route = self.to.route;
         let lid = route.lid().unwrap_or(Lid::PERMISSIVE);
         let path = if self.class.is_smp() { route.path() } else { None };
@@ -78,7 +78,7 @@ impl Request {
 
         let mut mad = Mad::new(class, self.method, self.attribute, self.modifier);
         mad.write_at(Mad::HEADER_SIZE, &self.body);
-        if let Some(key) = self.key.or(class.is_smp().then_some(m_key)) {
+        if let Some(key) = self.key {
             mad.set_key(key);
         }
         if let Some(path) = path {
@@ -103,7 +103,7 @@ mod tests {
     #[test]
     fn a_get_holds_its_route_its_key_and_otherwise_zeros() {
         let route = Route::Mixed { via: Lid(20), source: Lid(1), path: "0,9".parse().unwrap() };
-        let packet = Request::get::<PortInfo>(route, 3).encode(Key(0xab), 5);
+        let packet = Request::get::<PortInfo>(route, 3).with_key(Key(0xab)).encode(5);
         let mut expected = [0; 256];
         expected[..8].copy_from_slice(&[1, 0x81, 1, 1, 0, 0, 0, 1]);
         (expected[17], expected[23], expected[31], expected[129]) = (0x15, 3, 0xab, 9);

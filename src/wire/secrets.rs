@@ -1,32 +1,32 @@
-//! Removing the keys from a MAD. A test holds the list here to the attributes' tables.
+//! Removing the keys from a MAD. Each `attribute!` table enters itself here, so a field is hidden
+//! because of its type.
 
-use super::cc::KeyInfo;
-use super::sa::{InformInfoRecord, PortInfoRecord, ServiceRecord, SmInfoRecord};
-use super::smp::notice::{BadManagementKey, Notice};
-use super::smp::{PortInfo, SmInfo};
-use super::{Attribute, Class, Key, Layout, Mad};
+use super::{Attribute, Class, Field, Key, Mad};
 
-/// The trap that reports a wrong M_Key, and quotes it.
-const BAD_M_KEY_TRAP: u16 = 256;
+/// `None` for an attribute that holds no key.
+pub struct Eraser(Option<fn(&mut Mad)>);
+
+inventory::collect!(Eraser);
+
+impl Eraser {
+    pub const fn of<A: Attribute>() -> Self {
+        Self(if Field::any_holds_keys(A::FIELDS) { Some(Mad::erase_keys_of::<A>) } else { None })
+    }
+}
 
 impl Mad {
     /// A copy that is safe to store: the key in its header and those in its payload are zero.
     pub fn without_keys(&self) -> Self {
         let mut mad = self.clone();
         mad.set_key(Key(0));
-        mad.rewrite(PortInfo::without_keys);
-        mad.rewrite(SmInfo::without_keys);
-        mad.rewrite(notice_without_keys);
-        mad.rewrite(KeyInfo::without_keys);
-        mad.rewrite(PortInfoRecord::without_keys);
-        mad.rewrite(SmInfoRecord::without_keys);
-        mad.rewrite(ServiceRecord::without_keys);
-        mad.rewrite(InformInfoRecord::without_keys);
+        for erase in inventory::iter::<Eraser>().filter_map(|eraser| eraser.0) {
+            erase(&mut mad);
+        }
         mad
     }
 
-    /// Changes the attribute, or each record of a table, if it is an `A`.
-    fn rewrite<A: Attribute>(&mut self, change: impl Fn(&A) -> A) {
+    /// In the attribute, or in each record of a table, if it is an `A`.
+    fn erase_keys_of<A: Attribute>(&mut self) {
         let class = if self.class().is_smp() { Class::SMP } else { self.class() };
         if (class, self.attribute_id()) != (A::CLASS, A::ID) {
             return;
@@ -36,28 +36,20 @@ impl Mad {
             _ => usize::MAX,
         };
         for start in (A::OFFSET..self.bytes().len()).step_by(stride) {
-            let changed = change(&A::from_bytes(&self.bytes()[start..]));
-            self.write_at(start, changed.bytes());
+            let safe = A::from_bytes(&self.bytes()[start..]).without_keys();
+            self.write_at(start, safe.bytes());
         }
     }
 }
 
-fn notice_without_keys(notice: &Notice) -> Notice {
-    let mut copy = *notice;
-    if notice.trap_number() == BAD_M_KEY_TRAP {
-        let details = BadManagementKey::from_bytes(&notice.details());
-        copy.set_details(details.without_keys().bytes().to_vec());
-    }
-    copy
-}
-
 #[cfg(test)]
 mod tests {
-    use std::path::Path;
-
     use super::*;
-    use crate::wire::Method;
-    use crate::wire::smp::notice::NoticeType;
+    use crate::wire::cc::KeyInfo;
+    use crate::wire::sa::{PortInfoRecord, ServiceRecord, SmInfoRecord};
+    use crate::wire::smp::notice::{BadManagementKey, Notice, NoticeType};
+    use crate::wire::smp::{PortInfo, SmInfo};
+    use crate::wire::{AttributeId, Layout, Method};
 
     /// The bytes of a payload of ones that become zero.
     fn erased<A: Attribute>(class: Class) -> Vec<usize> {
@@ -69,41 +61,29 @@ mod tests {
         (0..A::SIZE).filter(|&at| safe.payload()[at] == 0).collect()
     }
 
-    /// The name and the rows of each `attribute!` table in the sources under `path`, tests aside.
-    fn tables(path: &Path) -> Vec<(String, String)> {
-        if path.file_stem().is_some_and(|name| name == "tests") {
-            return Vec::new();
+    attribute! {
+        pub struct Inner[12] {
+            key: Key = 32, 64;
         }
-        if path.is_dir() {
-            return path.read_dir().unwrap().flat_map(|it| tables(&it.unwrap().path())).collect();
+    }
+
+    attribute! {
+        pub struct Novel[28] = PERF, 0xfe01 {
+            parts: [Inner; 2] = 32, 192;
         }
-        let source = std::fs::read_to_string(path).unwrap_or_default();
-        let source = source.split("\n#[cfg(test)]\nmod tests {").next().unwrap();
-        let table = |text: &str| {
-            let declaration = text.split_once("pub struct ").unwrap().1;
-            let (name, rest) = declaration.split_once('[').unwrap();
-            (name.to_owned(), rest.split_once("\n}").unwrap().0.to_owned())
-        };
-        source.split("\nattribute! {").skip(1).map(table).collect()
     }
 
     #[test]
-    fn every_table_that_holds_a_key_is_listed() {
-        let tables = tables(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
-        let mut holders = vec!["Key"];
-        let mut next = 0;
-        while let Some(held) = holders.get(next) {
-            let types = [format!(": {held} ="), format!(": [{held};")];
-            let outer = tables.iter().filter(|(_, rows)| types.iter().any(|it| rows.contains(it)));
-            holders.extend(outer.map(|(name, _)| name.as_str()));
-            next += 1;
-        }
-        assert!(holders.contains(&"PortInfoRecord"), "the tables were not found: {holders:?}");
-        let code = include_str!("secrets.rs").split("#[cfg(test)]").next().unwrap();
-        for name in &holders[1..] {
-            let uses = [format!("rewrite({name}::without_keys)"), format!(" {name}::from_bytes")];
-            assert!(uses.iter().any(|it| code.contains(it)), "captures keep the key in {name}");
-        }
+    fn a_new_table_loses_its_keys_without_being_listed() {
+        assert_eq!(erased::<Novel>(Class::PERF), Vec::from_iter((8..16).chain(20..28)));
+    }
+
+    #[test]
+    fn the_vendor_class_loses_its_key_whatever_the_attribute() {
+        let mut mad = Mad::new(Class::MELLANOX, Method::GET, AttributeId(0x1234), 0);
+        mad.set_key(Key(u64::MAX));
+        assert_eq!(mad.payload()[..8], [0xff; 8]);
+        assert!(!mad.without_keys().bytes().contains(&0xff));
     }
 
     #[test]

@@ -2,41 +2,54 @@
 //! they were given.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Arguments;
 use crate::cli::{Common, Failure, ResultExt, key_or_ask};
 use crate::formats::config::{self, Config};
+use crate::formats::key_files::KeyFolder;
 use crate::formats::read_text;
 
 /// Under /etc. Debian and Red Hat use the first, and older Red Hat releases the second.
 const CONFIG_FILES: [&str; 2] = ["infiniband-diags/ibdiag.conf", "rdma/ibdiag.conf"];
+const CREDENTIAL: &str = "ibdiag.conf";
 
 /// Something on the command line that alters the configuration.
 enum Override<'a> {
     Option(Common, &'a str),
     File(&'a Path),
+    Keys(&'a Path),
 }
 
 impl Arguments {
     pub(super) fn configuration(&self) -> Result<Config, Failure> {
         let mut config = Config::default();
-        // A file that holds keys is often for root alone, and others do without it.
-        if let Some(path) = self.system_file(&CONFIG_FILES)
-            && let Ok(text) = read_text(&path, config::SIZE_LIMIT)
+        // A service gets as credentials what its own user cannot read.
+        let credential = self.credentials.as_ref().map(|folder| folder.join(CREDENTIAL));
+        let credential = credential.filter(|path| path.metadata().is_ok_and(|it| it.len() > 0));
+        if let Some(path) = credential.or_else(|| self.system_configuration()) {
+            self.apply_file(&mut config, &path)?;
+        }
+        if let Some(folder) = &self.credentials
+            && KeyFolder::new(folder).holds_keys()
         {
-            self.apply_file(&mut config, &path, &text)?;
+            config.keys_dir = Some(folder.clone());
         }
         for given in self.overrides().into_values() {
             match given {
                 Override::Option(option, text) => self.apply_option(&mut config, option, text)?,
-                Override::File(path) => match read_text(path, config::SIZE_LIMIT) {
-                    Ok(text) => self.apply_file(&mut config, path, &text)?,
-                    Err(error) => self.output.warn(format_args!("{error}; going on without it")),
-                },
+                Override::File(path) => self.apply_file(&mut config, path)?,
+                Override::Keys(path) => config.keys_dir = Some(path.to_owned()),
             }
         }
         Ok(config)
+    }
+
+    /// Also one that may be there, in a folder that is closed to us.
+    fn system_configuration(&self) -> Option<PathBuf> {
+        let etc = self.etc.as_ref()?;
+        let mut paths = CONFIG_FILES.iter().map(|name| etc.join(name));
+        self.system_file(&CONFIG_FILES).or_else(|| paths.find(|path| path.try_exists().is_err()))
     }
 
     /// By their places on the command line.
@@ -49,6 +62,9 @@ impl Arguments {
         }
         for (at, path) in self.positions_of(Common::CONFIG.id()).zip(self.paths(Common::CONFIG)) {
             overrides.insert(at, Override::File(path));
+        }
+        if let Some((at, path)) = self.position_of(Common::KEYS.id()).zip(self.path(Common::KEYS)) {
+            overrides.insert(at, Override::Keys(path));
         }
         overrides
     }
@@ -70,9 +86,15 @@ impl Arguments {
         Ok(())
     }
 
-    fn apply_file(&self, config: &mut Config, path: &Path, text: &str) -> Result<(), Failure> {
-        let ignored = config.apply(text).map_err(|error| error.in_file(path))?;
-        self.output.warn_of_lines(path, ignored);
+    /// A file that holds keys is often for root alone, and others go on without it.
+    fn apply_file(&self, config: &mut Config, path: &Path) -> Result<(), Failure> {
+        match read_text(path, config::SIZE_LIMIT) {
+            Ok(text) => {
+                let ignored = config.apply(&text).map_err(|error| error.in_file(path))?;
+                self.output.warn_of_lines(path, ignored);
+            }
+            Err(error) => self.output.warn(format_args!("{error}; going on without it")),
+        }
         Ok(())
     }
 }

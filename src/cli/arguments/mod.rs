@@ -16,6 +16,7 @@ use tracing::level_filters::LevelFilter;
 pub use self::target::{AddressKind, Target};
 pub(super) use self::target::{Form, not_the_manager, unresolved};
 use super::{Common, Failure, Output, ResultExt};
+use crate::engine::KERNEL_SMPS;
 use crate::fabric::Settings;
 use crate::formats::{name_map, read_text};
 use crate::model::NameMap;
@@ -24,9 +25,6 @@ use crate::wire::{Keys, PortNumber};
 /// Under /etc, where rdma-core and the distributions have put it.
 const NAME_MAP_FILES: [&str; 3] =
     ["rdma/ib-node-name-map", "infiniband-diags/ib-node-name-map", "ib-node-name-map"];
-
-/// Hundreds of SMPs in flight would starve the subnet manager.
-const LARGEST_WINDOW: u16 = 256;
 
 /// Where packets go.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -50,6 +48,8 @@ pub struct CommonOptions {
     /// The timeout, if the user or a configuration file gave one.
     pub timeout: Option<Duration>,
     pub fabric: Settings,
+    /// The folder of the subnet manager's files.
+    pub keys_dir: Option<PathBuf>,
     /// The value of `--sm_port`, if it has yet to be looked up.
     pub named_manager: Option<Target>,
     /// Whether discovery reads the vendor's port attribute.
@@ -64,6 +64,8 @@ pub struct Arguments {
     output: Rc<Output>,
     /// The folder of the system's configuration.
     etc: Option<PathBuf>,
+    /// The folder of the files that systemd has passed to a service.
+    credentials: Option<PathBuf>,
     names: OnceCell<NameMap>,
     /// A number that may not mean what the user meant.
     doubt: RefCell<Option<String>>,
@@ -75,11 +77,12 @@ impl Arguments {
         matches: ArgMatches,
         output: Rc<Output>,
         etc: Option<PathBuf>,
+        credentials: Option<PathBuf>,
         saved_fabric: Option<PathBuf>,
     ) -> Result<Self, Failure> {
         let common = CommonOptions::default();
         let (names, doubt) = Default::default();
-        let mut arguments = Self { common, matches, output, etc, names, doubt };
+        let mut arguments = Self { common, matches, output, etc, credentials, names, doubt };
         arguments.output.set_json(arguments.has(Common::JSON));
         arguments.common = arguments.common_options(saved_fabric)?;
         let surplus = arguments.matches.try_get_many::<String>(Common::SURPLUS.id()).ok().flatten();
@@ -92,7 +95,7 @@ impl Arguments {
         let timeout = config.timeout_ms.map(|ms| Duration::from_millis(ms.into()));
         let mut fabric = Settings::default();
         fabric.retry_policy.timeout = timeout.unwrap_or(fabric.retry_policy.timeout);
-        fabric.engine.m_key = config.m_key.unwrap_or_default();
+        fabric.m_key = config.m_key.unwrap_or_default();
         fabric.sa_key = config.sa_key.unwrap_or_default();
         fabric.dry_run = self.has(Common::DRY_RUN);
         fabric.engine.pkey_index = self.pkey_index()?;
@@ -100,8 +103,12 @@ impl Arguments {
         let manager =
             self.text(Common::SM_PORT).map(|text| self.manager_target(text)).transpose()?;
         fabric.sm_lid = manager.as_ref().and_then(Target::lid);
+        let source = self.source(saved_fabric);
+        // A file or the demo needs no keys, and its user may be unable to read the system's.
+        let needs_keys = source == Source::Device || self.has(Common::KEYS);
         Ok(CommonOptions {
-            source: self.source(saved_fabric),
+            source,
+            keys_dir: if needs_keys { config.keys_dir } else { None },
             device: config.device,
             port: config.port.filter(|port| port.0 != 0),
             address_kind: self.address_kind(),
@@ -143,13 +150,12 @@ impl Arguments {
     /// As in the legacy tools, zero asks for the default, and a large window is no error.
     fn window(&self) -> Result<Option<usize>, Failure> {
         let given = self.text(Common::WINDOW).or(self.text(Common::OUTSTANDING));
-        let window: u16 = self.number("window", given.unwrap_or("0"))?;
-        if window > LARGEST_WINDOW {
-            self.output.warn(format_args!(
-                "at most {LARGEST_WINDOW} SMPs are kept in flight, not {window}"
-            ));
+        let window = usize::from(self.number::<u16>("window", given.unwrap_or("0"))?);
+        if window > KERNEL_SMPS {
+            self.output
+                .warn(format_args!("at most {KERNEL_SMPS} SMPs are kept in flight, not {window}"));
         }
-        Ok((window != 0).then_some(window.min(LARGEST_WINDOW).into()))
+        Ok((window != 0).then_some(window.min(KERNEL_SMPS)))
     }
 
     pub(super) fn log_level(&self) -> LevelFilter {

@@ -3,6 +3,7 @@
 
 mod device;
 mod discovery;
+mod keys;
 mod lookup;
 mod offline;
 mod resolve;
@@ -32,6 +33,7 @@ pub enum Needs {
 pub struct Connection {
     args: Rc<Arguments>,
     output: Rc<Output>,
+    is_for_legacy: bool,
     sysfs: Sysfs,
     /// Used in place of whatever the options would open.
     transport: RefCell<Option<Box<dyn Transport>>>,
@@ -49,12 +51,14 @@ impl Connection {
     pub(super) fn new(
         args: Rc<Arguments>,
         output: Rc<Output>,
+        is_for_legacy: bool,
         sysfs: Sysfs,
         transport: Option<Box<dyn Transport>>,
     ) -> Self {
         Self {
             args,
             output,
+            is_for_legacy,
             sysfs,
             transport: transport.into(),
             fabric: RefCell::default(),
@@ -72,12 +76,24 @@ impl Connection {
             return Ok(fabric.clone());
         }
         self.needs.set(needs);
+        let key_files = self.key_files(needs)?;
         let mut fabric = Fabric::new(self.recorded(self.open(needs)?)?, self.args.common.fabric);
+        if let Some(files) = key_files {
+            fabric.follow_keys(files)?;
+        }
+        self.choose_partition(&fabric);
         if let Some(manager) = &self.args.common.named_manager {
             let lid = fabric.block_on(self.resolve_lid(&fabric, manager));
             fabric = fabric.with_sm_lid(lid.iberror(not_the_manager(&manager.text))?);
         }
         Ok(self.fabric.borrow_mut().insert(fabric).clone())
+    }
+
+    /// The legacy commands use index 0, as the reference does.
+    fn choose_partition(&self, fabric: &Fabric) {
+        if !self.is_for_legacy && !self.args.has(Common::PKEY_INDEX) {
+            fabric.use_default_partition();
+        }
     }
 
     /// The fabric, for a command that will change it: refused if a number so far was in doubt.

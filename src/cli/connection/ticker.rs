@@ -44,6 +44,8 @@ impl Ticker<'_> {
             Ok(fabric) => fabric,
             Err(failure) => return Some(Err(failure)),
         };
+        // A subnet manager may have rewritten the port's table.
+        self.connection.choose_partition(&fabric);
         let result = fabric.block_until(is_over, work(&fabric))?.map_err(Into::into);
         let Some(breakdown) = fabric.breakdown() else { return Some(result) };
         self.fabric = None;

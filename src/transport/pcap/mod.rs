@@ -89,6 +89,10 @@ impl Transport for Recorder {
         self.inner.listen(class, oui)
     }
 
+    fn default_pkey_index(&self) -> Option<u16> {
+        self.inner.default_pkey_index()
+    }
+
     fn provenance(&self) -> Option<Provenance> {
         self.inner.provenance()
     }

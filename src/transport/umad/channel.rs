@@ -9,12 +9,15 @@ use super::header::Header;
 use crate::sys::sysfs::{Port, Sysfs};
 use crate::sys::umad::{AgentId, Descriptor, HeaderSize, Registration};
 use crate::transport::{Error, Event};
-use crate::wire::{Class, Mad, Oui, Packet};
+use crate::wire::{Class, Gid, GlobalRoute, Guid, Mad, Oui, Packet, Peer};
 
 /// Room for some eight million path records.
 const LONGEST_REPLY: usize = 512 << 20;
 /// Anyone on the fabric can send a request, and no service needs a long one.
 const LONGEST_REQUEST: usize = 64 << 10;
+
+/// With the subnet prefix, it makes the GID that leads to the SA wherever that runs.
+const SA_GUID: Guid = Guid(0x0200_0000_0000_0002);
 
 pub struct Channel {
     pub port: Port,
@@ -42,16 +45,61 @@ impl Channel {
     }
 
     pub fn send(&mut self, packet: &Packet, timeout: Duration) -> Result<(), Error> {
-        let header = Header::new(self.agent(packet.mad.class())?, &packet.peer, timeout);
-        header.frame(self.descriptor.header_size(), packet, &mut self.outgoing);
-        self.descriptor.write(&self.outgoing).map_err(|errno| match errno {
-            Errno::EINVAL if packet.mad.class() == Class::SMP_DIRECTED => Error::Device(format!(
+        let class = packet.mad.class();
+        let agent = self.agent(class)?;
+        let mut sent = self.write(agent, &packet.peer, &packet.mad, timeout);
+        // This is all that tells of a port which requires a global route header.
+        let lacks_header = !class.is_smp() && packet.peer.global.is_none();
+        if sent == Err(Errno::EINVAL) && lacks_header {
+            let peer = Peer { global: Some(self.global_route_to(packet)?), ..packet.peer };
+            sent = self.write(agent, &peer, &packet.mad, timeout);
+        }
+        sent.map_err(|errno| match errno {
+            Errno::EINVAL if class == Class::SMP_DIRECTED => Error::Device(format!(
                 "{} refused the directed route; from an adapter, the first hop must be the local \
                  port, as in 0,{}",
                 self.port, self.port.number
             )),
+            Errno::EINVAL if lacks_header => self.refused_without_header(packet),
             _ => self.failure("send", errno),
         })
+    }
+
+    fn write(
+        &mut self,
+        agent: AgentId,
+        to: &Peer,
+        mad: &Mad,
+        timeout: Duration,
+    ) -> nix::Result<()> {
+        Header::new(agent, to, timeout).frame(
+            self.descriptor.header_size(),
+            mad,
+            &mut self.outgoing,
+        );
+        self.descriptor.write(&self.outgoing)
+    }
+
+    /// Only the SA's GID and the local port's own are known without asking.
+    fn global_route_to(&self, packet: &Packet) -> Result<GlobalRoute, Error> {
+        let own = self.port.gid().ok_or_else(|| self.refused_without_header(packet))?;
+        let gid = if packet.mad.class() == Class::SA {
+            Gid::new(own.prefix(), SA_GUID)
+        } else if self.port.lid() == Some(packet.peer.lid) {
+            own
+        } else {
+            return Err(self.refused_without_header(packet));
+        };
+        Ok(GlobalRoute { gid, hop_limit: 1, ..GlobalRoute::default() })
+    }
+
+    fn refused_without_header(&self, packet: &Packet) -> Error {
+        Error::Device(format!(
+            "{} refused a packet for LID {}; it probably requires a global route header (GRH), as \
+             some virtual functions do. From such a port only the SA and the port itself can be \
+             asked, so use the physical function",
+            self.port, packet.peer.lid
+        ))
     }
 
     /// The next event that is already waiting.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::sys::umad::{AgentId, HeaderSize};
-use crate::wire::{Gid, GlobalRoute, Lid, Packet, Peer, Sl};
+use crate::wire::{Gid, GlobalRoute, Lid, Mad, Peer, Sl};
 
 // The offsets of its fields. QP, QKEY, LID and FLOW_LABEL are big-endian, the others native.
 const AGENT: usize = 0;
@@ -50,11 +50,11 @@ impl Header {
         header
     }
 
-    /// Fills `message` with this header and the packet's MAD.
-    pub fn frame(&self, size: HeaderSize, packet: &Packet, message: &mut Vec<u8>) {
+    /// Fills `message` with this header and the MAD.
+    pub fn frame(&self, size: HeaderSize, mad: &Mad, message: &mut Vec<u8>) {
         message.clear();
         message.extend_from_slice(&self.0[..size as usize]);
-        message.extend_from_slice(packet.mad.bytes());
+        message.extend_from_slice(mad.bytes());
     }
 
     /// The header of a message, and the bytes after it.
@@ -107,12 +107,12 @@ impl Header {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wire::{AttributeId, Class, Mad, Method};
+    use crate::wire::{AttributeId, Class, Method};
 
     fn framed(size: HeaderSize, peer: Peer) -> Vec<u8> {
-        let packet = Packet { peer, mad: Mad::new(Class::PERF, Method::GET, AttributeId(1), 0) };
+        let mad = Mad::new(Class::PERF, Method::GET, AttributeId(1), 0);
         let mut message = Vec::new();
-        Header::new(AgentId(2), &peer, Duration::from_micros(1)).frame(size, &packet, &mut message);
+        Header::new(AgentId(2), &peer, Duration::from_micros(1)).frame(size, &mad, &mut message);
         message
     }
 

@@ -14,7 +14,7 @@ use super::{Error, Event, LocalPort, Transport};
 use crate::sys::sysfs::Sysfs;
 use crate::sys::umad::{self, Wake};
 use crate::wire::smp::PhysicalState;
-use crate::wire::{Class, Oui, Packet};
+use crate::wire::{Class, Oui, PKey, Packet};
 
 /// How long a silence ends the wait for stragglers when the port is closed.
 const LINGER: Duration = Duration::from_millis(20);
@@ -105,6 +105,12 @@ impl Transport for Umad {
 
     fn listen(&mut self, class: Class, oui: Oui) -> Result<(), Error> {
         self.channel(class)?.listen(class, oui)
+    }
+
+    /// As the kernel chooses it: full membership, or else limited.
+    fn default_pkey_index(&self) -> Option<u16> {
+        let index_of = |wanted| self.interfaces.gsi.pkeys().position(|pkey| pkey == wanted);
+        index_of(PKey(0xffff)).or_else(|| index_of(PKey(0x7fff)))?.try_into().ok()
     }
 }
 

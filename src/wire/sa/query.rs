@@ -110,7 +110,7 @@ fn written_bits<R: Record>(write: impl Fn(&mut R)) -> Vec<u8> {
 mod tests {
     use super::*;
     use crate::wire::sa::*;
-    use crate::wire::{Gid, Guid, Key, Lid, PortNumber, Sl};
+    use crate::wire::{Gid, Guid, Lid, PortNumber, Sl};
 
     #[test]
     fn the_mask_follows_from_the_fields() {
@@ -131,7 +131,7 @@ mod tests {
     #[test]
     fn a_query_survives_the_wire() {
         let sent = Query::all().with(LinkRecord::set_from_port, PortNumber(0));
-        let query = Query::of(&sent.request(Lid(1).into(), Method::GET).encode(Key(0), 0).mad);
+        let query = Query::of(&sent.request(Lid(1).into(), Method::GET).encode(0).mad);
         assert_eq!(query.wanted(LinkRecord::from_port), Some(PortNumber(0)));
         assert_eq!(query.wanted(LinkRecord::to_port), None);
 

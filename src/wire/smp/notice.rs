@@ -1,7 +1,9 @@
 //! What a port tells the subnet manager unasked.
 
+use serde::Serialize;
+
 use super::NodeType;
-use crate::wire::{Gid, Guid, Key, Layout, Lid, PortNumber};
+use crate::wire::{FieldValue, Gid, Guid, Key, Layout, Lid, PortNumber};
 
 code! {
     pub enum NoticeType else "type {}" {
@@ -21,7 +23,29 @@ attribute! {
         trap_number: u16 = 32, 16;
         issuer_lid: Lid = 48, 16;
         /// The trap's number says which of the layouts below this is.
-        details: Vec<u8> = 80, 432;
+        details: TrapDetails = 80, 432;
+    }
+}
+
+#[derive(Serialize)]
+pub struct TrapDetails(Vec<u8>);
+
+impl FieldValue for TrapDetails {
+    const HOLDS_KEYS: bool = true;
+
+    fn read(bytes: &[u8], offset: usize, width: usize) -> Self {
+        Self(Vec::read(bytes, offset, width))
+    }
+
+    fn write(self, bytes: &mut [u8], offset: usize, width: usize) {
+        self.0.write(bytes, offset, width);
+    }
+
+    /// The trap that reports a wrong M_Key quotes it.
+    fn erase_keys(notice: &mut [u8], offset: usize, width: usize) {
+        if Notice::from_bytes(notice).trap_number() == 256 {
+            BadManagementKey::erase_keys(notice, offset, width);
+        }
     }
 }
 
@@ -32,7 +56,7 @@ impl Notice {
         notice.set_is_generic(true);
         notice.set_notice_type(notice_type);
         notice.set_trap_number(trap_number);
-        notice.set_details(details.bytes().to_vec());
+        notice.set_details(TrapDetails(details.bytes().to_vec()));
         notice
     }
 }

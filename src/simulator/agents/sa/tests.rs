@@ -5,7 +5,7 @@ use crate::wire::sa::{PathRate, Selector};
 use crate::wire::{Lid, PKey, Sl};
 
 fn ask<R: Record>(subnet: &mut Subnet, method: Method, query: &Query<R>) -> Records<R> {
-    let request = query.request(subnet.sm_lid().into(), method).encode(Key(0), 0).mad;
+    let request = query.request(subnet.sm_lid().into(), method).encode(0).mad;
     let reply = agents::answer(subnet, subnet.local, &request)?;
     Ok(if method == Method::GET {
         vec![reply.attribute()]

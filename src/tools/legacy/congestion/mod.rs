@@ -39,11 +39,11 @@ struct Options {
 }
 
 /// Whom to ask, and with which key.
-struct Destination(Target, Key);
+struct Destination(Target, Option<Key>);
 
 impl Options {
     fn destination(&self, args: &Arguments) -> Result<Destination, Failure> {
-        let key = self.cckey.as_deref().map_or(Ok(Key(0)), |text| key_or_ask("CC_Key", text))?;
+        let key = self.cckey.as_deref().map(|text| key_or_ask("CC_Key", text)).transpose()?;
         Ok(Destination(args.target(&self.address).iberror(self.unresolved())?, key))
     }
 
@@ -95,7 +95,7 @@ impl Exchange {
     /// The legacy wording of a failure spells out the name: `ca congestion setting query failed`.
     fn explain<T>(&self, reply: Result<T, fabric::Error>, verb: &str) -> Result<T, Failure> {
         const ADVICE: &str = "the node may have no congestion control, or guard it with a CC_Key \
-                              (-c); `smpquery nodeinfo LID` tells whether it is there at all";
+                              (--keys or -c); `smpquery nodeinfo LID` tells whether it is there at all";
         let name = self.name.replace("CA", "Ca");
         let spaced = |c: char| if c.is_uppercase() { format!(" {c}") } else { c.into() };
         let words = name.chars().map(spaced).collect::<String>().to_lowercase();

@@ -89,6 +89,6 @@ fn what_the_legacy_tool_passes_over_changes_nothing() {
         let listed = on(leaf(), options);
         assert_eq!((listed.status, listed.stdout), (0, on(leaf(), "").stdout), "{options}");
     }
-    assert!(on(leaf(), "-o 1000").stderr.contains("at most 256"));
+    assert!(on(leaf(), "-o 1000").stderr.contains("at most 128"));
     assert_eq!(on(leaf(), "-D 1").stdout, on(leaf(), "-D 0").stdout);
 }

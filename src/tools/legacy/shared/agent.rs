@@ -24,7 +24,8 @@ pub struct Agent {
     pub fabric: Fabric,
     pub address: Address,
     pub port: PortNumber,
-    pub cc_key: Key,
+    /// In place of the one that the fabric would choose.
+    pub cc_key: Option<Key>,
 }
 
 impl Agent {
@@ -36,11 +37,14 @@ impl Agent {
         port: Option<PortNumber>,
     ) -> Result<Self, Failure> {
         let (address, port) = fabric.block_on(connection.resolve_port(&fabric, target, port))?;
-        Ok(Self { fabric, address, port, cc_key: Key(0) })
+        Ok(Self { fabric, address, port, cc_key: None })
     }
 
     fn with_key(&self, request: Request) -> Request {
-        if request.class == Class::CONGESTION { request.with_key(self.cc_key) } else { request }
+        match self.cc_key {
+            Some(key) if request.class == Class::CONGESTION => request.with_key(key),
+            _ => request,
+        }
     }
 
     pub fn get<A: Attribute>(&self, modifier: u32) -> Result<A, Error> {
