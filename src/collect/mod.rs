@@ -9,6 +9,7 @@ mod collector;
 mod discovery;
 mod evidence;
 pub mod kinds;
+mod ownership;
 mod progress;
 pub mod routes;
 pub mod sampler;
@@ -18,6 +19,7 @@ pub use adapter::local_adapter;
 pub use collector::{Agent, Collector, Ports, Sweep, Wanted};
 pub use discovery::{Scope, Walk, discover, recable_as_legacy};
 pub use evidence::evidence;
+pub use ownership::{Owners, Ownership};
 pub use progress::{Progress, join_with_progress};
 pub use virtual_lanes::virtual_lanes;
 

@@ -18,10 +18,23 @@ impl From<Error> for Unread {
 }
 
 /// What came by LID, until it is proven to be this agent's.
-#[derive(Default)]
-struct Held {
+pub(super) struct Held {
+    pub kind: DataKind,
     answers: Vec<(Question, Answer)>,
     counters: Vec<(PortId, PortReading)>,
+}
+
+impl Held {
+    fn new(kind: DataKind) -> RefCell<Self> {
+        RefCell::new(Self { kind, answers: Vec::new(), counters: Vec::new() })
+    }
+
+    pub fn file(self, found: &mut Snapshot) {
+        found.counters.extend(self.counters);
+        for (question, answer) in self.answers {
+            found.answers.insert(question, answer);
+        }
+    }
 }
 
 /// The agents at one end port, as one kind of data sees them. On a switch they answer for every port.
@@ -38,18 +51,11 @@ pub struct Agent<'a> {
 impl<'a> Agent<'a> {
     pub(super) fn new(sweep: &'a Sweep<'a>, port: PortId, kind: DataKind) -> Self {
         let by_lid = sweep.address_by_lid(port).boxed_local().shared();
-        Self {
-            sweep,
-            node: &sweep.topology[port.node],
-            port,
-            kind,
-            by_lid,
-            held: RefCell::default(),
-        }
+        Self { sweep, node: &sweep.topology[port.node], port, kind, by_lid, held: Held::new(kind) }
     }
 
     pub(super) fn for_kind(&self, kind: DataKind) -> Self {
-        Self { kind, by_lid: self.by_lid.clone(), held: RefCell::default(), ..*self }
+        Self { kind, by_lid: self.by_lid.clone(), held: Held::new(kind), ..*self }
     }
 
     /// Those of its external ports that are wanted.
@@ -182,7 +188,7 @@ impl<'a> Agent<'a> {
     }
 
     pub(super) fn has_answered_by_lid(&self) -> bool {
-        let Held { answers, counters } = &*self.held.borrow();
+        let Held { answers, counters, .. } = &*self.held.borrow();
         // What an agent says of itself is of use only in a replay.
         let matters = |(question, answer): &(Question, Answer)| {
             *answer != Answer::Silent
@@ -192,20 +198,10 @@ impl<'a> Agent<'a> {
         !counters.is_empty() || answers.iter().any(matters)
     }
 
-    /// Files what came by LID, if `proof` says that it was this agent's.
-    pub(super) fn finish(self, proof: &Result<(), Unread>) {
-        let Held { answers, counters } = self.held.take();
-        let found = &mut *self.sweep.found.borrow_mut();
-        match proof {
-            _ if answers.is_empty() && counters.is_empty() => {}
-            Err(unread) => _ = found.unread.insert((self.kind, self.port), unread.clone()),
-            Ok(()) => {
-                found.counters.extend(counters);
-                for (question, answer) in answers {
-                    found.answers.insert(question, answer);
-                }
-            }
-        }
+    /// What came by LID, if anything did.
+    pub(super) fn into_held(self) -> Option<Held> {
+        let held = self.held.into_inner();
+        (!held.answers.is_empty() || !held.counters.is_empty()).then_some(held)
     }
 }
 

@@ -5,6 +5,7 @@
 //! has fallen silent costs one timeout period in all.
 
 mod agent;
+mod batches;
 mod paths;
 mod sweep;
 #[cfg(test)]
@@ -17,6 +18,7 @@ use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
 
 pub use self::agent::Agent;
+use self::batches::Batches;
 use self::paths::Paths;
 pub use self::sweep::Sweep;
 use super::Progress;
@@ -117,6 +119,7 @@ impl Collector {
         let sweep = Sweep::new(self, fabric, &topology, wanted)?;
         let agents = agents(&topology, &wanted.ports);
         let (done, total) = (Cell::new(0), agents.len() as u64);
+        let batches = Batches::new(&topology, &agents);
         let job = async |port| {
             for Definition { kind, .. } in &lacking {
                 let message = transport::Error::NotRecorded(kind.0.to_owned());
@@ -126,7 +129,10 @@ impl Collector {
                     .unread
                     .insert((*kind, port), Unread::new(ErrorKind::NotRecorded, message));
             }
-            sweep.read_agent(port, &kinds).await;
+            let unproven = sweep.read_agent(port, &kinds).await;
+            if let Some(batch) = batches.add(port, unproven) {
+                sweep.prove(batch).await;
+            }
             done.set(done.get() + 1);
             progress(Progress { done: done.get(), total });
         };

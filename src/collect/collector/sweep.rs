@@ -2,28 +2,31 @@
 //! level and key.
 //!
 //! SMPs go by directed route, which leads to the node whatever its LID. GMPs go by LID, and their
-//! replies do not say who sent them, so the LID's owner is asked for its GUID afterwards. If that is
-//! another node's, what came by LID is dropped.
+//! replies do not say who sent them, so [`Owners`] is asked afterwards where the LID leads. If that
+//! is elsewhere, what came by LID is dropped.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use futures_util::future::{AbortHandle, LocalBoxFuture, Shared, abortable};
+use futures_util::future::{LocalBoxFuture, Shared, join_all};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
+use super::agent::Held;
 use super::{Agent, Collector, Wanted};
 use crate::collect::kinds::{Definition, multicast};
-use crate::error::{Classified, ErrorKind};
+use crate::collect::{Owners, Ownership};
+use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::model::{DataKind, PortId, Snapshot, Topology, Unread};
 use crate::transport::{self, LocalPort};
-use crate::wire::smp::NodeInfo;
 use crate::wire::{Address, Lid, Route};
 
-/// After this many LIDs in a row have not said whose they are, the fabric is taken to drop SMPs
-/// that go by LID.
-const MOST_UNPROVEN: u32 = 16;
+/// What an agent has said by LID, of each kind.
+pub(super) struct Unproven {
+    port: PortId,
+    held: Vec<Held>,
+}
 
 pub struct Sweep<'a> {
     pub collector: &'a Collector,
@@ -33,9 +36,7 @@ pub struct Sweep<'a> {
     /// Asked for only if it is awaited.
     pub multicast_groups: Shared<LocalBoxFuture<'static, Option<BTreeSet<Lid>>>>,
     local: LocalPort,
-    unproven: Cell<u32>,
-    /// Of the requests for proof that are under way, to withdraw them when there is none to be had.
-    proofs: RefCell<Vec<AbortHandle>>,
+    owners: Owners<'a>,
     pub(super) found: RefCell<Snapshot>,
 }
 
@@ -50,6 +51,8 @@ impl<'a> Sweep<'a> {
         if topology.origin.is_some() && topology.manager_ports().next().is_none() {
             collector.paths.assume([]);
         }
+        // A fresh topology is believed without proof, so none is waited for.
+        let prover = if wanted.is_topology_old { fabric.clone() } else { fabric.briefly() };
         Ok(Self {
             collector,
             fabric,
@@ -57,8 +60,7 @@ impl<'a> Sweep<'a> {
             wanted,
             multicast_groups: multicast::groups(fabric, topology).boxed_local().shared(),
             local: fabric.local_port()?,
-            unproven: Cell::new(0),
-            proofs: RefCell::default(),
+            owners: Owners::new(&prover, topology),
             found: RefCell::default(),
         })
     }
@@ -68,21 +70,41 @@ impl<'a> Sweep<'a> {
         Agent::new(self, self.topology.end_port(port), kind)
     }
 
-    pub(super) async fn read_agent(&self, port: PortId, kinds: &[&Definition]) {
-        let Some(first) = kinds.first().map(|it| self.agent(port, it.kind)) else { return };
+    /// Returns what has yet to be [proven](Self::prove), if anything has.
+    pub(super) async fn read_agent(&self, port: PortId, kinds: &[&Definition]) -> Option<Unproven> {
+        let first = self.agent(port, kinds.first()?.kind);
         let agents: Vec<Agent> = kinds.iter().map(|it| first.for_kind(it.kind)).collect();
         // Unlike `join_all`, this polls only the kind that has had a reply.
         let reads = kinds.iter().zip(&agents).map(|(kind, agent)| (kind.read)(agent));
         FuturesUnordered::from_iter(reads).count().await;
 
         let has_answered = agents.iter().any(|agent| agent.has_answered_by_lid());
-        let proof = if has_answered { self.prove_owner(port).await } else { Ok(()) };
-        if proof.is_err() {
-            self.collector.capabilities.forget(&first);
+        let held = agents.into_iter().filter_map(Agent::into_held);
+        if has_answered {
+            return Some(Unproven { port, held: held.collect() });
         }
-        for agent in agents {
-            agent.finish(&proof);
-        }
+        held.for_each(|held| held.file(&mut self.found.borrow_mut()));
+        None
+    }
+
+    /// Files what some agents have said, if their LIDs lead to them now.
+    pub(super) async fn prove(&self, batch: Vec<Unproven>) {
+        batch.iter().for_each(|agent| self.owners.forget(agent.port));
+        let prove = async |Unproven { port, held }| {
+            let proof = self.prove_owner(port).await;
+            match proof {
+                Ok(()) => self.record_entrance(port).await,
+                Err(_) => _ = self.collector.capabilities.forget(self.topology, port),
+            }
+            let found = &mut *self.found.borrow_mut();
+            for held in held {
+                match &proof {
+                    Ok(()) => held.file(found),
+                    Err(unread) => _ = found.unread.insert((held.kind, port), unread.clone()),
+                }
+            }
+        };
+        join_all(batch.into_iter().map(prove)).await;
     }
 
     pub(super) fn finish(self) -> Snapshot {
@@ -116,48 +138,31 @@ impl<'a> Sweep<'a> {
         Ok(address)
     }
 
+    /// A LID of which nothing can be learnt is believed only if discovery has just found it, and at
+    /// one port alone.
     async fn prove_owner(&self, port: PortId) -> Result<(), Unread> {
-        if self.owns_lid(port).await? {
-            return Ok(());
+        match self.owners.of(port).await {
+            Ownership::Confirmed => Ok(()),
+            Ownership::Elsewhere(why) => Err(why),
+            Ownership::Unknown(_) if self.owners.has_rival(port) => Err(Unread::new(
+                ErrorKind::LidChanged,
+                "another port has its LID too, and nothing tells which of them answers",
+            )),
+            Ownership::Unknown(why) if self.wanted.is_topology_old => Err(why),
+            Ownership::Unknown(_) => Ok(()),
         }
-        Err(Unread::new(ErrorKind::LidChanged, "its LID has changed, or now leads to another node"))
     }
 
-    /// A LID that does not say whose it is, is believed only if it has just been discovered.
-    async fn owns_lid(&self, port: PortId) -> Result<bool, Unread> {
-        let (node, lid) = (&self.topology[port.node], self.topology.lid(port).unwrap_or_default());
-        let port_guid = self.topology.port(port).map(|port| port.guid).unwrap_or_default();
-        if port_guid == self.local.gid.guid() && !node.is_switch() {
-            // The kernel vouches for the local port, which may be unable to send SMPs.
-            let local =
-                self.fabric.local_port().map_err(|error| Unread::new(error.kind(), error))?;
-            return Ok(local.lid == lid);
+    /// For replay: a switch names the port at which its LID arrives, which the tables may not tell.
+    async fn record_entrance(&self, port: PortId) {
+        let node = &self.topology[port.node];
+        if self.wanted.is_for_replay
+            && node.is_switch()
+            && let Some(lid) = self.topology.lid(port)
+            && let Ok(holder) = self.owners.ask_holder(lid).await
+            && holder.node_guid() == node.guid()
+        {
+            self.found.borrow_mut().answers.set(port, 0, &holder);
         }
-        let owner = if self.wanted.is_topology_old {
-            self.fabric.get(lid.into(), 0).await?
-        } else if let Some(owner) = self.owner_if_it_says(lid).await {
-            owner
-        } else {
-            return Ok(true);
-        };
-        if self.wanted.is_for_replay && node.is_switch() && owner.node_guid() == node.guid() {
-            // It names the port at which it arrived, which the tables may not tell.
-            self.found.borrow_mut().answers.set(port, 0, &owner);
-        }
-        Ok(owner.node_guid() == node.guid() && (node.is_switch() || owner.port_guid() == port_guid))
-    }
-
-    async fn owner_if_it_says(&self, lid: Lid) -> Option<NodeInfo> {
-        if self.unproven.get() >= MOST_UNPROVEN {
-            return None;
-        }
-        let (asked, handle) = abortable(self.fabric.briefly().get(lid.into(), 0));
-        self.proofs.borrow_mut().push(handle);
-        let owner = asked.await.ok()?.ok();
-        self.unproven.update(|count| if owner.is_some() { 0 } else { count + 1 });
-        if self.unproven.get() == MOST_UNPROVEN {
-            self.proofs.take().iter().for_each(AbortHandle::abort);
-        }
-        owner
     }
 }

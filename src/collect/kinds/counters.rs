@@ -26,8 +26,8 @@ pub const DEFINITION: Definition = Definition {
 pub struct KnownCapabilities(RefCell<FxHashMap<(Guid, PortNumber), PerfCapabilities>>);
 
 impl KnownCapabilities {
-    pub fn forget(&self, agent: &Agent) -> Option<PerfCapabilities> {
-        self.0.borrow_mut().remove(&(agent.node.guid(), agent.port.number))
+    pub fn forget(&self, topology: &Topology, agent: PortId) -> Option<PerfCapabilities> {
+        self.0.borrow_mut().remove(&(topology[agent.node].guid(), agent.number))
     }
 
     pub fn forget_all_but(&self, topology: &Topology) {
@@ -42,7 +42,7 @@ async fn read(agent: &Agent<'_>) {
     }
     let known = &agent.sweep.collector.capabilities;
     // They are put back only on success: a node may return from silence with other firmware.
-    let remembered = known.forget(agent);
+    let remembered = known.forget(agent.sweep.topology, agent.port);
     let Ok(address) = agent.address(Class::PERF).await else { return };
     let offered = match remembered {
         Some(offered) => Ok(offered),

@@ -8,7 +8,7 @@ use crate::fabric::{Fabric, Settings};
 use crate::model::{Counter, Movement, Node, PortReading, Unread};
 use crate::simulator::{Builder, Fault, Faulty, Sent, Subnet};
 use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
-use crate::wire::smp::{NodeInfo, PhysicalState, PortInfo};
+use crate::wire::smp::{PhysicalState, PortInfo};
 use crate::wire::{Lid, MadStatus, Method, PortNumber};
 
 type End = (&'static str, u8);
@@ -142,7 +142,7 @@ fn a_silent_node_has_no_counters_and_is_missed_until_it_returns() {
     let noticed = bench.collect();
     assert_eq!((marks(&noticed), noticed.unreachable_nodes()), ([None, Some(200)], 1));
     let to_it = |sent: &&Sent| sent.packet.peer.lid == Lid(2);
-    assert!(bench.net.sent()[before..].iter().filter(to_it).all(|sent| sent.is::<NodeInfo>()));
+    assert_eq!(bench.net.sent()[before..].iter().filter(to_it).count(), 3);
 
     let rediscovered = bench.collect();
     assert_eq!((rediscovered.lost.len(), rediscovered.unreachable_nodes()), (1, 1));
