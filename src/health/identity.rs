@@ -55,10 +55,10 @@ struct LidRange {
     port: PortId,
 }
 
-/// The groups of ports whose LIDs overlap.
+/// The groups of ports whose LIDs overlap. A port's first plane stands for them all.
 fn clashes(topology: &Topology) -> Vec<Vec<LidRange>> {
     let ranges = topology.end_ports().filter_map(|(port, known)| {
-        let info = known.info?;
+        let info = known.info.filter(|_| topology.first_plane(port) == port)?;
         Some(LidRange { first: info.lid(), last: info.lid().range(info.lmc()).last()?, port })
     });
     let mut groups: Vec<Vec<LidRange>> = Vec::new();
@@ -76,7 +76,8 @@ fn clashes(topology: &Topology) -> Vec<Vec<LidRange>> {
 
 /// The end ports that share a LID. What is routed to or read from one may be another's.
 pub fn clashing_ports(topology: &Topology) -> BTreeSet<PortId> {
-    clashes(topology).into_iter().flatten().map(|range| range.port).collect()
+    let ranges = clashes(topology).into_iter().flatten();
+    ranges.flat_map(|range| topology.adapter_planes(range.port)).collect()
 }
 
 pub fn duplicate_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
@@ -106,7 +107,8 @@ pub fn duplicate_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipp
 pub fn duplicate_names(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let topology = inputs.topology();
     let named = topology.nodes().filter(|(_, node)| !node.is_switch()).filter_map(|(id, node)| {
-        let description = node.description?;
+        let is_in_chip = !node.is_aggregation_node() && topology.is_internal_node(id);
+        let description = node.description.filter(|_| !is_in_chip)?;
         let (severity, advice) = if node.is_aggregation_node() {
             (Severity::Info, "Nothing: these are the SHARP engines inside switches.")
         } else if description.is_factory_default() {

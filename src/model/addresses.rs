@@ -40,7 +40,8 @@ impl Topology {
         self.origin.or_else(|| end_ports().find(is_usable)).or_else(|| end_ports().next())
     }
 
-    /// The end ports that answer to a LID, LMC ranges included. There should be one at most.
+    /// The end ports that answer to a LID, LMC ranges included. There should be one at most,
+    /// or the planes of one.
     pub fn lid_holders(&self, lid: Lid) -> impl Iterator<Item = PortId> {
         let holds = move |info: PortInfo| info.has_lid(lid);
         self.end_ports().filter(move |(_, port)| port.info.is_some_and(holds)).map(|(id, _)| id)

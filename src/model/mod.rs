@@ -17,6 +17,8 @@ mod named;
 mod names;
 mod node;
 mod plan;
+#[allow(dead_code)]
+mod planes;
 mod routes;
 mod snapshot;
 mod tiers;
@@ -37,6 +39,8 @@ pub use named::{NamedLink, NamedNode, NamedPort, label};
 pub use names::NameMap;
 pub use node::{EnabledRates, Node, NodeId, Port, PortId};
 pub use plan::{Plan, PlannedCable, PlannedEnd, Socket};
+#[allow(unused_imports)]
+pub use planes::{Cable, CableRate, Plane, Planes, Realm};
 pub use routes::{Destination, LidSpan, MulticastTable, NoExit, PortSet, UnicastTable};
 pub use snapshot::{Facts, Nameplate, Provenance, Snapshot, Unread};
 pub use tiers::Tiers;

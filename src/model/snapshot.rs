@@ -201,9 +201,15 @@ impl Snapshot {
         self.answers.get(end_port, 0)
     }
 
-    /// The subnet managers that answered, by the port that each runs on.
+    /// The subnet managers that answered, by the port that each runs on. One that answers in
+    /// every plane is still one.
     pub fn subnet_managers(&self) -> impl Iterator<Item = (PortId, SmInfo)> {
-        self.topology.end_ports().filter_map(|(id, _)| Some((id, self.answers.get(id, 0)?)))
+        let said = |id: PortId| Some((id, self.answers.get::<SmInfo>(id, 0)?));
+        let all = self.topology.end_ports().filter_map(move |(id, _)| said(id));
+        all.filter(move |&(id, _)| {
+            let first = self.topology.adapter_planes(id).into_iter().find_map(said);
+            first.is_some_and(|(first, _)| first == id)
+        })
     }
 
     /// What a node says of its hardware and firmware, at the first port that answered.

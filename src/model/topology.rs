@@ -161,9 +161,11 @@ impl Topology {
         self.ports().filter_map(|(id, port)| Some((id, port.peer.filter(|&peer| id <= peer)?)))
     }
 
-    /// Whether the link is the one inside a switch that leads to its aggregation node.
+    /// Whether the link is inside a switch: to its aggregation node, or among its chips.
     pub fn is_internal(&self, (a, b): (PortId, PortId)) -> bool {
-        self[a.node].is_aggregation_node() || self[b.node].is_aggregation_node()
+        self[a.node].is_aggregation_node()
+            || self[b.node].is_aggregation_node()
+            || self.is_among_chips((a, b))
     }
 
     /// The links that are cables, and so not [internal](Self::is_internal).
@@ -186,10 +188,14 @@ impl Topology {
         self.peer(port).is_some_and(|peer| enforces(port, peer) || enforces(peer, port))
     }
 
-    /// The end ports that say that a subnet manager runs on them.
+    /// The end ports that say that a subnet manager runs on them, each by its first plane.
     pub fn manager_ports(&self) -> impl Iterator<Item = PortId> {
         let ports = self.end_ports().map(|(id, _)| id);
-        ports.filter(|id| self[id.node].capabilities(id.number).contains(Capabilities::IS_SM))
+        let says_so =
+            |id: &PortId| self[id.node].capabilities(id.number).contains(Capabilities::IS_SM);
+        ports.filter(move |id| {
+            says_so(id) && self.adapter_planes(*id).into_iter().find(says_so) == Some(*id)
+        })
     }
 
     /// Whether the port may lead to a node that is not known: it has no peer, and has not said that

@@ -21,10 +21,16 @@ impl Subnet {
     }
 
     fn round_trip(&self, lid: Lid) -> Option<PortId> {
-        let arrival = self.forward(self.local, lid, |_| ())?;
+        // An adapter sends in whichever of its planes leads there.
+        let send = |from, lid| {
+            let planes = || self.topology().adapter_planes(from).into_iter();
+            let in_plane = |plane| self.forward(plane, lid, |_| ());
+            in_plane(from).or_else(|| planes().filter(|&it| it != from).find_map(in_plane))
+        };
+        let arrival = send(self.local, lid)?;
         let agent = self.topology().end_port(arrival);
         if let Some(home) = self.topology().lid(self.local) {
-            self.forward(agent, home, |_| ())?;
+            send(agent, home)?;
         }
         // A switch's own word on where it receives by LID outranks what the tables suggest.
         let said = self.snapshot.answers.get::<NodeInfo>(agent, 0);

@@ -48,7 +48,8 @@ impl Subnet {
     pub(super) fn index(&mut self) {
         let topology = &self.snapshot.topology;
         self.owners = topology.lid_owners();
-        self.by_port_guid = topology.end_ports().map(|(id, port)| (port.guid, id)).collect();
+        let guids = topology.end_ports().map(|(id, port)| (port.guid, topology.first_plane(id)));
+        self.by_port_guid = guids.collect();
         let claims = topology.gaps.iter().filter_map(|gap| match gap.missing {
             Missing::DuplicateGuid(guid) => {
                 Some((gap.port, first_cabled_port(topology, topology.by_guid(guid)?)?))

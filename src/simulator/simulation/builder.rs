@@ -114,8 +114,12 @@ impl Builder {
         let end_ports = self.end_ports();
         let local = self.local.unwrap_or(end_ports[0]);
         if self.is_managed {
-            for (number, &port) in (1..).zip(&end_ports) {
-                let lid = self.lids.get(&port).copied().unwrap_or(Lid(number));
+            // An adapter's planes have one GUID, and get one LID.
+            let mut by_guid = BTreeMap::new();
+            for &port in &end_ports {
+                let next = Lid(by_guid.len() as u16 + 1);
+                let guid = self.snapshot.topology.port(port).map(|port| port.guid);
+                let lid = *by_guid.entry(guid).or_insert(*self.lids.get(&port).unwrap_or(&next));
                 devices::change(&mut self.snapshot, port, |info| info.set_lid(lid));
             }
         }

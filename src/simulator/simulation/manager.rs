@@ -17,10 +17,14 @@ impl Subnet {
         info.set_activity_count(86_400);
         info.set_priority(priority);
         info.set_state(state);
-        self.snapshot.answers.set(port, 0, &info);
-        devices::change(&mut self.snapshot, port, |info| {
-            info.set_capability_mask(info.capability_mask() | Capabilities::IS_SM.bits() as u32);
-        });
+        for plane in self.topology().adapter_planes(port) {
+            self.snapshot.answers.set(plane, 0, &info);
+            devices::change(&mut self.snapshot, plane, |info| {
+                info.set_capability_mask(
+                    info.capability_mask() | Capabilities::IS_SM.bits() as u32,
+                );
+            });
+        }
         if state == SmState::Master {
             let lid = self.topology().lid(port).unwrap_or_default();
             let end_ports: Vec<_> = self.topology().end_ports().map(|(id, _)| id).collect();
@@ -87,9 +91,9 @@ impl Subnet {
     }
 }
 
-/// For each switch that can reach `target`, the ports that lead there by fewest hops, in order.
-fn ways_to(topology: &Topology, target: NodeId) -> BTreeMap<NodeId, Vec<PortId>> {
-    let hops = topology.switch_distances([target]);
+/// For each switch that can reach one of `targets`, the ports that lead there by fewest hops, in order.
+fn ways_to(topology: &Topology, targets: &[NodeId]) -> BTreeMap<NodeId, Vec<PortId>> {
+    let hops = topology.switch_distances(targets.iter().copied());
     let mut ways = BTreeMap::<_, Vec<_>>::new();
     for (port, peer) in topology.switch_ids().flat_map(|switch| topology.links_of(switch)) {
         if hops[peer.node.index()].is_some_and(|far| Some(far) < hops[port.node.index()]) {
@@ -99,6 +103,12 @@ fn ways_to(topology: &Topology, target: NodeId) -> BTreeMap<NodeId, Vec<PortId>>
     ways
 }
 
+/// The switch ports that lead to an end port: one for each of its planes.
+fn last_exits(topology: &Topology, port: PortId) -> Vec<PortId> {
+    topology.adapter_planes(port).into_iter().filter_map(|it| topology.last_exit(it)).collect()
+}
+
+/// A chip's nearest way to an adapter is in its own plane, as long as that plane has one.
 fn unicast_tables(topology: &Topology, top: Lid) -> BTreeMap<NodeId, UnicastTable> {
     let mut empty = UnicastTable::default();
     empty.complete(top);
@@ -107,17 +117,17 @@ fn unicast_tables(topology: &Topology, top: Lid) -> BTreeMap<NodeId, UnicastTabl
 
     let mut exits = BTreeMap::<_, BTreeMap<_, _>>::new();
     for (lid, owner) in topology.lid_owners() {
-        if let Some(exit) = topology.last_exit(owner) {
-            exits.entry(exit.node).or_default().insert(lid, exit);
-        }
+        let last = last_exits(topology, owner);
+        let targets: Vec<_> = last.iter().map(|exit| exit.node).collect();
+        exits.entry(targets).or_default().insert(lid, last);
     }
     let mut load = FxHashMap::<PortId, u32>::default();
-    for (target, exits) in exits {
-        let ways = ways_to(topology, target);
-        for (lid, exit) in exits {
-            route(exit, lid);
+    for (targets, exits) in exits {
+        let ways = ways_to(topology, &targets);
+        for (lid, last) in exits {
+            last.iter().for_each(|&exit| route(exit, lid));
             // Spreading the routes between spines over several leaves would make a credit loop.
-            let is_spread = exit.number != PortNumber::MANAGEMENT;
+            let is_spread = last.iter().all(|exit| exit.number != PortNumber::MANAGEMENT);
             for ports in ways.values() {
                 let mut out = ports[0];
                 if is_spread {
@@ -131,7 +141,7 @@ fn unicast_tables(topology: &Topology, top: Lid) -> BTreeMap<NodeId, UnicastTabl
     tables
 }
 
-/// Each group's tree joins its members to the switch of the first.
+/// Each group's tree joins its members to the switch of the first, in each plane by itself.
 fn multicast_tables(
     topology: &Topology,
     groups: &BTreeMap<Lid, Vec<PortId>>,
@@ -139,9 +149,10 @@ fn multicast_tables(
     let mut tables: BTreeMap<_, _> =
         topology.switch_ids().map(|id| (id, MulticastTable::new())).collect();
     for (&lid, members) in groups {
-        let exits: Vec<_> = members.iter().filter_map(|&port| topology.last_exit(port)).collect();
-        let Some(root) = exits.first() else { continue };
-        let ways = ways_to(topology, root.node);
+        let exits: Vec<_> = members.iter().flat_map(|&port| last_exits(topology, port)).collect();
+        let by_plane = exits.iter().rev().map(|exit| (topology[exit.node].plane(), exit.node));
+        let roots: Vec<_> = BTreeMap::from_iter(by_plane).into_values().collect();
+        let ways = ways_to(topology, &roots);
         let mut forward = |port: PortId| {
             tables.entry(port.node).or_default().entry(lid).or_default().insert(port.number);
         };

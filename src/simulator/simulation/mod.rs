@@ -11,6 +11,9 @@ mod devices;
 mod links;
 mod manager;
 #[cfg(test)]
+#[allow(dead_code)]
+mod planes;
+#[cfg(test)]
 mod testing;
 mod traffic;
 

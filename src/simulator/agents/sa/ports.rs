@@ -21,6 +21,7 @@ pub fn by_node(subnet: &Subnet, lid: Option<Lid>) -> Vec<PortId> {
             topology.end_ports().filter(|(_, port)| port.info.is_some()).map(|end| end.0).collect()
         }
     };
+    ports.retain(|&port| topology.first_plane(port) == port);
     let asker = partitions(subnet, subnet.local);
     ports.retain(|&port| match (&asker, partitions(subnet, port)) {
         (Some(ours), Some(theirs)) => {
@@ -39,9 +40,11 @@ pub fn by_guid(subnet: &Subnet, lid: Option<Lid>) -> Vec<PortId> {
     ports
 }
 
-/// The ports of [`by_node`], and with a switch's own port all its others.
+/// The ports of [`by_node`], with a switch's other ports and an adapter's other planes.
 pub fn served(subnet: &Subnet, lid: Option<Lid>) -> impl Iterator<Item = PortId> {
-    by_node(subnet, lid).into_iter().flat_map(|end| subnet.topology().ports_served_by(end))
+    let topology = subnet.topology();
+    let ends = by_node(subnet, lid).into_iter().flat_map(|end| topology.adapter_planes(end));
+    ends.flat_map(|end| topology.ports_served_by(end))
 }
 
 pub fn switches(subnet: &Subnet, lid: Option<Lid>) -> impl Iterator<Item = PortId> {

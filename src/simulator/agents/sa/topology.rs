@@ -96,7 +96,8 @@ pub fn links(subnet: &Subnet, query: Query<LinkRecord>) -> Records<LinkRecord> {
     for port in served(subnet, from_lid.or(to_lid)) {
         let Some(peer) = subnet.topology().peer(port) else { continue };
         let (from, to) = if starts_far { (peer, port) } else { (port, peer) };
-        if to_lid.is_some_and(|lid| subnet.lid_owner(lid) != Some(subnet.topology().end_port(to))) {
+        let owner = subnet.topology().first_plane(subnet.topology().end_port(to));
+        if to_lid.is_some_and(|lid| subnet.lid_owner(lid) != Some(owner)) {
             continue;
         }
         let mut record = LinkRecord::default();

@@ -1,0 +1,338 @@
+//! Planes: all that is known of them is here.
+//!
+//! An XDR cable holds four links, one for each plane. A Q3400 switch is four nodes, a chip for each
+//! plane, and an adapter's port is four ports that share a LID. A [`Topology`] holds
+//! those nodes and ports as they answer. [`Planes`] says which belong together, `cable` what a
+//! cable has and lacks, and `merged` gives the fabric as people see it.
+
+mod cable;
+mod merged;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use petgraph::unionfind::UnionFind;
+use serde::Serialize;
+
+pub use self::cable::{Cable, CableRate};
+use super::{NameMap, NamedPort, Node, NodeId, PortId, Topology};
+use crate::wire::smp::{NodeDescription, NodeType};
+use crate::wire::{Guid, Layout, PortNumber, Speed, Width};
+
+/// The ports that join a switch's chips to each other.
+const RING: [PortNumber; 2] = [PortNumber(145), PortNumber(146)];
+/// Where a chip may have a router.
+const ROUTER: PortNumber = PortNumber(149);
+
+/// From 1 to 4.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub struct Plane(u8);
+
+impl Plane {
+    pub const COUNT: u8 = 4;
+    pub const ALL: [Self; Self::COUNT as usize] = [Self(1), Self(2), Self(3), Self(4)];
+
+    fn index(self) -> usize {
+        usize::from(self.0 - 1)
+    }
+
+    /// An adapter numbers its ports plane by plane.
+    fn of_adapter(port: PortNumber) -> Self {
+        Self(port.0.saturating_sub(1) % Self::COUNT + 1)
+    }
+
+    /// The adapter's port in this plane, of the four that `port` is among.
+    fn beside(self, port: PortNumber) -> PortNumber {
+        PortNumber(port.0.saturating_sub(Self::of_adapter(port).0).saturating_add(self.0))
+    }
+}
+
+impl fmt::Display for Plane {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Node {
+    /// Of the chip `MF0;leaf1:Q3400_RA/U2`: `MF0;leaf1:Q3400_RA`, and plane 2. The model counts,
+    /// since other switches have a `/U1` too, and a director's boards a `/U2`.
+    fn chip(&self) -> Option<(&[u8], Plane)> {
+        let text = self.description.as_ref().filter(|_| self.is_switch())?.raw().trim_ascii_end();
+        let (whole, &[b'/', b'U', digit @ b'1'..=b'4']) = text.split_last_chunk()? else {
+            return None;
+        };
+        let model = &whole[whole.iter().rposition(|&byte| byte == b':')? + 1..];
+        (model.starts_with(b"Q34") && !model.contains(&b'/'))
+            .then_some((whole, Plane(digit - b'0')))
+    }
+
+    /// The plane that it switches, if it is a chip of a Q3400.
+    pub fn plane(&self) -> Option<Plane> {
+        Some(self.chip()?.1)
+    }
+
+    /// Its description, but of a chip that of the switch.
+    pub fn whole_description(&self) -> Option<NodeDescription> {
+        self.chip().map(|(whole, _)| NodeDescription::from_bytes(whole)).or(self.description)
+    }
+}
+
+impl Topology {
+    /// Whether any switch or adapter has planes.
+    pub fn has_planes(&self) -> bool {
+        self.nodes().any(|(id, node)| {
+            node.plane().is_some() || self.is_adapter_plane(id.port(node.info.local_port()))
+        })
+    }
+
+    /// The plane of a chip's port, or of an adapter's port that is one.
+    pub fn plane(&self, port: PortId) -> Option<Plane> {
+        if !self.is_adapter_plane(port) {
+            return self[port.node].plane();
+        }
+        let of_switch = self.peer(port).and_then(|peer| self[peer.node].plane());
+        Some(of_switch.unwrap_or(Plane::of_adapter(port.number)))
+    }
+
+    /// The known planes of an adapter's port, which share its LID. Any other port is alone.
+    pub fn adapter_planes(&self, port: PortId) -> Vec<PortId> {
+        if self.is_adapter_plane(port) { self.twins(port).collect() } else { vec![port] }
+    }
+
+    /// The first of those, which stands for them wherever LIDs or port GUIDs are counted.
+    pub fn first_plane(&self, port: PortId) -> PortId {
+        if self.is_adapter_plane(port) { self.twins(port).next().unwrap_or(port) } else { port }
+    }
+
+    /// The known ports among the four that an adapter's port is one of.
+    fn four_ports(&self, port: PortId) -> impl Iterator<Item = PortId> + Clone {
+        let ports = Plane::ALL.map(|plane| port.node.port(plane.beside(port.number)));
+        ports.into_iter().filter(|&other| self.port(other).is_some())
+    }
+
+    /// Those of them that have its GUID, or whose links end in the same socket of a switch.
+    fn twins(&self, port: PortId) -> impl Iterator<Item = PortId> + Clone {
+        let guid = |port| self.port(port).map(|known| known.guid);
+        let socket = |port: PortId| {
+            let has_room = self[port.node].info.port_count() >= Plane::COUNT;
+            let peer = self.peer(port).filter(|_| has_room)?;
+            let chip = &self[peer.node];
+            Some((chip.info.system_guid(), chip.chip()?.0, peer.number))
+        };
+        self.four_ports(port).filter(move |&other| {
+            guid(other) == guid(port) || socket(port).is_some() && socket(other) == socket(port)
+        })
+    }
+
+    /// A shared GUID or LID may be a mistake, so the link has to look like a plane too.
+    fn is_adapter_plane(&self, port: PortId) -> bool {
+        let node = &self[port.node];
+        if node.info.port_count() < 2 || node.kind() != NodeType::Adapter {
+            return false;
+        }
+        let twins = self.twins(port);
+        let mut lids = twins.clone().filter_map(|twin| self.lid(twin));
+        let is_last_of_four = || self.has_four_planes(port) && self.port(port).is_some();
+        (twins.clone().count() > 1 || is_last_of_four())
+            && lids.next().is_none_or(|first| lids.all(|lid| lid == first))
+            && twins.into_iter().any(|twin| self.looks_like_plane(twin))
+    }
+
+    /// Whether an adapter has room for four planes there, and uses none of it for another port.
+    fn has_four_planes(&self, port: PortId) -> bool {
+        self[port.node].has_port(Plane(Plane::COUNT).beside(port.number))
+            && self.twins(port).eq(self.four_ports(port))
+    }
+
+    /// Whether a link is a part of a cable's lanes, and either runs at XDR or leads to a chip.
+    fn looks_like_plane(&self, port: PortId) -> bool {
+        let rate = self.rate(port);
+        let leads_to_chip = self.peer(port).is_some_and(|peer| self[peer.node].plane().is_some());
+        rate.is_none_or(|rate| rate.width < Width::X4)
+            && (leads_to_chip || rate.is_some_and(|rate| rate.speed == Speed::Xdr))
+    }
+
+    /// Whether a link joins two chips of a switch, or a chip and its router.
+    pub(super) fn is_among_chips(&self, (a, b): (PortId, PortId)) -> bool {
+        let leads_inside = |near: PortId, far: PortId| {
+            let (chip, other) = (&self[near.node], &self[far.node]);
+            let is_ring = RING.contains(&near.number)
+                && RING.contains(&far.number)
+                && chip.info.system_guid() == other.info.system_guid();
+            let is_router = near.number == ROUTER && other.kind() == NodeType::Router;
+            (is_ring || is_router) && chip.plane().is_some()
+        };
+        leads_inside(a, b) || leads_inside(b, a)
+    }
+
+    /// Whether a node is a part of a switch: its aggregation node, or a chip's router.
+    pub fn is_internal_node(&self, id: NodeId) -> bool {
+        self[id].is_aggregation_node()
+            || self[id].kind() == NodeType::Router
+                && self.links_of(id).any(|link| self.is_among_chips(link))
+    }
+}
+
+/// A switch's chips, by plane.
+type Chips = [Option<NodeId>; Plane::COUNT as usize];
+
+/// The chips of one plane that cables join. Hosts' packets stay within it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Realm(Plane, usize);
+
+/// Which nodes and ports of a topology belong together. Any other node or port is a whole by itself.
+pub struct Planes<'a> {
+    topology: &'a Topology,
+    /// By each of the chips.
+    switches: BTreeMap<NodeId, Chips>,
+}
+
+impl<'a> Planes<'a> {
+    /// A switch's chips share its system GUID and its name. Some files give the name alone.
+    pub fn of(topology: &'a Topology) -> Self {
+        let mut namesakes = BTreeMap::<_, Vec<_>>::new();
+        let mut nameless = BTreeMap::<_, Vec<_>>::new();
+        for (id, node) in topology.switches() {
+            let system = node.info.system_guid();
+            if let Some((name, plane)) = node.chip() {
+                namesakes.entry((system, name)).or_default().push((plane, id));
+            } else if node.description.is_none() && system != Guid(0) {
+                nameless.entry(system).or_default().push(id);
+            }
+        }
+        let mut switches = BTreeMap::new();
+        for ((system, _), named) in namesakes {
+            let mut chips = Chips::default();
+            // Two chips for one plane are two switches that cannot be told apart.
+            if named.into_iter().any(|(plane, id)| chips[plane.index()].replace(id).is_some()) {
+                continue;
+            }
+            let vacant = chips.iter_mut().filter(|chip| chip.is_none());
+            for (chip, id) in vacant.zip(nameless.remove(&system).unwrap_or_default()) {
+                *chip = Some(id);
+            }
+            switches.extend(chips.into_iter().flatten().map(|id| (id, chips)));
+        }
+        Self { topology, switches }
+    }
+
+    /// The chips of a node's switch, in the order of their planes. Any other node is alone.
+    pub fn chips(&self, node: NodeId) -> Vec<NodeId> {
+        match self.switches.get(&node) {
+            Some(chips) => chips.iter().flatten().copied().collect(),
+            None => vec![node],
+        }
+    }
+
+    /// The first of those, which stands for the switch.
+    pub fn whole_node(&self, node: NodeId) -> NodeId {
+        self.switches.get(&node).and_then(|chips| chips.iter().find_map(|&it| it)).unwrap_or(node)
+    }
+
+    /// Whether a port is a plane of a larger one. A chip's is not if it serves a device without planes.
+    pub fn is_plane(&self, port: PortId) -> bool {
+        let topology = self.topology;
+        let Some(chips) = self.switches.get(&port.node) else {
+            return topology.is_adapter_plane(port);
+        };
+        let suits = |own: PortId| {
+            topology.peer(own).is_none_or(|peer| {
+                let is_xdr = || topology.rate(own).is_some_and(|rate| rate.speed == Speed::Xdr);
+                self.switches.contains_key(&peer.node)
+                    || topology.is_adapter_plane(peer)
+                    || topology[peer.node].is_switch() && is_xdr()
+            })
+        };
+        port.number != PortNumber::MANAGEMENT
+            && !self.is_internal(port)
+            && chips.iter().flatten().all(|chip| suits(chip.port(port.number)))
+    }
+
+    /// Whether a chip's port has no socket.
+    pub fn is_internal(&self, port: PortId) -> bool {
+        let topology = self.topology;
+        self.switches.contains_key(&port.node)
+            && match topology.peer(port) {
+                Some(peer) => topology.is_internal((port, peer)),
+                None => port.number >= RING[0],
+            }
+    }
+
+    /// The known planes of a port, itself among them.
+    pub fn planes_of(&self, port: PortId) -> Vec<PortId> {
+        if self.switches.contains_key(&port.node) && self.is_plane(port) {
+            return self.chips(port.node).into_iter().map(|chip| chip.port(port.number)).collect();
+        }
+        self.topology.adapter_planes(port)
+    }
+
+    /// The port that is, or would be, another plane of this one. `None` if that chip is missing.
+    pub fn in_plane(&self, port: PortId, plane: Plane) -> Option<PortId> {
+        match self.switches.get(&port.node) {
+            _ if !self.is_plane(port) => None,
+            Some(chips) => Some(chips[plane.index()]?.port(port.number)),
+            None => Some(port.node.port(plane.beside(port.number))),
+        }
+    }
+
+    /// What stands for all the planes of a port. An adapter's keeps its number when plane 1 is down.
+    pub fn whole_port(&self, port: PortId) -> PortId {
+        if self.topology.is_adapter_plane(port) && self.topology.has_four_planes(port) {
+            return port.node.port(Plane(1).beside(port.number));
+        }
+        self.planes_of(port)[0]
+    }
+
+    /// A port as people know it: on the switch rather than on a chip, and with one number.
+    pub fn named(&self, names: &NameMap, port: PortId) -> NamedPort {
+        let is_switch_itself = port.number == PortNumber::MANAGEMENT;
+        if !is_switch_itself && !self.is_plane(port) {
+            return NamedPort::new(self.topology, names, port);
+        }
+        let first = self.topology.first_plane(self.whole_node(port.node).port(port.number));
+        let mut named = NamedPort::new(self.topology, names, first);
+        named.port = self.whole_port(port).number;
+        if names.get(named.node_guid).is_none() {
+            let mut chips = self.chips(port.node).into_iter();
+            let description = chips.find_map(|chip| self.topology[chip].whole_description());
+            named.name = description.map(|description| description.text().into_owned());
+        }
+        named
+    }
+
+    /// Each switch that lacks chips, and their planes. A chip that may only be silent is not missing.
+    pub fn missing_chips(&self) -> impl Iterator<Item = (NodeId, Vec<Plane>)> {
+        let wholes = self.switches.iter().filter(|&(&id, _)| self.whole_node(id) == id);
+        wholes.filter_map(|(&id, chips)| {
+            let missing = Plane::ALL.into_iter().filter(|plane| chips[plane.index()].is_none());
+            let missing: Vec<_> = missing.collect();
+            let mut ring = chips.iter().flatten().flat_map(|chip| RING.map(|it| chip.port(it)));
+            let is_unsure = ring.any(|port| {
+                self.topology[port.node].has_port(port.number)
+                    && self.topology.may_lead_further(port)
+            });
+            (!missing.is_empty() && !is_unsure).then_some((id, missing))
+        })
+    }
+
+    /// The realm of each chip. Any other switch may carry the packets of all.
+    pub fn realms(&self) -> BTreeMap<NodeId, Realm> {
+        if self.switches.is_empty() {
+            return BTreeMap::new();
+        }
+        let topology = self.topology;
+        let mut joined = UnionFind::new(topology.node_count());
+        for (a, b) in topology.external_links() {
+            if topology[a.node].is_switch() && topology[b.node].is_switch() {
+                joined.union(a.node.index(), b.node.index());
+            }
+        }
+        let realm = |(&id, chips): (&NodeId, &Chips)| {
+            let plane = Plane::ALL.into_iter().find(|plane| chips[plane.index()] == Some(id))?;
+            Some((id, Realm(plane, joined.find(id.index()))))
+        };
+        self.switches.iter().filter_map(realm).collect()
+    }
+}

@@ -1,0 +1,114 @@
+//! The fabric as people see it: a switch's chips are one node, and a port's planes one port.
+
+use std::borrow::Cow;
+
+use super::Planes;
+use crate::model::{Gap, Node, NodeId, Port, PortId, Topology};
+use crate::wire::smp::PortInfo;
+
+impl Topology {
+    /// See [`Planes::merged`].
+    pub fn merged(&self) -> Cow<'_, Self> {
+        Planes::of(self).merged()
+    }
+}
+
+impl<'a> Planes<'a> {
+    /// A switch has the GUID, LID and route of its first chip, and nothing inside it. A port tells
+    /// of its first plane that is up. It is for layout: requests and rates belong to the planes.
+    ///
+    /// A topology without planes is returned as it is. So is one in which a port's planes lead to
+    /// different devices, since to merge them would lose one.
+    pub fn merged(&self) -> Cow<'a, Topology> {
+        let merged = self.topology.has_planes().then(|| self.merge()).flatten();
+        merged.map_or(Cow::Borrowed(self.topology), Cow::Owned)
+    }
+
+    /// The node that this one is, or is a chip of, in `merged`.
+    pub fn node_in(&self, merged: &Topology, node: NodeId) -> Option<NodeId> {
+        let is_apart = merged.by_guid(self.topology[node].guid());
+        is_apart.or_else(|| merged.by_guid(self.topology[self.whole_node(node)].guid()))
+    }
+
+    /// A known plane of a port of `merged`.
+    pub fn port_from(&self, merged: &Topology, port: PortId) -> Option<PortId> {
+        let own = self.topology.by_guid(merged[port.node].guid())?.port(port.number);
+        let has_link = |plane: &PortId| self.topology.peer(*plane).is_some();
+        let planes = match self.topology.port(own) {
+            Some(_) if self.switches.contains_key(&own.node) => self.chip_ports(own),
+            Some(_) => vec![own],
+            None => self.topology.four_ports(own).collect(),
+        };
+        Some(planes.into_iter().find(has_link).unwrap_or(own))
+    }
+
+    /// The port of that number on each chip.
+    fn chip_ports(&self, port: PortId) -> Vec<PortId> {
+        self.chips(port.node).into_iter().map(|chip| chip.port(port.number)).collect()
+    }
+
+    fn merge(&self) -> Option<Topology> {
+        let topology = self.topology;
+        let mut merged = Topology::default();
+        for id in topology.node_ids().filter(|&id| self.whole_node(id) == id) {
+            if !topology.links_of(id).any(|(_, peer)| self.is_part_of(id, peer)) {
+                merged.add(self.whole(id)).ok()?;
+            }
+        }
+        let place = |merged: &Topology, port: PortId| {
+            Some(self.node_in(merged, port.node)?.port(self.whole_port(port).number))
+        };
+        for (a, b) in
+            topology.links().filter(|&(a, b)| !self.is_internal(a) && !self.is_internal(b))
+        {
+            let (a, b) = (place(&merged, a)?, place(&merged, b)?);
+            let agrees = |end, far: PortId| merged.peer(end).is_none_or(|it| it.node == far.node);
+            if !agrees(a, b) || !agrees(b, a) {
+                return None;
+            }
+            if merged.peer(a).or(merged.peer(b)).is_none() {
+                merged.connect(a, b);
+            }
+        }
+        merged.origin = topology.origin.and_then(|origin| place(&merged, origin));
+        let gaps = topology.gaps.iter().filter(|gap| !self.is_internal(gap.port));
+        let gaps = gaps.filter_map(|gap| Some(Gap { port: place(&merged, gap.port)?, ..*gap }));
+        // A plane that is silent hides nothing where another has shown the far end.
+        let mut gaps: Vec<_> = gaps.filter(|gap| merged.peer(gap.port).is_none()).collect();
+        gaps.sort_unstable();
+        gaps.dedup();
+        merged.gaps = gaps;
+        Some(merged)
+    }
+
+    /// Whether a node is the router or the aggregation node of the chip that has this port.
+    fn is_part_of(&self, node: NodeId, port: PortId) -> bool {
+        !self.topology[node].is_switch() && self.is_internal(port)
+    }
+
+    /// The node with the ports of all its planes, and no cables yet.
+    fn whole(&self, id: NodeId) -> Node {
+        let (topology, chips) = (self.topology, self.chips(id));
+        let own = &topology[id];
+        let mut node = Node::new(own.info, own.route);
+        node.switch = own.switch;
+        node.description = chips.iter().find_map(|&chip| topology[chip].whole_description());
+        node.info.set_local_port(self.whole_port(id.port(own.info.local_port())).number);
+        let is_up = |port: &Port| port.info.as_ref().is_some_and(PortInfo::is_link_up);
+        for chip in chips {
+            for (number, plane) in topology[chip].ports() {
+                let port = chip.port(number);
+                let number = self.whole_port(port).number;
+                let is_better = node.port(number).is_none_or(|it| !is_up(it) && is_up(plane));
+                if is_better
+                    && !self.is_internal(port)
+                    && let Some(whole) = node.port_entry(number)
+                {
+                    let guid = if own.is_switch() { whole.guid } else { plane.guid };
+                    *whole = Port { guid, peer: None, ..plane.clone() };
+                }
+            }
+        }
+        node
+    }
+}
