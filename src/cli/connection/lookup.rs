@@ -1,8 +1,9 @@
 //! Turning a name into an address. It takes a discovery, and so needs no subnet manager.
 
 use super::Connection;
+use super::confirm::{misleading_lid, unconfirmed_lid};
 use crate::cli::{Failure, ResultExt};
-use crate::collect;
+use crate::collect::{self, Owners, Ownership};
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::model::{Directory, Node, NodeId, PortId, Topology};
@@ -41,30 +42,49 @@ impl Connection {
         })
     }
 
-    pub(super) async fn lid_named(
+    /// The LID to send GMPs to, which must not lead to another node.
+    pub(super) async fn agent_named(
         &self,
         fabric: &Fabric,
         name: &str,
         port: Option<PortNumber>,
     ) -> Result<Lid, Failure> {
         let (topology, port) = self.port_named(fabric, name, port).await?;
-        let label = |port: PortId| self.args.names().label(&topology[port.node]);
-        let lid = topology.lid(port).ok_or_else(|| {
-            Failure::new(ErrorKind::NoLid, format_args!("{} has no LID", label(port))).advice(
+        let (lid, label) = (self.lid_of(topology, port)?, self.label(topology, port));
+        match Owners::new(fabric, topology).of(port).await {
+            Ownership::Elsewhere(why) => Err(misleading_lid(label, why)),
+            Ownership::Unknown(why) if self.will_change.get() => {
+                Err(unconfirmed_lid(label, lid, why))
+            }
+            Ownership::Confirmed | Ownership::Unknown(_) => Ok(lid),
+        }
+    }
+
+    /// The LID as a value. Its route may be broken, which may be just what a command is to show; but
+    /// of two nodes that claim it, it stands for the one that it leads to.
+    pub(super) async fn lid_named(&self, fabric: &Fabric, name: &str) -> Result<Lid, Failure> {
+        let (topology, port) = self.port_named(fabric, name, None).await?;
+        let lid = self.lid_of(topology, port)?;
+        if let Some(rival) = topology.lid_holders(lid).find(|holder| holder.node != port.node)
+            && Owners::new(fabric, topology).of(port).await != Ownership::Confirmed
+        {
+            let why = format_args!("{} has its LID {lid} too", self.label(topology, rival));
+            return Err(misleading_lid(self.label(topology, port), why));
+        }
+        Ok(lid)
+    }
+
+    fn label(&self, topology: &Topology, port: PortId) -> String {
+        self.args.names().label(&topology[port.node])
+    }
+
+    fn lid_of(&self, topology: &Topology, port: PortId) -> Result<Lid, Failure> {
+        topology.lid(port).ok_or_else(|| {
+            let message = format!("{} has no LID", self.label(topology, port));
+            Failure::new(ErrorKind::NoLid, message).advice(
                 "a subnet manager gives ports their LIDs; `sminfo` tells whether one is running",
             )
-        })?;
-        let rival = topology.lid_holders(lid).find(|holder| holder.node != port.node);
-        match rival {
-            Some(rival) if !leads_to(fabric, lid, &topology[port.node]).await => {
-                let (node, rival) = (label(port), label(rival));
-                let message =
-                    format!("LID {lid} does not lead to {node}, since {rival} has it too");
-                Err(Failure::new(ErrorKind::NoLid, message)
-                    .advice("`ibdiag check` lists the LIDs that clash"))
-            }
-            _ => Ok(lid),
-        }
+        })
     }
 
     /// The end port of the one node with this name: `wanted` if it is one, or else the first that is up.
@@ -76,6 +96,9 @@ impl Connection {
     ) -> Result<(&Topology, PortId), Failure> {
         let topology = self.surveyed(fabric).await.context(format!("cannot look for {name:?}"))?;
         let node = self.node_named(topology, name)?;
+        if self.will_change.get() {
+            self.ensure_no_namesake(fabric, topology, name, node).await?;
+        }
         let ports: Vec<PortId> =
             topology.end_ports().map(|(id, _)| id).filter(|id| id.node == node).collect();
         let best =

@@ -1,6 +1,7 @@
 //! The connection to one subnet: the local port, the demo or a saved fabric, opened on first use.
 //! It also turns the command line's addresses into the wire's, and runs discoveries.
 
+mod confirm;
 mod device;
 mod discovery;
 mod keys;
@@ -39,6 +40,7 @@ pub struct Connection {
     transport: RefCell<Option<Box<dyn Transport>>>,
     fabric: RefCell<Option<Fabric>>,
     needs: Cell<Needs>,
+    will_change: Cell<bool>,
     held_port: OnceCell<LocalPort>,
     capture: OnceCell<Capture>,
     /// Of the local device in the demo or a saved fabric, once that is open.
@@ -63,6 +65,7 @@ impl Connection {
             transport: transport.into(),
             fabric: RefCell::default(),
             needs: Needs::Smps.into(),
+            will_change: false.into(),
             held_port: OnceCell::new(),
             capture: OnceCell::new(),
             nameplate: RefCell::default(),
@@ -97,9 +100,12 @@ impl Connection {
     }
 
     /// The fabric, for a command that will change it: refused if a number so far was in doubt.
+    /// From then on, a name or a GUID resolves only if its node is confirmed.
     pub fn fabric_to_change(&self, needs: Needs) -> Result<Fabric, Failure> {
         self.args.ensure_no_doubt()?;
-        self.fabric(needs)
+        let fabric = self.fabric(needs)?;
+        self.will_change.set(true);
+        Ok(fabric)
     }
 
     /// Lets go of the fabric, which closes with its last handle. The next use opens it afresh.

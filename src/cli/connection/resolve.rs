@@ -15,7 +15,7 @@ impl Connection {
     /// For a command that has no use for a directed route.
     pub async fn resolve_lid(&self, fabric: &Fabric, target: &Target) -> Result<Lid, Failure> {
         let lid = match &target.form {
-            Form::Name(name) => self.lid_named(fabric, name, None).await,
+            Form::Name(name) => self.lid_named(fabric, name).await,
             form => self.address_of(fabric, form, None).await.and_then(|address| {
                 address.route.lid().ok_or_else(|| Failure::invalid("a directed route is no LID"))
             }),
@@ -30,7 +30,7 @@ impl Connection {
             return self.args.number(what, text).map(Lid);
         }
         let fabric = self.fabric(needs)?;
-        fabric.block_on(self.lid_named(&fabric, text, None)).context(what)
+        fabric.block_on(self.lid_named(&fabric, text)).context(what)
     }
 
     /// The operands `[ADDRESS [PORT]]`. With no address, both are those of the local port.
@@ -63,11 +63,16 @@ impl Connection {
         Ok(match form {
             Form::Known(route) => (*route).into(),
             Form::Name(name) if self.needs.get() == Needs::GmpsOnly => {
-                self.lid_named(fabric, name, port).await?.into()
+                self.agent_named(fabric, name, port).await?.into()
             }
             Form::Name(name) => self.route_named(fabric, name, port).await?.into(),
             Form::Guid(guid) => {
-                fabric.resolve_guid(*guid).await.context(format!("no path to port GUID {guid}"))?
+                let found = fabric.resolve_guid(*guid).await;
+                let address = found.context(format!("no path to port GUID {guid}"))?;
+                if let (true, Route::Lid(lid)) = (self.will_change.get(), address.route) {
+                    self.confirm_lid(fabric, lid, *guid).await?;
+                }
+                address
             }
             Form::Mixed(via, path) => {
                 let via = Box::pin(self.address_of(fabric, via, None)).await?.route;

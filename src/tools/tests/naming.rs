@@ -3,8 +3,9 @@
 use crate::cli::testing::{run, run_on};
 use crate::model::NodeId;
 use crate::simulator::{Builder, Fault, Faulty, Sent};
+use crate::wire::sa::PathRecord;
 use crate::wire::smp::{NodeType, PortInfo};
-use crate::wire::{Lid, Method};
+use crate::wire::{Class, Guid, Layout, Lid, Method};
 
 /// Commands on the demo, where `HOST` and `SWITCH` stand in each place that takes a LID.
 const PLACES: &[&str] = &[
@@ -157,8 +158,106 @@ fn a_change_by_name_never_goes_to_another_node_with_the_same_lid() {
     let fabric = with_clashing_lids();
     let reset = run_on(fabric.clone(), "perfquery -R storage 1");
     assert_eq!((reset.status, nodes_set(&fabric)), (255, vec![]));
-    assert!(reset.stderr.contains("login mlx5_0 has it too"), "{}", reset.stderr);
+    assert!(reset.stderr.contains("its LID 1 leads to another node"), "{}", reset.stderr);
     assert_eq!(run_on(with_clashing_lids(), "perfquery -R login 1").status, 0);
+}
+
+/// The subnet manager still routes as it did before the two took each other's LIDs.
+fn with_swapped_lids(answers_smps_by_lid: bool) -> Faulty {
+    let fabric = Faulty::new(builder().build());
+    fabric.patch_attribute("gpu01 mlx5_0", |info: &mut PortInfo| info.set_lid(Lid(3)));
+    fabric.patch_attribute("gpu01 mlx5_1", |info: &mut PortInfo| info.set_lid(Lid(2)));
+    if !answers_smps_by_lid {
+        fabric.rule(|sent| (sent.packet.mad.class() == Class::SMP).then_some(Fault::Lose));
+    }
+    fabric
+}
+
+fn port_guid(fabric: &Faulty, name: &str) -> Guid {
+    fabric.subnet(|subnet| subnet.snapshot().topology[subnet.node(name)].info.port_guid())
+}
+
+#[test]
+fn a_stale_lid_leads_no_command_to_another_node() {
+    let guid = port_guid(&with_swapped_lids(true), "gpu01 mlx5_0");
+    let lines = [
+        "perfquery 'gpu01 mlx5_0' 1",
+        "perfquery -R 'gpu01 mlx5_0' 1",
+        "vendstat -c 0,1 'gpu01 mlx5_0' 1",
+        "ibccconfig CS 'gpu01 mlx5_0' 0 0x3 150 1 0 0",
+        "ibqueryerrors -k -D 0,1,2",
+    ];
+    let by_guid = format!("ibqueryerrors -k -S {guid}");
+    for answers_smps_by_lid in [true, false] {
+        for line in lines.into_iter().chain(answers_smps_by_lid.then_some(&*by_guid)) {
+            let fabric = with_swapped_lids(answers_smps_by_lid);
+            let run = run_on(fabric.clone(), line);
+            assert_eq!((run.status, nodes_set(&fabric)), (255, vec![]), "{line}: {run:?}");
+            assert!(run.stderr.contains("cannot be reached by LID"), "{line}: {run:?}");
+        }
+        let fabric = with_swapped_lids(answers_smps_by_lid);
+        let run = run_on(fabric.clone(), "ibqueryerrors -k");
+        let swapped =
+            ["gpu01 mlx5_0", "gpu01 mlx5_1"].map(|name| fabric.subnet(|it| it.node(name)));
+        let set = nodes_set(&fabric);
+        assert!(!set.is_empty() && swapped.iter().all(|&node| !set.contains(&Some(node))));
+        assert!(run.stderr.contains("neither read nor reset"), "{run:?}");
+    }
+}
+
+#[test]
+fn a_guid_is_confirmed_before_a_change_and_only_then() {
+    let with_stale_sa = || {
+        let fabric = Faulty::new(builder().build());
+        fabric.patch(|sent, reply| {
+            if sent.is::<PathRecord>() {
+                let mut path: PathRecord = reply.attribute();
+                path.set_destination_lid(Lid(3));
+                reply.set_payload(path.bytes());
+            }
+        });
+        fabric
+    };
+    let guid = port_guid(&with_stale_sa(), "gpu01 mlx5_0");
+    for line in ["perfquery -R -G GUID 1", "ibportstate -G GUID 1 reset", "sminfo -G GUID 3"] {
+        let fabric = with_stale_sa();
+        let run = run_on(fabric.clone(), &line.replace("GUID", &guid.to_string()));
+        assert_eq!((run.status, nodes_set(&fabric)), (255, vec![]), "{line}: {run:?}");
+        assert!(run.stderr.contains("its LID 3 leads to another port"), "{line}: {run:?}");
+    }
+    let fabric = with_stale_sa();
+    run_on(fabric.clone(), &format!("perfquery -G {guid} 1"));
+    assert!(fabric.sent().iter().all(|sent| !sent.packet.mad.class().is_smp()));
+}
+
+#[test]
+fn without_smps_by_lid_the_tables_confirm_a_node_and_without_any_nothing_does() {
+    for (dropped, status) in [(&[Class::SMP][..], 0), (&[Class::SMP, Class::SMP_DIRECTED], 255)] {
+        let fabric = Faulty::new(builder().build());
+        fabric.rule(move |sent| dropped.contains(&sent.packet.mad.class()).then_some(Fault::Lose));
+        let line = format!("perfquery -R -G {} 1", port_guid(&fabric, "gpu01 mlx5_0"));
+        let run = run_on(fabric.clone(), &line);
+        assert_eq!((run.status, nodes_set(&fabric).is_empty()), (status, status != 0), "{run:?}");
+    }
+}
+
+#[test]
+fn a_host_with_a_hung_adapter_is_still_ambiguous() {
+    let reset = |hung: &str, is_sa_silent: bool, name: &str| {
+        let fabric = Faulty::new(builder().host("lone mlx5_0", ("leaf1", 6)).build());
+        fabric.at_node(hung, Fault::Lose);
+        fabric.rule(move |sent| {
+            (is_sa_silent && sent.packet.mad.class() == Class::SA).then_some(Fault::Lose)
+        });
+        let run = run_on(fabric.clone(), &format!("--json ibportstate '{name}' 1 mtu 2"));
+        assert_eq!(nodes_set(&fabric).is_empty(), run.status != 0, "{run:?}");
+        run.json()["error"]["kind"] == "ambiguous_name"
+    };
+    assert!(reset("gpu01 mlx5_1", false, "gpu01"));
+    assert!(reset("gpu01 mlx5_1", true, "gpu01"));
+    assert!(!reset("gpu01 mlx5_1", true, "gpu01 mlx5_0"));
+    assert!(!reset("gpu01 mlx5_1", true, "leaf1"));
+    assert!(!reset("gpu01 mlx5_1", false, "lone"));
 }
 
 #[test]

@@ -51,7 +51,9 @@ impl Channel {
         // This is all that tells of a port which requires a global route header.
         let lacks_header = !class.is_smp() && packet.peer.global.is_none();
         if sent == Err(Errno::EINVAL) && lacks_header {
-            let peer = Peer { global: Some(self.global_route_to(packet)?), ..packet.peer };
+            let global = global_route(&self.port, packet);
+            let global = Some(global.ok_or_else(|| self.refused_without_header(packet))?);
+            let peer = Peer { global, ..packet.peer };
             sent = self.write(agent, &peer, &packet.mad, timeout);
         }
         sent.map_err(|errno| match errno {
@@ -78,19 +80,6 @@ impl Channel {
             &mut self.outgoing,
         );
         self.descriptor.write(&self.outgoing)
-    }
-
-    /// Only the SA's GID and the local port's own are known without asking.
-    fn global_route_to(&self, packet: &Packet) -> Result<GlobalRoute, Error> {
-        let own = self.port.gid().ok_or_else(|| self.refused_without_header(packet))?;
-        let gid = if packet.mad.class() == Class::SA {
-            Gid::new(own.prefix(), SA_GUID)
-        } else if self.port.lid() == Some(packet.peer.lid) {
-            own
-        } else {
-            return Err(self.refused_without_header(packet));
-        };
-        Ok(GlobalRoute { gid, hop_limit: 1, ..GlobalRoute::default() })
     }
 
     fn refused_without_header(&self, packet: &Packet) -> Error {
@@ -172,6 +161,17 @@ impl Channel {
     }
 }
 
+/// Only the SA's GID and the local port's own are known without asking.
+fn global_route(from: &Port, packet: &Packet) -> Option<GlobalRoute> {
+    let own = from.gid()?;
+    let gid = match packet.mad.class() {
+        Class::SA => Gid::new(own.prefix(), SA_GUID),
+        _ if from.lid() == Some(packet.peer.lid) => own,
+        _ => return None,
+    };
+    Some(GlobalRoute { gid, hop_limit: 1, ..GlobalRoute::default() })
+}
+
 /// `None` for what concerns nobody: a runt, or a reply of ours that was not delivered.
 fn event(size: HeaderSize, mut message: Vec<u8>) -> Option<Event> {
     let (header, _) = Header::split(size, &message)?;
@@ -218,7 +218,7 @@ fn cannot_open(path: &Path, errno: Errno) -> Error {
 mod tests {
     use super::*;
     use crate::sys::sysfs::testing::Tree;
-    use crate::wire::{AttributeId, MadStatus, Method, Tid};
+    use crate::wire::{AttributeId, Lid, MadStatus, Method, Sl, Tid};
 
     fn returned(mad: &Mad) -> Option<Event> {
         let mut message = [0; 64 + Mad::HEADER_SIZE];
@@ -240,6 +240,21 @@ mod tests {
         for length in 0..56 + Mad::HEADER_SIZE {
             assert_eq!(event(HeaderSize::Short, vec![0; length]), None);
         }
+    }
+
+    #[test]
+    fn a_global_route_leads_to_the_sa_or_to_the_local_port() {
+        let tree = Tree::empty().port("mlx5_0", 1, &[("lid", "0x7"), ("gids/0", "fec0::5")]);
+        let port = &tree.sysfs().devices()[0].ports()[0];
+        let gid = |(class, lid)| {
+            let mad = Mad::new(class, Method::GET, AttributeId(1), 0);
+            let packet = Packet { peer: Peer::gsi(Lid(lid), Sl(0), 0), mad };
+            global_route(port, &packet).map(|route| route.gid.to_string())
+        };
+        assert_eq!(
+            [(Class::SA, 1), (Class::PERF, 7), (Class::PERF, 1)].map(gid),
+            [Some("fec0::200:0:0:2".into()), Some("fec0::5".into()), None]
+        );
     }
 
     #[test]

@@ -6,6 +6,7 @@ mod extent;
 mod inspect;
 mod json;
 mod options;
+mod owners;
 mod report;
 #[cfg(test)]
 mod tests;
@@ -61,6 +62,9 @@ fn run(ctx: &Context) -> Outcome {
     let Chosen { topology, mut nodes, .. } =
         prepare(ctx, collector, fabric, &extent, options.skip_sl)?;
     nodes.retain(|&id| options.covers(&topology[id]));
+    if criteria.clearing.is_wanted() {
+        owners::confirm(ctx, fabric, &extent, &topology, &mut nodes)?;
+    }
     let inspector =
         Inspector { sweep: Sweep::new(collector, fabric, &topology, wanted)?, criteria };
     let inspections = nodes.iter().map(|&id| inspector.inspect(id));

@@ -1,0 +1,123 @@
+//! Making sure, before a change, that a name or a GUID leads to the node that was meant.
+//!
+//! A LID may be stale or shared, and a name may also be that of a node which did not answer.
+
+use std::fmt::Display;
+
+use super::Connection;
+use crate::cli::Failure;
+use crate::collect::{Owners, Ownership};
+use crate::error::ErrorKind;
+use crate::fabric::Fabric;
+use crate::model::{Directory, Missing, Node, NodeId, Topology, folded};
+use crate::wire::sa::{NodeRecord, Query};
+use crate::wire::smp::NodeInfo;
+use crate::wire::{Guid, Lid, Route};
+
+impl Connection {
+    /// Fails unless the LID is shown to lead to the port with this GUID.
+    pub async fn confirm_lid(&self, fabric: &Fabric, lid: Lid, port: Guid) -> Result<(), Failure> {
+        let local = fabric.local_port()?;
+        if (local.lid, local.gid.guid()) == (lid, port) {
+            return Ok(());
+        }
+        let doubt = match fabric.briefly().get::<NodeInfo>(lid.into(), 0).await {
+            Ok(holder) if holder.port_guid() == port => return Ok(()),
+            Ok(holder) => {
+                let why = format!("its LID {lid} leads to another port, {}", holder.port_guid());
+                return Err(misleading_lid(port, why));
+            }
+            Err(error) => error,
+        };
+        // An XDR fabric answers no SMP by LID, but its tables tell.
+        if let Ok(topology) = self.surveyed(fabric).await
+            && let Some(found) = topology.by_port_guid(port)
+            && topology.lid(found) == Some(lid)
+        {
+            match Owners::new(fabric, topology).of(found).await {
+                Ownership::Confirmed => return Ok(()),
+                Ownership::Elsewhere(why) => return Err(misleading_lid(port, why)),
+                Ownership::Unknown(_) => {}
+            }
+        }
+        Err(unconfirmed_lid(port, lid, doubt))
+    }
+
+    /// Fails if a name that only one of the nodes that answered has may be a silent node's too.
+    pub(super) async fn ensure_no_namesake(
+        &self,
+        fabric: &Fabric,
+        topology: &Topology,
+        name: &str,
+        found: NodeId,
+    ) -> Result<(), Failure> {
+        let hides_a_name = |missing| !matches!(missing, Missing::PortInfo | Missing::SwitchInfo);
+        let blind_spots = topology.gaps.iter().filter(|gap| hides_a_name(gap.missing)).count();
+        let node = &topology[found];
+        if blind_spots == 0 || !self.is_shared_by_design(node, name) {
+            return Ok(());
+        }
+        let (unseen, cables) = unseen_nodes(fabric, topology).await;
+        let label = self.args.names().label(node);
+        let message = match Directory::new(&unseen, self.args.names()).first_named(name) {
+            Some(other) => {
+                let other = self.args.names().label(&unseen[other]);
+                format!("{name:?} could be {label}, or {other}, which does not answer")
+            }
+            // A subnet manager soon forgets a node that does not answer.
+            None if node.is_host() && cables < blind_spots => {
+                format!("{name:?} could be {label}, or another adapter that does not answer")
+            }
+            None => return Ok(()),
+        };
+        Err(Failure::new(ErrorKind::AmbiguousName, message).advice(
+            "give the whole description, or the address; `ibdiag check` shows the switch port of \
+             each node that does not answer",
+        ))
+    }
+
+    /// A host's adapters share its name, a director's chips theirs, and a model its description.
+    fn is_shared_by_design(&self, node: &Node, name: &str) -> bool {
+        let is_name = |text: &str| folded(text) == folded(name);
+        if self.args.names().get(node.guid()).is_some_and(is_name) {
+            return false;
+        }
+        node.description.is_some_and(|description| {
+            description.is_factory_default()
+                || description.short_name().is_some_and(|short| is_name(&short))
+        })
+    }
+}
+
+/// The nodes that the SA knows and whose names discovery has not read, and how many cables may lead
+/// to them.
+async fn unseen_nodes(fabric: &Fabric, topology: &Topology) -> (Topology, usize) {
+    let (mut unseen, mut cables) = (Topology::default(), 0);
+    let records = fabric.sa_table::<NodeRecord>(&Query::all()).await;
+    for record in records.unwrap_or_default() {
+        let info = record.node_info();
+        if topology.by_guid(info.node_guid()).is_some_and(|id| topology[id].description.is_some()) {
+            continue;
+        }
+        cables += if info.is_switch() { usize::from(info.port_count()) } else { 1 };
+        let mut node = Node::new(info, Route::Lid(record.lid()));
+        node.description = Some(record.description());
+        _ = unseen.add(node);
+    }
+    (unseen, cables)
+}
+
+/// `why` calls the port "it".
+pub(super) fn misleading_lid(port: impl Display, why: impl Display) -> Failure {
+    Failure::new(ErrorKind::NoLid, format_args!("{port} cannot be reached by LID: {why}")).advice(
+        "`ibdiag check` lists the LIDs that clash or are stale; the subnet manager's next sweep \
+         should mend them",
+    )
+}
+
+pub(super) fn unconfirmed_lid(port: impl Display, lid: Lid, why: impl Display) -> Failure {
+    let message = format!("nothing confirms that LID {lid} leads to {port}: {why}");
+    Failure::new(ErrorKind::NoLid, message).advice(format!(
+        "nothing was changed; a guarded fabric needs --keys, and the address {lid} is taken on trust"
+    ))
+}
