@@ -6,17 +6,18 @@ use std::time::Duration;
 
 use futures_util::future::{join_all, join3};
 
-use super::{Collector, Ports, Progress, Wanted};
-use crate::fabric::Fabric;
+use super::{Collector, Ports, Progress, SaFailure, Wanted};
+use crate::fabric::{Fabric, SaError};
 use crate::health::{Check, LastSeen};
 use crate::model::{Counter, DataKind, Movement, NameMap, NamedPort, PortId, Snapshot, Topology};
 use crate::transport;
 use crate::wire::sa::{LinkRecord, NodeRecord, Query};
 
+/// What a snapshot has no place for.
 pub struct Evidence {
-    pub snapshot: Snapshot,
     pub movements: BTreeMap<PortId, Movement>,
     pub last_seen: BTreeMap<PortId, LastSeen>,
+    pub sa_failure: Option<SaFailure>,
 }
 
 /// Counters are watched for `interval`.
@@ -28,8 +29,9 @@ pub async fn evidence(
     checks: &[Check],
     interval: Duration,
     progress: &dyn Fn(Progress),
-) -> Result<Evidence, transport::Error> {
-    let mut kinds: Vec<_> = checks.iter().filter_map(|check| check.needs()).collect();
+) -> Result<(Snapshot, Evidence), transport::Error> {
+    let can_judge = |check: &&Check| !check.reads_tables() || !topology.has_dropped_trunk();
+    let mut kinds: Vec<_> = checks.iter().filter(can_judge).filter_map(|it| it.needs()).collect();
     let mut silent = Vec::new();
     if checks.contains(&Check::Unresponsive) {
         silent.extend(topology.silent_links());
@@ -40,10 +42,11 @@ pub async fn evidence(
     }
     let (counters, kinds) = kinds.into_iter().partition(|&kind| kind == DataKind::COUNTERS);
     let still = Wanted { kinds, ports: Ports::Linked, ..Wanted::default() };
-    let (snapshot, watched, last_seen) = join3(
+    let recall = |&port| collector.unless_sa_is_silent(last_seen(fabric, topology, names, port));
+    let (snapshot, watched, recalled) = join3(
         collector.read(fabric, topology.clone(), &still, progress),
         watch(collector, fabric, topology, counters, interval),
-        join_all(silent.iter().map(|&port| last_seen(fabric, topology, names, port))),
+        join_all(silent.iter().map(recall)),
     )
     .await;
 
@@ -54,7 +57,20 @@ pub async fn evidence(
     if snapshot.multicast.is_empty() {
         snapshot.kinds.remove(DataKind::MULTICAST);
     }
-    Ok(Evidence { snapshot, movements, last_seen: last_seen.into_iter().flatten().collect() })
+    let (mut last_seen, mut sa_failure) = (BTreeMap::new(), collector.sa_failure().await);
+    for (port, answer) in silent.into_iter().zip(recalled) {
+        match answer {
+            Some(Ok(Some(seen))) => _ = last_seen.insert(port, seen),
+            Some(Err(error)) if sa_failure.is_none() => {
+                let failure = SaFailure { error, is_sl_assumed: false };
+                sa_failure = failure.is_silence().then_some(failure);
+            }
+            _ => {}
+        }
+    }
+    // What a replay's SA lacks says nothing of the real one.
+    sa_failure.take_if(|_| fabric.provenance().is_some());
+    Ok((snapshot, Evidence { movements, last_seen, sa_failure }))
 }
 
 /// The counters of the ports that have a link, and how far they move in the interval.
@@ -77,8 +93,10 @@ async fn watch(
     }
     fabric.sleep(interval).await;
     wanted.ports = Ports::Only(first.counters.keys().copied().collect());
-    let second = collector.read(fabric, topology, &wanted, &|_| ()).await?.counters;
+    let second = collector.read(fabric, topology, &wanted, &|_| ()).await?;
+    first.unread.extend(second.unread);
     let movements = second
+        .counters
         .iter()
         .map(|(port, later)| (*port, Movement::between(&first.counters[port], later)))
         .collect();
@@ -91,18 +109,17 @@ async fn last_seen(
     topology: &Topology,
     names: &NameMap,
     port: PortId,
-) -> Option<(PortId, LastSeen)> {
+) -> Result<Option<LastSeen>, SaError> {
     // An SA that discovery has not seen is not waited for.
-    topology.manager_ports().next()?;
+    let (Some(lid), Some(_)) = (topology.lid(port), topology.manager_ports().next()) else {
+        return Ok(None);
+    };
     let from_here = Query::all()
-        .with(LinkRecord::set_from_lid, topology.lid(port)?)
+        .with(LinkRecord::set_from_lid, lid)
         .with(LinkRecord::set_from_port, port.number);
-    let link = fabric.sa_table(&from_here).await.ok()?.pop()?;
-    let node = fabric
-        .sa_table(&Query::all().with(NodeRecord::set_lid, link.to_lid()))
-        .await
-        .ok()?
-        .pop()?;
+    let Some(link) = fabric.sa_table(&from_here).await?.pop() else { return Ok(None) };
+    let at_far_end = Query::all().with(NodeRecord::set_lid, link.to_lid());
+    let Some(node) = fabric.sa_table(&at_far_end).await?.pop() else { return Ok(None) };
     let info = node.node_info();
     let place = NamedPort {
         name: Some(names.text(info.node_guid(), &node.description()).into_owned()),
@@ -111,5 +128,5 @@ async fn last_seen(
         lid: link.to_lid().assigned(),
         port: link.to_port(),
     };
-    Some((port, LastSeen { place, is_switch: info.is_switch() }))
+    Ok(Some(LastSeen { place, is_switch: info.is_switch() }))
 }

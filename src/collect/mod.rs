@@ -5,6 +5,7 @@
 //! `check` needs, and `routes` follows forwarding tables with no discovery.
 
 mod adapter;
+mod administrator;
 mod collector;
 mod discovery;
 mod evidence;
@@ -13,14 +14,17 @@ mod ownership;
 mod progress;
 pub mod routes;
 pub mod sampler;
+mod steady;
 mod virtual_lanes;
 
 pub use adapter::local_adapter;
+pub use administrator::SaFailure;
 pub use collector::{Agent, Collector, Ports, Sweep, Wanted};
 pub use discovery::{Scope, Walk, discover, recable_as_legacy};
-pub use evidence::evidence;
+pub use evidence::{Evidence, evidence};
 pub use ownership::{Owners, Ownership};
 pub use progress::{Progress, join_with_progress};
+pub use steady::Steady;
 pub use virtual_lanes::virtual_lanes;
 
 use crate::error::{Classified, ErrorKind};

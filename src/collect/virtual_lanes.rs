@@ -18,9 +18,11 @@ pub async fn virtual_lanes(
     fabric: &Fabric,
     topology: &Topology,
     routing: &Routing,
+    is_sa_silent: bool,
 ) -> VirtualLanes {
     let mut lanes = VirtualLanes::default();
-    let mut answers = stream::iter(routing.suspect_sources())
+    let sources = if is_sa_silent { Vec::new() } else { routing.suspect_sources() };
+    let mut answers = stream::iter(sources)
         .map(|source| async move { (source, paths_from(fabric, routing, source).await) })
         .buffer_unordered(SOURCES_AT_ONCE);
     // An SA that fails once is let be.

@@ -73,6 +73,11 @@ impl Check {
             _ => None,
         }
     }
+
+    /// Whether it judges forwarding tables, which are in flux after a trunk has dropped.
+    pub fn reads_tables(self) -> bool {
+        matches!(self.needs(), Some(DataKind::UNICAST | DataKind::MULTICAST))
+    }
 }
 
 impl fmt::Display for Check {

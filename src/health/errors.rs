@@ -6,7 +6,8 @@ use super::finding::{Draft, Findings, Skipped};
 use super::identity::clashing_ports;
 use super::sets::group;
 use super::{Check, Inputs, Severity};
-use crate::model::{Counter, Increase, PortId, PortReading};
+use crate::error::ErrorKind;
+use crate::model::{Counter, DataKind, Increase, PortId, PortReading};
 use crate::text::{count, list};
 use crate::wire::PortNumber;
 
@@ -100,10 +101,11 @@ struct Symptom {
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let readings = readings(inputs)?;
-    // What is sent to a hung peer is discarded, and that peer has its finding.
+    // What is sent to a hung peer is discarded, and that peer has its finding. So has a link that
+    // dropped in mid-sweep, which is all that is blamed with no check named.
     let own = readings.iter().filter(|(port, _)| {
-        inputs.topology().peer(*port).is_some()
-            || !inputs.is_blamed(found, &[Check::Unresponsive], *port)
+        let has_peer = inputs.topology().peer(*port).is_some();
+        !inputs.is_blamed(found, if has_peer { &[] } else { &[Check::Unresponsive] }, *port)
     });
     let symptoms = own.flat_map(|&(port, reading)| {
         Counter::errors().filter_map(move |counter| symptom(inputs, port, reading, counter))
@@ -113,11 +115,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         found.add(draft(inputs, symptoms));
     }
     found.extend(saturated_traffic(inputs, &readings));
-    let unread = unread_nodes(inputs);
-    if !unread.is_empty() {
-        let (count, names) = (count(unread.len(), "node"), list(&unread));
-        found.leave_out(format!("counters could not be read from {count}: {names}"));
-    }
+    admit_gaps(inputs, &readings, found);
     Ok(())
 }
 
@@ -132,7 +130,12 @@ fn symptom(
     let total = Total::of(inputs, port, reading, counter);
     let rise = inputs.movements.get(&port).and_then(|movement| {
         let rise = movement.increase(counter)?.at_least;
-        let tolerated = if cause == Cause::Management { threshold } else { 0 };
+        let tolerated = match cause {
+            Cause::Management => threshold,
+            // Packets are lost all over a fabric until the routes go round a link that has dropped.
+            Cause::Traffic if inputs.topology().has_dropped_trunk() => u64::MAX,
+            Cause::Link | Cause::Traffic => 0,
+        };
         (rise > tolerated).then_some((rise, movement.duration.as_secs_f64()))
     });
     let (severity, text) = match (rise, total) {
@@ -163,10 +166,9 @@ fn draft(inputs: &Inputs, mut symptoms: Vec<Symptom>) -> Draft {
         format!("{}: {} {}", inputs.place(symptom.port), symptom.counter.label(), symptom.text)
     };
     let advice = format!(
-        "{}. `ibdiag perfquery {} {}` shows the counters, and clears them with -R.",
+        "{}. {} shows the counters, and clears them with -R.",
         Cause::of(counter).advice(),
-        inputs.address(port),
-        port.number,
+        inputs.perfquery(port),
     );
     Draft {
         severity,
@@ -196,15 +198,31 @@ fn saturated_traffic(inputs: &Inputs, readings: &[(PortId, &PortReading)]) -> Op
     })
 }
 
-/// The nodes with a LID and a link whose counters are missing.
-fn unread_nodes(inputs: &Inputs) -> Vec<String> {
-    let topology = inputs.topology();
-    let unread = topology.ports().filter(|(id, port)| {
-        port.peer.is_some()
-            && !inputs.snapshot.counters.contains_key(id)
-            && topology.lid(*id).is_some()
-            && !topology[id.node].is_aggregation_node()
-    });
-    let nodes: BTreeSet<_> = unread.map(|(id, _)| id.node).collect();
-    nodes.into_iter().map(|node| inputs.label(node)).collect()
+/// Names the nodes with a LID and a link whose counters were not judged, and says why.
+fn admit_gaps(inputs: &Inputs, readings: &[(PortId, &PortReading)], found: &mut Findings) {
+    let (snapshot, topology) = (inputs.snapshot, inputs.topology());
+    let (mut astray, mut unread) = (BTreeSet::new(), BTreeSet::new());
+    for (id, port) in topology.ports() {
+        let has_counters = port.peer.is_some()
+            && topology.lid(id).is_some()
+            && !topology[id.node].is_aggregation_node();
+        if !has_counters || readings.binary_search_by_key(&id, |(port, _)| *port).is_ok() {
+            continue;
+        }
+        let why = snapshot.why_unread(DataKind::COUNTERS, id).map(|why| why.kind);
+        if why == Some(ErrorKind::LidChanged) || snapshot.counters.contains_key(&id) {
+            astray.insert(id.node);
+        } else {
+            unread.insert(id.node);
+        }
+    }
+    for (nodes, words) in [
+        (unread, "counters could not be read from"),
+        (astray, "a LID that is shared or leads to another node hides the counters of"),
+    ] {
+        if !nodes.is_empty() {
+            let names = list(nodes.iter().map(|&node| inputs.label(node)));
+            found.leave_out(format!("{words} {}: {names}", count(nodes.len(), "node")));
+        }
+    }
 }

@@ -100,6 +100,8 @@ impl Diagnosis {
 pub struct Findings {
     diagnosis: Diagnosis,
     blamed: FxHashSet<(Check, Guid, PortNumber)>,
+    /// The ports of which no check has anything to add.
+    explained: FxHashSet<(Guid, PortNumber)>,
     drafts: Vec<Draft>,
     left_out: Vec<String>,
 }
@@ -118,9 +120,15 @@ impl Findings {
         self.left_out.push(reason);
     }
 
+    /// Makes these ports count as blamed by every check.
+    pub fn explain_to_all(&mut self, ports: &[NamedPort]) {
+        self.explained.extend(ports.iter().map(|place| (place.node_guid, place.port)));
+    }
+
     /// Whether one of these earlier checks has warned of the port.
     pub fn blames(&self, checks: &[Check], node_guid: Guid, port: PortNumber) -> bool {
-        checks.iter().any(|&check| self.blamed.contains(&(check, node_guid, port)))
+        self.explained.contains(&(node_guid, port))
+            || checks.iter().any(|&check| self.blamed.contains(&(check, node_guid, port)))
     }
 
     pub fn run(&mut self, check: Check, run: impl FnOnce(&mut Self) -> Result<(), Skipped>) {

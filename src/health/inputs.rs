@@ -1,8 +1,9 @@
-//! What the checks are given, and how they name ports and commands in their findings.
+//! What the checks are given, and how they name ports in their findings.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
+use super::advice::Ambiguities;
 use super::finding::{Findings, Skipped};
 use super::{Check, Routing, VirtualLanes};
 use crate::model::diff::Matching;
@@ -34,6 +35,11 @@ pub struct Inputs<'a> {
     /// By the port whose peer does not answer, as the subnet manager remembers it.
     pub last_seen: BTreeMap<PortId, LastSeen>,
     pub virtual_lanes: VirtualLanes,
+    /// If so, a command cannot find a port by its GUID.
+    pub has_sa_failed: bool,
+    /// What an advised command needs to start from the same local port, with a blank after it.
+    pub local_port_options: String,
+    ambiguities: OnceCell<Ambiguities>,
     routing: OnceCell<Routing>,
     tiers: OnceCell<Tiers>,
     to_baseline: OnceCell<Matching>,
@@ -51,6 +57,9 @@ impl<'a> Inputs<'a> {
             movements: BTreeMap::new(),
             last_seen: BTreeMap::new(),
             virtual_lanes: VirtualLanes::default(),
+            has_sa_failed: false,
+            local_port_options: String::new(),
+            ambiguities: OnceCell::new(),
             routing: OnceCell::new(),
             tiers: OnceCell::new(),
             to_baseline: OnceCell::new(),
@@ -64,6 +73,10 @@ impl<'a> Inputs<'a> {
     /// Every route between hosts, traced when first asked for.
     pub fn routing(&self) -> &Routing {
         self.routing.get_or_init(|| Routing::trace(self.snapshot))
+    }
+
+    pub(super) fn ambiguities(&self) -> &Ambiguities {
+        self.ambiguities.get_or_init(|| Ambiguities::of(self))
     }
 
     pub(super) fn tiers(&self) -> &Tiers {
@@ -113,22 +126,5 @@ impl<'a> Inputs<'a> {
     /// Both ends of the cables at these ports.
     pub(super) fn ends(&self, ports: impl IntoIterator<Item = PortId>) -> Vec<NamedPort> {
         ports.into_iter().flat_map(|port| self.cable(port).ends).collect()
-    }
-
-    /// How another command reaches a port's node: by LID, or else by directed route.
-    pub(super) fn address(&self, port: PortId) -> String {
-        let node = &self.topology()[port.node];
-        match (node.lid(port.number), node.route.path()) {
-            (Some(lid), _) => lid.to_string(),
-            (None, Some(path)) => format!("-D {path}"),
-            (None, None) => format!("-G {}", node.info.port_guid()),
-        }
-    }
-
-    /// The command that acts on a port's link, from a switch's end if it has one.
-    pub(super) fn ibportstate(&self, port: PortId, operation: &str) -> String {
-        let on_switch = |end: &PortId| self.topology()[end.node].is_switch();
-        let end = self.topology().link_ends(port).find(on_switch).unwrap_or(port);
-        format!("`ibdiag ibportstate {} {} {operation}`", self.address(end), end.number)
     }
 }

@@ -5,6 +5,7 @@
 //! explained, so that one cause is one finding. To add one, give it a row in `check`, an arm in
 //! `run`, and a row in docs/check.md.
 
+mod advice;
 mod bring_up;
 mod cabling;
 mod changed;
@@ -16,6 +17,7 @@ mod firmware;
 mod identity;
 mod inputs;
 mod links;
+mod mid_sweep;
 mod multicast;
 mod partition;
 mod routing;
@@ -33,6 +35,8 @@ use finding::{Findings, Skipped};
 /// Runs the checks, each after those that may explain what it would find.
 pub fn diagnose(inputs: &Inputs, checks: &[Check]) -> Diagnosis {
     let mut findings = Findings::default();
+    // Whichever checks are asked for, it bears on what they say.
+    findings.run(Check::Changed, |found| mid_sweep::report(inputs, found));
     for check in Check::ALL.into_iter().filter(|check| checks.contains(check)) {
         findings.run(check, |found| run(check, inputs, found));
     }
@@ -40,6 +44,9 @@ pub fn diagnose(inputs: &Inputs, checks: &[Check]) -> Diagnosis {
 }
 
 fn run(check: Check, inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    if check.reads_tables() && inputs.topology().has_dropped_trunk() {
+        return Err(Skipped("the fabric changed, and the subnet manager may still be routing"));
+    }
     let run = match check {
         Check::Unresponsive => unresponsive::check,
         Check::DuplicateGuid => identity::duplicate_guids,

@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
 
-use super::{Gap, Missing, Node, NodeId, Port, PortId};
+use super::{DroppedLink, Gap, Missing, Node, NodeId, Port, PortId};
 use crate::wire::smp::{Capabilities, PortInfo, PortState};
 use crate::wire::{Guid, PortNumber, Rate};
 
@@ -17,6 +17,8 @@ pub struct Topology {
     /// The port from which it was discovered.
     pub origin: Option<PortId>,
     pub gaps: Vec<Gap>,
+    /// The links that went down while it was being read. No file holds them.
+    pub dropped: Vec<DroppedLink>,
 }
 
 impl Topology {

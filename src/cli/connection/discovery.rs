@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Connection;
 use crate::cli::{Failure, ResultExt};
-use crate::collect::{self, Collector, Scope, Wanted};
+use crate::collect::{self, Collector, Scope, Steady, Wanted};
 use crate::fabric::Fabric;
 use crate::formats::json::Array;
 use crate::model::{
@@ -53,9 +53,28 @@ impl Connection {
         Ok(fabric.block_on(self.collector().read(fabric, topology, wanted, &progress))?)
     }
 
+    /// Discovers the whole fabric and reads it, again if a link between switches drops meanwhile.
+    pub fn sweep(&self, fabric: &Fabric, wanted: &Wanted) -> Result<Snapshot, Failure> {
+        let mut steady = Steady::new(fabric, self.scope(), self.survey(fabric, &self.scope())?);
+        let (collector, progress) = (self.collector(), self.output.progress_bar("Reading"));
+        let read = async |topology: &Topology| {
+            let snapshot = collector.read(fabric, topology.clone(), wanted, &progress).await?;
+            Ok((snapshot, collector.sa_failure().await))
+        };
+        let (snapshot, sa_failure) = fabric.block_on(steady.read(read))?;
+        drop(progress);
+        self.report_gaps(&snapshot.topology)?;
+        if let Some(failure) = sa_failure.filter(|_| fabric.provenance().is_none()) {
+            self.output.warn(failure);
+        }
+        Ok(snapshot)
+    }
+
     pub fn report_gaps(&self, topology: &Topology) -> Result<(), Failure> {
-        self.output.warn_of_each("part of the fabric could not be read", self.gap_lines(topology));
         let names = self.args.names();
+        let dropped = topology.dropped.iter().map(|link| link.describe(topology, names));
+        self.output.warn_of_each("the fabric changed while it was read", dropped.collect());
+        self.output.warn_of_each("part of the fabric could not be read", self.gap_lines(topology));
         let gaps = || topology.gaps.iter().map(|gap| GapJson::new(topology, names, gap));
         Ok(self.output.member("gaps", Array(gaps))?)
     }

@@ -1,15 +1,19 @@
 //! Finding the nodes and cables of a fabric.
 //!
 //! A [`Survey`] collects as fast as the engine allows. A [`Walk`] over the result then gives the
-//! order and the routes that the legacy tools arrive at on a quiet fabric.
+//! order and the routes that the legacy tools arrive at on a quiet fabric. Where requests
+//! are lost, a `second_look` tells whether a link has gone down, and if so the survey goes round it.
 
 mod scope;
+mod second_look;
 mod survey;
 #[cfg(test)]
 mod tests;
 mod walk;
 
 pub use scope::Scope;
+use second_look::Break;
+pub(super) use second_look::{breaks_anywhere, is_jammed};
 use survey::Survey;
 use walk::Visit;
 pub use walk::Walk;
@@ -28,9 +32,32 @@ pub async fn discover(
 ) -> Result<Topology, Error> {
     let fabric = &fabric.sweeping();
     let scope = &Scope { is_model_unknown: !fabric.facts().contains(Facts::MODELS), ..*scope };
-    let mut survey = Survey::new(scope, fabric.get(scope.start.into(), 0).await?);
+    let survey = Survey::new(scope, fabric.get(scope.start.into(), 0).await?);
+    complete(survey, fabric, scope, progress).await
+}
+
+/// The topology as it is after these breaks, with the routes that a new discovery would give.
+pub(super) async fn mend(
+    fabric: &Fabric,
+    scope: &Scope,
+    topology: Topology,
+    breaks: Vec<Break>,
+) -> Result<Topology, Error> {
+    let mut survey = Survey::resume(scope, topology);
+    survey.take_out(breaks);
+    survey.follow_up();
+    complete(survey, &fabric.sweeping(), scope, &|_| ()).await
+}
+
+async fn complete(
+    mut survey: Survey<'_>,
+    fabric: &Fabric,
+    scope: &Scope,
+    progress: &dyn Fn(Progress),
+) -> Result<Topology, Error> {
     loop {
         survey.run(fabric, progress).await?;
+        survey.look_back(fabric).await;
         if !survey.follow_up() {
             return Ok(in_legacy_order(survey, scope));
         }
@@ -52,7 +79,9 @@ fn in_legacy_order(Survey { mut seen, failed, .. }: Survey<'_>, scope: &Scope) -
 
     for &(entry, route) in &arrivals {
         enter_by(&mut seen[entry.node], entry.number, route);
+        seen[entry.node].ports_mut().for_each(|(_, port)| port.peer = None);
     }
+    let dropped = std::mem::take(&mut seen.dropped);
     let (mut topology, renumbered) =
         seen.into_order(arrivals.into_iter().map(|(entry, _)| entry.node));
     let renumber = |port: PortId| renumbered[port.node.index()].port(port.number);
@@ -71,15 +100,15 @@ fn in_legacy_order(Survey { mut seen, failed, .. }: Survey<'_>, scope: &Scope) -
     gaps.sort_unstable();
     gaps.dedup();
     topology.gaps = gaps;
+    topology.dropped = dropped;
     topology
 }
 
-/// Makes a node read as if it had first been reached by this port and route, with no cables yet.
+/// Makes a node read as if it had first been reached by this port and route.
 fn enter_by(node: &mut Node, entry: PortNumber, route: Route) {
     let surveyed_entry = node.info.local_port();
     let is_switch = node.is_switch();
     for (_, port) in node.ports_mut() {
-        port.peer = None;
         if let Some(info) = &mut port.info
             && is_switch
             && info.local_port() == surveyed_entry

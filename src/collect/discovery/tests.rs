@@ -4,8 +4,8 @@ use std::time::Duration;
 use super::*;
 use crate::fabric::Settings;
 use crate::model::NameMap;
-use crate::simulator::{Builder, Fault, Faulty};
-use crate::wire::smp::{NodeInfo, NodeType, PortInfo};
+use crate::simulator::{Builder, Fault, Faulty, Sent};
+use crate::wire::smp::{NodeInfo, NodeType, PortInfo, PortState};
 use crate::wire::{Attribute, Guid, Lid, MadStatus};
 
 /// Four sends, of one second each.
@@ -270,6 +270,94 @@ fn a_fabric_may_change_in_mid_sweep() {
         assert_is_sound(&topology);
         assert!(topology.node_count() >= 9, "after {millis} ms");
     }
+}
+
+/// Replies take a millisecond, and a request that leads nowhere is waited for.
+fn timed(network: Faulty) -> Faulty {
+    network.rule(|sent| {
+        Some(if sent.node.is_some() { Fault::Delay(Duration::from_millis(1)) } else { Fault::Lose })
+    });
+    network
+}
+
+/// Whatever the moment of the change, the result is the fabric as it was or as it is, with no gap.
+fn assert_goes_round(ends: &'static [(&'static str, u8)]) {
+    let mut noticed = 0;
+    for millis in 0..24 {
+        let network = timed(tree());
+        network.after(Duration::from_millis(millis), |subnet| {
+            ends.iter().for_each(|&end| subnet.unplug(subnet.port(end)));
+        });
+        let topology = discovered(&network);
+        assert_is_sound(&topology);
+        assert_eq!(gaps(&topology), [""; 0], "after {millis} ms");
+        assert!(network.elapsed() < TIMEOUT_PERIOD * 5 / 4, "after {millis} ms");
+        if topology.has_dropped_trunk() {
+            noticed += 1;
+            let fresh = discovered(&network);
+            assert_eq!(routes(&topology), routes(&fresh), "after {millis} ms");
+            assert!(topology.ports().eq(fresh.ports()), "after {millis} ms");
+        }
+    }
+    assert!(noticed > 3, "{noticed}");
+}
+
+#[test]
+fn what_lay_beyond_a_pulled_cable_is_asked_again_by_another_route() {
+    assert_goes_round(&[("leaf001", 5)]);
+}
+
+#[test]
+fn so_is_what_lay_beyond_a_switch_that_has_gone() {
+    const S: &str = "spine001";
+    assert_goes_round(&[(S, 1), (S, 2), (S, 3), (S, 4), (S, 5), (S, 6), (S, 7), (S, 8)]);
+}
+
+#[test]
+fn a_leaf_that_has_gone_leaves_no_gap() {
+    assert_goes_round(&[("leaf003", 5), ("leaf003", 6), ("leaf003", 7), ("leaf003", 8)]);
+}
+
+#[test]
+fn a_hung_node_is_not_asked_again_because_a_cable_elsewhere_was_pulled() {
+    let network = tree();
+    network.at_node("node00002", Fault::Lose);
+    let network = timed(network);
+    network.after(Duration::from_millis(12), |subnet| subnet.unplug(subnet.port(("leaf001", 5))));
+    let topology = discovered(&network);
+    assert_eq!((gaps(&topology), topology.dropped.len()), (vec!["leaf001:2 peer".to_owned()], 1));
+    assert!(network.elapsed() < TIMEOUT_PERIOD * 5 / 4, "{:?}", network.elapsed());
+}
+
+#[test]
+fn a_link_that_has_trained_again_is_used_again() {
+    let network = Faulty::new(chain(4).build());
+    let is_down = |sent: &Sent| (4..2000).contains(&sent.at.as_millis());
+    network.rule(move |sent| {
+        (is_down(sent) && sent.packet.mad.path()?.hops().len() > 1).then_some(Fault::Lose)
+    });
+    let network = timed(network);
+    let first = network.subnet(|subnet| subnet.node("s1"));
+    network.patch(move |sent, reply| {
+        let is_it = sent.is::<PortInfo>() && sent.node == Some(first) && reply.modifier() == 2;
+        if is_it && sent.at > Duration::from_secs(2) {
+            let mut info: PortInfo = reply.attribute();
+            info.set_state(PortState::Initialize);
+            reply.write_at(PortInfo::OFFSET, crate::wire::Layout::bytes(&info));
+        }
+    });
+    let topology = discovered(&network);
+    assert_eq!((topology.node_count(), topology.gaps.len()), (5, 0));
+    assert!(topology.dropped[0].is_back);
+}
+
+#[test]
+fn hundreds_of_nodes_beyond_a_break_are_not_all_waited_for() {
+    let network = timed(Faulty::new(Builder::fat_tree(30, 2, 30).build()));
+    network.after(Duration::from_millis(100), |subnet| subnet.unplug(subnet.port(("leaf001", 31))));
+    let topology = discovered(&network);
+    assert_eq!((topology.node_count(), topology.gaps.len(), topology.dropped.len()), (932, 0, 1));
+    assert!(network.elapsed() < TIMEOUT_PERIOD * 3, "{:?}", network.elapsed());
 }
 
 #[test]

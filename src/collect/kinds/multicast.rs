@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Definition, Frequency};
-use crate::collect::Agent;
 use crate::collect::routes::{self, Fetched};
+use crate::collect::{Agent, Sweep};
 use crate::fabric::Fabric;
 use crate::model::{DataKind, Question, Topology};
 use crate::wire::Lid;
@@ -44,7 +44,8 @@ async fn read_whole(agent: &Agent<'_>, switch: &SwitchInfo) {
 /// The entries of the groups that exist, if the switch gives them all.
 async fn read_groups(agent: &Agent<'_>, switch: &SwitchInfo) {
     let Agent { sweep, node, port, .. } = *agent;
-    let Some(groups) = sweep.multicast_groups.clone().await else { return };
+    let listed = sweep.collector.unless_sa_is_silent(sweep.multicast_groups.clone()).await;
+    let Some(groups) = listed.flatten().or_else(|| possible_groups(sweep, switch)) else { return };
     let held = groups.iter().copied().filter(|&lid| switch.multicast_room().contains(lid));
     let fetched = routes::multicast(sweep.fabric, sweep.route(port), node.info.port_count(), held);
     match fetched.await.whole() {
@@ -56,24 +57,30 @@ async fn read_groups(agent: &Agent<'_>, switch: &SwitchInfo) {
     }
 }
 
-/// The groups that there may be; `None` if finding out would burden the switches.
+/// Without the SA, only a switch's top tells; `None` if finding out would burden the switches.
+fn possible_groups(sweep: &Sweep, own: &SwitchInfo) -> Option<BTreeSet<Lid>> {
+    // A saved fabric's whole tables cost nothing.
+    let is_free = sweep.fabric.provenance().is_some();
+    let span = |info: &SwitchInfo| {
+        let lids = info.multicast_lids();
+        let has_top = info.multicast_top() >= Lid::LAST_UNICAST;
+        (has_top || is_free && lids.iter().next().is_some()).then_some(lids)
+    };
+    let all = sweep.topology.switches().filter_map(|(_, node)| span(node.switch.as_ref()?));
+    Some(span(own).or_else(|| all.max_by_key(|lids| lids.last))?.iter().collect())
+}
+
+/// The groups that the SA lists. One that discovery has not seen is not waited for.
 pub fn groups(
     fabric: &Fabric,
     topology: &Topology,
 ) -> impl Future<Output = Option<BTreeSet<Lid>>> + use<> {
-    // Without the SA, only a switch's top tells. A saved fabric's whole tables cost nothing.
-    let is_free = fabric.provenance().is_some();
-    let switches = topology.switches().filter_map(|(_, node)| node.switch);
-    let telling = switches.filter(|info| {
-        info.multicast_top() >= Lid::LAST_UNICAST
-            || is_free && info.multicast_lids().iter().next().is_some()
-    });
-    let widest = telling.map(|info| info.multicast_lids()).max_by_key(|span| span.last);
     let (fabric, has_sa) = (fabric.clone(), topology.manager_ports().next().is_some());
     async move {
-        if has_sa && let Ok(members) = fabric.sa_table(&Query::<MemberRecord>::all()).await {
-            return Some(members.iter().map(MemberRecord::group_lid).collect());
+        if !has_sa {
+            return None;
         }
-        Some(widest?.iter().collect())
+        let members = fabric.sa_table(&Query::<MemberRecord>::all()).await.ok()?;
+        Some(members.iter().map(MemberRecord::group_lid).collect())
     }
 }

@@ -91,7 +91,8 @@ impl Wording<'_> {
         let source =
             hosts.find(|host| host.switch == entry.source && host.port != entry.destination);
         let trace = source.map(|source| {
-            format!(" `ibdiag ibtracert {} {}` follows one such route.", source.lid, entry.lid)
+            let command = self.inputs.ibtracert(source.port, entry.destination, entry.lid);
+            format!(" {command} follows one such route.")
         });
         format!("{ROUTE_AGAIN}{}", trace.unwrap_or_default())
     }

@@ -43,7 +43,7 @@ fn the_json_holds_nodes_ports_and_gaps() {
                 "node_guid": "0xb8599f0300000100", "name": "a", "port": 1,
                 "port_guid": "0xb8599f0300000101", "lid": 1,
             },
-            "max_hops": 2, "packets_sent": 14, "nodes": null, "chassis": [],
+            "max_hops": 2, "packets_sent": 16, "nodes": null, "chassis": [],
         })
     );
     assert_eq!(

@@ -16,9 +16,10 @@ pub fn page<'a>(report: &'a Report) -> Page<'a> {
     let taken = report.inputs.snapshot.taken;
     let taken = taken.map(|time| time.strftime("Swept on %Y-%m-%d at %H:%M:%S UTC.").to_string());
     let outcome = format!("{} ({}).", report.summary.headline(), report.summary.extent());
+    let subnet = report.subnet.lines().into_iter().map(|line| line + ".");
     Page {
         title: "InfiniBand fabric check",
-        summary: [outcome].into_iter().chain(taken).collect(),
+        summary: [outcome].into_iter().chain(subnet).chain(taken).collect(),
         entries: findings.iter().map(entry).collect(),
         omissions: report.omissions(),
         topology,

@@ -3,6 +3,7 @@
 mod html;
 mod options;
 mod report;
+mod subnet;
 #[cfg(test)]
 mod tests;
 
@@ -10,12 +11,13 @@ use clap::Args;
 
 use self::options::{Options, Request};
 use self::report::{Report, Verdict};
+use self::subnet::Subnet;
 use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Style, Tool};
-use crate::collect;
+use crate::collect::{self, Evidence, SaFailure, Steady};
 use crate::error::ErrorKind;
 use crate::formats::write_atomically;
-use crate::health::{self, Check, Inputs};
-use crate::model::{DataKind, Topology};
+use crate::health::{self, Check, Diagnosis, Inputs, Severity};
+use crate::model::{Counter, DataKind, Topology};
 
 pub static TOOL: Tool = Tool {
     name: "check",
@@ -50,37 +52,58 @@ fn run(ctx: &Context) -> Outcome {
     let request = Request::new(ctx, ctx.args.options()?)?;
     let fabric = ctx.connection.fabric(Needs::Smps)?;
     let (collector, names) = (ctx.connection.collector(), ctx.args.names());
-    if request.checks.iter().any(|check| check.needs() == Some(DataKind::COUNTERS)) {
+    let (checks, interval) = (&request.checks, request.interval);
+    // This also shows, while discovery goes on, whether the SA is worth waiting for.
+    let needs_sa =
+        |it: &Check| matches!(it.needs(), Some(DataKind::COUNTERS | DataKind::MULTICAST));
+    if checks.iter().any(needs_sa) {
         collector.paths.ask_for_all(&fabric);
     }
-    let topology = ctx.connection.survey(&fabric, &ctx.connection.scope())?;
-    ensure_connected(&topology)?;
-    let (checks, interval) = (&request.checks, request.interval);
-    let progress = ctx.output.progress_bar("Checking");
-    let evidence =
-        collect::evidence(&collector, &fabric, &topology, names, checks, interval, &progress);
-    let evidence = fabric.block_on(evidence)?;
-    drop(progress);
+    let scope = ctx.connection.scope();
+    let mut steady = Steady::new(&fabric, scope, ctx.connection.survey(&fabric, &scope)?);
+    loop {
+        let progress = ctx.output.progress_bar("Checking");
+        let read = async |topology: &Topology| {
+            collect::evidence(&collector, &fabric, topology, names, checks, interval, &progress)
+                .await
+        };
+        let (snapshot, evidence) = fabric.block_on(steady.read(read))?;
+        drop(progress);
+        ensure_connected(&snapshot.topology)?;
 
-    let mut inputs = Inputs::new(&evidence.snapshot, names);
-    inputs.expected_rate = request.expected_rate;
-    inputs.baseline = request.baseline.as_ref();
-    inputs.plan = request.plan.as_ref();
-    inputs.thresholds = request.thresholds.entries().collect();
-    inputs.movements = evidence.movements;
-    inputs.last_seen = evidence.last_seen;
-    if request.checks.contains(&Check::CreditLoop) {
-        inputs.virtual_lanes =
-            fabric.block_on(collect::virtual_lanes(&fabric, &topology, inputs.routing()));
-    }
+        let Evidence { movements, last_seen, sa_failure } = evidence;
+        let mut inputs = request.inputs(&snapshot, names);
+        inputs.movements = movements;
+        inputs.last_seen = last_seen;
+        inputs.has_sa_failed = sa_failure.is_some();
+        if checks.contains(&Check::CreditLoop) {
+            let is_sa_silent = sa_failure.as_ref().is_some_and(SaFailure::is_silence);
+            let (topology, routing) = (&snapshot.topology, inputs.routing());
+            inputs.virtual_lanes =
+                fabric.block_on(collect::virtual_lanes(&fabric, topology, routing, is_sa_silent));
+        }
+        let diagnosis = health::diagnose(&inputs, checks);
+        if hints_at_change(&inputs, &diagnosis) && fabric.block_on(steady.has_changed())? {
+            continue;
+        }
 
-    let report = Report::new(&inputs, &request, health::diagnose(&inputs, &request.checks));
-    // The page comes first, so that "Healthy" never goes with the status of a failure.
-    if let Some(path) = &request.html {
-        write_atomically(path, |out| html::page(&report).write(out))?;
+        let subnet = Subnet::new(&ctx.connection, &fabric, &inputs, sa_failure.as_ref())?;
+        let report = Report::new(&inputs, &request, subnet, diagnosis);
+        // The page comes first, so that "Healthy" never goes with the status of a failure.
+        if let Some(path) = &request.html {
+            write_atomically(path, |out| html::page(&report).write(out))?;
+        }
+        report.print(&ctx.output)?;
+        return Ok(report.summary.verdict.status());
     }
-    report.print(&ctx.output)?;
-    Ok(report.summary.verdict.status())
+}
+
+/// A link can drop and be routed round with no request lost. Then its counter has risen, or the
+/// tables do not fit the cables that were found.
+fn hints_at_change(inputs: &Inputs, diagnosis: &Diagnosis) -> bool {
+    let mut drops = inputs.movements.values().filter_map(|it| it.increase(Counter::LinkDowned));
+    let mut faults = diagnosis.findings.iter().filter(|it| it.severity != Severity::Info);
+    drops.any(|rise| rise.at_least > 0) || faults.any(|finding| finding.check.reads_tables())
 }
 
 /// A fabric that cannot be seen is not a healthy one.

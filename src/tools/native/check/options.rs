@@ -10,8 +10,8 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use crate::cli::{Context, Failure};
 use crate::formats::thresholds::{self, Thresholds};
 use crate::formats::{ParseError, ignore, load_fabric, plan, read_text};
-use crate::health::Check;
-use crate::model::{Plan, Snapshot};
+use crate::health::{Check, Inputs};
+use crate::model::{NameMap, Plan, Snapshot};
 use crate::wire::Rate;
 
 #[derive(Args)]
@@ -64,6 +64,8 @@ pub struct Request {
     pub ignored: BTreeSet<String>,
     pub thresholds: Thresholds,
     pub html: Option<PathBuf>,
+    /// `-C` and `-P` as they were given, for the commands that findings advise.
+    local_port_options: String,
 }
 
 impl Request {
@@ -85,6 +87,9 @@ impl Request {
         }
         let thresholds =
             options.threshold_file.or_else(|| ctx.args.system_file(&thresholds::SYSTEM_FILES));
+        let common = &ctx.args.common;
+        let device = common.device.iter().map(|device| format!("-C {device} "));
+        let port = common.port.iter().map(|port| format!("-P {port} "));
         Ok(Self {
             checks,
             is_explicit,
@@ -99,7 +104,18 @@ impl Request {
                 .transpose()?
                 .unwrap_or_default(),
             html: options.html,
+            local_port_options: device.chain(port).collect(),
         })
+    }
+
+    pub fn inputs<'a>(&'a self, snapshot: &'a Snapshot, names: &'a NameMap) -> Inputs<'a> {
+        let mut inputs = Inputs::new(snapshot, names);
+        inputs.expected_rate = self.expected_rate;
+        inputs.baseline = self.baseline.as_ref();
+        inputs.plan = self.plan.as_ref();
+        inputs.thresholds = self.thresholds.entries().collect();
+        inputs.local_port_options.clone_from(&self.local_port_options);
+        inputs
     }
 }
 

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::options::Request;
+use super::subnet::Subnet;
 use crate::cli::{Output, Status, Text};
 use crate::health::{Check, Diagnosis, Finding, Inputs, Severity};
 use crate::text::{abridge, count, sanitize};
@@ -36,6 +37,7 @@ pub struct Report<'a> {
     #[serde(skip)]
     pub inputs: &'a Inputs<'a>,
     pub summary: Summary,
+    pub subnet: Subnet,
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
 }
@@ -79,7 +81,12 @@ impl Summary {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(inputs: &'a Inputs<'a>, request: &Request, mut diagnosis: Diagnosis) -> Self {
+    pub fn new(
+        inputs: &'a Inputs<'a>,
+        request: &Request,
+        subnet: Subnet,
+        mut diagnosis: Diagnosis,
+    ) -> Self {
         let found = diagnosis.findings.len();
         diagnosis.findings.retain(|finding| !request.ignored.contains(&finding.id));
         let mut checks = request.checks.clone();
@@ -102,7 +109,7 @@ impl<'a> Report<'a> {
             routes: has_traced.then(|| inputs.routing().routes_traced()),
             checks,
         };
-        Self { inputs, summary, diagnosis }
+        Self { inputs, summary, subnet, diagnosis }
     }
 
     pub fn print(&self, output: &Output) -> io::Result<()> {
@@ -130,6 +137,7 @@ impl<'a> Report<'a> {
             paint(colour, BOLD, self.summary.headline()),
             self.summary.extent()
         )?;
+        self.subnet.lines().iter().try_for_each(|line| writeln!(out, "{line}"))?;
         let mut namesakes = FxHashMap::<_, usize>::default();
         for (_, node) in self.inputs.topology().nodes() {
             *namesakes.entry(self.inputs.names.label(node)).or_default() += 1;

@@ -14,7 +14,7 @@ use crate::collect::Wanted;
 use crate::collect::kinds::{self, Frequency};
 use crate::error::ErrorKind;
 use crate::formats::{self, write_atomically};
-use crate::model::{Adapter, DataKinds, NameMap, NamedNode, Nameplate, Snapshot};
+use crate::model::{Adapter, DataKinds, NameMap, NamedNode, NamedPort, Nameplate, Snapshot};
 
 pub static TOOL: Tool = Tool {
     name: "snapshot",
@@ -59,6 +59,7 @@ struct Report<'a> {
     switches: usize,
     links: usize,
     unanswered: Vec<Unanswered>,
+    dropped_links: Vec<Vec<NamedPort>>,
 }
 
 #[derive(Serialize)]
@@ -73,7 +74,7 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let frequency = if full { Frequency::FullSnapshots } else { Frequency::EverySnapshot };
     let wanted = Wanted::for_replay(kinds::at_least(frequency));
     let fabric = connection.fabric(Needs::Smps)?;
-    let mut snapshot = connection.read(&fabric, connection.discover(&fabric)?, &wanted)?;
+    let mut snapshot = connection.sweep(&fabric, &wanted)?;
     snapshot.nameplate = nameplate(connection, &snapshot).unwrap_or_default();
     write_atomically(&file, |out| formats::snapshot::write(&snapshot, out))?;
 
@@ -119,6 +120,11 @@ impl<'a> Report<'a> {
             switches: topology.switches().count(),
             links: topology.links().count(),
             unanswered: snapshot.unanswered().into_iter().map(unanswered).collect(),
+            dropped_links: topology
+                .dropped
+                .iter()
+                .map(|it| it.named(topology, names).ends)
+                .collect(),
         }
     }
 }

@@ -50,7 +50,7 @@ fn the_json_says_what_was_saved() {
     assert!(parts.starts_with(&released) && !parts.contains(&"firmware"), "{parts:?}");
     let expected = json!({
         "gaps": null, "file": "/dev/null", "time": null, "parts": parts,
-        "nodes": 49, "switches": 6, "links": 59, "unanswered": [],
+        "nodes": 49, "switches": 6, "links": 59, "unanswered": [], "dropped_links": [],
     });
     assert_eq!(report, expected);
 }

@@ -37,6 +37,8 @@ fn a_healthy_fabric_gives_a_short_summary() {
     let run = run_on(Faulty::new(tree()), "check");
     let expected = "\
         Healthy (18 checks of 8 switches, 16 host adapters, 32 links, 240 routes)\n\
+        Checked subnet 0xfe80000000000000 from mlx5_0 port 1 (node00001 mlx5_0), \
+        managed by node00001 mlx5_0 port 1 at LID 1\n\
         Skipped changed: it needs --baseline SNAPSHOT\n\
         Skipped cabling: it needs --plan FILE\n";
     assert_eq!((run.stdout.as_str(), run.stderr.as_str(), run.status), (expected, "", 0));
@@ -44,10 +46,18 @@ fn a_healthy_fabric_gives_a_short_summary() {
 
 #[test]
 fn the_json_is_frozen() {
+    let own = json!({
+        "name": "node00001 mlx5_0", "node_guid": "0xb8599f0300000100",
+        "port_guid": "0xb8599f0300000101", "lid": 1, "port": 1,
+    });
     let expected = json!({
         "summary": {
             "status": "unknown", "errors": 0, "warnings": 1, "infos": 0, "ignored": 0,
             "switches": 1, "hosts": 2, "links": 2, "routes": 2, "checks": ["link-degraded", "route"],
+        },
+        "subnet": {
+            "device": "mlx5_0", "local_port": own, "prefix": "0xfe80000000000000", "manager": own,
+            "sa_failure": null, "others": [],
         },
         "skipped": [{"check": "cabling", "reason": "it needs --plan FILE"}],
         "incomplete": [],
@@ -68,8 +78,8 @@ fn the_json_is_frozen() {
                 },
             ],
             "evidence": [],
-            "advice": "Retrain it with `ibdiag ibportstate 3 2 reset`. If it stays so, reseat or \
-                       replace the cable.",
+            "advice": "Retrain it with `ibdiag ibportstate leaf001 2 reset`. If it stays so, reseat \
+                       or replace the cable.",
         }],
     });
     let checked = check(degraded(), "--only route,cabling --only Link-Degraded");

@@ -114,3 +114,23 @@ fn counters_that_cannot_be_read_are_not_taken_for_zero() {
     let checked = check_on(&fabric, "");
     assert!(checked.skips("errors") && checked.skips("congestion"));
 }
+
+#[test]
+fn counters_behind_a_swapped_or_shared_lid_are_left_out_and_said_to_be() {
+    for is_swapped in [false, true] {
+        let mut subnet = tree();
+        subnet.count(subnet.port(("leaf003", 2)), Counter::SymbolError, 99);
+        let lid = |name| subnet.snapshot().topology.lid(subnet.port((name, 0))).unwrap();
+        let (second, third) = (lid("leaf002"), lid("leaf003"));
+        let fabric = Faulty::new(subnet);
+        fabric.patch_attribute("leaf002", move |info: &mut PortInfo| info.set_lid(third));
+        if is_swapped {
+            fabric.patch_attribute("leaf003", move |info: &mut PortInfo| info.set_lid(second));
+        }
+        let checked = check_on(&fabric, "--only errors,unresponsive");
+        checked.assert_healthy();
+        let [omission] = &checked.json["incomplete"].as_array().unwrap()[..] else { panic!() };
+        let reason = text(&omission["reason"]);
+        assert!(reason.contains("leads to another node hides the counters of 2 nodes"), "{reason}");
+    }
+}

@@ -1,13 +1,16 @@
 //! Each check runs as the whole command, on a simulated fabric with its fault and without.
 
 mod addresses;
+mod advice;
 mod baseline;
 mod cabling;
 mod command;
 mod counters;
 mod links;
+mod mid_sweep;
 mod routes;
 mod silence;
+mod subnet;
 
 use std::fs;
 

@@ -1,5 +1,7 @@
 //! The concurrent part of discovery: it asks whatever can be asked, in no particular order.
 
+mod mending;
+
 use std::collections::VecDeque;
 use std::future::poll_fn;
 
@@ -8,9 +10,10 @@ use futures_util::stream::FuturesUnordered;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::scope::{Scope, Way};
+use super::second_look::is_jammed;
 use super::walk::{Walk, leads_on};
 use crate::collect::Progress;
-use crate::fabric::{Error, Fabric};
+use crate::fabric::{Cause, Error, Fabric};
 use crate::model::{Missing, Node, NodeId, PortId, Topology};
 use crate::wire::smp::{MlnxExtPortInfo, NodeDescription, NodeInfo, PortInfo, SwitchInfo};
 use crate::wire::{Address, PortNumber, Route};
@@ -18,7 +21,7 @@ use crate::wire::{Address, PortNumber, Route};
 /// Bounds memory, not traffic: it is far more than the engine ever has in flight or overdue.
 const MAX_PENDING: usize = 2048;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Query {
     Peer,
     Description,
@@ -59,6 +62,15 @@ pub(super) struct Survey<'a> {
     /// Nodes whose GUID more than one device seems to have.
     contested: FxHashMap<NodeId, Contest>,
     answered: u64,
+    /// The other queries that failed.
+    given_up: FxHashSet<(Query, PortId)>,
+    /// Queries of either sort that got no reply, until their routes have been looked at.
+    lost: Vec<(Query, PortId, Route)>,
+    /// Whether queries have been withdrawn or links taken out, so that some are to be asked again.
+    is_disturbed: bool,
+    /// False after a pause that found no link down.
+    may_pause: bool,
+    mendings: u32,
 }
 
 /// Which of two devices with one GUID answered first is chance. So a contested node is forgotten,
@@ -72,27 +84,38 @@ enum Contest {
 
 impl<'a> Survey<'a> {
     pub fn new(scope: &'a Scope, start: NodeInfo) -> Self {
-        let mut survey = Self {
+        let mut survey = Self::of(scope, Topology::default());
+        survey.seen.origin = Some(survey.meet(start, scope.start));
+        survey
+    }
+
+    fn of(scope: &'a Scope, seen: Topology) -> Self {
+        Self {
             scope,
-            seen: Topology::default(),
+            seen,
             failed: FxHashMap::default(),
             probes: Vec::new(),
             backlog: VecDeque::new(),
             contested: FxHashMap::default(),
             answered: 1,
-        };
-        survey.seen.origin = Some(survey.meet(start, scope.start));
-        survey
+            given_up: FxHashSet::default(),
+            lost: Vec::new(),
+            is_disturbed: false,
+            may_pause: true,
+            mendings: 0,
+        }
     }
 
-    /// Asks until nothing is left to ask. Only the loss of the local port is an error.
+    /// Asks until nothing is left to ask, or until so many nodes that had answered fall silent that
+    /// it is time to look why. Only the loss of the local port is an error.
     pub async fn run(&mut self, fabric: &Fabric, progress: &dyn Fn(Progress)) -> Result<(), Error> {
         let mut pending = FuturesUnordered::new();
+        let mut calm_until = fabric.now();
         loop {
             while let Some((query, port)) = self.next_query(pending.len()) {
                 let Some(route) = self.route(query, port) else { continue };
                 pending.push(async move {
-                    (query, port, query.ask(fabric, route.into(), port.number).await)
+                    (query, port, route, query.ask(fabric, route.into(), port.number).await)
                 });
             }
             let total = self.answered + (pending.len() + self.backlog.len()) as u64;
@@ -101,14 +124,33 @@ impl<'a> Survey<'a> {
                 progress(Progress { done: self.answered, total });
                 pending.poll_next_unpin(context)
             });
-            match next.await {
-                None => return Ok(()),
-                Some((_, port, Ok(answer))) => self.record(port, answer),
-                Some((_, _, Err(error))) if fabric.breakdown().is_some() => return Err(error),
-                Some((Query::Peer, port, Err(_))) => self.fail(port, Missing::Peer),
-                Some(_) => {}
-            }
+            let Some((query, port, route, result)) = next.await else { return Ok(()) };
             self.answered += 1;
+            let error = match result {
+                Ok(answer) => {
+                    self.record(port, answer);
+                    continue;
+                }
+                Err(error) if fabric.breakdown().is_some() => return Err(error),
+                Err(error) => error,
+            };
+            match query {
+                Query::Peer => self.fail(port, Missing::Peer),
+                _ => _ = self.given_up.insert(query.about(port)),
+            }
+            if *error.cause() != Cause::Timeout || fabric.provenance().is_some() {
+                continue;
+            }
+            self.lost.push((query, port, route));
+            if query != Query::Peer && self.may_pause && fabric.now() >= calm_until {
+                if is_jammed(fabric).await {
+                    self.backlog.clear();
+                    self.may_pause = false;
+                    self.is_disturbed = true;
+                    return Ok(());
+                }
+                calm_until = fabric.now() + fabric.settings().retry_policy.timeout;
+            }
         }
     }
 
@@ -254,7 +296,8 @@ impl<'a> Survey<'a> {
     }
 
     /// Replays what is known so far, and takes up what that shows to be lacking: contested nodes,
-    /// and ports that were out of range by the routes first found. False if nothing is.
+    /// ports that were out of range by the routes first found, and what a disturbance has cost.
+    /// False if nothing is.
     pub fn follow_up(&mut self) -> bool {
         let walk = Walk::over(&self.seen, self.scope);
         let is_open = |node| self.contested.get(&node) == Some(&Contest::Open);
@@ -274,9 +317,12 @@ impl<'a> Survey<'a> {
             contested.values().flatten().copied().collect()
         };
         let probing: FxHashSet<NodeId> = probes.iter().map(|port| port.node).collect();
-        let routes: Vec<_> =
-            walk.arrivals().filter(|(entry, _)| probing.contains(&entry.node)).collect();
+        let is_due = |entry: &PortId| self.is_disturbed || probing.contains(&entry.node);
+        let routes: Vec<_> = walk.arrivals().filter(|(entry, _)| is_due(entry)).collect();
 
+        if self.is_disturbed {
+            self.ask_again(&routes);
+        }
         for (entry, route) in routes {
             self.seen[entry.node].route = route;
         }

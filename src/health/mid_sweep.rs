@@ -1,0 +1,45 @@
+//! Links that went down while the fabric was being checked. They are one finding, which explains
+//! whatever any check would say of their ports.
+
+use std::collections::BTreeMap;
+
+use super::finding::{Draft, Findings, Skipped, subject};
+use super::{Inputs, Severity};
+use crate::model::NamedPort;
+use crate::text::{count, excerpt, list};
+
+pub fn report(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let (topology, names) = (inputs.topology(), inputs.names);
+    let links = &topology.dropped;
+    let ports: Vec<_> = links.iter().flat_map(|link| link.named(topology, names).ends).collect();
+    let mut evidence = excerpt(links.iter().map(|link| link.describe(topology, names)));
+    let gone = switches_gone(inputs);
+    let what = match links.len() {
+        0 => return Ok(()),
+        _ if !gone.is_empty() => format!("{} can no longer be reached", list(&gone)),
+        1 => evidence.remove(0),
+        many => format!("{} went down", count(many, "link")),
+    };
+    found.explain_to_all(&ports);
+    found.add(Draft {
+        severity: if gone.is_empty() { Severity::Warning } else { Severity::Error },
+        subject: format!("mid-sweep:{}", subject(&ports)),
+        message: format!("The fabric changed during the check: {what}"),
+        ports,
+        evidence,
+        advice: "Check again once it has settled. If nobody was at work there, look for a loose \
+                 or failing cable, or a device that has restarted."
+            .to_owned(),
+    });
+    Ok(())
+}
+
+/// Those at the far ends of the links, to which no other link leads.
+fn switches_gone(inputs: &Inputs) -> Vec<String> {
+    let topology = inputs.topology();
+    let trunks = topology.dropped.iter().filter(|link| link.is_trunk);
+    let ends = trunks.flat_map(|link| link.named(topology, inputs.names).ends);
+    let gone = ends.filter(|end| topology.by_guid(end.node_guid).is_none());
+    let by_guid: BTreeMap<_, NamedPort> = gone.map(|end| (end.node_guid, end)).collect();
+    by_guid.values().map(NamedPort::node).collect()
+}

@@ -1,0 +1,148 @@
+//! Which subnet was checked, from where, and which others this host is on.
+
+use serde::Serialize;
+
+use crate::cli::{Connection, Failure, LocalDevice};
+use crate::collect::SaFailure;
+use crate::fabric::Fabric;
+use crate::health::Inputs;
+use crate::model::{Facts, NamedPort, PortId, Snapshot, Topology};
+use crate::sys::sysfs;
+use crate::text::{list_up_to, sanitize};
+use crate::wire::smp::{Capabilities, PortState, SmState};
+use crate::wire::{Guid, Lid, PortNumber};
+
+const MOST_OTHERS_NAMED: usize = 8;
+
+/// What a saved fabric does not say is `None`.
+#[derive(Serialize)]
+pub struct Subnet {
+    device: Option<String>,
+    local_port: Option<NamedPort>,
+    prefix: Option<Guid>,
+    manager: Option<NamedPort>,
+    sa_failure: Option<String>,
+    others: Option<Vec<OtherSubnet>>,
+    /// Whether one of the others may only be a part of this one that could not be seen.
+    #[serde(skip)]
+    has_unseen_part: bool,
+}
+
+/// An active port of this host that discovery did not come to.
+#[derive(Serialize)]
+struct OtherSubnet {
+    device: String,
+    port: PortNumber,
+    port_guid: Guid,
+    prefix: Guid,
+    sm_lid: Option<Lid>,
+}
+
+impl Subnet {
+    pub fn new(
+        connection: &Connection,
+        fabric: &Fabric,
+        inputs: &Inputs,
+        sa_failure: Option<&SaFailure>,
+    ) -> Result<Self, Failure> {
+        let (snapshot, topology, saved) = (inputs.snapshot, inputs.topology(), fabric.provenance());
+        // A replay makes up what a file lacks: only a snapshot, which has a time, names its device.
+        let has_device = saved.as_ref().is_none_or(|saved| saved.taken.is_some());
+        let origin = topology.origin.filter(|_| snapshot.facts.contains(Facts::DETAILS));
+        let info = origin.and_then(|origin| snapshot.port_info(topology.end_port(origin)));
+        let named = |port| NamedPort::new(topology, inputs.names, port);
+        let others = match saved {
+            None => Some(other_subnets(&connection.local_devices()?, topology)),
+            Some(_) => None,
+        };
+        Ok(Self {
+            device: snapshot.device.clone().filter(|_| has_device),
+            local_port: origin.map(|origin| named(topology.end_port(origin))),
+            prefix: info.map(|info| info.gid_prefix()).filter(|prefix| prefix.0 != 0),
+            manager: info.and_then(|info| manager(snapshot, info.sm_lid())).map(named),
+            sa_failure: sa_failure.map(SaFailure::to_string),
+            others,
+            has_unseen_part: !topology.gaps.is_empty() || !topology.dropped.is_empty(),
+        })
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let sa = self.sa_failure.as_ref().map(|failure| format!("Note: {failure}"));
+        [self.checked()].into_iter().chain(sa).chain(self.not_checked()).collect()
+    }
+
+    fn checked(&self) -> String {
+        let Some(local) = &self.local_port else {
+            return "The saved fabric does not say which subnet it is".to_owned();
+        };
+        let subnet = self
+            .prefix
+            .map_or("a subnet with no prefix".to_owned(), |prefix| format!("subnet {prefix}"));
+        let from = match &self.device {
+            Some(device) => format!("{} port {} ({})", sanitize(device), local.port, local.node()),
+            None => local.to_string(),
+        };
+        let manager = match &self.manager {
+            Some(at @ NamedPort { lid: Some(lid), .. }) => format!("managed by {at} at LID {lid}"),
+            Some(at) => format!("managed by {at}"),
+            None => "with no subnet manager in sight".to_owned(),
+        };
+        format!("Checked {subnet} from {from}, {manager}")
+    }
+
+    fn not_checked(&self) -> Option<String> {
+        let others = self.others.as_ref().filter(|others| !others.is_empty())?;
+        let ports = others.iter().map(|it| format!("{} port {}", sanitize(&it.device), it.port));
+        let what = if others.len() == 1 { "another subnet" } else { "other subnets" };
+        let doubt = if self.has_unseen_part { " or beyond what did not answer" } else { "" };
+        Some(format!(
+            "Not checked: this host's {}, on {what}{doubt}; choose with -C and -P",
+            list_up_to(MOST_OTHERS_NAMED, ports)
+        ))
+    }
+}
+
+/// The master or, if the managers' states were not read, the one that the local port points at.
+fn manager(snapshot: &Snapshot, sm_lid: Lid) -> Option<PortId> {
+    let is_ours = |&port: &PortId| snapshot.port_info(port).is_some_and(|it| it.has_lid(sm_lid));
+    if snapshot.subnet_managers().next().is_none() {
+        return snapshot.topology.manager_ports().find(is_ours);
+    }
+    let masters = snapshot.subnet_managers().filter(|(_, info)| info.state() == SmState::Master);
+    masters.map(|(port, _)| port).min_by_key(|port| !is_ours(port))
+}
+
+fn other_subnets(devices: &[LocalDevice], topology: &Topology) -> Vec<OtherSubnet> {
+    let mut others = Vec::<OtherSubnet>::new();
+    for device in devices {
+        let LocalDevice::Real(device) = device else { continue };
+        for other in device.ports().iter().filter_map(|port| other_subnet(port, topology)) {
+            // An XDR adapter has a port for each plane, all with one GUID.
+            if others.iter().all(|known| known.port_guid != other.port_guid) {
+                others.push(other);
+            }
+        }
+    }
+    others
+}
+
+/// The kernel knows the link layer and the GID. The rest costs a firmware command each, and so is
+/// read only of a port that discovery has not seen.
+fn other_subnet(port: &sysfs::Port, topology: &Topology) -> Option<OtherSubnet> {
+    if port.link_layer().is_some_and(|layer| !matches!(layer.as_str(), "InfiniBand" | "IB")) {
+        return None;
+    }
+    let gid = port.gid().filter(|gid| gid.guid().0 != 0)?;
+    if topology.by_port_guid(gid.guid()).is_some() || port.state() != Some(PortState::Active) {
+        return None;
+    }
+    // A virtual function, or the half of an adapter that sends no SMPs, is on another port's link.
+    let capabilities = Capabilities::from_bits_retain(port.capability_mask().unwrap_or(0).into());
+    (!capabilities.contains(Capabilities::SM_DISABLED)).then(|| OtherSubnet {
+        device: port.device.clone(),
+        port: port.number,
+        port_guid: gid.guid(),
+        prefix: Guid(gid.prefix()),
+        sm_lid: port.sm_lid().and_then(Lid::assigned),
+    })
+}
