@@ -9,7 +9,7 @@ groups:
           severity: critical
         annotations:
           summary: "{{ $labels.instance }} cannot reach the fabric"
-          description: Its local port is down, or its device is gone. Its log says which; try ibstat there.
+          description: Its local port is down or wants a key, or its device is gone. Its log says which; try ibstat there.
 
       - alert: InfinibandSampleStale
         expr: infiniband_exporter_sample_age_seconds > 4 * infiniband_exporter_interval_seconds + 60
@@ -27,7 +27,16 @@ groups:
           severity: critical
         annotations:
           summary: "Switch {{ $labels.switch }} ({{ $labels.guid }}) does not answer"
-          description: It has hung, lost power, or has no LID. Run ibdiag check.
+          description: It has hung or lost power, or one of its chips has. Run ibdiag check.
+
+      - alert: InfinibandCountersUnreadable
+        expr: infiniband_unreadable_nodes > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} gets no counters from {{ $value }} nodes that are up"
+          description: Their errors go unseen. Its port may be a limited member of the partition; its log gives the cause.
 
       - alert: InfinibandPeerUnreachable
         expr: infiniband_switch_port_peer_unreachable * on (instance, guid) group_left (switch) infiniband_switch_info
@@ -41,7 +50,7 @@ groups:
       - alert: InfinibandSwitchLinkDown
         expr: >-
           (infiniband_switch_port_up == 0) * on (instance, guid) group_left (switch) infiniband_switch_info
-          and on (instance, guid, port) last_over_time(infiniband_switch_uplink_info{uplink_type="SW"}[1h])
+          and on (instance, guid, port, plane) last_over_time(infiniband_switch_uplink_info{uplink_type="SW"}[1h])
         for: 2m
         labels:
           severity: warning
@@ -49,8 +58,17 @@ groups:
           summary: "{{ $labels.switch }} port {{ $labels.port }} has lost its link to another switch"
           description: The link was up within the last hour. Check the cable.
 
+      - alert: InfinibandPlaneDown
+        expr: (infiniband_switch_port_planes_down > 0) * on (instance, guid) group_left (switch) infiniband_switch_info
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.switch }} port {{ $labels.port }} has lost {{ $value }} of its planes"
+          description: The link carries on with the others, at a lower rate. Reseat or replace the cable.
+
       - alert: InfinibandLinkDegraded
-        expr: (infiniband_switch_port_degraded == 1) * on (instance, guid, port) group_left (switch, uplink) infiniband_switch_uplink_info
+        expr: (infiniband_switch_port_degraded == 1) * on (instance, guid, port, plane) group_left (switch, uplink) infiniband_switch_uplink_info
         for: 10m
         labels:
           severity: warning

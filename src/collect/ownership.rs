@@ -180,9 +180,11 @@ impl<'a> Owners<'a> {
 
     fn judge(&self, port: PortId, lid: Lid, holder: &NodeInfo) -> Ownership {
         let node = &self.topology[port.node];
+        let is_holder = |plane| self.port_guid(plane) == Some(holder.port_guid());
         if holder.node_guid() != node.guid() {
             elsewhere(format!("its LID {lid} leads to another node, {}", holder.node_guid()))
-        } else if node.is_switch() || Some(holder.port_guid()) == self.port_guid(port) {
+        } else if node.is_switch() || self.topology.adapter_planes(port).into_iter().any(is_holder)
+        {
             Ownership::Confirmed
         } else {
             elsewhere(format!("its LID {lid} leads to the node's port {}", holder.local_port()))
@@ -209,11 +211,11 @@ fn block_number(lid: Lid) -> usize {
     usize::from(lid.0) / UnicastBlock::ENTRIES
 }
 
-/// The LIDs that two ports claim. The planes of an adapter's port share its GUID, and are no rivals.
+/// The LIDs that two ports claim. The planes of an adapter's port are no rivals.
 fn contested_lids(topology: &Topology) -> FxHashSet<Lid> {
     let (mut first_claims, mut contested) = (FxHashMap::default(), FxHashSet::default());
     for (id, port) in topology.end_ports() {
-        let claim = (id.node, port.guid);
+        let claim = topology.first_plane(id);
         for lid in port.info.iter().flat_map(|info| info.lid().range(info.lmc())) {
             if *first_claims.entry(lid).or_insert(claim) != claim {
                 contested.insert(lid);

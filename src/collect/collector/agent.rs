@@ -6,7 +6,7 @@ use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 
 use super::{Ports, Sweep};
-use crate::error::Classified;
+use crate::error::{Classified, ErrorKind};
 use crate::fabric::{Cause, Error, ask_each};
 use crate::model::{Answer, DataKind, Node, PortId, PortReading, Question, Snapshot, Unread};
 use crate::wire::{Address, Attribute, Class, ClassPortInfo, Layout, PortNumber, Topic};
@@ -86,6 +86,32 @@ impl<'a> Agent<'a> {
             return Ok(self.sweep.route(self.port).into());
         }
         self.by_lid.clone().await.inspect_err(|unread| self.note_unread(self.port, unread.clone()))
+    }
+
+    /// Whether to ask for an attribute of a class that devices may ignore. If those of this model
+    /// that were tried all do, the agent is recorded as not asked, or as silent if it was one of them.
+    pub async fn may_answer<A: Attribute>(&self) -> bool {
+        // A saved fabric keeps nobody waiting.
+        if self.sweep.fabric.provenance().is_some() {
+            return true;
+        }
+        if self.address(A::CLASS).await.is_err() {
+            return false;
+        }
+        let question = Question::of::<A>(self.port, 0);
+        let ignoring =
+            self.sweep.support.ignoring(self.sweep, self.port, question.topic, A::NAME).await;
+        if ignoring.is_empty() {
+            return true;
+        }
+        let why = if ignoring.contains(&self.port) {
+            self.record(question, Answer::Silent);
+            format!("it ignores {}", A::NAME)
+        } else {
+            format!("it was not asked, since others of its model ignore {}", A::NAME)
+        };
+        self.note_unread(self.port, Unread::new(ErrorKind::Unsupported, why));
+        false
     }
 
     /// Asks for an attribute of a port, and records the answer or the failure.

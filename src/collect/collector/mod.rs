@@ -7,6 +7,7 @@
 mod agent;
 mod batches;
 mod paths;
+mod support;
 mod sweep;
 #[cfg(test)]
 mod tests;

@@ -13,6 +13,7 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
 use super::agent::Held;
+use super::support::Support;
 use super::{Agent, Collector, Wanted};
 use crate::collect::kinds::{Definition, multicast};
 use crate::collect::{Owners, Ownership};
@@ -35,7 +36,8 @@ pub struct Sweep<'a> {
     pub wanted: &'a Wanted,
     /// Asked for only if it is awaited.
     pub multicast_groups: Shared<LocalBoxFuture<'static, Option<BTreeSet<Lid>>>>,
-    local: LocalPort,
+    pub(super) local: LocalPort,
+    pub(super) support: Support,
     owners: Owners<'a>,
     pub(super) found: RefCell<Snapshot>,
 }
@@ -60,6 +62,7 @@ impl<'a> Sweep<'a> {
             wanted,
             multicast_groups: multicast::groups(fabric, topology).boxed_local().shared(),
             local: fabric.local_port()?,
+            support: Support::default(),
             owners: Owners::new(&prover, topology),
             found: RefCell::default(),
         })

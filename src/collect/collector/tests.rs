@@ -6,11 +6,13 @@ use crate::collect::{Scope, discover};
 use crate::fabric::{Cause, Settings};
 use crate::formats;
 use crate::model::{Answer, Question};
-use crate::simulator::{Builder, Fault, Faulty, Offline, Subnet, demo};
+use crate::simulator::{Builder, Fault, Faulty, Offline, Sent, Subnet, demo};
 use crate::transport::Transport;
 use crate::wire::perf::PortCounters;
+use crate::wire::sa::PathRecord;
 use crate::wire::smp::{NodeInfo, PKeyBlock, SlToVlTable, UnicastBlock};
-use crate::wire::{Class, Key, Layout, Lid, MadStatus, PortNumber, Selector, Span, Topic};
+use crate::wire::vendor::GeneralInfo;
+use crate::wire::{Class, Key, Layout, Lid, MadStatus, Method, PortNumber, Selector, Span, Topic};
 
 fn open(transport: impl Transport + 'static) -> Fabric {
     Fabric::new(Box::new(transport), Settings::default())
@@ -100,6 +102,72 @@ fn a_duplicate_guid_is_found_again() {
     let first = take(transport, &[]);
     assert_eq!(first.topology.gaps[0].missing, crate::model::Missing::DuplicateGuid(original));
     assert_eq!(take(replay(&first), &[]).topology, first.topology);
+}
+
+/// `before` runs after the discovery.
+fn firmware_of_tree(transport: &Faulty, before: impl FnOnce()) -> Snapshot {
+    let fabric = open(transport.clone());
+    let topology = topology_of(&fabric);
+    before();
+    record(&fabric, topology, &[DataKind::FIRMWARE])
+}
+
+#[test]
+fn a_model_that_ignores_the_vendor_class_is_asked_at_a_few_devices() {
+    let transport = Faulty::new(Builder::fat_tree(4, 2, 30).build());
+    let switches: Vec<_> = transport.subnet(|it| it.snapshot().topology.switch_ids().collect());
+    let is_ignored = move |sent: &Sent| {
+        sent.packet.mad.class() == Class::MELLANOX && !switches.contains(&sent.node.unwrap())
+    };
+    let rule = is_ignored.clone();
+    transport.rule(move |sent| rule(sent).then_some(Fault::Lose));
+    let snapshot = firmware_of_tree(&transport, || ());
+
+    assert!(transport.elapsed() < Duration::from_secs(1));
+    assert_eq!(transport.sent().into_iter().filter(is_ignored).count(), 4 * 3);
+    assert!(snapshot.topology.switch_ids().all(|id| snapshot.firmware(id).is_some()));
+    let silent = snapshot.answers.iter().filter(|(_, answer)| **answer == Answer::Silent);
+    let unasked = snapshot.unread.values().filter(|why| why.message.contains("was not asked"));
+    assert_eq!((silent.count(), unasked.count()), (4, 116));
+}
+
+#[test]
+fn hung_devices_do_not_speak_for_their_model() {
+    for hung in [1, 4] {
+        let transport = Faulty::new(Builder::fat_tree(4, 2, 30).build());
+        let snapshot = firmware_of_tree(&transport, || {
+            let switches: Vec<_> =
+                transport.subnet(|it| it.snapshot().topology.switch_ids().collect());
+            // The first hosts to be asked hang.
+            let mut victims = Vec::new();
+            transport.rule(move |sent| {
+                let node = sent.node.filter(|node| !switches.contains(node))?;
+                if sent.is::<GeneralInfo>() && victims.len() < hung && !victims.contains(&node) {
+                    victims.push(node);
+                }
+                victims.contains(&node).then_some(Fault::Lose)
+            });
+        });
+        let told = snapshot.topology.node_ids().filter(|&id| snapshot.firmware(id).is_some());
+        assert_eq!(told.count(), 126 - hung);
+    }
+}
+
+#[test]
+fn an_sa_that_ignores_only_the_table_is_asked_path_by_path() {
+    let transport = Faulty::new(Builder::fat_tree(4, 2, 30).build());
+    transport.rule(|sent| {
+        let is_table = sent.packet.mad.method() == Method::GET_TABLE;
+        let delay = Fault::Delay(Duration::from_millis(100));
+        sent.is::<PathRecord>().then_some(if is_table { Fault::Lose } else { delay })
+    });
+    let (fabric, collector) = (open(transport.clone()), Collector::default());
+    let wanted = Wanted::for_replay([DataKind::COUNTERS]);
+    let read = collector.read(&fabric, topology_of(&fabric), &wanted, &|_| ());
+    let snapshot = fabric.block_on(read).unwrap();
+    let with_path = snapshot.topology.agents().filter(|&at| snapshot.path_to(at).is_some());
+    assert_eq!(with_path.count(), 125);
+    assert!(fabric.block_on(collector.paths.arrival()).is_ok());
 }
 
 /// Fans, numbered in the modifier.

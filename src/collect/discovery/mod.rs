@@ -13,6 +13,7 @@ mod walk;
 
 pub use scope::Scope;
 use second_look::Break;
+pub(super) use second_look::revisit::revisit;
 pub(super) use second_look::{breaks_anywhere, is_jammed};
 use survey::Survey;
 use walk::Visit;

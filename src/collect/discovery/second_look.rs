@@ -1,6 +1,8 @@
 //! Whether the links that were found still stand. Silence does not say whether a node has hung or
 //! the way to it is cut, but the ports along the way do, and they answer at once.
 
+pub mod revisit;
+
 use std::pin::pin;
 use std::time::Duration;
 

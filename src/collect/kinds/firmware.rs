@@ -15,7 +15,7 @@ pub const DEFINITION: Definition = Definition {
 };
 
 async fn read(agent: &Agent<'_>) {
-    if agent.node.info.has_vendor_class() {
+    if agent.node.info.has_vendor_class() && agent.may_answer::<GeneralInfo>().await {
         _ = join(agent.get::<GeneralInfo>(agent.port, 0), agent.class_port_info(Class::MELLANOX))
             .await;
     }

@@ -1,65 +1,43 @@
 //! Sampling every port of a fabric.
+//!
+//! The topology is kept from one collection to the next. Each begins by discovering again the few
+//! links that the [`Patrol`] has cause to doubt. A whole discovery is for now and then, and for what
+//! no link explains: a switch that has hung, or LIDs that have moved.
 
 use std::time::{Duration, Instant};
 
+use futures_util::future::join_all;
 use rustc_hash::FxHashSet;
 
+use super::patrol::{self, Patrol, Routes};
+use super::presence::{Presence, explain, has_failed, presence};
 use super::{Collection, Member, wanted};
+use crate::collect::discovery::revisit;
 use crate::collect::{Collector, Error, Ports, Scope, discover};
-use crate::error::ErrorKind;
 use crate::fabric::Fabric;
-use crate::model::{Counter, DataKind, PortId, Snapshot, Topology};
+use crate::model::{Planes, PortId, Snapshot, Topology};
 use crate::wire::smp::{PortInfo, PortState};
-use crate::wire::{Guid, Lid, Route};
+use crate::wire::{Lid, Route};
+
+/// Between routine discoveries, which find what no link shows, such as a new description.
+const USUAL_PAUSE: Duration = Duration::from_secs(300);
+/// With more doubted ports than this, or more rounds of them, the whole fabric is discovered.
+const MOST_DOUBTED: usize = 512;
+const MOST_REVISITS: usize = 4;
 
 /// How long a node that has vanished is missed.
 const MEMORY: Duration = Duration::from_secs(24 * 3600);
 /// As many as a subnet can hold.
 const MOST_LOST: usize = Lid::LAST_UNICAST.0 as usize;
 
-/// What a collection says of the topology. When it differs from the last, that has changed.
-#[derive(Default, PartialEq)]
-struct Signs {
-    /// By port GUID.
-    failed_agents: FxHashSet<Guid>,
-    links_downed: u64,
-    /// This moves when a link comes up.
-    packets_at_down_ports: u64,
-}
-
-impl Signs {
-    fn of(snapshot: &Snapshot) -> Self {
-        let topology = &snapshot.topology;
-        let mut signs = Self::default();
-        for (&port, reading) in &snapshot.counters {
-            let value = |counter| reading.value(counter).unwrap_or(0);
-            signs.links_downed = signs.links_downed.wrapping_add(value(Counter::LinkDowned));
-            if topology.rate(port).is_none() {
-                signs.packets_at_down_ports =
-                    signs.packets_at_down_ports.wrapping_add(value(Counter::ReceivePackets));
-            }
-        }
-        let agents = snapshot
-            .unread(DataKind::COUNTERS)
-            .filter(|&(port, _)| topology.end_port(port) == port);
-        signs.failed_agents =
-            agents.map(|(port, _)| Member::at(topology, port).port_guid).collect();
-        signs
-    }
-}
-
-/// Between routine discoveries. It grows with the fabric, so that their load is alike on any, and
-/// with their duration, so that waiting for a silent node does not delay every collection.
-fn usual_pause(topology: &Topology, discovery: Duration) -> Duration {
-    const PER_PORT: Duration = Duration::from_millis(5);
-    const LONGEST: Duration = Duration::from_secs(300);
-    let ports = u32::try_from(topology.ports().count()).unwrap_or(u32::MAX);
-    (PER_PORT * ports).max(2 * discovery).min(LONGEST)
-}
-
 /// The local port, unless it is a switch's own, which has no link to lose.
 fn cabled_origin(topology: &Topology) -> Option<PortId> {
     topology.origin.filter(|origin| !topology[origin.node].is_switch())
+}
+
+fn members(topology: &Topology) -> impl Iterator<Item = Member> {
+    let planes = Planes::of(topology);
+    topology.agents().map(move |at| Member::at(topology, &planes, at))
 }
 
 #[derive(Default)]
@@ -74,7 +52,11 @@ pub struct FabricSampler {
     /// `None` if the next collection must begin with one.
     next_discovery: Option<Instant>,
     discovery_duration: Duration,
-    signs: Option<Signs>,
+    patrol: Patrol,
+    /// The ports of `topology` whose links the next collection is to look at.
+    doubted: Vec<PortId>,
+    /// Those that were in use when the SA was last asked for paths.
+    lids_asked_for: FxHashSet<Lid>,
 }
 
 impl FabricSampler {
@@ -82,39 +64,83 @@ impl FabricSampler {
         Self { scope, pause, ..Self::default() }
     }
 
-    /// Reads every port once, after a discovery if one is due.
+    /// Brings the topology up to date, and reads every port once.
     pub async fn collect(&mut self, fabric: &Fabric) -> Result<Collection, Error> {
         let is_up = fabric.local_port().is_ok_and(|port| port.state != PortState::Down);
-        if !is_up || self.next_discovery.is_none_or(|due| due <= fabric.now()) {
-            self.next_discovery = None;
+        // Whatever fails from here on, the next collection starts afresh.
+        let due = self.next_discovery.take().filter(|&due| is_up && fabric.now() < due);
+        if due.is_some() && self.mend(fabric).await? {
+            self.next_discovery = due;
+        } else {
             self.rediscover(fabric).await?;
         }
-        let started = fabric.now();
-        let snapshot = self
-            .collector
-            .read(fabric, self.topology.clone(), &wanted(Ports::All), &|_| ())
-            .await?;
+        let collection = self.read(fabric).await?;
+        if self.next_discovery.is_some() {
+            return Ok(collection);
+        }
+        // While LIDs move, one switch's table may lag behind another's, and so prove too much.
+        self.rediscover(fabric).await?;
+        self.read(fabric).await
+    }
+
+    /// It makes a discovery due if it finds that LIDs have moved.
+    async fn read(&mut self, fabric: &Fabric) -> Result<Collection, Error> {
+        let (started, wanted) = (fabric.now(), wanted(Ports::All));
+        let mut snapshot =
+            self.collector.read(fabric, self.topology.clone(), &wanted, &|_| ()).await?;
         let duration = fabric.now() - started;
         if !snapshot.unread.is_empty() && self.has_lost_local_link(fabric).await {
             self.next_discovery = None;
             return Err(Error::LocalPortDown);
         }
-        let signs = Signs::of(&snapshot);
-        let has_changed = self.signs.as_ref().is_some_and(|earlier| *earlier != signs);
-        if has_changed
-            || snapshot.unread.values().any(|unread| unread.kind == ErrorKind::LidChanged)
-        {
-            self.next_discovery = None;
-        }
-        self.signs = Some(signs);
-        let lost = self.lost.iter().map(|(member, _)| member.clone()).collect();
+        self.doubted = self.patrol.signs_in(&snapshot);
+        let silent = self.ask_after_failures(fabric, &mut snapshot).await;
+        // What a saved fabric's SA lacks says nothing of the real one.
+        let sa_failure =
+            self.collector.sa_failure().await.filter(|_| fabric.provenance().is_none());
         Ok(Collection {
             snapshot,
-            lost,
+            silent,
+            lost: self.lost.iter().map(|(member, _)| member.clone()).collect(),
+            sa_failure: sa_failure.map(|failure| failure.to_string()),
             started,
             duration,
             discovery_duration: self.discovery_duration,
         })
+    }
+
+    /// Of the agents that gave no counters, returns those that do not answer SMPs either.
+    async fn ask_after_failures(
+        &mut self,
+        fabric: &Fabric,
+        snapshot: &mut Snapshot,
+    ) -> FxHashSet<PortId> {
+        let topology = &self.topology;
+        let failed: Vec<_> = topology.agents().filter(|&at| has_failed(snapshot, at)).collect();
+        let found = join_all(failed.iter().map(|&at| presence(fabric, snapshot, at))).await;
+        let mut silent = FxHashSet::default();
+        for (agent, presence) in failed.into_iter().zip(found) {
+            let node = &topology[agent.node];
+            match presence {
+                Presence::Unchanged => explain(snapshot, agent),
+                Presence::Silent => {
+                    silent.insert(agent);
+                    // A switch is missed when its route is tried, and a port that discovery found
+                    // silent is no news.
+                    if !node.is_switch() && node.port_info(agent.number).is_some() {
+                        self.doubted.push(agent);
+                    }
+                }
+                // A host that has restarted loses its LID, and then gets one.
+                Presence::Renumbered(lid)
+                    if !node.is_switch() && lid.and(topology.lid(agent)).is_none() =>
+                {
+                    self.doubted.push(agent);
+                }
+                Presence::Renumbered(_) => self.next_discovery = None,
+            }
+        }
+        silent
     }
 
     /// If so, every node seems dead, and none is to blame.
@@ -124,37 +150,66 @@ impl FabricSampler {
         info.is_ok_and(|info| !info.is_link_up())
     }
 
+    /// Discovers again the links that may have changed. False if that will not do.
+    async fn mend(&mut self, fabric: &Fabric) -> Result<bool, Error> {
+        let mut has_patrolled = false;
+        for _ in 0..MOST_REVISITS {
+            match patrol::routes(fabric, &self.topology).await {
+                Routes::Unanswered => return Ok(false),
+                Routes::Cut(ports) => self.doubted.extend(ports),
+                Routes::Sound if has_patrolled => {}
+                Routes::Sound => {
+                    self.doubted.extend(self.patrol.next_turn(fabric, &self.topology).await);
+                    has_patrolled = true;
+                }
+            }
+            if self.doubted.is_empty() || self.doubted.len() > MOST_DOUBTED {
+                return Ok(self.doubted.is_empty());
+            }
+            let topology =
+                revisit(fabric, &self.scope, self.topology.clone(), &self.doubted).await?;
+            self.adopt(fabric, topology).await?;
+        }
+        Ok(false)
+    }
+
     async fn rediscover(&mut self, fabric: &Fabric) -> Result<(), Error> {
         let started = fabric.now();
         let topology = discover(fabric, &self.scope, &|_| ()).await?;
+        if self.collector.paths.arrival().await.is_err() {
+            self.lids_asked_for.clear();
+        }
+        self.adopt(fabric, topology).await?;
+        self.discovery_duration = fabric.now() - started;
+        self.next_discovery = Some(fabric.now() + self.pause.unwrap_or(USUAL_PAUSE));
+        Ok(())
+    }
+
+    /// Moves to a new topology, unless the local port has no link in it.
+    async fn adopt(&mut self, fabric: &Fabric, topology: Topology) -> Result<(), Error> {
         let local = cabled_origin(&topology).and_then(|origin| topology.port(origin)?.info);
         if local.is_some_and(|info| !info.is_link_up()) {
             return Err(Error::LocalPortDown);
         }
         // The query is heavy for the SA, so it is made only when there is something to learn.
-        let known = self.topology.lid_owners();
-        if topology.lid_owners().keys().any(|lid| !known.contains_key(lid)) {
+        let lids: FxHashSet<_> = topology.lid_owners().into_keys().collect();
+        if !lids.is_subset(&self.lids_asked_for) && topology.manager_ports().next().is_some() {
             self.collector.paths.ask_for_all(fabric);
             _ = self.collector.paths.arrival().await;
+            self.lids_asked_for = lids;
         }
-        let now = fabric.now();
-        self.discovery_duration = now - started;
-        let pause = self.pause.unwrap_or_else(|| usual_pause(&topology, self.discovery_duration));
-        self.next_discovery = Some(now + pause);
-        self.adopt(topology, now);
+        self.note_losses(&topology, fabric.now());
+        self.topology = topology;
+        self.doubted.clear();
         Ok(())
     }
 
-    /// Moves to a new topology, and notes what has vanished from it or returned.
-    fn adopt(&mut self, topology: Topology, now: Instant) {
+    /// Notes what has vanished in a new topology, or returned.
+    fn note_losses(&mut self, topology: &Topology, now: Instant) {
         let identity = |member: &Member| (member.node_guid, member.port_guid);
-        let present: FxHashSet<_> =
-            topology.agents().map(|at| identity(&Member::at(&topology, at))).collect();
-        let earlier =
-            self.topology.agents().map(|at| (Member::at(&self.topology, at), now + MEMORY));
-        self.lost.splice(..0, earlier);
+        let present: FxHashSet<_> = members(topology).map(|member| identity(&member)).collect();
+        self.lost.splice(..0, members(&self.topology).map(|member| (member, now + MEMORY)));
         self.lost.retain(|(member, until)| now < *until && !present.contains(&identity(member)));
         self.lost.truncate(MOST_LOST);
-        self.topology = topology;
     }
 }

@@ -6,10 +6,12 @@
 mod collection;
 mod fabric;
 mod node;
+mod patrol;
+mod presence;
 #[cfg(test)]
 mod tests;
 
-pub use collection::{Collection, Member};
+pub use collection::{Collection, Member, monitored_guid};
 pub use fabric::FabricSampler;
 pub use node::NodeSampler;
 

@@ -1,12 +1,24 @@
 //! Sampling some ports of one node, without discovering the fabric.
 
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::future::{Either, join, select};
+
+use super::presence::{Presence, explain, has_failed, presence};
 use super::wanted;
+use crate::collect::ownership::holder_by_route;
 use crate::collect::{Collector, Error, Ports};
 use crate::error::ErrorKind;
-use crate::fabric::Fabric;
-use crate::model::{DataKind, Movement, Node, NodeId, PortReading, Snapshot, Topology, Unread};
+use crate::fabric::{self, Fabric};
+use crate::model::{
+    DataKind, Movement, Node, NodeId, PortId, PortReading, Snapshot, Topology, Unread,
+};
 use crate::wire::smp::{NodeInfo, NodeType, PortInfo};
-use crate::wire::{Address, Guid, PortNumber, Route, Sl};
+use crate::wire::{Address, DirectedPath, Guid, Lid, PortNumber, Route, Sl};
+
+/// After this long with no answer by LID, a directed route is looked for as well.
+const LATE: Duration = Duration::from_millis(50);
 
 /// It stays with the node that it first found, whatever happens to that node's LID.
 pub struct NodeSampler {
@@ -15,6 +27,9 @@ pub struct NodeSampler {
     pub ports: Vec<PortNumber>,
     /// False for a local port that can send no SMPs, of which only the port's GUID is known.
     has_node_guid: bool,
+    /// Of an adapter that is reached by a directed route: the node before it, whose table proves its
+    /// LID, and that node's port.
+    neighbour: Option<(Node, PortNumber)>,
     collector: Collector,
     /// For each port, its last good reading: an outage lengthens a difference, and loses nothing.
     baselines: Vec<Option<PortReading>>,
@@ -28,18 +43,19 @@ impl NodeSampler {
         address: Address,
         port: Option<PortNumber>,
     ) -> Result<Self, Error> {
-        let info: NodeInfo = fabric.get(address, 0).await?;
+        let (route, info) = reach(fabric, address.route).await?;
         let ports = match port {
             Some(port) => vec![port],
             None if info.is_switch() => PortNumber::external(info.port_count()).collect(),
             None => vec![info.local_port()],
         };
-        let mut sampler = Self::new(Node::new(info, address.route), ports, true);
-        sampler.node.description = fabric.get(address, 0).await.ok();
-        if address.route.path().is_some() {
-            sampler.relocate(fabric).await;
-        } else {
+        let mut sampler = Self::new(Node::new(info, route), ports, true);
+        sampler.node.description = fabric.get(route.into(), 0).await.ok();
+        if address.route.path().is_none() {
             sampler.set_address(address);
+        }
+        if route.path().is_some() {
+            sampler.settle_at(fabric, route).await;
         }
         Ok(sampler)
     }
@@ -62,7 +78,14 @@ impl NodeSampler {
 
     fn new(node: Node, ports: Vec<PortNumber>, has_node_guid: bool) -> Self {
         let baselines = vec![None; ports.len()];
-        Self { node, ports, has_node_guid, collector: Collector::default(), baselines }
+        Self {
+            node,
+            ports,
+            has_node_guid,
+            neighbour: None,
+            collector: Collector::default(),
+            baselines,
+        }
     }
 
     pub fn node_guid(&self) -> Option<Guid> {
@@ -74,17 +97,35 @@ impl NodeSampler {
     }
 
     pub async fn read(&mut self, fabric: &Fabric) -> Result<Snapshot, Error> {
-        let snapshot = self.read_once(fabric).await?;
-        let why = snapshot.why_unread(DataKind::COUNTERS, NodeId(0).port(self.node.main_port()));
-        if why.is_some_and(|unread| !unread.is_refusal()) && self.relocate(fabric).await {
+        let (started, agent) = (fabric.now(), self.agent());
+        let mut snapshot = self.read_once(fabric).await?;
+        if !has_failed(&snapshot, agent) {
+            // It waited in vain for the table, so its directed route may have broken.
+            if fabric.now() - started >= fabric.settings().retry_policy.timeout {
+                self.relocate(fabric).await;
+            }
+        } else if self.relocate(fabric).await {
             return self.read_once(fabric).await;
+        } else if self.has_node_guid
+            && presence(fabric, &snapshot, agent).await == Presence::Unchanged
+        {
+            explain(&mut snapshot, agent);
         }
         Ok(snapshot)
+    }
+
+    fn agent(&self) -> PortId {
+        NodeId(0).port(self.node.main_port())
     }
 
     async fn read_once(&self, fabric: &Fabric) -> Result<Snapshot, Error> {
         let mut topology = Topology::default();
         let (Ok(id) | Err(id)) = topology.add(self.node.clone());
+        if let Some((node, exit)) = &self.neighbour
+            && let Ok(neighbour) = topology.add(node.clone())
+        {
+            topology.connect(neighbour.port(*exit), self.agent());
+        }
         let ports = Ports::Only(self.ports.iter().map(|&number| id.port(number)).collect());
         Ok(self.collector.read(fabric, topology, &wanted(ports), &|_| ()).await?)
     }
@@ -108,17 +149,45 @@ impl NodeSampler {
         movements
     }
 
-    /// Looks the node's LID up again; true if it has another. A wrong one does no harm, since the
-    /// collector has each reading proven.
+    /// Looks for the node again; true if it has another LID or route. A wrong LID does no harm, since
+    /// the collector has each reading proven.
     async fn relocate(&mut self, fabric: &Fabric) -> bool {
-        let found = match self.node.route {
-            _ if !self.has_node_guid => fabric.local_port().ok().map(|local| local.lid.into()),
-            Route::Lid(_) => fabric.resolve_guid(self.port_guid()).await.ok(),
-            route => {
-                fabric.get::<PortInfo>(route.into(), 0).await.ok().map(|info| info.lid().into())
+        if !self.has_node_guid {
+            return fabric.local_port().is_ok_and(|local| self.set_address(local.lid.into()));
+        }
+        let (route, lid) = (self.node.route, self.lid());
+        if route.path().is_none() || !self.settle_at(&fabric.briefly(), route).await {
+            if let Ok(address) = fabric.resolve_guid(self.port_guid()).await {
+                self.set_address(address);
             }
-        };
-        found.is_some_and(|address| self.set_address(address))
+            if route.path().is_none() {
+                self.node.route = Route::Lid(self.lid());
+            } else if let Some(holder) = holder_by_route(fabric, self.lid()).await {
+                self.settle_at(fabric, Route::Directed(holder.path)).await;
+            }
+        }
+        (self.node.route, self.lid()) != (route, lid)
+    }
+
+    /// Takes a directed route for the node's, and learns its LID there. False if it leads elsewhere.
+    async fn settle_at(&mut self, fabric: &Fabric, route: Route) -> bool {
+        let (info, port) =
+            join(fabric.get::<NodeInfo>(route.into(), 0), fabric.get::<PortInfo>(route.into(), 0))
+                .await;
+        let (Ok(info), Ok(port)) = (info, port) else { return false };
+        if (info.node_guid(), info.port_guid()) != (self.node.guid(), self.port_guid()) {
+            return false;
+        }
+        self.node.route = route;
+        self.set_address(port.lid().into());
+        if let (Route::Directed(path), false) = (route, info.is_switch()) {
+            self.neighbour = node_before(fabric, path).await;
+        }
+        true
+    }
+
+    fn lid(&self) -> Lid {
+        self.node.reported_lid(self.node.main_port())
     }
 
     /// True if that is news.
@@ -134,4 +203,29 @@ impl NodeSampler {
         info.set_lid(lid);
         is_news
     }
+}
+
+/// The node at a route, and the route that reached it. An XDR fabric answers no SMP by LID, but the
+/// forwarding tables lead to the same node by a directed route.
+async fn reach(fabric: &Fabric, route: Route) -> Result<(Route, NodeInfo), fabric::Error> {
+    let asked = pin!(fabric.get::<NodeInfo>(route.into(), 0));
+    let Route::Lid(lid) = route else { return Ok((route, asked.await?)) };
+    let followed = pin!(async {
+        fabric.sleep(LATE).await;
+        let holder = holder_by_route(fabric, lid).await?;
+        Some((Route::Directed(holder.path), holder.info))
+    });
+    match select(asked, followed).await {
+        Either::Left((Ok(info), _)) => Ok((route, info)),
+        Either::Left((Err(error), followed)) => followed.await.ok_or(error),
+        Either::Right((Some(found), _)) => Ok(found),
+        Either::Right((None, asked)) => Ok((route, asked.await?)),
+    }
+}
+
+/// The last node that a path leaves, and the port that it leaves by.
+async fn node_before(fabric: &Fabric, path: DirectedPath) -> Option<(Node, PortNumber)> {
+    let route = Route::Directed(path.back()?);
+    let info = fabric.get(route.into(), 0).await.ok()?;
+    Some((Node::new(info, route), path.hops().next_back()?))
 }

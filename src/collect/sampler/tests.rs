@@ -3,13 +3,13 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::*;
-use crate::collect::{Error, Scope};
+use crate::collect::{Error, Scope, discover};
 use crate::fabric::{Fabric, Settings};
 use crate::model::{Counter, Movement, Node, PortReading, Unread};
 use crate::simulator::{Builder, Fault, Faulty, Sent, Subnet};
 use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
-use crate::wire::smp::{PhysicalState, PortInfo};
-use crate::wire::{Lid, MadStatus, Method, PortNumber};
+use crate::wire::smp::{NodeDescription, PhysicalState, SwitchInfo};
+use crate::wire::{Class, Lid, MadStatus, Method, PortNumber};
 
 type End = (&'static str, u8);
 
@@ -30,16 +30,44 @@ fn bench() -> Bench {
     let mut subnet = builder.host("a", ("leaf", 2)).host("b", ("leaf", 3)).build();
     subnet.count(subnet.port(A), MARK, 100);
     subnet.count(subnet.port(B), MARK, 200);
-    let net = Faulty::new(subnet);
-    let fabric = Fabric::new(Box::new(net.clone()), Settings::default());
-    Bench {
-        net,
-        fabric,
-        sampler: FabricSampler::new(Scope::default(), Some(Duration::from_secs(3600))),
-    }
+    Bench::of(subnet)
 }
 
 impl Bench {
+    fn of(subnet: Subnet) -> Self {
+        let net = Faulty::new(subnet);
+        let fabric = Fabric::new(Box::new(net.clone()), Settings::default());
+        let sampler = FabricSampler::new(Scope::default(), Some(Duration::from_secs(3600)));
+        Self { net, fabric, sampler }
+    }
+
+    fn ignore(&self, class: Class) {
+        self.net.rule(move |sent| (sent.packet.mad.class() == class).then_some(Fault::Lose));
+    }
+
+    fn count(&self, is_counted: fn(&Sent) -> bool) -> usize {
+        self.net.sent().into_iter().filter(is_counted).count()
+    }
+
+    /// How many switches have been read whole.
+    fn switches_read(&self) -> usize {
+        self.count(Sent::is::<SwitchInfo>)
+    }
+
+    /// Asserts that within a few collections the sampler has the topology that a discovery finds.
+    #[track_caller]
+    fn catches_up(&mut self, collections: usize) {
+        let latest = (0..collections).map(|_| self.collect()).last().unwrap();
+        let aside =
+            Faulty::new(self.net.subnet(|it| Subnet::saved(it.snapshot().clone()).unwrap()));
+        let aside = Fabric::new(Box::new(aside), Settings::default());
+        let fresh = aside.block_on(discover(&aside, &Scope::default(), &|_| ())).unwrap();
+        let kept = &latest.snapshot.topology;
+        assert_eq!((kept.node_count(), &kept.gaps), (fresh.node_count(), &fresh.gaps));
+        kept.nodes().zip(fresh.nodes()).for_each(|(kept, fresh)| assert_eq!(kept, fresh));
+        assert!(latest.snapshot.unread.is_empty(), "{:?}", latest.snapshot.unread);
+    }
+
     fn try_collect(&mut self) -> Result<Collection, Error> {
         self.fabric.block_on(self.sampler.collect(&self.fabric))
     }
@@ -106,14 +134,122 @@ fn every_port_is_read_and_nothing_is_reset() {
 #[test]
 fn a_quiet_fabric_is_discovered_only_when_that_is_due() {
     let mut bench = bench();
-    let discoveries = |net: &Faulty| net.sent().iter().filter(|sent| sent.is::<PortInfo>()).count();
-    bench.collect();
-    let once = discoveries(&bench.net);
-    (0..3).for_each(|_| _ = bench.collect());
-    assert_eq!(discoveries(&bench.net), once);
+    (0..20).for_each(|_| _ = bench.collect());
+    assert_eq!(bench.switches_read(), 1);
     bench.fabric.block_on(bench.fabric.sleep(Duration::from_secs(3600)));
     bench.collect();
-    assert_eq!(discoveries(&bench.net), 2 * once);
+    assert_eq!(bench.switches_read(), 2);
+}
+
+#[test]
+fn a_quiet_fabric_costs_fewer_smps_than_it_has_nodes() {
+    let mut bench = Bench::of(Builder::fat_tree(4, 2, 30).build());
+    let smps = |bench: &Bench| bench.count(|sent| sent.packet.mad.class().is_smp());
+    let nodes = bench.collect().snapshot.topology.node_count();
+    let before = smps(&bench);
+    (0..8).for_each(|_| _ = bench.collect());
+    assert!(smps(&bench) - before < 8 * nodes, "{}", smps(&bench) - before);
+}
+
+#[test]
+fn a_link_that_flaps_is_looked_at_alone() {
+    // A host's, one that directed routes take, and one that they do not.
+    for end in [("leaf002", 1), ("leaf001", 3), ("leaf003", 4)] {
+        let mut bench = Bench::of(Builder::fat_tree(3, 2, 2).build());
+        bench.collect();
+        let nodes_named = bench.count(Sent::is::<NodeDescription>);
+        for state in [PhysicalState::Polling, PhysicalState::Disabled, PhysicalState::Polling] {
+            bench.set(end, state);
+            bench.catches_up(4);
+        }
+        assert_eq!(bench.switches_read(), 5, "{end:?}");
+        assert!(bench.count(Sent::is::<NodeDescription>) <= nodes_named + 1, "{end:?}");
+    }
+}
+
+#[test]
+fn a_link_s_new_rate_shows_at_the_collection_after_its_drop() {
+    let mut bench = bench();
+    bench.collect();
+    bench.set(("leaf", 2), PhysicalState::Polling);
+    bench.net.subnet(|subnet| subnet.run_at(subnet.port(A), "1xHDR".parse().unwrap()));
+    bench.catches_up(2);
+    assert_eq!(bench.switches_read(), 1);
+}
+
+#[test]
+fn a_change_that_moves_no_counter_is_found_in_its_turn() {
+    let mut bench = Bench::of(Builder::fat_tree(3, 2, 2).build());
+    bench.collect();
+    for end in [("leaf001", 2), ("leaf002", 3), ("leaf003", 4)] {
+        bench.net.subnet(|subnet| subnet.run_at(subnet.port(end), "1xHDR".parse().unwrap()));
+    }
+    bench.catches_up(4);
+}
+
+#[test]
+fn a_switch_that_is_plugged_in_is_found_with_its_hosts() {
+    let mut bench = Bench::of(Builder::fat_tree(3, 1, 2).build());
+    bench.set(("leaf003", 3), PhysicalState::Disabled);
+    let before = bench.collect().snapshot.topology.node_count();
+    bench.set(("leaf003", 3), PhysicalState::Polling);
+    bench.catches_up(4);
+    assert_eq!(bench.collect().snapshot.topology.node_count(), before + 3);
+    assert_eq!(bench.switches_read(), 4);
+}
+
+#[test]
+fn a_switch_that_hangs_is_missed_at_once_and_found_when_it_wakes() {
+    let mut bench = Bench::of(Builder::fat_tree(3, 2, 2).build());
+    let is_silent = bench.silencer("spine002");
+    bench.collect();
+    is_silent.set(true);
+    let missed = bench.collect();
+    assert_eq!((missed.lost.len(), missed.unreachable_nodes()), (1, 1));
+    is_silent.set(false);
+    (0..8).for_each(|_| _ = bench.collect());
+    bench.catches_up(1);
+}
+
+#[test]
+fn a_fabric_that_drops_smps_by_lid_is_sampled_without_waiting() {
+    let mut bench = bench();
+    bench.ignore(Class::SMP);
+    assert_eq!(marks(&bench.collect()), [Some(100), Some(200)]);
+    bench.net.subnet(|subnet| subnet.count(subnet.port(A), MARK, 1));
+    assert_eq!(marks(&bench.collect()), [Some(101), Some(200)]);
+    assert_eq!(bench.net.elapsed(), Duration::ZERO);
+
+    bench.net.subnet(swap_lids);
+    assert_eq!(marks(&bench.collect()), [Some(101), Some(200)]);
+}
+
+#[test]
+fn nodes_that_ignore_only_their_counters_are_up() {
+    let mut bench = bench();
+    let is_silent = bench.silencer("a");
+    bench.ignore(Class::PERF);
+    let all = bench.collect();
+    assert_eq!((all.unreachable_nodes(), all.unreadable_nodes()), (0, 4));
+    is_silent.set(true);
+    let one_hung = bench.collect();
+    assert_eq!((one_hung.unreachable_nodes(), one_hung.unreadable_nodes()), (1, 3));
+    let trouble = one_hung.trouble(&Default::default()).unwrap();
+    assert!(trouble.contains("no counters from a: ") && trouble.contains("limited member"));
+    assert_eq!(bench.switches_read(), 1);
+
+    let why = bench.advance(&mut bench.node_sampler(3)).unwrap_err();
+    assert!(why.message.contains("it is up"), "{why}");
+}
+
+#[test]
+fn a_silent_sa_is_told_of_and_not_waited_for_again() {
+    let mut bench = bench();
+    bench.ignore(Class::SA);
+    assert!(bench.collect().sa_failure.unwrap().contains("sa_key"));
+    let waited = bench.net.elapsed();
+    assert_eq!(marks(&bench.collect()), [Some(100), Some(200)]);
+    assert!(waited < Duration::from_secs(2) && bench.net.elapsed() == waited);
 }
 
 #[test]
@@ -121,10 +257,13 @@ fn lids_that_swap_at_any_moment_never_swap_the_counters() {
     // Each reply takes a millisecond, so the swap falls between each pair of steps in turn.
     for microseconds in (0..30_000).step_by(500) {
         let mut bench = bench();
+        if microseconds % 1000 == 0 {
+            bench.ignore(Class::SMP);
+        }
         bench.net.rule(|_| Some(Fault::Delay(Duration::from_millis(1))));
         bench.net.after(Duration::from_micros(microseconds), swap_lids);
         let mut latest = [None; 2];
-        while bench.net.elapsed() < Duration::from_millis(80) {
+        for _ in 0..8 {
             latest = marks(&bench.collect());
             assert!(matches!(latest, [None | Some(100), None | Some(200)]), "{microseconds} µs");
         }
@@ -147,7 +286,7 @@ fn a_silent_node_has_no_counters_and_is_missed_until_it_returns() {
     let rediscovered = bench.collect();
     assert_eq!((rediscovered.lost.len(), rediscovered.unreachable_nodes()), (1, 1));
     is_silent.set(false);
-    bench.fabric.block_on(bench.fabric.sleep(Duration::from_secs(3600)));
+    (0..3).for_each(|_| _ = bench.collect());
     let back = bench.collect();
     assert_eq!((marks(&back), back.unreachable_nodes()), ([Some(100), Some(200)], 0));
 }
@@ -217,12 +356,31 @@ fn a_local_port_that_falls_during_a_collection_is_blamed_for_it() {
 
 #[test]
 fn a_node_sampler_follows_its_node_to_another_lid() {
-    let bench = bench();
-    let mut sampler = bench.node_sampler(2);
+    for answers_by_lid in [true, false] {
+        let bench = bench();
+        if !answers_by_lid {
+            bench.ignore(Class::SMP);
+        }
+        let mut sampler = bench.node_sampler(2);
+        assert_eq!(bench.advance(&mut sampler), Err(Unread::no_baseline()));
+        assert!(bench.net.elapsed() < Duration::from_millis(100));
+        bench.net.subnet(swap_lids);
+        bench.net.subnet(|subnet| subnet.count(subnet.port(A), MARK, 5));
+        assert_eq!(bench.advance(&mut sampler).unwrap().errors().unwrap().at_least, 5);
+    }
+}
+
+#[test]
+fn a_node_sampler_finds_another_directed_route_when_its_own_is_cut() {
+    let bench = Bench::of(Builder::fat_tree(2, 2, 2).build());
+    bench.ignore(Class::SMP);
+    let mut sampler = bench.node_sampler(3);
     assert_eq!(bench.advance(&mut sampler), Err(Unread::no_baseline()));
-    bench.net.subnet(swap_lids);
-    bench.net.subnet(|subnet| subnet.count(subnet.port(A), MARK, 5));
-    assert_eq!(bench.advance(&mut sampler).unwrap().errors().unwrap().at_least, 5);
+    let uplink = sampler.node.route.path().unwrap().hops().nth(1).unwrap();
+    bench.set(("leaf001", uplink.0), PhysicalState::Disabled);
+    assert!(bench.advance(&mut sampler).is_ok());
+    let before = bench.net.elapsed();
+    assert!(bench.advance(&mut sampler).is_ok() && bench.net.elapsed() == before);
 }
 
 #[test]

@@ -4,14 +4,15 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::time::Duration;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::exposition::{Labels, family, single};
-use crate::collect::sampler::{Collection, Member};
+use super::naming::Naming;
+use crate::collect::sampler::Collection;
 use crate::health::{self, Check, Inputs};
 use crate::model::{Counter, DataKind, NameMap, PortId, PortReading, Snapshot, Topology, Unread};
-use crate::wire::smp::{NodeType, PortInfo};
-use crate::wire::{Guid, Rate};
+use crate::wire::Rate;
+use crate::wire::smp::PortInfo;
 
 /// What the exporter says of itself.
 pub struct Run {
@@ -39,25 +40,32 @@ pub fn write(
 }
 
 fn write_fabric(out: &mut dyn Write, collection: &Collection, names: &NameMap) -> io::Result<()> {
-    let degraded = degraded_ports(&collection.snapshot, names);
+    let naming = Naming::new(&collection.snapshot.topology, names);
+    let degraded = degraded_ports(&collection.snapshot, &naming);
     for is_switch in [true, false] {
-        let group = Group::new(collection, names, is_switch);
+        let group = Group::new(collection, &naming, is_switch);
         group.write_nodes(out)?;
         group.write_links(out, &degraded)?;
+        group.write_planes(out)?;
         group.write_rates(out)?;
         group.write_counters(out)?;
     }
+    let ends: FxHashSet<_> = degraded.iter().map(|&end| naming.planes.whole_port(end)).collect();
     let help = "Links that run narrower or slower than they should.";
-    single(out, "degraded_links", help, degraded.len() / 2)?;
+    single(out, "degraded_links", help, ends.len() / 2)?;
     let help = "Nodes that do not answer, or that have vanished in the last day.";
-    single(out, "unreachable_nodes", help, collection.unreachable_nodes())
+    single(out, "unreachable_nodes", help, collection.unreachable_nodes())?;
+    let help = "Nodes that are up, but whose counters cannot be read.";
+    single(out, "unreadable_nodes", help, collection.unreadable_nodes())
 }
 
-/// Both ends of each link that `ibdiag check` would call degraded.
-fn degraded_ports(snapshot: &Snapshot, names: &NameMap) -> FxHashSet<PortId> {
-    let diagnosis = health::diagnose(&Inputs::new(snapshot, names), &[Check::LinkDegraded]);
+/// Both ends of each link that `ibdiag check` would call degraded, in all their planes.
+fn degraded_ports(snapshot: &Snapshot, naming: &Naming) -> FxHashSet<PortId> {
+    let diagnosis = health::diagnose(&Inputs::new(snapshot, naming.names), &[Check::LinkDegraded]);
     let ends = diagnosis.findings.iter().flat_map(|finding| &finding.ports);
-    ends.filter_map(|end| Some(snapshot.topology.by_guid(end.node_guid)?.port(end.port))).collect()
+    let ends = ends.filter_map(|end| Some(naming.topology.by_guid(end.node_guid)?.port(end.port)));
+    let cables = ends.filter_map(|end| naming.planes.cable(end));
+    cables.flat_map(|cable| cable.links).flat_map(<[_; 2]>::from).collect()
 }
 
 fn write_collectors(out: &mut dyn Write, collection: &Collection, run: &Run) -> io::Result<()> {
@@ -92,15 +100,6 @@ fn kind(is_switch: bool) -> &'static str {
     if is_switch { "switch" } else { "hca" }
 }
 
-/// An adapter goes by its port's GUID, so that each port of it has its own LID and rate.
-fn guid(topology: &Topology, port: PortId) -> Guid {
-    let node = &topology[port.node];
-    match node.port(port.number) {
-        Some(port) if !node.is_switch() => port.guid,
-        _ => node.guid(),
-    }
-}
-
 struct Port<'a> {
     id: PortId,
     labels: Labels,
@@ -112,35 +111,40 @@ struct Port<'a> {
 struct Group<'a> {
     collection: &'a Collection,
     topology: &'a Topology,
-    names: &'a NameMap,
+    naming: &'a Naming<'a>,
     is_switch: bool,
     agents: Vec<PortId>,
-    lost: Vec<(Guid, &'a Member)>,
     ports: Vec<Port<'a>>,
 }
 
+/// A switch with all its chips, or an adapter's port with all its planes.
+struct Whole {
+    /// Its GUID and name.
+    labels: Labels,
+    /// `None` if it has vanished.
+    first_agent: Option<PortId>,
+    is_up: bool,
+    is_readable: bool,
+}
+
 impl<'a> Group<'a> {
-    fn new(collection: &'a Collection, names: &'a NameMap, is_switch: bool) -> Self {
+    fn new(collection: &'a Collection, naming: &'a Naming<'a>, is_switch: bool) -> Self {
         let topology = &collection.snapshot.topology;
         // Of two that claim one GUID only the first is listed, since a series cannot come twice.
         let mut seen = FxHashSet::default();
         let agents: Vec<_> = topology
             .agents()
             .filter(|&at| topology[at.node].is_switch() == is_switch)
-            .filter(|&at| seen.insert(guid(topology, at)))
-            .collect();
-        let lost = (collection.lost.iter().filter(|lost| lost.is_switch == is_switch))
-            .map(|lost| (if is_switch { lost.node_guid } else { lost.port_guid }, lost))
-            .filter(|(guid, _)| seen.insert(*guid))
+            .filter(|&at| seen.insert((naming.guid(at), topology.plane(at))))
             .collect();
         let port = |id: PortId| Port {
             id,
-            labels: Labels::new("guid", guid(topology, id)).with("port", id.number),
+            labels: naming.port(id),
             info: topology[id.node].port_info(id.number),
             counters: collection.snapshot.counters.get(&id),
         };
         let ports = agents.iter().flat_map(|&at| topology.ports_of_agent(at)).map(port).collect();
-        Self { collection, topology, names, is_switch, agents, lost, ports }
+        Self { collection, topology, naming, is_switch, agents, ports }
     }
 
     fn family(
@@ -158,43 +162,59 @@ impl<'a> Group<'a> {
         self.ports.iter().filter_map(move |port| Some((&port.labels, value(port)?)))
     }
 
-    fn name(&self, port: PortId) -> impl Display {
-        self.names.text_of(&self.topology[port.node]).unwrap_or_default()
+    /// A switch is up if all its chips answer, and an adapter's port if any of its planes does.
+    fn wholes(&self) -> Vec<Whole> {
+        let Self { collection, naming, is_switch, .. } = *self;
+        let (mut wholes, mut places) = (Vec::<Whole>::new(), FxHashMap::default());
+        let mut add = |guid, name: &str, first_agent, is_up, is_readable| {
+            let place = *places.entry(guid).or_insert(wholes.len());
+            if let Some(whole) = wholes.get_mut(place) {
+                whole.is_up = if is_switch { whole.is_up && is_up } else { whole.is_up || is_up };
+                whole.is_readable &= is_readable || !is_up;
+            } else {
+                let labels = Labels::new("guid", guid).with(kind(is_switch), name);
+                wholes.push(Whole {
+                    labels,
+                    first_agent,
+                    is_up,
+                    is_readable: is_readable || !is_up,
+                });
+            }
+        };
+        for &at in &self.agents {
+            let (is_up, is_readable) =
+                (collection.has_answered(at), collection.has_given_counters(at));
+            add(naming.guid(at), &naming.name(at), Some(at), is_up, is_readable);
+        }
+        for lost in collection.lost.iter().filter(|lost| lost.is_switch == is_switch) {
+            let description = lost.description.unwrap_or_default();
+            let name = naming.names.text(lost.node_guid, &description);
+            add(lost.monitored_guid, &name, None, false, false);
+        }
+        wholes
     }
 
     fn write_nodes(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (topology, kind) = (self.topology, kind(self.is_switch));
-        let named = |at| Labels::new("guid", guid(topology, at)).with(kind, self.name(at));
-        let info = |&at| (named(at).with("lid", topology.lid(at).unwrap_or_default()), 1);
-        self.family(out, "info", "Name and LID.", self.agents.iter().map(info))?;
-
-        let present = |&at| (named(at), u8::from(self.collection.has_answered(at)));
-        let lost = |(guid, lost): &(Guid, &Member)| {
-            let description = lost.description.unwrap_or_default();
-            (Labels::new("guid", guid).with(kind, self.names.text(lost.node_guid, &description)), 0)
-        };
-        let all = self.agents.iter().map(present).chain(self.lost.iter().map(lost));
-        self.family(out, "up", "Whether it answered the latest collection.", all)
-    }
-
-    fn uplink(&self, port: &Port) -> Option<Labels> {
-        let peer = self.topology.peer(port.id)?;
-        let peer_type = match self.topology[peer.node].kind() {
-            NodeType::Switch => "SW",
-            NodeType::Router => "RT",
-            _ => "CA",
-        };
-        let labels = (port.labels.with(kind(self.is_switch), self.name(port.id)))
-            .with("uplink", self.name(peer))
-            .with("uplink_guid", guid(self.topology, peer))
-            .with("uplink_type", peer_type)
-            .with("uplink_port", peer.number)
-            .with("uplink_lid", self.topology.lid(peer).unwrap_or_default());
-        Some(labels)
+        let wholes = self.wholes();
+        let info = |it: &Whole| Some((it.labels.with("lid", self.naming.lid(it.first_agent?)), 1));
+        self.family(out, "info", "Name and LID.", wholes.iter().filter_map(info))?;
+        let up = wholes.iter().map(|it| (&it.labels, u8::from(it.is_up)));
+        self.family(out, "up", "Whether it answered the latest collection.", up)?;
+        let awake = wholes.iter().filter(|it| it.is_up);
+        let readable = awake.map(|it| (&it.labels, u8::from(it.is_readable)));
+        self.family(
+            out,
+            "counters_readable",
+            "Whether it gave its counters, if it is up.",
+            readable,
+        )
     }
 
     fn write_links(&self, out: &mut dyn Write, degraded: &FxHashSet<PortId>) -> io::Result<()> {
-        let uplinks = self.ports.iter().filter_map(|port| Some((self.uplink(port)?, 1)));
+        let uplinks = self.ports.iter().filter_map(|port| {
+            let own = port.labels.with(kind(self.is_switch), self.naming.name(port.id));
+            Some((self.naming.with_uplink(&own, port.id)?, 1))
+        });
         self.family(out, "uplink_info", "The other end of the port's cable.", uplinks)?;
 
         let up = self.each(|port| Some(u8::from(port.info?.is_link_up())));
@@ -216,10 +236,25 @@ impl<'a> Group<'a> {
         self.family(out, "port_peer_unreachable", help, silent)
     }
 
+    fn write_planes(&self, out: &mut dyn Write) -> io::Result<()> {
+        let Naming { planes, .. } = self.naming;
+        let in_planes = self.ports.iter().filter(|port| self.topology.plane(port.id).is_some());
+        let down = in_planes.filter_map(|port| {
+            let cable = planes.cable(port.id).filter(|it| !it.planes.is_empty())?;
+            let labels = Labels::new("guid", self.naming.guid(port.id));
+            let labels = labels.with("port", planes.whole_port(port.id).number);
+            (cable.links[0].0 == port.id).then(|| (labels, planes.planes_down(&cable).len()))
+        });
+        let help = "How many planes of the port's cable are down, while others are up.";
+        self.family(out, "port_planes_down", help, down)
+    }
+
     fn write_rates(&self, out: &mut dyn Write) -> io::Result<()> {
         let mut write = |name: &str, help, bits: fn(Rate) -> u64| {
             let rates = self.ports.iter().filter_map(|port| {
-                let of_node = || Labels::new("guid", guid(self.topology, port.id));
+                let of_node = || {
+                    self.naming.with_plane(Labels::new("guid", self.naming.guid(port.id)), port.id)
+                };
                 let labels = if self.is_switch { port.labels.clone() } else { of_node() };
                 Some((labels, bits(self.topology.rate(port.id)?) / 8))
             });

@@ -3,6 +3,7 @@
 mod exposition;
 mod http;
 mod metrics;
+mod naming;
 mod page;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use crate::cli::{
     Common, Context, ErrorJson, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
 };
 use crate::collect::sampler::{Collection, FabricSampler};
+use crate::error::Classified;
 use crate::formats::write_atomically;
 use crate::sys::host::notify_systemd;
 use crate::sys::signals::Stop;
@@ -37,7 +39,7 @@ collection at /metrics, so that a scrape neither waits for the fabric nor adds t
 metrics have the names of treydock/infiniband_exporter, and add link state, degraded links and \
 unreachable nodes. No counter is ever reset.
 
-The fabric is discovered again whenever a collection shows a sign of change, and in any case now \
+A link is looked at again when it shows a sign of change, and the whole fabric is discovered now \
 and then. A node that does not answer has no counter samples. There is no authentication: put a \
 proxy or a firewall in front of any address but the default.
 
@@ -64,7 +66,7 @@ struct Options {
     /// The time from one collection to the next
     #[arg(long, value_name = "SECONDS", default_value = "15")]
     interval: String,
-    /// The time between routine discoveries [default: about 1 for each 200 ports, at most 300]
+    /// The time between routine discoveries [default: 300]
     #[arg(long, value_name = "SECONDS")]
     rediscover: Option<String>,
     /// Collect once and replace this file, instead of serving; - is standard output
@@ -77,7 +79,8 @@ fn run(ctx @ Context { args, .. }: &Context) -> Outcome {
     let interval = args.interval(&options.interval)?;
     let pause = options.rediscover.map(|text| args.seconds("--rediscover", &text)).transpose()?;
     let sampler = FabricSampler::new(ctx.connection.scope(), pause);
-    let exporter = Exporter { ctx, sampler, interval, collections: 0, trouble: None };
+    let exporter =
+        Exporter { ctx, sampler, interval, collections: 0, trouble: None, sa_failure: None };
     match &options.output {
         Some(path) => exporter.write_once(path),
         None => exporter.serve(listen(&options.listen)?),
@@ -98,6 +101,7 @@ struct Exporter<'a> {
     collections: u64,
     /// What the log last said was wrong.
     trouble: Option<String>,
+    sa_failure: Option<String>,
 }
 
 impl Exporter<'_> {
@@ -118,7 +122,7 @@ impl Exporter<'_> {
             write_atomically(path, |out| metrics::write(out, collection, names, &run))?;
         }
         let collection = result?;
-        self.log(Ok(&collection));
+        self.log(Ok(&collection), None);
         ctx.output.members(Summary::new(Ok(&collection)))?;
         Ok(Status::SUCCESS)
     }
@@ -134,15 +138,18 @@ impl Exporter<'_> {
         notify_systemd(&[NotifyState::Ready]);
 
         let is_over = || stop.is_requested() || server.is_finished();
-        while let Some(result) =
-            ticker.tick(is_over, async |fabric| self.sampler.collect(fabric).await)
-        {
+        loop {
+            let mut advice = None;
+            let collect = async |fabric: &_| {
+                self.sampler.collect(fabric).await.inspect_err(|error| advice = error.advice())
+            };
+            let Some(result) = ticker.tick(is_over, collect) else { break };
             let (names, run) = (ctx.args.names(), self.count_collection());
             let collection = result.as_ref().ok();
             let collected = collection.map_or_else(Instant::now, |collection| collection.started);
             let page = Page::new(collected, |out| metrics::write(out, collection, names, &run))?;
             published.replace(page);
-            self.log(result.as_ref());
+            self.log(result.as_ref(), advice);
             ctx.output.stream(|_| Ok(()), Summary::new(result.as_ref()))?;
         }
         if stop.is_requested() {
@@ -159,10 +166,13 @@ impl Exporter<'_> {
     }
 
     /// Says when trouble begins, changes and ends, rather than at each collection.
-    fn log(&mut self, result: Result<&Collection, &Failure>) {
+    fn log(&mut self, result: Result<&Collection, &Failure>, advice: Option<&str>) {
         let trouble = match result {
             Ok(collection) => collection.trouble(self.ctx.args.names()),
-            Err(failure) => Some(format!("nothing was collected: {}", failure.message())),
+            Err(failure) => {
+                let advice = advice.map(|advice| format!("; {advice}")).unwrap_or_default();
+                Some(format!("nothing was collected: {}{advice}", failure.message()))
+            }
         };
         match &trouble {
             _ if trouble == self.trouble => {}
@@ -170,6 +180,12 @@ impl Exporter<'_> {
             None => self.ctx.output.note("every node answers again"),
         }
         self.trouble = trouble;
+        if let Ok(Collection { sa_failure, .. }) = result
+            && *sa_failure != self.sa_failure
+        {
+            sa_failure.iter().for_each(|failure| self.ctx.output.warn(failure));
+            self.sa_failure.clone_from(sa_failure);
+        }
     }
 }
 
@@ -181,6 +197,7 @@ enum Summary {
         nodes: usize,
         ports_read: usize,
         unreachable_nodes: usize,
+        unreadable_nodes: usize,
         collection_seconds: f64,
         discovery_seconds: f64,
     },
@@ -196,6 +213,7 @@ impl Summary {
                 nodes: collection.snapshot.topology.node_count(),
                 ports_read: collection.snapshot.counters.len(),
                 unreachable_nodes: collection.unreachable_nodes(),
+                unreadable_nodes: collection.unreadable_nodes(),
                 collection_seconds: collection.duration.as_secs_f64(),
                 discovery_seconds: collection.discovery_duration.as_secs_f64(),
             },

@@ -2,7 +2,8 @@ use serde_json::json;
 
 use crate::cli::testing::run_on;
 use crate::model::Counter;
-use crate::simulator::{Builder, Faulty};
+use crate::simulator::{Builder, Fault, Faulty};
+use crate::wire::Class;
 use crate::wire::perf::PerfCapabilities;
 use crate::wire::smp::{NodeType, PhysicalState};
 
@@ -75,6 +76,52 @@ fn faults_are_metrics_and_not_failures() {
 }
 
 #[test]
+fn a_limited_member_sees_nodes_that_are_up_and_says_why_they_have_no_counters() {
+    let net = net();
+    net.rule(|sent| (sent.packet.mad.class() == Class::PERF).then_some(Fault::Lose));
+    assert_lines(
+        &metrics(&net),
+        &[
+            r#"switch_up{guid="leaf",switch="leaf"} 1"#,
+            r#"switch_counters_readable{guid="leaf",switch="leaf"} 0"#,
+            r#"hca_up{guid="hung",hca="hung"} 1"#,
+            "unreachable_nodes 0",
+            "unreadable_nodes 4",
+        ],
+    );
+    assert!(run_on(net, "exporter --output -").stderr.contains("limited member"));
+}
+
+#[test]
+fn planes_make_one_port_and_one_switch_and_none_is_lost() {
+    let mut subnet = Builder::planar_tree(1, 0, 3).build();
+    subnet.count(subnet.port(("node00002", 3)), Counter::SymbolError, 7);
+    subnet.unplug(subnet.plane(("leaf001", 3), 1));
+    let text = run_on(Faulty::new(subnet), "exporter --output -").stdout;
+    let series = |name: &str, part: &str| -> Vec<&str> {
+        let start = format!("infiniband_{name}{{");
+        text.lines().filter(|line| line.starts_with(&start) && line.contains(part)).collect()
+    };
+    let values = |name, part| -> Vec<_> {
+        series(name, part).into_iter().filter_map(|line| line.rsplit(' ').next()).collect()
+    };
+    assert_eq!(values("switch_up", r#"switch="MF0;leaf001:Q3400_RA"}"#), ["1"]);
+    assert_eq!(values("switch_info", ""), ["1"]);
+    assert_eq!(values("hca_up", "node0000"), ["1"; 3]);
+    assert_eq!(values("hca_uplink_info", "node0000").len(), 4 + 4 + 3);
+    assert_eq!(values("hca_port_symbol_error_total", r#"port="1",plane="3"} 7"#), ["7"]);
+    assert_eq!(values("switch_port_up", r#"port="3",plane="1""#), ["0"]);
+    assert_eq!(values("switch_port_up", r#"port="3","#).len(), 4);
+    assert_eq!(values("switch_port_planes_down", r#"port="2""#), ["0"]);
+    assert_eq!(values("switch_port_planes_down", r#"port="3""#), ["1"]);
+    assert!(series("switch_uplink_info", r#"uplink_type="SW""#).is_empty());
+    assert_lines(&text, &["unreachable_nodes 0", "unreadable_nodes 0"]);
+    let mut all: Vec<_> = text.lines().filter_map(|line| line.rsplit_once(' ')).collect();
+    all.sort_unstable();
+    assert!(all.windows(2).all(|pair| pair[0].0 != pair[1].0));
+}
+
+#[test]
 fn saturated_traffic_is_flagged_instead_of_standing_still() {
     let net = net();
     net.subnet(|subnet| {
@@ -113,7 +160,7 @@ fn a_failed_collection_leaves_no_stale_counters_in_the_file() {
     let (net, file) = (net(), tempfile::NamedTempFile::new().unwrap());
     let line = format!("exporter --json --output {}", file.path().display());
     let expected = json!({
-        "nodes": 4, "ports_read": 7, "unreachable_nodes": 0,
+        "nodes": 4, "ports_read": 7, "unreachable_nodes": 0, "unreadable_nodes": 0,
         "collection_seconds": 0.0, "discovery_seconds": 0.0,
     });
     assert_eq!(run_on(net.clone(), &line).json(), expected);

@@ -10,7 +10,7 @@ use crate::cli::{Arguments, Connection, Context, Failure, Needs, ResultExt, Targ
 use crate::collect::sampler::NodeSampler;
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
-use crate::model::{Movement, Topology, Unread, label};
+use crate::model::{Movement, PortId, Topology, Unread, label};
 use crate::wire::smp::NodeInfo;
 use crate::wire::{DirectedPath, Guid, PortNumber, Route};
 
@@ -96,8 +96,9 @@ fn far_ends(
 ) -> Result<Vec<(Route, PortNumber)>, Failure> {
     let node = sampler.node_guid().and_then(|guid| topology.by_guid(guid));
     let peers = sampler.ports.iter().filter_map(|&number| topology.peer(node?.port(number)));
-    let ends: Vec<_> =
-        peers.filter_map(|peer| Some((Route::Lid(topology.lid(peer)?), peer.number))).collect();
+    let with_lid = peers.filter(|&peer| topology.lid(peer).is_some());
+    let way = |peer: PortId| (topology.directed_route(topology.end_port(peer)), peer.number);
+    let ends: Vec<_> = with_lid.map(way).collect();
     if ends.is_empty() {
         let message =
             format!("no peer with a LID is cabled to that port of {}", sampler.port_guid());

@@ -113,7 +113,7 @@ impl Top<'_> {
                 self.monitor.update(Ok(collection));
             }
         }
-        trouble.inspect(|trouble| self.ctx.output.warn(trouble));
+        trouble.iter().chain(&self.monitor.sa_failure).for_each(|it| self.ctx.output.warn(it));
 
         let monitor = &self.monitor;
         let mut links = list.links(monitor);

@@ -1,12 +1,13 @@
 //! What is known of each port: its latest rates, and its recent past.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
 use crate::collect::sampler::Collection;
 use crate::model::{
-    Counter, Increase, Movement, NameMap, Node, NodeId, PortId, PortReading, Topology,
+    CableRate, Counter, Increase, Movement, NameMap, Node, NodeId, Planes, PortId, PortReading,
+    Topology,
 };
 use crate::text::sanitize;
 use crate::wire::{Guid, PortNumber, Rate};
@@ -47,7 +48,9 @@ impl Track {
         }
         let errors = self.movement.as_ref().and_then(Movement::errors).unwrap_or_default().at_least;
         self.new_errors = self.new_errors.saturating_add(errors);
-        let percent = |counter| Some((share(self.rate(counter)?, rate?) * 100.0).ceil() as u8);
+        let percent = |counter| {
+            Some((share(self.rate(counter)?, rate?.data_bits_per_second()) * 100.0).ceil() as u8)
+        };
         let moment = Moment {
             sent: percent(Counter::TransmitDataWords),
             received: percent(Counter::ReceiveDataWords),
@@ -68,8 +71,8 @@ impl Track {
     }
 }
 
-fn share(bytes_per_second: f64, rate: Rate) -> f64 {
-    bytes_per_second * 8.0 / rate.data_bits_per_second() as f64
+fn share(bytes_per_second: f64, bits_per_second: u64) -> f64 {
+    bytes_per_second * 8.0 / bits_per_second as f64
 }
 
 /// A rate, or why there is none.
@@ -83,6 +86,18 @@ pub enum Figure {
 }
 
 impl Figure {
+    /// Over all the planes of a port.
+    fn sum(planes: &[Option<&Track>], counter: Counter) -> Self {
+        let figures = planes.iter().map(|&track| Self::of(track, counter));
+        let add = |a: Self, b: Self| match (a, b, a.value().into_iter().chain(b.value()).sum()) {
+            (Self::Exact(_), Self::Exact(_), sum) => Self::Exact(sum),
+            (Self::Unknown, ..) | (_, Self::Unknown, _) => Self::Unknown,
+            (Self::Saturated, ..) | (_, Self::Saturated, _) => Self::Saturated,
+            (.., sum) => Self::AtLeast(sum),
+        };
+        figures.reduce(add).unwrap_or(Self::Unknown)
+    }
+
     fn of(track: Option<&Track>, counter: Counter) -> Self {
         let Some(track) = track else { return Self::Unknown };
         match (track.rate(counter), track.increase(counter)) {
@@ -128,7 +143,7 @@ pub struct Link {
     pub port: PortId,
     pub peer: Option<PortId>,
     /// `None` if the link is down.
-    pub rate: Option<Rate>,
+    pub rate: Option<CableRate>,
     /// Bytes a second, from the port to its peer.
     pub sent: Figure,
     pub received: Figure,
@@ -148,21 +163,34 @@ impl Link {
 
     /// The share of the link's rate that the busier direction uses.
     pub fn utilisation(&self) -> Option<f64> {
-        Some(share(self.traffic()?, self.rate?))
+        Some(share(self.traffic()?, self.rate?.data_bits_per_second()))
     }
+}
+
+/// A node's GUID and a port, since a node's id and LID may change.
+type Key = (Guid, PortNumber);
+
+/// A port as people see it.
+struct Socket {
+    /// What counts for it: itself, or its planes.
+    planes: Vec<Key>,
+    rate: Option<CableRate>,
 }
 
 #[derive(Default)]
 pub struct Monitor {
+    /// With a switch's chips as one node, and a port's planes as one port.
     pub topology: Topology,
     pub unreachable_nodes: usize,
+    pub unreadable_nodes: usize,
+    pub sa_failure: Option<String>,
     /// Why the latest collection failed, if it did.
     pub problem: Option<String>,
     pub name_map: NameMap,
     /// By node.
     names: Vec<String>,
-    /// By node GUID, since a node's id and LID may change.
-    tracks: FxHashMap<(Guid, PortNumber), Track>,
+    sockets: FxHashMap<PortId, Socket>,
+    tracks: FxHashMap<Key, Track>,
 }
 
 impl Monitor {
@@ -171,23 +199,37 @@ impl Monitor {
     }
 
     pub fn update(&mut self, collection: Result<Collection, String>) {
-        let mut readings = BTreeMap::new();
         self.problem = collection.as_ref().err().cloned();
-        if let Ok(collection) = collection {
-            self.unreachable_nodes = collection.unreachable_nodes();
-            self.topology = collection.snapshot.topology;
-            self.names = self.topology.nodes().map(|(_, node)| self.name_of(node)).collect();
-            readings = collection.snapshot.counters;
-        }
-        for (id, _) in self.topology.ports() {
-            let (key, next) = (self.key(id), readings.remove(&id));
+        let Ok(collection) = collection else {
+            return self.tracks.values_mut().for_each(|track| track.advance(None, None));
+        };
+        self.unreachable_nodes = collection.unreachable_nodes();
+        self.unreadable_nodes = collection.unreadable_nodes();
+        self.sa_failure = collection.sa_failure;
+        let (topology, mut readings) = (collection.snapshot.topology, collection.snapshot.counters);
+        for (id, _) in topology.ports() {
+            let (key, next) = (key(&topology, id), readings.remove(&id));
             if let Some(track) = self.tracks.get_mut(&key) {
-                track.advance(next, self.topology.rate(id));
+                track.advance(next, topology.rate(id));
             } else if let Some(first) = next {
                 self.tracks.insert(key, Track::new(first));
             }
         }
-        self.tracks.retain(|(guid, _), _| self.topology.by_guid(*guid).is_some());
+        self.tracks.retain(|(guid, _), _| topology.by_guid(*guid).is_some());
+        self.lay_out(&topology);
+    }
+
+    fn lay_out(&mut self, topology: &Topology) {
+        let planes = Planes::of(topology);
+        let merged = planes.merged().into_owned();
+        let socket = |(id, _): (PortId, _)| {
+            let port = planes.port_from(&merged, id)?;
+            let keys = planes.planes_of(port).into_iter().map(|plane| key(topology, plane));
+            Some((id, Socket { planes: keys.collect(), rate: planes.rate(port) }))
+        };
+        self.sockets = merged.ports().filter_map(socket).collect();
+        self.names = merged.nodes().map(|(_, node)| self.name_of(node)).collect();
+        self.topology = merged;
     }
 
     /// Brief, but enough to tell it from its neighbours.
@@ -207,43 +249,57 @@ impl Monitor {
         &self.names[node.index()]
     }
 
-    fn key(&self, port: PortId) -> (Guid, PortNumber) {
-        (self.topology[port.node].guid(), port.number)
+    /// For each of a port's planes, its track if it has ever answered.
+    fn tracks(&self, port: PortId) -> Vec<Option<&Track>> {
+        let planes = self.sockets.get(&port).into_iter().flat_map(|socket| &socket.planes);
+        planes.map(|plane| self.tracks.get(plane)).collect()
     }
 
-    fn track(&self, port: PortId) -> Option<&Track> {
-        self.tracks.get(&self.key(port))
+    /// Of those of the port's planes that answered the latest collection.
+    pub fn counters(&self, port: PortId) -> Vec<&PortReading> {
+        let current = self.tracks(port).into_iter().flatten().filter(|track| track.is_current);
+        current.map(|track| &track.last).collect()
     }
 
-    /// `None` if the port did not answer the latest collection.
-    pub fn counters(&self, port: PortId) -> Option<&PortReading> {
-        self.track(port).filter(|track| track.is_current).map(|track| &track.last)
-    }
-
-    /// Oldest first.
+    /// Oldest first. With planes, each moment is that of the busiest.
     pub fn history(&self, port: PortId) -> Vec<Moment> {
-        self.track(port).map(|track| track.history.iter().copied().collect()).unwrap_or_default()
+        let mut newest_first = Vec::<Moment>::new();
+        for track in self.tracks(port).into_iter().flatten() {
+            newest_first.resize(newest_first.len().max(track.history.len()), Moment::default());
+            for (all, one) in newest_first.iter_mut().zip(track.history.iter().rev()) {
+                all.sent = all.sent.max(one.sent);
+                all.received = all.received.max(one.received);
+                all.had_errors |= one.had_errors;
+            }
+        }
+        newest_first.into_iter().rev().collect()
     }
 
     pub fn link(&self, port: PortId) -> Link {
         let peer = self.topology.peer(port);
-        let (near, far) = (self.track(port), peer.and_then(|peer| self.track(peer)));
-        let traffic =
-            |counter: Counter| Figure::of(near, counter).or(Figure::of(far, counter.opposite()));
-        let wait = |end| Figure::of(end, Counter::TransmitWait);
-        let ends = || near.into_iter().chain(far);
+        let (near, far) =
+            (self.tracks(port), peer.map(|peer| self.tracks(peer)).unwrap_or_default());
+        let traffic = |counter: Counter| {
+            Figure::sum(&near, counter).or(Figure::sum(&far, counter.opposite()))
+        };
+        let wait = |end| Figure::sum(end, Counter::TransmitWait);
+        let ends = || near.iter().chain(&far).flatten();
         let errors = ends()
             .filter(|end| end.is_current)
             .flat_map(|end| Counter::errors().filter_map(|counter| end.last.value(counter)));
         Link {
             port,
             peer,
-            rate: self.topology.rate(port),
+            rate: self.sockets.get(&port).and_then(|socket| socket.rate),
             sent: traffic(Counter::TransmitDataWords),
             received: traffic(Counter::ReceiveDataWords),
-            wait: wait(near).max(wait(far)),
+            wait: wait(&near).max(wait(&far)),
             errors: errors.reduce(u64::saturating_add),
             new_errors: ends().map(|end| end.new_errors).fold(0, u64::saturating_add),
         }
     }
+}
+
+fn key(topology: &Topology, port: PortId) -> Key {
+    (topology[port.node].guid(), port.number)
 }

@@ -69,6 +69,12 @@ impl Screen<'_> {
         if *unreachable_nodes > 0 {
             line.push_span(format!("  {unreachable_nodes} unreachable").red());
         }
+        if let unreadable @ 1.. = self.monitor.unreadable_nodes {
+            line.push_span(format!("  {unreadable} without counters").yellow());
+        }
+        if self.monitor.sa_failure.is_some() {
+            line.push_span("  no SA: SL 0 (sa_key in ibdiag.conf?)".yellow());
+        }
         line
     }
 
@@ -179,11 +185,15 @@ impl Screen<'_> {
 
     fn errors_at(&self, port: PortId) -> Line<'static> {
         let name = Line::from(format!("{}: ", table::port_name(self.monitor, port)));
-        let Some(counters) = self.monitor.counters(port) else { return name + "no answer".red() };
+        let planes = self.monitor.counters(port);
+        if planes.is_empty() {
+            return name + "no counters".red();
+        }
         let describe = |counter: Counter| {
-            let reading = counters.get(counter).filter(|reading| reading.value > 0)?;
-            let note = if reading.saturated { " (saturated)" } else { "" };
-            Some(format!("{} {}{note}", counter.label(), reading.value))
+            let counts = || planes.iter().filter_map(|plane| plane.get(counter));
+            let value = counts().map(|count| count.value).fold(0, u64::saturating_add);
+            let note = if counts().any(|count| count.saturated) { " (saturated)" } else { "" };
+            (value > 0).then(|| format!("{} {value}{note}", counter.label()))
         };
         let errors: Vec<_> = Counter::errors().filter_map(describe).collect();
         name + if errors.is_empty() { "no errors".into() } else { errors.join(", ").yellow() }

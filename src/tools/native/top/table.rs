@@ -9,8 +9,7 @@ use crate::cli::Output;
 use crate::formats::columns::{Align, Columns, or_dash};
 use crate::formats::json::Array;
 use crate::formats::with_prefix;
-use crate::model::{NamedPort, PortId};
-use crate::wire::Rate;
+use crate::model::{CableRate, NamedPort, PortId};
 
 pub const COLUMNS: [(&str, Align); 8] = [
     ("PORT", Align::Left),
@@ -72,14 +71,15 @@ pub fn report(output: &Output, monitor: &Monitor, links: &[Link]) -> io::Result<
         columns.write(out, false)
     })?;
     output.member("links", Array(|| links.iter().map(|link| LinkJson::new(monitor, link))))?;
-    output.member("unreachable_nodes", monitor.unreachable_nodes)
+    output.member("unreachable_nodes", monitor.unreachable_nodes)?;
+    output.member("unreadable_nodes", monitor.unreadable_nodes)
 }
 
 #[derive(Serialize)]
 struct LinkJson {
     from: NamedPort,
     to: Option<NamedPort>,
-    rate: Option<Rate>,
+    rate: Option<CableRate>,
     transmit_bytes_per_second: Option<f64>,
     receive_bytes_per_second: Option<f64>,
     utilisation: Option<f64>,

@@ -174,7 +174,7 @@ fn the_json_is_frozen() {
         "saturated": false, "reset": false,
     });
     let report = run_on(net.clone(), "top --json --filter busy").json();
-    assert_eq!(report, json!({"links": [link], "unreachable_nodes": 0}));
+    assert_eq!(report, json!({"links": [link], "unreachable_nodes": 0, "unreadable_nodes": 0}));
 }
 
 #[test]
@@ -215,4 +215,22 @@ fn a_saturated_wait_comes_before_no_wait() {
         subnet.count(subnet.port(("busy", 1)), Counter::TransmitWait, u64::MAX);
     });
     assert_eq!(run_on(net, "top --json --sort wait").json()["links"][1]["to"]["name"], "busy");
+}
+
+#[test]
+fn a_cable_s_planes_are_one_link() {
+    let mut subnet = Builder::planar_tree(1, 0, 2).build();
+    subnet.unplug(subnet.plane(("leaf001", 2), 1));
+    for plane in 2..=4 {
+        let port = subnet.plane(("leaf001", 2), plane);
+        subnet.keep_counting(port, Counter::TransmitDataWords, 3_125_000_000);
+    }
+    let table = run_on(Faulty::new(subnet), "top").stdout;
+    let words = |row: &str| row.split_whitespace().collect::<Vec<_>>().join(" ");
+    let rows: Vec<_> = table.lines().skip(1).map(words).collect();
+    let expected = [
+        "leaf001/2 node00002 mlx5_0/1 3xXDR 300G 0 50% 0 1",
+        "leaf001/1 node00001 mlx5_0/1 4xXDR 0 0 0% 0 0",
+    ];
+    assert_eq!(rows, expected);
 }

@@ -1,0 +1,164 @@
+//! The cheap ways to learn which links may have changed, so that only those are discovered again.
+//!
+//! SwitchInfo's PortStateChange is not among them: the subnet manager clears it within moments,
+//! and without one it stays set.
+
+use futures_util::future::{join, join_all};
+use rustc_hash::FxHashMap;
+
+use crate::fabric::Fabric;
+use crate::model::{Counter, NodeId, PortId, Snapshot, Topology};
+use crate::wire::smp::{NodeInfo, PortInfo, PortState};
+use crate::wire::{Guid, Lid, PortNumber};
+
+/// Every link is looked at once in this many collections, or on a large fabric in as many as it
+/// takes to stay within [`MOST_LOOKS`] in each.
+const FEWEST_TURNS: usize = 4;
+const MOST_LOOKS: usize = 1024;
+/// Links that wait for the subnet manager are looked at out of turn, up to this many.
+const MOST_INACTIVE: usize = 64;
+
+/// What a port's counters say of its link.
+#[derive(Clone, Copy)]
+struct Sign {
+    times_downed: Option<u64>,
+    /// Only while the link is taken to be down, when it moves if the link has come up.
+    packets: Option<u64>,
+}
+
+#[derive(Default)]
+pub struct Patrol {
+    /// By node GUID, since a node's id may change.
+    signs: FxHashMap<(Guid, PortNumber), Sign>,
+    turn: usize,
+}
+
+impl Patrol {
+    /// The ports whose counters have shown a change of their link since the last snapshot.
+    pub fn signs_in(&mut self, snapshot: &Snapshot) -> Vec<PortId> {
+        let topology = &snapshot.topology;
+        let earlier = std::mem::take(&mut self.signs);
+        let differ = |a: Option<u64>, b: Option<u64>| a.zip(b).is_some_and(|(a, b)| a != b);
+        let mut changed = Vec::new();
+        for (&port, reading) in &snapshot.counters {
+            let info = topology[port.node].port_info(port.number);
+            let is_down = info.is_some_and(|info| !info.is_link_up());
+            let now = Sign {
+                times_downed: reading.value(Counter::LinkDowned),
+                packets: if is_down { reading.value(Counter::ReceivePackets) } else { None },
+            };
+            let key = (topology[port.node].guid(), port.number);
+            if let Some(then) = earlier.get(&key)
+                && (differ(then.times_downed, now.times_downed)
+                    || differ(then.packets, now.packets))
+            {
+                changed.push(port);
+            }
+            self.signs.insert(key, now);
+        }
+        changed
+    }
+
+    /// Looks at the links whose turn it is, and returns those that have changed. This finds what
+    /// counters miss when they are saturated or cannot be read.
+    pub async fn next_turn(&mut self, fabric: &Fabric, topology: &Topology) -> Vec<PortId> {
+        let all: Vec<_> = watched_ends(topology).collect();
+        let turns = all.len().div_ceil(MOST_LOOKS).max(FEWEST_TURNS);
+        self.turn = (self.turn + 1) % turns;
+        // A port keeps its turn while others come and go, and a switch's ports are spread over all.
+        let is_due = |port: PortId| {
+            let guid = topology[port.node].guid().0 as usize;
+            guid.wrapping_add(port.number.index()) % turns == self.turn
+        };
+        let (mut ports, others): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| is_due(it.0));
+        let is_inactive = |info: &PortInfo| info.is_link_up() && info.state() != PortState::Active;
+        ports.extend(others.into_iter().filter(|it| is_inactive(it.1)).take(MOST_INACTIVE));
+
+        let fabric = &fabric.briefly();
+        let looks = ports.iter().map(|&(port, known)| has_changed(fabric, topology, port, known));
+        let silent: Vec<_> = topology.silent_links().filter(|&port| is_due(port)).collect();
+        let calls = silent.iter().map(|&port| has_woken(fabric, topology, port));
+        let (changed, woken) = join(join_all(looks), join_all(calls)).await;
+        let ports = ports.iter().map(|it| it.0).zip(changed).chain(silent.into_iter().zip(woken));
+        ports.filter_map(|(port, is_news)| is_news.then_some(port)).collect()
+    }
+}
+
+/// One end of each cable, and each switch port without one.
+fn watched_ends(topology: &Topology) -> impl Iterator<Item = (PortId, &PortInfo)> {
+    let rank =
+        |end: PortId| (topology[end.node].is_switch(), topology[end.node].guid(), end.number);
+    topology.ports().filter_map(move |(id, port)| {
+        let is_leading = port.peer.is_none_or(|peer| rank(id) >= rank(peer));
+        (is_leading && id.number != PortNumber::MANAGEMENT).then_some((id, port.info.as_ref()?))
+    })
+}
+
+async fn has_changed(fabric: &Fabric, topology: &Topology, port: PortId, known: &PortInfo) -> bool {
+    let capabilities = topology[port.node].capabilities(port.number);
+    let link =
+        |info: &PortInfo| (info.state(), info.physical_state(), info.rate(capabilities, None));
+    let route = topology.directed_route(topology.end_port(port));
+    let now = fabric.get::<PortInfo>(route.into(), port.number.into()).await;
+    now.is_ok_and(|now| link(&now) != link(known))
+}
+
+/// Whether the node behind a port, which was silent, answers now.
+async fn has_woken(fabric: &Fabric, topology: &Topology, port: PortId) -> bool {
+    let Some(route) = topology[port.node].route.then(port.number, Lid(0)) else {
+        return false;
+    };
+    fabric.get::<NodeInfo>(route.into(), 0).await.is_ok()
+}
+
+/// What has become of the directed routes to the switches.
+pub enum Routes {
+    Sound,
+    /// These ports on the way have lost their link, or lead to another node.
+    Cut(Vec<PortId>),
+    /// A switch does not answer, and no link is to blame.
+    Unanswered,
+}
+
+/// Asks each switch for its GUID, nearest first, so that nothing is sent into a break.
+pub async fn routes(fabric: &Fabric, topology: &Topology) -> Routes {
+    let hops = |id: &NodeId| topology[*id].route.hop_count();
+    let mut switches: Vec<_> = topology.switch_ids().collect();
+    switches.sort_by_key(hops);
+    for level in switches.chunk_by(|a, b| hops(a) == hops(b)) {
+        let mut cut = Vec::new();
+        for route in join_all(level.iter().map(|&id| route_to(fabric, topology, id))).await {
+            match route {
+                Routes::Sound => {}
+                Routes::Cut(ports) => cut.extend(ports),
+                Routes::Unanswered => return Routes::Unanswered,
+            }
+        }
+        if !cut.is_empty() {
+            return Routes::Cut(cut);
+        }
+    }
+    Routes::Sound
+}
+
+/// For a switch whose route is sound but for its last link.
+async fn route_to(fabric: &Fabric, topology: &Topology, id: NodeId) -> Routes {
+    let node = &topology[id];
+    let last_exit = topology.peer(id.port(node.info.local_port()));
+    let mut answer = fabric.briefly().get::<NodeInfo>(node.route.into(), 0).await;
+    if answer.is_err() {
+        if let Some(exit) = last_exit
+            && let Some(known) = topology[exit.node].port_info(exit.number)
+            && has_changed(&fabric.briefly(), topology, exit, known).await
+        {
+            return Routes::Cut(vec![exit]);
+        }
+        // It may only be slow.
+        answer = fabric.get(node.route.into(), 0).await;
+    }
+    match (answer, last_exit) {
+        (Ok(info), _) if info.node_guid() == node.guid() => Routes::Sound,
+        (Ok(_), Some(exit)) => Routes::Cut(vec![exit]),
+        _ => Routes::Unanswered,
+    }
+}

@@ -1,0 +1,135 @@
+#!/bin/bash
+# The collector and the monitoring commands on fabrics as they are really run.
+# packages: jq prometheus
+# shellcheck source=tests/system/lib
+. "$(dirname "$0")/lib"
+
+# In this tree leaf002 has LID 18, and leaf003 LID 19.
+leaf002=MF0\;leaf002:MQM8700/U1
+shared=(--patch "1:0x15/0@18:16=0013")
+swapped=("${shared[@]}" --patch "1:0x15/0@19:16=0012")
+
+# on EFFECT... -- ARGUMENT...: runs ibdiag, into $scratch/out and err, within the kernel's limits.
+on() {
+  local effects=() status=0
+  while [ "$1" != -- ]; do effects+=("$1") && shift; done
+  rm -f "$scratch"/{stats,log}
+  "$lab" run "$fabric" "${effects[@]}" --stats "$scratch/stats" --log "$scratch/log" -- "$ibdiag" "${@:2}" \
+    >"$scratch/out" 2>"$scratch/err" || status=$?
+  expect_stats '.held_by_kernel == 0 and .wrong_keys == 0'
+  return "$status"
+}
+
+expect_stats() {
+  jq -e "$1" "$scratch/stats" >/dev/null || fail "not $1: $(cat "$scratch/stats")"
+}
+
+expect_json() {
+  jq -es "$1" "$scratch/out" >/dev/null || fail "not $1: $(head -c 2000 "$scratch/out")"
+}
+
+# sent PATTERN: how many of the logged requests match.
+sent() {
+  grep -Ec -- "$1" "$scratch/log" || true
+}
+
+echo "The alerts fire for their causes"
+promtool test rules "$root/tests/system/support/alerts.yml" >/dev/null
+
+"$lab" tree 16 --radix 8 >"$scratch/tree.topo"
+fabric_up "$scratch/tree.topo"
+on -- exporter --json --output "$scratch/metrics"
+nodes=$(jq .nodes "$scratch/out")
+ports=$(jq .ports_read "$scratch/out")
+leaf003=$(sed -n 's/^Switch.*"S-\([0-9a-f]*\)".*leaf003:.* lid 19 .*/\1/p' "$scratch/tree.topo")
+[ -n "$leaf003" ] || fail "the tree has other LIDs"
+"$lab" console "$fabric" "PerformanceSet \"S-$leaf003\"[2] PortCounters.SymbolErrorCounter=4321" >/dev/null
+
+echo "With shared or swapped LIDs, no reading is filed under another node"
+for smps in --timed --no-lid-smps; do
+  for fault in "${shared[*]}" "${swapped[*]}"; do
+    read -ra effects <<<"$smps $fault"
+    on "${effects[@]}" -- find leaf002
+    expect_match 'LID 19 leads to another node|do not send its LID 19' "$scratch/err"
+    if grep -q 4321 "$scratch/out"; then fail "find shows leaf003's errors"; fi
+    on "${effects[@]}" -- check --interval 0 --json || true
+    expect_json "[.[0].findings[] | select(tostring | contains(\"4321\")) | .ports[].name] | index(\"$leaf002\") == null"
+    on "${effects[@]}" -- exporter --output -
+    if grep ' 4321$' "$scratch/out" | grep -vq "$leaf003"; then fail "the exporter misfiles them"; fi
+  done
+  on "$smps" "${shared[@]}" -- find leaf003
+  expect_match 4321 "$scratch/out"
+done
+
+echo "With no SMPs by LID, the exporter, top and sample lose nothing"
+on --timed --no-lid-smps -- exporter --json --output "$scratch/metrics"
+expect_json ".[0] | .ports_read == $ports and .unreachable_nodes == 0"
+[ "$(sent class=01)" = 0 ] || fail "the exporter sent SMPs by LID"
+on --timed --no-lid-smps -- top --interval 0.1 --json
+expect_json 'all(.[0].links[]; .errors != null) and .[0].unreachable_nodes == 0'
+[ "$(sent class=01)" = 0 ] || fail "top sent SMPs by LID"
+for target in "" node00007 7 19/2 "-D 0,1" "-G 0x$leaf003/2" "--peer node00007"; do
+  read -ra words <<<"$target"
+  on --timed --no-lid-smps -- sample --json --interval 0.05 --count 5 "${words[@]}"
+  expect_json 'length >= 5 and all(.failure == null)'
+  [ "$(sent class=01)" -le 3 ] || fail "sample $target keeps asking by LID"
+done
+
+echo "To a limited member of the partition the nodes are up, and only a hung one is not"
+on --drop 4 --silent 7 -- exporter --output -
+expect_match '^infiniband_unreachable_nodes 1$' "$scratch/out"
+expect_match "^infiniband_unreadable_nodes $((nodes - 1))\$" "$scratch/out"
+expect_match '^infiniband_switch_counters_readable.* 0$' "$scratch/out"
+if grep -Eq '^infiniband_(switch|hca)_up.* 0$' "$scratch/out"; then fail "a node is called dead"; fi
+expect_match 'limited member' "$scratch/err"
+on --drop 4 -- top --interval 0.1 --json
+expect_json ".[0] | .unreachable_nodes == 0 and .unreadable_nodes == $nodes"
+expect_status 1 on --drop 4 -- sample --interval 0.1 --count 1 node00007
+expect_match 'it is up.*limited member' "$scratch/out"
+
+echo "A model that ignores the vendor class is asked at four devices"
+on --timed --drop 0x0a -- check --interval 0 --only firmware --json || true
+asked=$(grep class=0a "$scratch/log" | grep -Eo ' lid=[0-9]+' | sort -u | wc -l)
+[ "$asked" = 8 ] || fail "$asked devices of two models were asked"
+
+echo "An SA that ignores us is told of once"
+for command in "exporter --output -" "top --interval 0.1" "snapshot $scratch/snapshot"; do
+  read -ra words <<<"$command"
+  on --drop 3 -- "${words[@]}"
+  [ "$(grep -c sa_key "$scratch/err")" = 1 ] || fail "$command: $(cat "$scratch/err")"
+done
+
+echo "An exporter that collects nothing points to --keys"
+spawn "$lab" run "$fabric" --drop 1 -- "$ibdiag" exporter --listen 127.0.0.1:0 2>"$scratch/blind"
+eventually grep -q 'nothing was collected.*--keys' "$scratch/blind"
+kill "$pid"
+
+echo "A link that flaps is followed without another discovery"
+# link_is STATE PORT: whether the exporter gives leaf003's port that state.
+link_is() {
+  (
+    exec {http}<>"/dev/tcp/${address/://}"
+    printf 'GET /metrics HTTP/1.0\r\n\r\n' >&"$http"
+    cat <&"$http" >"$scratch/metrics"
+  )
+  grep -q "^infiniband_switch_port_state{guid=\"0x$leaf003\",port=\"$2\"} $1\$" "$scratch/metrics"
+}
+rm -f "$scratch"/{stats,log}
+spawn "$lab" run "$fabric" --stats "$scratch/stats" --log "$scratch/log" -- \
+  "$ibdiag" exporter --listen 127.0.0.1:0 --interval 0.2 2>"$scratch/err"
+eventually grep -q http:// "$scratch/err"
+address=$(grep -Eo '127\.0\.0\.1:[0-9]+' "$scratch/err")
+eventually link_is 4 1
+switch_infos=$(sent 'class=81 .*attr=0012')
+# A host's, and an uplink.
+for port in 1 5; do
+  "$lab" console "$fabric" "Unlink \"S-$leaf003\"[$port]" >/dev/null
+  eventually link_is 1 "$port"
+  "$lab" console "$fabric" "ReLink \"S-$leaf003\"[$port]" >/dev/null
+  eventually link_is 4 "$port"
+  expect_match "^infiniband_switch_uplink_info\{guid=\"0x$leaf003\",port=\"$port\"" "$scratch/metrics"
+done
+kill "$pid"
+wait "$pid"
+[ "$(sent 'class=81 .*attr=0012')" = "$switch_infos" ] || fail "switches were discovered again"
+expect_stats '.held_by_kernel == 0 and .wrong_keys == 0'
