@@ -1,5 +1,6 @@
 //! What one round over the whole fabric found.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
@@ -81,10 +82,15 @@ impl Collection {
         ports.any(|port| self.snapshot.counters.contains_key(&port))
     }
 
-    /// How many nodes are up, and yet have an agent that gave no counters.
+    /// How many nodes are up, and yet have an agent that gave no counters. Those inside a switch have
+    /// no cable to watch, and do not count.
     pub fn unreadable_nodes(&self) -> usize {
         let (topology, planes) = (&self.snapshot.topology, Planes::of(&self.snapshot.topology));
-        let is_unreadable = |&at: &PortId| self.has_answered(at) && !self.has_given_counters(at);
+        let is_unreadable = |&at: &PortId| {
+            self.has_answered(at)
+                && !self.has_given_counters(at)
+                && !topology.is_internal_node(at.node)
+        };
         let nodes = topology.agents().filter(is_unreadable).map(|at| planes.whole_node(at.node));
         nodes.collect::<FxHashSet<_>>().len()
     }
@@ -111,6 +117,7 @@ impl Collection {
 
     /// What went wrong, in a sentence.
     pub fn trouble(&self, names: &NameMap) -> Option<String> {
+        let (topology, planes) = (&self.snapshot.topology, Planes::of(&self.snapshot.topology));
         let mut parts = Vec::new();
         if let unreachable @ 1.. = self.unreachable_nodes() {
             parts.push(format!("unreachable nodes: {unreachable}"));
@@ -120,7 +127,9 @@ impl Collection {
             let unread = self.snapshot.unread(DataKind::COUNTERS);
             let unread: Vec<_> = unread.filter(|it| self.has_answered(it.0) == is_up).collect();
             if let Some((_, cause)) = unread.first() {
-                let nodes = unread.iter().map(|it| names.label(&self.snapshot.topology[it.0.node]));
+                let nodes: BTreeSet<_> =
+                    unread.iter().map(|it| planes.whole_node(it.0.node)).collect();
+                let nodes = nodes.into_iter().map(|node| names.label(&topology[node]));
                 parts.push(format!("no counters from {}: {cause}", list_up_to(1, nodes)));
             }
         }

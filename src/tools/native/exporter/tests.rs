@@ -1,7 +1,13 @@
+use std::collections::BTreeSet;
+use std::time::Duration;
+
 use serde_json::json;
 
+use super::metrics::Run;
 use crate::cli::testing::run_on;
-use crate::model::Counter;
+use crate::collect::sampler::FabricSampler;
+use crate::fabric::{Fabric, Settings};
+use crate::model::{Counter, NameMap};
 use crate::simulator::{Builder, Fault, Faulty};
 use crate::wire::Class;
 use crate::wire::perf::PerfCapabilities;
@@ -90,6 +96,31 @@ fn a_limited_member_sees_nodes_that_are_up_and_says_why_they_have_no_counters() 
         ],
     );
     assert!(run_on(net, "exporter --output -").stderr.contains("limited member"));
+}
+
+#[test]
+fn a_lost_chip_takes_its_switch_down_under_the_same_guid() {
+    let net = Faulty::new(Builder::planar_tree(2, 1, 2).build());
+    let fabric = Fabric::new(Box::new(net.clone()), Settings::default());
+    let mut sampler = FabricSampler::default();
+    let mut collect = || {
+        let collection = fabric.block_on(sampler.collect(&fabric)).unwrap();
+        let run = Run { interval: Duration::ZERO, collections: 0, unix_time: Duration::ZERO };
+        let mut text = Vec::new();
+        super::metrics::write(&mut text, Some(&collection), &NameMap::default(), &run).unwrap();
+        String::from_utf8(text).unwrap()
+    };
+    let up = |text: &str| -> BTreeSet<String> {
+        let is_up = |line: &&str| line.contains("_switch_up{") || line.contains("_hca_up{");
+        text.lines().filter(is_up).filter(|line| !line.contains("/RT")).map(String::from).collect()
+    };
+    let before = up(&collect());
+    net.subnet(|subnet| subnet.lose_chip("leaf002", 1));
+    collect();
+    let after = up(&collect());
+    let gone: Vec<_> = before.difference(&after).collect();
+    assert!(gone.len() == 1 && gone[0].contains("leaf002"), "{gone:?}");
+    assert!(after.contains(&gone[0].replace("} 1", "} 0")) && after.len() == before.len());
 }
 
 #[test]
