@@ -32,6 +32,9 @@ pub async fn evidence(
 ) -> Result<(Snapshot, Evidence), transport::Error> {
     let can_judge = |check: &&Check| !check.reads_tables() || !topology.has_dropped_trunk();
     let mut kinds: Vec<_> = checks.iter().filter(can_judge).filter_map(|it| it.needs()).collect();
+    if kinds.contains(&DataKind::UNICAST) {
+        kinds.push(DataKind::ADAPTIVE_ROUTING);
+    }
     let mut silent = Vec::new();
     if checks.contains(&Check::Unresponsive) {
         silent.extend(topology.silent_links());

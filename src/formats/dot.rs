@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::model::{NameMap, Tiers, Topology};
+use crate::model::{NameMap, Planes, Tiers, Topology};
 
 /// Past this many cables `dot` takes minutes to lay a graph out well, so it is told to hurry.
 const MOST_CABLES_LAID_WITH_CARE: usize = 500;
@@ -14,6 +14,8 @@ fn escape(text: &str) -> String {
 
 /// A node for each device and an edge for each cable, with the switches of a tier side by side.
 pub fn write(out: &mut dyn Write, topology: &Topology, names: &NameMap) -> io::Result<()> {
+    let planes = Planes::of(topology);
+    let topology = &*planes.merged();
     let tiers = Tiers::of(topology);
     writeln!(out, "graph fabric {{\n  graph [rankdir=LR, ranksep=2, splines=line];")?;
     if topology.links().count() > MOST_CABLES_LAID_WITH_CARE {
@@ -34,7 +36,8 @@ pub fn write(out: &mut dyn Write, topology: &Topology, names: &NameMap) -> io::R
     }
     for (a, b) in topology.links() {
         let (upper, lower) = if tiers.tier(a.node) >= tiers.tier(b.node) { (a, b) } else { (b, a) };
-        let rate = topology.rate(upper).map(|rate| format!(", {rate}")).unwrap_or_default();
+        let rate = planes.port_from(topology, upper).and_then(|port| planes.rate_in_words(port));
+        let rate = rate.map(|rate| format!(", {rate}")).unwrap_or_default();
         let [from, to] = [upper, lower].map(|end| topology[end.node].guid());
         let tooltip = format!("port {} to port {}{rate}", upper.number, lower.number);
         writeln!(out, r#"  "{from}" -- "{to}" [tooltip="{tooltip}"];"#)?;

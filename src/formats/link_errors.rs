@@ -4,30 +4,82 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use crate::model::{Count, Counter, NameMap, NamedPort, PortId, PortReading, Snapshot};
+use super::json::Object;
+use crate::model::{
+    Count, Counter, NameMap, NamedPort, Plane, Planes, PortId, PortReading, Snapshot,
+};
+use crate::wire::Rate;
+use crate::wire::smp::PortState;
 
-/// A port and its errors, in JSON.
+/// A port and its errors, in JSON. Those of a port with planes are the sums of theirs.
 #[derive(Serialize)]
 pub struct PortWithErrors<'a> {
     #[serde(flatten)]
     port: NamedPort,
+    errors: Option<Object<Counter, u64>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    planes: Vec<PlaneWithErrors<'a>>,
+}
+
+#[derive(Serialize)]
+struct PlaneWithErrors<'a> {
+    plane: Option<Plane>,
+    #[serde(flatten)]
+    port: NamedPort,
+    state: Option<PortState>,
+    rate: Option<Rate>,
     errors: PortErrors<'a>,
 }
 
 impl<'a> PortWithErrors<'a> {
-    pub fn new(snapshot: &'a Snapshot, names: &NameMap, id: PortId) -> Self {
+    pub fn new(snapshot: &'a Snapshot, planes: &Planes, names: &NameMap, id: PortId) -> Self {
+        let (topology, all) = (&snapshot.topology, planes.planes_of(id));
+        let plane = |&port: &PortId| PlaneWithErrors {
+            plane: topology.plane(port),
+            port: NamedPort::new(topology, names, port),
+            state: topology[port.node].port_info(port.number).map(|info| info.state()),
+            rate: topology.rate(port),
+            errors: PortErrors(snapshot.counters.get(&port)),
+        };
+        let readings: Option<Vec<_>> = all.iter().map(|port| snapshot.counters.get(port)).collect();
         Self {
-            port: NamedPort::new(&snapshot.topology, names, id),
-            errors: PortErrors(snapshot.counters.get(&id)),
+            port: planes.named(names, id),
+            errors: readings.as_deref().map(summed_errors),
+            planes: all.iter().filter(|&&port| planes.is_plane(port)).map(plane).collect(),
         }
     }
+}
+
+fn summed_errors(readings: &[&PortReading]) -> Object<Counter, u64> {
+    let sum = |counter| {
+        readings.iter().filter_map(|reading| reading.value(counter)).fold(0, u64::saturating_add)
+    };
+    Counter::errors().map(|counter| (counter, sum(counter))).filter(|&(_, sum)| sum > 0).collect()
 }
 
 /// A port's error counters that are not zero. In JSON it is an object, or `null` if they are unknown.
 #[derive(Clone, Copy)]
 pub struct PortErrors<'a>(pub Option<&'a PortReading>);
 
-impl PortErrors<'_> {
+impl<'a> PortErrors<'a> {
+    /// For [`of_ends`](Self::of_ends): the errors of a port under its label, or of each of its planes.
+    pub fn labelled(
+        snapshot: &'a Snapshot,
+        planes: &Planes,
+        label: &str,
+        port: PortId,
+    ) -> Vec<(String, Self)> {
+        let labelled = |port: PortId| {
+            let label = match snapshot.topology.plane(port).filter(|_| planes.is_plane(port)) {
+                Some(plane) if label.is_empty() => format!("plane {plane}: "),
+                Some(plane) => format!("plane {plane}, {label}"),
+                None => label.to_owned(),
+            };
+            (label, Self(snapshot.counters.get(&port)))
+        };
+        planes.planes_of(port).into_iter().map(labelled).collect()
+    }
+
     fn counted(self) -> impl Iterator<Item = (Counter, Count)> {
         let readings =
             Counter::errors().filter_map(move |counter| Some((counter, self.0?.get(counter)?)));
@@ -39,7 +91,7 @@ impl PortErrors<'_> {
     }
 
     /// For a table: both ends of a link, each after its label unless there is nothing to say.
-    pub fn of_ends(ends: &[(&str, Self)]) -> String {
+    pub fn of_ends(ends: &[(String, Self)]) -> String {
         if ends.iter().all(|(_, errors)| errors.0.is_none()) {
             return "unknown".into();
         }

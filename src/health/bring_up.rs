@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::finding::{Draft, Findings, Skipped, subject};
+use super::planes::by_cable;
 use super::sets::group;
 use super::unresponsive::silent_manager;
 use super::{Check, Inputs, Severity};
-use crate::model::{Facts, PortId};
+use crate::model::{Facts, Planes, PortId};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::smp::{PhysicalState, PortInfo, PortState, SmInfo, SmState};
 use crate::wire::{Lid, PortNumber};
@@ -128,8 +129,11 @@ pub fn missing_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped
         return Ok(());
     }
     let ports = inputs.places(unaddressed.iter().copied());
-    let message = match ports.as_slice() {
-        [only] => format!("{only} has no LID, so nothing can reach it"),
+    let planes = Planes::of(inputs.topology());
+    let mut wholes: Vec<_> = unaddressed.iter().map(|&it| planes.whole_port(it)).collect();
+    wholes.dedup();
+    let message = match wholes.as_slice() {
+        [_] => format!("{} has no LID, so nothing can reach it", ports[0]),
         all => format!("{} ports have no LID, so nothing can reach them", all.len()),
     };
     found.add(Draft {
@@ -171,9 +175,9 @@ pub fn link_states(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped>
     links.retain(|&port| !topology.link_ends(port).any(is_explained));
     if !links.is_empty() {
         let ports = inputs.ends(links.iter().copied());
-        let message = match links[..] {
-            [only] => format!("{} is up, but not active", inputs.cable(only)),
-            _ => format!("{} links are up, but not active", links.len()),
+        let message = match &by_cable(inputs, links.iter().map(|&port| (port, ())).collect())[..] {
+            [(only, ())] => format!("{} is up, but not active", only.name),
+            all => format!("{} links are up, but not active", all.len()),
         };
         found.add(Draft {
             severity: Severity::Error,
@@ -199,12 +203,20 @@ fn disabled_ports(inputs: &Inputs) -> impl Iterator<Item = Draft> {
         id.number != PortNumber::MANAGEMENT
             && port.info.is_some_and(|info| info.physical_state() == PhysicalState::Disabled)
     });
-    group(disabled.map(|(id, _)| (id.node, id))).into_iter().map(|(node, ports)| {
-        let numbers = numbered("port", ports.iter().map(|port| port.number));
+    let planes = Planes::of(inputs.topology());
+    let by_node = group(disabled.map(|(id, _)| (planes.whole_node(id.node), id)));
+    by_node.into_iter().map(move |(node, ports)| {
+        let numbers: BTreeSet<_> = ports.iter().map(|port| port.number).collect();
+        let numbers = numbered("port", numbers);
+        let name = if ports.iter().all(|port| port.node == ports[0].node) {
+            inputs.label(ports[0].node)
+        } else {
+            planes.named(inputs.names, node.port(PortNumber::MANAGEMENT)).node()
+        };
         Draft {
             severity: Severity::Info,
             subject: format!("disabled:{}", inputs.topology()[node].guid()),
-            message: format!("{} has {numbers} disabled", inputs.label(node)),
+            message: format!("{name} has {numbers} disabled"),
             advice: format!("If that is not meant: {}.", inputs.ibportstate(ports[0], "enable")),
             ports: inputs.ends(ports),
             evidence: Vec::new(),

@@ -1,37 +1,56 @@
 //! What has been lost or slowed since the baseline. `model::diff` says which device is which, and
 //! this judges and groups the losses.
 
+use std::collections::BTreeSet;
+
 use petgraph::unionfind::UnionFind;
 
 use super::finding::{Draft, Findings, Skipped, subject};
+use super::planes::{self, by_cable, with_merged};
 use super::sets::group;
 use super::{Check, Inputs, Severity};
 use crate::model::diff::{Matching, may_run_at};
-use crate::model::{NamedLink, NamedPort, NodeId, PortId, Topology};
+use crate::model::{NamedLink, NamedPort, NodeId, Planes, PortId, Topology};
 use crate::text::{count, excerpt, list};
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
-    let before = &inputs.baseline.ok_or(Skipped("it needs --baseline SNAPSHOT"))?.topology;
-    let now = inputs.topology();
-    let comparison = Comparison { inputs, before, now, matching: Matching::new(before, now) };
-    for nodes in comparison.lost_together() {
-        found.extend(comparison.lost_nodes(found, &nodes));
-    }
-    for link in before.external_links() {
-        found.extend(comparison.changed_link(found, link));
-    }
+    with_merged(inputs, |merged| {
+        let comparison = Comparison::new(merged)?;
+        let planes = Planes::of(inputs.topology());
+        let query =
+            |port| Some(inputs.ibportstate(planes.port_from(comparison.now, port)?, "query"));
+        for nodes in comparison.lost_together() {
+            found.extend(comparison.lost_nodes(found, &nodes));
+        }
+        for link in comparison.before.external_links() {
+            found.extend(comparison.changed_link(found, link, query));
+        }
+        Ok(())
+    })?;
+    let comparison = Comparison::new(inputs)?;
+    found.extend(comparison.slowed_links());
+    found.extend(comparison.lost_planes());
     Ok(())
 }
 
 /// Node and port ids are those of `before`, unless they come from `matching`.
-struct Comparison<'a> {
-    inputs: &'a Inputs<'a>,
+struct Comparison<'a, 'b> {
+    inputs: &'a Inputs<'b>,
+    /// The same, of the baseline.
+    earlier: Inputs<'b>,
     before: &'a Topology,
     now: &'a Topology,
     matching: Matching,
 }
 
-impl Comparison<'_> {
+impl<'a, 'b> Comparison<'a, 'b> {
+    fn new(inputs: &'a Inputs<'b>) -> Result<Self, Skipped> {
+        let baseline = inputs.baseline.ok_or(Skipped("it needs --baseline SNAPSHOT"))?;
+        let (before, now) = (&baseline.topology, inputs.topology());
+        let earlier = Inputs::new(baseline, inputs.names);
+        Ok(Self { inputs, earlier, before, now, matching: Matching::new(before, now) })
+    }
+
     fn is_lost(&self, node: NodeId) -> bool {
         self.matching.node(node).is_none()
     }
@@ -122,12 +141,17 @@ impl Comparison<'_> {
         })
     }
 
-    fn changed_link(&self, found: &Findings, (a, b): (PortId, PortId)) -> Option<Draft> {
+    fn changed_link(
+        &self,
+        found: &Findings,
+        (a, b): (PortId, PortId),
+        query: impl Fn(PortId) -> Option<String>,
+    ) -> Option<Draft> {
         let ends = [self.matching.port(a)?, self.matching.port(b)?];
-        if self.now.peer(ends[0]) == Some(ends[1]) {
-            return self.slowed_link(a, ends);
-        }
-        if self.is_silent(found, a) || self.is_silent(found, b) {
+        if self.now.peer(ends[0]) == Some(ends[1])
+            || self.is_silent(found, a)
+            || self.is_silent(found, b)
+        {
             return None;
         }
         let cable = self.cable(a);
@@ -135,7 +159,7 @@ impl Comparison<'_> {
             let advice = "If that is meant, take a new baseline with `ibdiag snapshot`.";
             (Severity::Info, "has moved", advice.to_owned())
         } else {
-            let query = self.inputs.ibportstate(ends[0], "query");
+            let query = query(ends[0])?;
             let advice =
                 format!("Look at the cable and its plugs. {query} shows the port's state.");
             (Severity::Warning, "is gone since the baseline", advice)
@@ -146,22 +170,40 @@ impl Comparison<'_> {
         Some(Draft { severity, subject: cable.key(), message, ports: cable.ends, evidence, advice })
     }
 
-    fn slowed_link(&self, port: PortId, ends: [PortId; 2]) -> Option<Draft> {
-        let (was, is) = (self.before.link_rate(port)?, self.now.link_rate(ends[0])?);
-        if is.data_bits_per_second() >= was.data_bits_per_second()
-            || ends.iter().all(|&end| may_run_at(self.inputs.snapshot, end, was))
-        {
-            return None;
-        }
-        let (cable, reset) = (self.cable(port), self.inputs.ibportstate(ends[0], "reset"));
-        Some(Draft {
-            severity: Severity::Warning,
-            subject: cable.key(),
-            message: format!("{cable} has slowed from {was} to {is}"),
-            ports: cable.ends,
-            evidence: Vec::new(),
-            advice: format!("Retrain it with {reset}. If it stays so, replace the cable."),
+    /// In words, if the link is still there and slower.
+    fn slowing(&self, (a, b): (PortId, PortId)) -> Option<String> {
+        let ends = [self.matching.port(a)?, self.matching.port(b)?];
+        let (was, is) = (self.before.link_rate(a)?, self.now.link_rate(ends[0])?);
+        let has_slowed = self.now.peer(ends[0]) == Some(ends[1])
+            && is.data_bits_per_second() < was.data_bits_per_second()
+            && !ends.iter().all(|&end| may_run_at(self.inputs.snapshot, end, was));
+        has_slowed.then(|| format!("has slowed from {was} to {is}"))
+    }
+
+    fn slowed_links(&self) -> impl Iterator<Item = Draft> {
+        let slowed = self.before.external_links().filter_map(|it| Some((it.0, self.slowing(it)?)));
+        by_cable(&self.earlier, slowed.collect()).into_iter().filter_map(|(links, slowing)| {
+            let reset = self.inputs.ibportstate(self.matching.port(links.port)?, "reset");
+            Some(Draft {
+                severity: Severity::Warning,
+                subject: links.subject,
+                message: format!("{} {slowing}", links.name),
+                ports: links.ends,
+                evidence: Vec::new(),
+                advice: format!("Retrain it with {reset}. If it stays so, replace the cable."),
+            })
         })
+    }
+
+    fn lost_planes(&self) -> Vec<Draft> {
+        let known: BTreeSet<_> =
+            planes::losses(&self.earlier).into_iter().map(|loss| loss.subject).collect();
+        let mut losses = planes::losses(self.inputs);
+        losses.retain(|loss| !known.contains(&loss.subject));
+        for loss in &mut losses {
+            loss.evidence.push("the baseline has no such fault".to_owned());
+        }
+        losses
     }
 
     /// Whether nothing is lost by it: the host is on another port, or the two switches have as

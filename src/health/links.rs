@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::finding::{Draft, Findings, Skipped};
+use super::planes::{self, by_cable};
 use super::sets::{commonest, group};
 use super::{Check, Inputs, Severity};
-use crate::model::{EnabledRates, Facts, PortId, Topology};
+use crate::model::{EnabledRates, Facts, Planes, PortId, Topology};
 use crate::wire::smp::{PortInfo, PortState};
 use crate::wire::{Rate, Width};
 
@@ -17,35 +18,50 @@ pub fn degraded(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let rates = topology.external_links().filter_map(|it| Some((it, topology.link_rate(it.0)?)));
     let rates: Vec<_> = rates.collect();
     let odd_ones = odd_ones_out(inputs, &rates);
+    let planes = Planes::of(topology);
+    // What is expected of a cable, its planes share.
+    let is_unexpected = |link: Link, rate: Rate, expected: Rate| {
+        let links = || planes.cable(link.0).map_or(1, |it| it.links.len() + it.lacking.len());
+        rate.speed < expected.speed
+            || rate.width < expected.width
+                && usize::from(rate.width.lanes()) * links() < expected.width.lanes().into()
+    };
+    let mut faults = Vec::new();
     for (link, rate) in rates {
         let enabled = best_enabled(topology, link).filter(|&best| is_below(rate, best));
-        let expected = inputs.expected_rate.filter(|&expected| is_below(rate, expected));
+        let expected = inputs.expected_rate.filter(|&expected| is_unexpected(link, rate, expected));
         let mut reasons = Vec::new();
         reasons.extend(enabled.map(|best| format!("both ends have {best} enabled")));
         reasons.extend(expected.map(|expected| format!("{expected} is expected")));
         if let Some((usual, count)) = odd_ones.get(&link) {
             reasons.push(format!("{count} other links between the same two models run at {usual}"));
         }
-        if reasons.is_empty() || inputs.is_blamed(found, &[Check::Changed], link.0) {
-            continue;
+        if !reasons.is_empty() && !inputs.is_blamed(found, &[Check::Changed], link.0) {
+            faults.push((link.0, (rate.to_string(), reasons, enabled.is_some())));
         }
-        let cable = inputs.cable(link.0);
-        let advice = if enabled.is_some() {
-            let reset = inputs.ibportstate(link.0, "reset");
+    }
+    for (links, (rate, mut reasons, could_be_faster)) in by_cable(inputs, faults) {
+        let advice = if could_be_faster {
+            let reset = inputs.ibportstate(links.port, "reset");
             format!("Retrain it with {reset}. If it stays so, reseat or replace the cable.")
         } else {
-            let query = inputs.ibportstate(link.0, "query");
+            let query = inputs.ibportstate(links.port, "query");
             format!("{query} shows what each end allows. If they allow more, suspect the cable.")
         };
         found.add(Draft {
             severity: Severity::Warning,
-            subject: cable.key(),
-            message: format!("{cable} runs at {rate}, but {}", reasons.remove(0)),
-            ports: cable.ends,
+            subject: links.subject,
+            message: format!("{} runs at {rate}, but {}", links.name, reasons.remove(0)),
+            ports: links.ends,
             evidence: reasons,
             advice,
         });
     }
+    let mut losses = planes::losses(inputs);
+    losses.retain(|loss| {
+        !loss.ports.iter().all(|it| found.blames(&[Check::Changed], it.node_guid, it.port))
+    });
+    found.extend(losses);
     Ok(())
 }
 
@@ -104,25 +120,33 @@ pub fn mismatched(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> 
     ];
     // The subnet manager sets both as it brings a link up, so only then must they agree.
     let active = |end| inputs.info(end).filter(|info| info.state() == PortState::Active);
+    let mut faults = Vec::new();
     for (a, b) in inputs.topology().links() {
         let Some((here, there)) = active(a).zip(active(b)) else { continue };
         let differences = SETTINGS.iter().filter_map(|(name, value)| {
-            let (here, there) = value(here).zip(value(there)).filter(|(a, b)| a != b)?;
-            let (a, b) = (inputs.place(a), inputs.place(b));
-            Some((*name, format!("{name} is {here} at {a}, and {there} at {b}")))
+            let (here, there) = value(here).zip(value(there))?;
+            (here != there).then_some(*name)
         });
-        let (names, evidence): (Vec<_>, Vec<_>) = differences.unzip();
-        if !names.is_empty() {
-            let (cable, reset) = (inputs.cable(a), inputs.ibportstate(a, "reset"));
-            found.add(Draft {
-                severity: Severity::Warning,
-                subject: cable.key(),
-                message: format!("The ends of {cable} disagree on {}", names.join(" and ")),
-                ports: cable.ends,
-                evidence,
-                advice: format!("Have the subnet manager set the link up again: {reset}."),
-            });
-        }
+        let names: Vec<_> = differences.collect();
+        faults.extend((!names.is_empty()).then_some((a, names)));
+    }
+    for (links, names) in by_cable(inputs, faults) {
+        let settings = SETTINGS.iter().filter(|(name, _)| names.contains(name));
+        let evidence = settings.filter_map(|(name, value)| {
+            let (a, b) = (links.port, inputs.topology().peer(links.port)?);
+            let (here, there) = (value(active(a)?)?, value(active(b)?)?);
+            let (a, b) = (inputs.place(a), inputs.place(b));
+            Some(format!("{name} is {here} at {a}, and {there} at {b}"))
+        });
+        let reset = inputs.ibportstate(links.port, "reset");
+        found.add(Draft {
+            severity: Severity::Warning,
+            message: format!("The ends of {} disagree on {}", links.name, names.join(" and ")),
+            evidence: evidence.collect(),
+            subject: links.subject,
+            ports: links.ends,
+            advice: format!("Have the subnet manager set the link up again: {reset}."),
+        });
     }
     Ok(())
 }

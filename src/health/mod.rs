@@ -20,6 +20,7 @@ mod links;
 mod mid_sweep;
 mod multicast;
 mod partition;
+mod planes;
 mod routing;
 mod sets;
 mod unresponsive;

@@ -7,7 +7,7 @@ use petgraph::unionfind::UnionFind;
 use super::finding::{Draft, Findings, Skipped, subject};
 use super::sets::group;
 use super::{Inputs, Severity};
-use crate::model::{DataKind, NodeId, PortId, PortSet};
+use crate::model::{DataKind, NodeId, Planes, PortId, PortSet, Realm};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::{Lid, PortNumber};
 
@@ -30,9 +30,15 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         .flat_map(|(&switch, table)| table.iter().map(move |(&lid, ports)| (lid, (switch, ports))));
     let switches = inputs.topology().switch_ids();
     let unread: BTreeSet<_> = switches.filter(|id| !tables.contains_key(id)).collect();
+    let realms = Planes::of(inputs.topology()).realms();
     let mut defects = Vec::new();
     for (lid, entries) in group(entries) {
-        let tree = GroupTree { inputs, unread: &unread, entries: entries.into_iter().collect() };
+        let tree = GroupTree {
+            inputs,
+            unread: &unread,
+            realms: &realms,
+            entries: entries.into_iter().collect(),
+        };
         defects.extend(tree.defects().into_iter().map(|defect| (defect, lid)));
     }
     for (defect, groups) in group(defects) {
@@ -52,6 +58,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
 struct GroupTree<'a> {
     inputs: &'a Inputs<'a>,
     unread: &'a BTreeSet<NodeId>,
+    realms: &'a BTreeMap<NodeId, Realm>,
     entries: BTreeMap<NodeId, &'a PortSet>,
 }
 
@@ -102,11 +109,16 @@ impl GroupTree<'_> {
                 _ => {}
             }
         }
-        let islands = group(members.into_iter().map(|switch| (sets.find(switch.index()), switch)));
-        let mut islands: Vec<_> = islands.into_values().collect();
-        islands.sort_by_key(|island| (island.len(), topology[island[0]].guid()));
-        islands.pop();
-        let switches: BTreeSet<_> = islands.into_iter().flatten().collect();
+        // Each plane has a tree of its own.
+        let mut switches = BTreeSet::new();
+        for members in group(members.into_iter().map(|it| (self.realms.get(&it), it))).into_values()
+        {
+            let islands = group(members.into_iter().map(|it| (sets.find(it.index()), it)));
+            let mut islands: Vec<_> = islands.into_values().collect();
+            islands.sort_by_key(|island| (island.len(), topology[island[0]].guid()));
+            islands.pop();
+            switches.extend(islands.into_iter().flatten());
+        }
         (!switches.is_empty()).then(|| switches.into_iter().collect())
     }
 }

@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use super::finding::{Draft, Findings, Skipped, subject};
 use super::sets::group;
 use super::{Inputs, Severity};
-use crate::model::{Facts, PortId};
+use crate::model::{Facts, Planes, PortId};
 use crate::text::{count, excerpt, list, numbered};
+use crate::wire::PortNumber;
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     inputs.require(Facts::DETAILS, "the saved fabric says nothing of partitions")?;
     let topology = inputs.topology();
+    let planes = Planes::of(topology);
     let (mut read, mut unread, mut faults) = (0, 0, Vec::new());
     for (host, _) in topology.end_ports().filter(|&(id, _)| topology.is_enforced(id)) {
         let Some(port) = topology.peer(host) else { continue };
@@ -20,7 +22,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         };
         read += 1;
         if !own.is_subset(&allowed) {
-            faults.push(((port.node, &own - &allowed), host));
+            faults.push(((planes.whole_node(port.node), &own - &allowed), host));
         }
     }
     if unread > 0 && read == 0 {
@@ -29,13 +31,15 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         found.leave_out(format!("the P_Key tables of {} could not be read", count(unread, "link")));
     }
     for ((switch, missing), hosts) in group(faults) {
-        let places = inputs.places(hosts.iter().copied());
+        let mut places: Vec<_> = hosts.iter().map(|&it| planes.named(inputs.names, it)).collect();
+        places.dedup();
+        let switch = planes.named(inputs.names, switch.port(PortNumber::MANAGEMENT));
         let keys = numbered("P_Key", missing.iter().map(|key| format!("{key:#06x}")));
         let line = |&host: &PortId| format!("{}: only the host's table has it", inputs.cable(host));
         found.add(Draft {
             severity: Severity::Error,
             subject: subject(&places),
-            message: format!("{} drops the {keys} of {}", inputs.label(switch), list(&places)),
+            message: format!("{switch} drops the {keys} of {}", list(&places)),
             evidence: excerpt(hosts.iter().map(line)),
             advice: format!(
                 "Check the subnet manager's partitions, and have it sweep again. \

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::finding::{Draft, Findings, Skipped, subject};
+use super::planes::with_merged;
 use super::sets::{commonest, group};
 use super::{Check, Inputs, Severity};
 use crate::model::{NamedPort, NodeId, PortId};
@@ -53,6 +54,11 @@ enum Suspect {
 }
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    with_merged(inputs, |inputs| find_shortfalls(inputs, found));
+    Ok(())
+}
+
+fn find_shortfalls(inputs: &Inputs, found: &mut Findings) {
     let served = hosts_served(inputs);
     let switches = inputs.topology().switches().filter(|(id, _)| served[id.index()] > 0);
     let by_kind = switches.map(|(id, node)| {
@@ -64,7 +70,6 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     for together in group(shortfalls.map(|short| (short.suspect.clone(), short))).values() {
         found.add(draft(inputs, together, &served));
     }
-    Ok(())
 }
 
 /// By node: the hosts that are reached from it by going down alone.

@@ -18,6 +18,7 @@ impl DataKind {
     pub const SL_TO_VL: Self = Self("sl_to_vl");
     pub const ARBITRATION: Self = Self("arbitration");
     pub const GUIDS: Self = Self("guids");
+    pub const ADAPTIVE_ROUTING: Self = Self("adaptive_routing");
 
     /// Those that snapshot format 1 had, in the order of its bits. A simulated fabric has them all.
     pub const ORIGINAL: [Self; 10] = [

@@ -26,7 +26,9 @@ impl<'a> Directory<'a> {
         let whole = node.description.map(|description| description.text().into_owned());
         // The legacy tools blank what is not ASCII, and people paste what they print.
         let printed = node.description.map(|description| description.printable().into_owned());
-        [mapped, short, whole, printed].into_iter().flatten().filter(|name| !name.trim().is_empty())
+        let of_switch = node.plane().and_then(|_| Some(node.whole_description()?.text().into()));
+        let all = [mapped, short, whole, printed, of_switch].into_iter().flatten();
+        all.filter(|name| !name.trim().is_empty())
     }
 
     fn nodes_where(&self, accept: impl Fn(&str) -> bool) -> impl Iterator<Item = NodeId> {

@@ -18,7 +18,6 @@ mod named;
 mod names;
 mod node;
 mod plan;
-#[allow(dead_code)]
 mod planes;
 mod routes;
 mod snapshot;
@@ -41,7 +40,6 @@ pub use named::{NamedLink, NamedNode, NamedPort, label};
 pub use names::NameMap;
 pub use node::{EnabledRates, Node, NodeId, Port, PortId};
 pub use plan::{Plan, PlannedCable, PlannedEnd, Socket};
-#[allow(unused_imports)]
 pub use planes::{Cable, CableRate, Plane, Planes, Realm};
 pub use routes::{Destination, LidSpan, MulticastTable, NoExit, PortSet, UnicastTable};
 pub use snapshot::{Facts, Nameplate, Provenance, Snapshot, Unread};

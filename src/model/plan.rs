@@ -64,9 +64,11 @@ impl fmt::Display for PlannedEnd {
     }
 }
 
-/// The plan that a fabric should stay as it is. Links inside switches are no cables.
+/// The plan that a fabric should stay as it is. Links inside switches are no cables, and a cable's
+/// planes are one.
 impl From<&Topology> for Plan {
     fn from(topology: &Topology) -> Self {
+        let topology = &*topology.merged();
         let end = |port: PortId| {
             let node = &topology[port.node];
             let name = node.description.filter(|name| !name.is_factory_default());

@@ -55,6 +55,12 @@ impl fmt::Display for Plane {
     }
 }
 
+/// Whether a description ends with that model, as `MF0;leaf1:Q3400_RA` does.
+fn names_q3400(description: &[u8]) -> bool {
+    let model = description.iter().rposition(|&byte| byte == b':').map(|at| &description[at..]);
+    model.is_some_and(|model| model.starts_with(b":Q34") && !model.contains(&b'/'))
+}
+
 impl Node {
     /// Of the chip `MF0;leaf1:Q3400_RA/U2`: `MF0;leaf1:Q3400_RA`, and plane 2. The model counts,
     /// since other switches have a `/U1` too, and a director's boards a `/U2`.
@@ -63,9 +69,15 @@ impl Node {
         let (whole, &[b'/', b'U', digit @ b'1'..=b'4']) = text.split_last_chunk()? else {
             return None;
         };
-        let model = &whole[whole.iter().rposition(|&byte| byte == b':')? + 1..];
-        (model.starts_with(b"Q34") && !model.contains(&b'/'))
-            .then_some((whole, Plane(digit - b'0')))
+        names_q3400(whole).then_some((whole, Plane(digit - b'0')))
+    }
+
+    /// Whether two merged nodes are one Q3400, though different chips may stand for it.
+    pub(super) fn is_same_q3400(&self, other: &Self) -> bool {
+        self.info.system_guid() == other.info.system_guid()
+            && self.info.system_guid() != Guid(0)
+            && self.description == other.description
+            && self.description.is_some_and(|description| names_q3400(description.raw()))
     }
 
     /// The plane that it switches, if it is a chip of a Q3400.
@@ -302,10 +314,21 @@ impl<'a> Planes<'a> {
         named
     }
 
+    /// The planes in which a node's switch has a chip. Any other node has none.
+    pub fn planes_with_chips(&self, node: NodeId) -> Vec<Plane> {
+        let chips = self.switches.get(&node).copied().unwrap_or_default();
+        Plane::ALL.into_iter().filter(|plane| chips[plane.index()].is_some()).collect()
+    }
+
+    /// Each Q3400, by its first chip.
+    pub fn switches(&self) -> impl Iterator<Item = NodeId> {
+        self.switches.keys().copied().filter(|&id| self.whole_node(id) == id)
+    }
+
     /// Each switch that lacks chips, and their planes. A chip that may only be silent is not missing.
     pub fn missing_chips(&self) -> impl Iterator<Item = (NodeId, Vec<Plane>)> {
-        let wholes = self.switches.iter().filter(|&(&id, _)| self.whole_node(id) == id);
-        wholes.filter_map(|(&id, chips)| {
+        self.switches().filter_map(|id| {
+            let chips = self.switches[&id];
             let missing = Plane::ALL.into_iter().filter(|plane| chips[plane.index()].is_none());
             let missing: Vec<_> = missing.collect();
             let mut ring = chips.iter().flatten().flat_map(|chip| RING.map(|it| chip.port(it)));

@@ -10,9 +10,9 @@ use super::{
 };
 use crate::error::{Classified, ErrorKind};
 use crate::wire::sa::PathRecord;
-use crate::wire::smp::{PKeyBlock, PortInfo, SmInfo};
+use crate::wire::smp::{AdaptiveRoutingInfo, PKeyBlock, PortInfo, SmInfo, VendorCapabilities};
 use crate::wire::vendor::GeneralInfo;
-use crate::wire::{Class, ClassPortInfo, Field, PKey, PortNumber};
+use crate::wire::{Class, ClassPortInfo, Field, PKey, PortNumber, Topic};
 
 bitflags::bitflags! {
     /// Which fields of NodeInfo, SwitchInfo and PortInfo hold facts. GUIDs, LIDs, port counts and
@@ -168,11 +168,14 @@ impl Snapshot {
     }
 
     /// How many attributes each node left unanswered after discovery, of the nodes that left any.
-    /// Ignoring the vendor class is no fault.
+    /// Ignoring the vendor class, or the question of what else the vendor offers, is no fault.
     pub fn unanswered(&self) -> BTreeMap<NodeId, usize> {
         let mut counts = BTreeMap::new();
         for (question, answer) in self.answers.iter() {
-            if *answer == Answer::Silent && question.topic.class != Class::MELLANOX {
+            if *answer == Answer::Silent
+                && question.topic.class != Class::MELLANOX
+                && question.topic != Topic::of::<VendorCapabilities>()
+            {
                 *counts.entry(question.port.node).or_default() += 1;
             }
         }
@@ -215,6 +218,12 @@ impl Snapshot {
     /// What a node says of its hardware and firmware, at the first port that answered.
     pub fn firmware(&self, node: NodeId) -> Option<GeneralInfo> {
         self.topology[node].ports().find_map(|(number, _)| self.answers.get(node.port(number), 0))
+    }
+
+    /// Whether a switch has said that it routes adaptively, so that its table has one path of many.
+    pub fn routes_adaptively(&self, switch: NodeId) -> bool {
+        let info = self.answers.get::<AdaptiveRoutingInfo>(switch.port(PortNumber::MANAGEMENT), 0);
+        info.is_some_and(|info| info.is_enabled())
     }
 
     /// What the performance agent that counts for `port` says of itself.

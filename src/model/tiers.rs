@@ -1,8 +1,9 @@
 //! How high above the hosts each switch stands.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::{NodeId, Topology};
+use super::{NodeId, Planes, Topology};
 
 /// Leaves are tier 0, the switches above them tier 1, and so on. In a fabric that is no tree, such
 /// as a ring, every switch with hosts is a leaf.
@@ -10,7 +11,15 @@ use super::{NodeId, Topology};
 pub struct Tiers(Vec<Option<usize>>);
 
 impl Tiers {
+    /// A switch's chips are all in its tier.
     pub fn of(topology: &Topology) -> Self {
+        let planes = Planes::of(topology);
+        let Cow::Owned(merged) = planes.merged() else { return Self::of_nodes(topology) };
+        let tiers = Self::of_nodes(&merged);
+        Self(topology.node_ids().map(|id| tiers.tier(planes.node_in(&merged, id)?)).collect())
+    }
+
+    fn of_nodes(topology: &Topology) -> Self {
         let hosts = topology.host_counts();
         // A spine often has a management host, but its neighbours have far more.
         let is_leaf = |&id: &NodeId| {

@@ -4,6 +4,7 @@ mod damage;
 mod guide;
 mod naming;
 mod odd_replies;
+mod planes;
 mod replay;
 
 use super::ALL;

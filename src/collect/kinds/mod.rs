@@ -1,5 +1,6 @@
 //! The kinds of data, a file each. docs/architecture.md says how to add one.
 
+mod adaptive_routing;
 mod arbitration;
 pub mod counters;
 mod firmware;
@@ -29,6 +30,7 @@ pub const ALL: &[&Definition] = &[
     &sl_to_vl::DEFINITION,
     &arbitration::DEFINITION,
     &guids::DEFINITION,
+    &adaptive_routing::DEFINITION,
 ];
 
 pub struct Definition {

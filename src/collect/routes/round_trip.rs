@@ -5,19 +5,21 @@ use futures_util::future::{join, join_all};
 use super::{Break, Stop, Trace, trace};
 use crate::collect::{Collector, Error, Ports, Wanted};
 use crate::fabric::Fabric;
-use crate::model::{Counter, Node, PortId, Snapshot, Topology};
+use crate::model::{Counter, DataKind, Node, Plane, Planes, PortId, Snapshot, Topology};
 use crate::wire::smp::{MlnxExtPortInfo, PortInfo};
 use crate::wire::{DirectedPath, Lid, PortNumber, Route};
 
-/// A cable, in the direction of travel.
+/// A cable, in the direction of travel. Where it has planes, each end is its first.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Crossing {
     pub from: PortId,
     pub to: PortId,
 }
 
-/// One direction.
+/// A route in one direction.
 pub struct Way {
+    /// Those that take it, if the ends have planes.
+    pub planes: Vec<Plane>,
     pub source: Lid,
     pub destination: Lid,
     pub links: Vec<Crossing>,
@@ -33,9 +35,10 @@ pub struct Breakage {
 }
 
 pub struct RoundTrip {
-    /// The nodes on the way, and no others, with the counters of the links.
+    /// The nodes on the way, with the counters of the links. It has others only if there are planes.
     pub snapshot: Snapshot,
-    pub ways: [Way; 2],
+    /// There and back. Each has one route, or several if its planes part, and then broken ones first.
+    pub ways: [Vec<Way>; 2],
 }
 
 /// A route, or else the broken one that should have led to its source.
@@ -43,7 +46,7 @@ type Followed = Result<Trace, Trace>;
 
 impl RoundTrip {
     pub fn is_whole(&self) -> bool {
-        self.ways.iter().all(|way| way.broken.is_none())
+        self.ways.iter().flatten().all(|way| way.broken.is_none())
     }
 
     /// With a `known` topology, a source is found even when no route leads to it.
@@ -69,8 +72,7 @@ impl RoundTrip {
         let exits = links().map(|Crossing { from, .. }| {
             read_exit(fabric, &topology[from.node], from.number, collector.vendor_port_info)
         });
-        let ends = Ports::Only(links().flat_map(|link| [link.from, link.to]).collect());
-        let wanted = Wanted::counters(Counter::errors().chain([Counter::TransmitWait]), ends);
+        let wanted = wanted(links().flat_map(|link| [link.from, link.to]));
         let (snapshot, exits) =
             join(collector.read(fabric, topology.clone(), &wanted, &|_| ()), join_all(exits)).await;
         let mut snapshot = snapshot?;
@@ -80,8 +82,76 @@ impl RoundTrip {
                 port.vendor = vendor.map(Box::new);
             }
         }
-        Ok(Self { snapshot, ways })
+        Ok(Self { snapshot, ways: ways.map(|way| vec![way]) })
     }
+
+    /// Follows each plane by itself. Only a discovered topology tells how to get to them all.
+    /// `None` if it lacks one of the LIDs, or a source no longer answers.
+    pub async fn follow_planes(
+        collector: &Collector,
+        fabric: &Fabric,
+        [a, b]: [Lid; 2],
+        known: &Topology,
+    ) -> Result<Option<Self>, Error> {
+        let (planes, owners) = (Planes::of(known), known.lid_owners());
+        let mut topology = known.clone();
+        let mut ways = [Vec::new(), Vec::new()];
+        for (ways, (source, destination)) in ways.iter_mut().zip([(a, b), (b, a)]) {
+            let Some((&from, &to)) = owners.get(&source).zip(owners.get(&destination)) else {
+                return Ok(None);
+            };
+            let starts = starts(known, &planes, from, to);
+            let traces = starts.iter().map(async |&start| {
+                let stop = Stop::at(fabric, *known.directed_route(start).path()?).await.ok()?;
+                Some(follow(fabric, stop, destination).await)
+            });
+            for (&start, trace) in starts.iter().zip(join_all(traces).await) {
+                let Some(trace) = trace else { return Ok(None) };
+                let mut way = way(&mut topology, source, destination, Ok(trace))?;
+                way.planes.extend(known.plane(start));
+                way.add_to(ways, &Planes::of(&topology));
+            }
+            ways.sort_by_key(|way| way.broken.is_none());
+        }
+        let planes = Planes::of(&topology);
+        let ends = ways.iter().flatten().flat_map(|way| &way.links).flat_map(|it| [it.from, it.to]);
+        let wanted = wanted(ends.flat_map(|end| planes.planes_of(end)));
+        let snapshot = collector.read(fabric, topology, &wanted, &|_| ()).await?;
+        Ok(Some(Self { snapshot, ways }))
+    }
+}
+
+impl Way {
+    /// Planes that cross the same cables to their end are one route.
+    fn add_to(mut self, ways: &mut Vec<Self>, planes: &Planes) {
+        for Crossing { from, to } in &mut self.links {
+            (*from, *to) = (planes.planes_of(*from)[0], planes.planes_of(*to)[0]);
+        }
+        let is_same = |other: &&mut Self| {
+            other.links == self.links && other.broken.is_none() && self.broken.is_none()
+        };
+        match ways.iter_mut().find(is_same) {
+            Some(same) => same.planes.extend(self.planes),
+            None => ways.push(self),
+        }
+    }
+}
+
+fn wanted(ends: impl Iterator<Item = PortId>) -> Wanted {
+    let counters = Counter::errors().chain([Counter::TransmitWait]);
+    let mut wanted = Wanted::counters(counters, Ports::Only(ends.collect()));
+    wanted.kinds.push(DataKind::ADAPTIVE_ROUTING);
+    wanted
+}
+
+/// The planes of `from` that cables join to `to`, or if there is none, the first.
+fn starts(topology: &Topology, planes: &Planes, from: PortId, to: PortId) -> Vec<PortId> {
+    let realms = planes.realms();
+    let realm = |port: PortId| realms.get(&topology.last_exit(port)?.node);
+    let there: Vec<_> = topology.adapter_planes(to).into_iter().map(realm).collect();
+    let mut starts = topology.adapter_planes(from);
+    starts.retain(|&start| there.contains(&None) || there.contains(&realm(start)));
+    if starts.is_empty() { vec![from] } else { starts }
 }
 
 async fn follow_from(
@@ -141,6 +211,7 @@ fn way(
     }
     let at = ends[trace.hops.len()];
     Ok(Way {
+        planes: Vec::new(),
         source,
         destination,
         links,

@@ -10,7 +10,7 @@ use std::io::{self, Write};
 
 use self::layout::{Frame, Layout, MARGIN};
 use super::markup::escape;
-use crate::model::{NameMap, NamedNode, NodeId, PortId, Topology};
+use crate::model::{NameMap, NamedNode, NodeId, Planes, PortId, Topology};
 
 /// Scoped, since the map may be part of a page.
 const STYLE: &str = "\
@@ -65,11 +65,30 @@ impl Marks {
             None if near == far => Spot::Node(near),
             None => Spot::Between(near.min(far), near.max(far)),
         };
+        self.mark(spot, alert, note);
+    }
+
+    fn mark(&mut self, spot: Spot, alert: Alert, note: &str) {
         let (worst, notes) = self.0.entry(spot).or_insert((alert, Vec::new()));
         *worst = alert.max(*worst);
         if notes.len() < MOST_NOTES && !notes.iter().any(|known| known == note) {
             notes.push(note.to_owned());
         }
+    }
+
+    /// The same marks on the merged topology, where those of a chip are its switch's.
+    fn on_merged(&self, planes: &Planes, merged: &Topology) -> Self {
+        let mut marks = Self::default();
+        for (&spot, (alert, notes)) in &self.0 {
+            let ends = match spot {
+                Spot::Node(node) => [node, node],
+                Spot::Between(a, b) => [a, b],
+            };
+            let [Some(a), Some(b)] = ends.map(|end| planes.node_in(merged, end)) else { continue };
+            let spot = if a == b { Spot::Node(a) } else { Spot::Between(a.min(b), a.max(b)) };
+            notes.iter().for_each(|note| marks.mark(spot, *alert, note));
+        }
+        marks
     }
 
     fn alert(&self, spot: Spot) -> Option<Alert> {
@@ -101,6 +120,9 @@ pub fn write_svg(
     names: &NameMap,
     marks: &Marks,
 ) -> io::Result<()> {
+    let planes = Planes::of(topology);
+    let topology = &*planes.merged();
+    let marks = &marks.on_merged(&planes, topology);
     let map = Map { topology, names, marks, layout: Layout::of(topology, names) };
     let Layout { width, height, .. } = map.layout;
     writeln!(

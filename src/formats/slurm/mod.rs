@@ -93,6 +93,7 @@ fn switch_names(topology: &Topology, names: &NameMap) -> BTreeMap<NodeId, String
 
 impl SlurmTree {
     pub fn of(topology: &Topology, names: &NameMap) -> Self {
+        let topology = &*topology.merged();
         let (tiers, switch_names) = (Tiers::of(topology), switch_names(topology, names));
         let mut tree = Self { taken: switch_names.values().cloned().collect(), ..Self::default() };
         // A host with several cables goes under its lowest switch, and of those the first by name.

@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::model::{
-    Directory, NameMap, Node, NodeId, PlannedEnd, PortId, Socket, Topology, folded,
+    Directory, NameMap, Node, NodeId, Planes, PlannedEnd, PortId, Socket, Topology, folded,
 };
 use crate::wire::{Guid, PortNumber};
 
@@ -14,17 +14,22 @@ pub struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    pub fn new(topology: &'a Topology, names: &NameMap) -> Self {
-        let directory = Directory::new(topology, names);
+    /// Of the `merged` form of `topology`, in which a switch has the names of all its chips.
+    pub fn new(topology: &Topology, merged: &'a Topology, names: &NameMap) -> Self {
+        let (directory, planes) = (Directory::new(topology, names), Planes::of(topology));
         let mut nodes = FxHashMap::<_, Vec<_>>::default();
         for (id, node) in topology.nodes() {
+            let Some(id) = planes.node_in(merged, id) else { continue };
             let extra = chip_name(node).into_iter().chain([node.guid().to_string()]);
             for name in directory.names_of(node).chain(extra) {
-                let named = nodes.entry(folded(&name)).or_default();
-                named.extend((named.last() != Some(&id)).then_some(id));
+                nodes.entry(folded(&name)).or_default().push(id);
             }
         }
-        Self { topology, nodes }
+        for named in nodes.values_mut() {
+            named.sort_unstable();
+            named.dedup();
+        }
+        Self { topology: merged, nodes }
     }
 
     pub fn find(&self, end: &PlannedEnd) -> Candidates<'_> {

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding::{Draft, Findings, Skipped, digest};
+use super::planes::with_merged;
 use super::sets::group;
 use super::{Check, Inputs, Severity};
 use crate::model::{NamedPort, Plan, PlannedCable, PlannedEnd, PortId, Socket, folded};
@@ -53,12 +54,24 @@ impl Row<'_> {
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let plan = inputs.plan.ok_or(Skipped("it needs --plan FILE"))?;
-    let index = Index::new(inputs.topology(), inputs.names);
-    let (mut mentioned, rows) = compare(plan, &index);
+    with_merged(inputs, |merged| {
+        let index = Index::new(inputs.topology(), merged.topology(), inputs.names);
+        hold_against(merged, plan, &index, &silent_names(inputs), found);
+    });
+    Ok(())
+}
+
+fn hold_against(
+    inputs: &Inputs,
+    plan: &Plan,
+    index: &Index,
+    silent: &BTreeSet<String>,
+    found: &mut Findings,
+) {
+    let (mut mentioned, rows) = compare(plan, index);
     mentioned.extend(rows.iter().flat_map(Row::ports));
 
     const CAUSES: &[Check] = &[Check::Unresponsive, Check::DuplicateGuid, Check::Changed];
-    let silent = silent_names(inputs);
     let is_explained = |row: &Row| {
         row.ports().any(|port| inputs.is_blamed(found, CAUSES, port))
             || row.absent_ends().any(|end| silent.contains(&folded(&end.device)))
@@ -77,7 +90,6 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         }
     }
     found.extend(unplanned(inputs, &mentioned));
-    Ok(())
 }
 
 /// The names that a plan may have for the switches which do not answer. A plan of the hosts alone

@@ -33,6 +33,10 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let positions = positions(&routing.network);
     let (mut by_table, mut by_routes) = (Vec::new(), Vec::new());
     for switch in 0..routing.network.switches.len() {
+        // Its table is no guide to where its traffic goes.
+        if inputs.snapshot.routes_adaptively(routing.network.switches[switch].node) {
+            continue;
+        }
         let groups = equal_uplinks(inputs, routing, &positions, switch);
         match groups.iter().find_map(|equals| Imbalance::of_table(equals)) {
             Some(imbalance) => by_table.push(imbalance),
@@ -45,6 +49,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         found.extend(by_table.iter().map(|table| uneven_table(inputs, table)));
     }
     found.extend(uneven_routes(inputs, &by_routes));
+    routing.admit_other_paths(found);
     Ok(())
 }
 
@@ -76,7 +81,8 @@ fn equal_uplinks(
 fn host_lids(network: &Network, switch: SwitchIndex) -> Vec<u64> {
     let channels = &network.switches[switch].channels;
     let mut counts = vec![0; channels.len()];
-    for lid in network.hosts.iter().flat_map(|host| host.lids()) {
+    let hosts = network.hosts.iter().filter(|host| network.serves(switch, host));
+    for lid in hosts.flat_map(|host| host.lids()) {
         if let Ok((channel, _)) = network.exit(switch, lid) {
             counts[channel - channels.start] += 1;
         }

@@ -6,7 +6,7 @@ use super::network::{FarEnd, Network, SwitchIndex};
 use super::trace::{BadEntries, BadEntry, Flaw, Unrouted};
 use crate::health::finding::{Draft, Findings, Skipped, subject};
 use crate::health::{Check, Inputs, Severity};
-use crate::model::PortId;
+use crate::model::{Planes, PortId};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::{Lid, PortNumber};
 
@@ -34,6 +34,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         found.add(wording.unrouted(&trace.unrouted));
     }
     routing.admit_gaps(found);
+    routing.admit_other_paths(found);
     Ok(())
 }
 
@@ -173,12 +174,14 @@ impl Wording<'_> {
     }
 
     fn unrouted(&self, Unrouted { destinations, switches, routes }: &Unrouted) -> Draft {
-        let mut hosts = self.inputs.places(destinations.iter().map(|&(_, port)| port));
+        let planes = Planes::of(self.inputs.topology());
+        let named = |&(_, port): &(Lid, PortId)| planes.named(self.inputs.names, port);
+        let mut hosts: Vec<_> = destinations.iter().map(named).collect();
         hosts.dedup();
         let switches = switches.iter().map(|&index| self.network.switches[index].node);
         let switches: Vec<_> = switches.map(|node| self.inputs.switch_place(node)).collect();
         let routes = count(routes, "route");
-        let lids = numbered("LID", destinations.iter().map(|(lid, _)| lid));
+        let lids = numbered("LID", BTreeSet::from_iter(destinations.iter().map(|(lid, _)| lid)));
         Draft {
             severity: Severity::Error,
             subject: format!("unrouted:{}", subject(&hosts)),

@@ -55,13 +55,14 @@ type Passage = (PortNumber, Channel);
 impl Routing {
     /// The LIDs whose paths are to be fetched; none unless the routes alone make a cycle.
     pub fn suspect_sources(&self) -> Vec<Lid> {
-        self.suspects().0.iter().map(|host| host.lid).collect()
+        let mut seen = FxHashSet::default();
+        self.suspects().0.iter().map(|host| host.lid).filter(|&lid| seen.insert(lid)).collect()
     }
 
     /// The LIDs to which a source's paths matter.
     pub fn suspect_destinations(&self, source: Lid) -> Vec<Lid> {
-        let host = self.network.hosts.iter().find(|host| host.lid == source);
-        host.into_iter().flat_map(|host| self.suspect_lids(host)).collect()
+        let planes = self.network.hosts.iter().filter(|host| host.lid == source);
+        Vec::from_iter(BTreeSet::from_iter(planes.flat_map(|host| self.suspect_lids(host))))
     }
 
     fn suspect_lids(&self, source: &Host) -> impl Iterator<Item = Lid> {
@@ -94,8 +95,8 @@ impl Routing {
         (asked.collect(), by_switch.values().map(|hosts| hosts.len().saturating_sub(each)).sum())
     }
 
-    fn destinations(&self) -> impl Iterator<Item = (Lid, PortId)> {
-        self.network.hosts.iter().flat_map(|host| host.lids().map(|lid| (lid, host.port)))
+    fn destinations(&self) -> impl Iterator<Item = (Lid, &Host)> {
+        self.network.hosts.iter().flat_map(|host| host.lids().map(move |lid| (lid, host)))
     }
 
     /// The pairs of successive hops on a route that may be part of a cycle.
@@ -103,7 +104,7 @@ impl Routing {
         &'h self,
         source: &Host,
         lid: Lid,
-        destination: PortId,
+        destination: &Host,
         hops: &'h mut Vec<Passage>,
     ) -> impl Iterator<Item = [Passage; 2]> + use<'h> {
         hops.clear();
@@ -117,7 +118,12 @@ impl Routing {
                     switch = next;
                     input = entry;
                 }
-                Ok((_, FarEnd::EndPort(port))) if port == destination => break,
+                Ok((_, FarEnd::EndPort(port)))
+                    if destination.is_at(port)
+                        && self.network.serves(source.switch, destination) =>
+                {
+                    break;
+                }
                 _ => break hops.clear(),
             }
         }
@@ -168,6 +174,7 @@ impl Routing {
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let routing = super::routing(inputs)?;
     routing.admit_gaps(found);
+    routing.admit_other_paths(found);
     let Some(suspicion) = &routing.cycles else { return Ok(()) };
     let (dependencies, has_maps) = routing.lane_dependencies(&inputs.virtual_lanes);
     let (asked, unasked) = routing.suspects();

@@ -15,9 +15,11 @@ pub(super) use broken::check as broken_routes;
 pub(super) use credit_loop::check as credit_loops;
 pub use credit_loop::{Turn, VirtualLanes};
 
+use std::collections::BTreeSet;
+
 use super::Inputs;
 use super::finding::{Findings, Skipped};
-use crate::model::Snapshot;
+use crate::model::{Planes, Snapshot};
 use crate::text::count;
 use digraph::Cycles;
 use network::Network;
@@ -28,6 +30,8 @@ pub struct Routing {
     trace: TracedRoutes,
     /// Among the channels, as if all traffic shared one virtual lane.
     cycles: Option<Cycles>,
+    /// How many switches say that they route adaptively.
+    adaptive: usize,
 }
 
 impl Routing {
@@ -35,13 +39,26 @@ impl Routing {
         let network = Network::of(snapshot);
         let trace = TracedRoutes::of(&network);
         let cycles = Cycles::find(network.channel_count(), trace.dependencies(&network));
-        Self { network, trace, cycles }
+        let switches = snapshot.topology.switch_ids();
+        let adaptive = switches.filter(|&id| snapshot.routes_adaptively(id));
+        let planes = Planes::of(&snapshot.topology);
+        let adaptive = BTreeSet::from_iter(adaptive.map(|id| planes.whole_node(id))).len();
+        Self { network, trace, cycles, adaptive }
     }
 
     /// The routes that were followed to their end, good or bad: one from each host's port to
-    /// each LID of every other.
+    /// each LID of every other, in each plane.
     pub fn routes_traced(&self) -> u64 {
         self.trace.routes - self.trace.unknown_routes
+    }
+
+    fn admit_other_paths(&self, found: &mut Findings) {
+        if self.adaptive > 0 {
+            let switches = count(self.adaptive, "switch");
+            found.leave_out(format!(
+                "adaptive routing is on in {switches}, so the tables show one path of many"
+            ));
+        }
     }
 
     fn admit_gaps(&self, found: &mut Findings) {

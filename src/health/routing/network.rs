@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::health::identity::clashing_ports;
-use crate::model::{NoExit, NodeId, PortId, Snapshot, Topology, UnicastTable};
+use crate::model::{NoExit, NodeId, Planes, PortId, Realm, Snapshot, Topology, UnicastTable};
 use crate::wire::smp::PortState;
 use crate::wire::{Lid, PortNumber};
 
@@ -17,14 +17,19 @@ pub struct Switch {
     pub channels: Range<Channel>,
     /// How many of [`Network::hosts`] are cabled to it.
     pub hosts: u64,
+    realm: Option<Realm>,
     table: Option<UnicastTable>,
     top: Lid,
     port_count: u8,
 }
 
-/// An active port of an adapter or router, with LIDs that are its own.
+/// An active port of an adapter or router, with LIDs that are its own. Each plane of a port is one.
 pub struct Host {
     pub port: PortId,
+    /// Where else its LIDs rightly lead.
+    other_planes: Vec<PortId>,
+    /// Whether no host before it has its LIDs.
+    is_first: bool,
     pub lid: Lid,
     pub lmc: u8,
     pub switch: SwitchIndex,
@@ -34,6 +39,10 @@ pub struct Host {
 impl Host {
     pub fn lids(&self) -> impl Iterator<Item = Lid> + use<> {
         self.lid.range(self.lmc)
+    }
+
+    pub fn is_at(&self, port: PortId) -> bool {
+        port == self.port || self.other_planes.contains(&port)
     }
 }
 
@@ -70,6 +79,7 @@ impl Network {
             index_of[id.index()] = Some(index);
         }
         let hosts = hosts(topology, &index_of);
+        let realms = Planes::of(topology).realms();
         let mut network = Self { switches: Vec::new(), hosts, far_ends: Vec::new() };
         for (id, node) in nodes {
             let first = network.far_ends.len();
@@ -79,6 +89,7 @@ impl Network {
                 node: id,
                 channels: first..network.far_ends.len(),
                 hosts: 0,
+                realm: realms.get(&id).copied(),
                 table: snapshot.unicast.get(&id).cloned(),
                 top: node.unicast_top(),
                 port_count: node.info.port_count(),
@@ -103,6 +114,15 @@ impl Network {
     /// The switches that have hosts.
     pub fn sources(&self) -> impl Iterator<Item = SwitchIndex> {
         (0..self.switches.len()).filter(|&index| self.switches[index].hosts > 0)
+    }
+
+    /// Whether a switch should have a route to a host. Each plane is routed by itself.
+    #[inline]
+    pub fn serves(&self, switch: SwitchIndex, host: &Host) -> bool {
+        match (self.switches[switch].realm, self.switches[host.switch].realm) {
+            (Some(here), Some(there)) => here == there,
+            _ => host.is_first,
+        }
     }
 
     /// The channel on which a switch sends a LID, and where that leads.
@@ -146,12 +166,14 @@ fn hosts(topology: &Topology, index_of: &[Option<SwitchIndex>]) -> Vec<Host> {
         let (info, peer) = (known.info?, known.peer?);
         let node = &topology[port.node];
         let takes_part = !node.is_switch()
-            && !node.is_aggregation_node()
+            && !topology.is_internal_node(port.node)
             && !clashing.contains(&port)
             && is_active(topology, port)
             && is_active(topology, peer);
         takes_part.then_some(Host {
             port,
+            other_planes: Vec::new(),
+            is_first: true,
             lid: info.lid().assigned()?,
             lmc: info.lmc(),
             switch: index_of[peer.node.index()]?,
@@ -160,5 +182,14 @@ fn hosts(topology: &Topology, index_of: &[Option<SwitchIndex>]) -> Vec<Host> {
     });
     let mut hosts: Vec<_> = hosts.collect();
     hosts.sort_by_key(|host| host.lid);
+    for planes in hosts.chunk_by_mut(|a, b| a.lid == b.lid).filter(|planes| planes.len() > 1) {
+        let ports: Vec<_> = planes.iter().map(|host| host.port).collect();
+        for host in planes {
+            host.is_first = host.port == ports[0];
+            host.other_planes = ports.iter().copied().filter(|&port| port != host.port).collect();
+        }
+    }
+    // A switch that has all the planes in one chip has one table for them.
+    hosts.dedup_by_key(|host| (host.lid, host.switch));
     hosts
 }

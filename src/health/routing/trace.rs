@@ -161,7 +161,7 @@ impl<'a> RouteTree<'a> {
         for index in 0..self.sources.len() {
             let source = self.sources[index];
             let routes = self.network.switches[source].hosts - u64::from(source == host.switch);
-            if routes == 0 {
+            if routes == 0 || !self.network.serves(source, host) {
                 continue;
             }
             let start = self.order.len();
@@ -198,7 +198,7 @@ impl<'a> RouteTree<'a> {
                     switch = next;
                     continue;
                 }
-                Ok((_, FarEnd::EndPort(port))) if port == host.port => return Delivery::Delivered,
+                Ok((_, FarEnd::EndPort(port))) if host.is_at(port) => return Delivery::Delivered,
                 Ok((_, FarEnd::Unknown)) | Err(NoExit::Unread) => return Delivery::Unknown,
                 Ok((channel, FarEnd::EndPort(_))) => (channel, Flaw::WrongDestination),
                 Ok((channel, FarEnd::Inactive)) => (channel, Flaw::Inactive),
@@ -229,7 +229,8 @@ impl<'a> RouteTree<'a> {
 
     fn report(&mut self, host: &Host, lid: Lid, trace: &mut TracedRoutes) {
         let lacking = self.ends.iter().filter(|end| end.flaw == Flaw::NoEntry).count();
-        let is_unrouted = lacking > 1 && lacking * 2 >= self.sources.len();
+        let sources = || self.sources.iter().filter(|&&it| self.network.serves(it, host)).count();
+        let is_unrouted = lacking > 1 && lacking * 2 >= sources();
         if is_unrouted {
             trace.unrouted.destinations.push((lid, host.port));
         }

@@ -24,7 +24,9 @@ impl Matching {
         let by_guid: FxHashMap<_, _> = adapter_ports.map(|(id, port)| (port.guid, id)).collect();
         let mut matching = Self::default();
         for (id, node) in old.nodes() {
+            let same_switch = || new.switches().find(|(_, other)| node.is_same_q3400(other));
             let twin = new.by_guid(node.guid());
+            let twin = twin.or_else(|| Some(node.is_switch().then(same_switch)??.0));
             twin.into_iter().for_each(|twin| matching.pair(id, twin));
             for (number, port) in node.ports() {
                 // A port that is still in place is itself, even if it or another has had a wrong GUID.
@@ -32,6 +34,8 @@ impl Matching {
                 if in_place.is_none_or(|same| same.guid.0 == 0)
                     && let Some(&found) = by_guid.get(&port.guid)
                 {
+                    // Planes share their GUID, and differ in number.
+                    let found = new.plane(found).map_or(found, |_| found.node.port(number));
                     matching.adapter_ports.insert(id.port(number), found);
                     matching.pair(id, found.node);
                 }

@@ -4,12 +4,13 @@
 //! compares the pairs.
 
 mod matching;
+mod planes;
 
 use std::collections::BTreeSet;
 
 pub use self::matching::Matching;
 use super::{
-    Counter, DataKind, Facts, Increase, NameMap, NoExit, NodeId, PortId, Snapshot, Topology,
+    Counter, DataKind, Facts, Increase, NameMap, NoExit, NodeId, Plane, PortId, Snapshot, Topology,
 };
 use crate::wire::smp::SmState;
 use crate::wire::{Lid, Rate, Speed};
@@ -19,6 +20,8 @@ use crate::wire::{Lid, Rate, Speed};
 /// A node is silent if its link is still up, or it is behind a switch whose link is. A moved cable
 /// is given by the end that stayed. A manager is on at least one side. Errors are those since the
 /// old state or, where a counter has been reset, since then.
+///
+/// The ids of a change [of layout](Self::is_of_layout) belong to the merged topologies.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
     NodeRemoved { old: NodeId },
@@ -34,6 +37,25 @@ pub enum Change {
     Manager { old: Option<(PortId, SmState)>, new: Option<(PortId, SmState)> },
     Errors { new: PortId, counts: Vec<(Counter, u64)> },
     Routes { entries: usize, switches: usize },
+    Chips { new: NodeId, was: Vec<Plane>, is: Vec<Plane> },
+    Planes { new: PortId, was: Vec<Plane>, is: Vec<Plane> },
+}
+
+impl Change {
+    /// Whether it is about whole devices and cables, rather than their chips and planes.
+    pub fn is_of_layout(&self) -> bool {
+        matches!(
+            self,
+            Self::NodeRemoved { .. }
+                | Self::NodeSilent { .. }
+                | Self::NodeAdded { .. }
+                | Self::NodeReplaced { .. }
+                | Self::CableRemoved { .. }
+                | Self::CableAdded { .. }
+                | Self::CableMoved { .. }
+                | Self::Name { .. }
+        )
+    }
 }
 
 /// What can be compared beyond the topology.
@@ -55,13 +77,14 @@ pub fn ports_of_other_widths(old: &Snapshot, new: &Snapshot) -> usize {
 
 /// One event is one change: a node that came or went stands for its cables too.
 pub fn changes(old: &Snapshot, new: &Snapshot, names: &NameMap) -> Vec<Change> {
-    let mut matching = Matching::new(&old.topology, &new.topology);
-    let replacements = matching.add_replacements(&old.topology, &new.topology);
-    let comparison = Comparison { old, new, matching, replacements };
-    let mut changes = comparison.nodes();
-    changes.extend(comparison.cables());
+    let comparison = Comparison::new(old, new);
+    let merged = [old, new].map(Snapshot::merged);
+    let layout = Comparison::new(&merged[0], &merged[1]);
+    let mut changes = layout.nodes();
+    changes.extend(layout.cables());
+    changes.extend(planes::changes(&old.topology, &new.topology));
     changes.extend(comparison.rates());
-    changes.extend(comparison.names(names));
+    changes.extend(layout.names(names));
     changes.extend(comparison.lids());
     if [old, new].iter().all(|snapshot| snapshot.kinds.contains(DataKind::SUBNET_MANAGERS)) {
         changes.extend(comparison.managers());
@@ -93,7 +116,13 @@ pub fn may_run_at(snapshot: &Snapshot, port: PortId, rate: Rate) -> bool {
     shown == Some(rate) || rate.speed == Speed::Fdr10 && is_qdr && hides_fdr10
 }
 
-impl Comparison<'_> {
+impl<'a> Comparison<'a> {
+    fn new(old: &'a Snapshot, new: &'a Snapshot) -> Self {
+        let mut matching = Matching::new(&old.topology, &new.topology);
+        let replacements = matching.add_replacements(&old.topology, &new.topology);
+        Self { old, new, matching, replacements }
+    }
+
     fn nodes(&self) -> Vec<Change> {
         let silent = self.silent_nodes();
         let mut changes = Vec::new();
@@ -187,11 +216,17 @@ impl Comparison<'_> {
     }
 
     fn lids(&self) -> impl Iterator<Item = Change> {
-        self.old.topology.end_ports().filter_map(|(old, port)| {
+        // An adapter's planes have one LID.
+        let mut told = BTreeSet::new();
+        self.old.topology.end_ports().filter_map(move |(old, port)| {
             let new = self.matching.port(old)?;
             let was = port.info?.lid().assigned();
             let is = self.new.topology.port(new)?.info?.lid().assigned();
-            (was != is).then_some(Change::Lid { new, was, is })
+            (was != is && told.insert(self.new.topology.first_plane(new))).then_some(Change::Lid {
+                new,
+                was,
+                is,
+            })
         })
     }
 

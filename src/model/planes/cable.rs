@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::{Plane, Planes};
 use crate::model::{NameMap, NamedLink, PortId};
+use crate::text::numbered;
 use crate::wire::{Rate, Speed, Width};
 
 /// The links of one cable. An ordinary cable has one, and no planes.
@@ -100,6 +101,15 @@ impl Planes<'_> {
         let rates = planes.filter_map(|plane| self.topology.rate(plane));
         let rates = rates.map(|Rate { width, speed }| CableRate { lanes: width.lanes(), speed });
         rates.reduce(|a, b| CableRate { lanes: a.lanes + b.lanes, speed: a.speed.min(b.speed) })
+    }
+
+    /// A port's rate for a table, with the planes that it lacks: `3xXDR, no plane 2`.
+    pub fn rate_in_words(&self, port: PortId) -> Option<String> {
+        let rate = self.rate(port)?;
+        Some(match self.cable(port).filter(|cable| !cable.lacking.is_empty()) {
+            Some(cable) => format!("{rate}, no {}", numbered("plane", cable.lacking)),
+            None => rate.to_string(),
+        })
     }
 
     /// A port's cable as people know it, that end leading.

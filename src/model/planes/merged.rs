@@ -3,13 +3,24 @@
 use std::borrow::Cow;
 
 use super::Planes;
-use crate::model::{Gap, Node, NodeId, Port, PortId, Topology};
+use crate::model::{Gap, Node, NodeId, Port, PortId, Snapshot, Topology};
+use crate::wire::PortNumber;
 use crate::wire::smp::PortInfo;
 
 impl Topology {
     /// See [`Planes::merged`].
     pub fn merged(&self) -> Cow<'_, Self> {
         Planes::of(self).merged()
+    }
+}
+
+impl Snapshot {
+    /// With its topology [merged](Planes::merged), and then without any data of its nodes.
+    pub fn merged(&self) -> Cow<'_, Self> {
+        match self.topology.merged() {
+            Cow::Borrowed(_) => Cow::Borrowed(self),
+            Cow::Owned(topology) => Cow::Owned(Self { facts: self.facts, ..topology.into() }),
+        }
     }
 }
 
@@ -90,7 +101,12 @@ impl<'a> Planes<'a> {
     fn whole(&self, id: NodeId) -> Node {
         let (topology, chips) = (self.topology, self.chips(id));
         let own = &topology[id];
-        let mut node = Node::new(own.info, own.route);
+        let mut info = own.info;
+        let has_socket = |&number: &u8| {
+            chips.iter().any(|chip| !self.is_internal(chip.port(PortNumber(number))))
+        };
+        info.set_port_count((1..=info.port_count()).rfind(has_socket).unwrap_or(0));
+        let mut node = Node::new(info, own.route);
         node.switch = own.switch;
         node.description = chips.iter().find_map(|&chip| topology[chip].whole_description());
         node.info.set_local_port(self.whole_port(id.port(own.info.local_port())).number);

@@ -151,13 +151,18 @@ impl Builder {
         }
     }
 
-    /// Those that get a LID, in the order in which they do.
+    /// Those that get a LID, in the order in which they do. Routers inside switches come last.
     fn end_ports(&self) -> Vec<PortId> {
         let all = self.snapshot.topology.end_ports().map(|(id, _)| id);
         let (switches, mut adapters): (Vec<_>, Vec<_>) =
             all.partition(|id| id.number == PortNumber::MANAGEMENT);
         adapters.retain(|id| self.simulation.cables.contains_key(id));
-        [adapters, switches].concat()
+        let topology = &self.snapshot.topology;
+        let (routers, adapters): (Vec<_>, Vec<_>) = adapters.into_iter().partition(|id| {
+            topology[id.node].kind() == NodeType::Router
+                && topology[self.simulation.cables[id].node].plane().is_some()
+        });
+        [adapters, switches, routers].concat()
     }
 }
 

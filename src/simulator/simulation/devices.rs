@@ -16,6 +16,8 @@ pub const DEFAULT_RATE: Rate = Rate { width: Width::X4, speed: Speed::Hdr };
 pub const DEFAULT_PARTITION: PKey = PKey(0xffff);
 pub const ADAPTER_FIRMWARE: Version = Version([20, 39, 1002]);
 const DATA_LANES: u8 = 4;
+/// SL-to-VL maps grow with the square of a switch's ports, so a chip has them from its first alone.
+const MAPPED_INPUTS_OF_CHIP: u8 = 4;
 
 /// Adds a node with nothing plugged in. Its GUID follows from its kind and `serial`.
 pub fn add(snapshot: &mut Snapshot, kind: NodeType, serial: u64, name: &str, ports: u8) -> NodeId {
@@ -84,7 +86,8 @@ fn switch_info() -> SwitchInfo {
 fn add_port(snapshot: &mut Snapshot, id: PortId) {
     let is_end_port = snapshot.topology.end_port(id) == id;
     let node = &mut snapshot.topology[id.node];
-    let (is_switch, port_count) = (node.is_switch(), node.info.port_count());
+    let is_switch = node.is_switch();
+    let last_input = node.plane().map_or(node.info.port_count(), |_| MAPPED_INPUTS_OF_CHIP);
     let guid = Guid(node.guid().0 + if is_switch { 0 } else { u64::from(id.number.0) });
     let mut info = port_info();
     if is_end_port {
@@ -97,7 +100,7 @@ fn add_port(snapshot: &mut Snapshot, id: PortId) {
     let capabilities = perf_capabilities(is_switch);
     let (basic, extended) = (Some(Default::default()), Some(Box::default()));
     snapshot.counters.insert(id, PortReading { capabilities, basic, extended, at: None });
-    add_tables(snapshot, id, if is_switch { port_count } else { 0 });
+    add_tables(snapshot, id, if is_switch { last_input } else { 0 });
     if is_end_port {
         snapshot.answers.set(id, 0, &general_info(&snapshot.topology[id.node].info));
         snapshot.answers.set(id, 0, &GuidBlock::from_bytes(&guid.0.to_be_bytes()));

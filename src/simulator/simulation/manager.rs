@@ -150,13 +150,13 @@ fn multicast_tables(
         topology.switch_ids().map(|id| (id, MulticastTable::new())).collect();
     for (&lid, members) in groups {
         let exits: Vec<_> = members.iter().flat_map(|&port| last_exits(topology, port)).collect();
-        let by_plane = exits.iter().rev().map(|exit| (topology[exit.node].plane(), exit.node));
-        let roots: Vec<_> = BTreeMap::from_iter(by_plane).into_values().collect();
-        let ways = ways_to(topology, &roots);
+        let mut trees = BTreeMap::new();
         let mut forward = |port: PortId| {
             tables.entry(port.node).or_default().entry(lid).or_default().insert(port.number);
         };
         for &exit in &exits {
+            let plane = topology[exit.node].plane();
+            let ways = trees.entry(plane).or_insert_with(|| ways_to(topology, &[exit.node]));
             forward(exit);
             let mut at = exit.node;
             while let Some(up) = ways.get(&at).map(|ports| ports[0])

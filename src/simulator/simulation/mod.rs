@@ -11,7 +11,6 @@ mod devices;
 mod links;
 mod manager;
 #[cfg(test)]
-#[allow(dead_code)]
 mod planes;
 #[cfg(test)]
 mod testing;

@@ -3,7 +3,7 @@
 use super::{Builder, End, Subnet, devices};
 use crate::model::{NodeId, PortId, Question, Snapshot};
 use crate::wire::perf::PerfCapabilities;
-use crate::wire::smp::{MlnxExtPortInfo, NodeType};
+use crate::wire::smp::{AdaptiveRoutingInfo, MlnxExtPortInfo, NodeType, VendorCapabilities};
 use crate::wire::{Class, PortNumber, Rate, Speed};
 
 impl Builder {
@@ -80,6 +80,17 @@ impl Subnet {
         self.take_down(port);
         self.simulation_mut().cables.retain(|&from, &mut to| from != port && to != port);
         self.sweep();
+    }
+
+    /// Makes a switch say that it has adaptive routing, and whether that is on.
+    pub fn set_adaptive_routing(&mut self, switch: NodeId, is_enabled: bool) {
+        let (mut offered, mut info) =
+            (VendorCapabilities::default(), AdaptiveRoutingInfo::default());
+        offered.set_adaptive_routing_revision1(true);
+        info.set_is_enabled(is_enabled);
+        let port = switch.port(PortNumber::MANAGEMENT);
+        self.snapshot.answers.set(port, VendorCapabilities::MODIFIER, &offered);
+        self.snapshot.answers.set(port, 0, &info);
     }
 
     /// Gives a node's performance agent other capabilities, such as none but 32-bit counters.

@@ -92,6 +92,7 @@ impl<'a> Report<'a> {
         let mut checks = request.checks.clone();
         checks.retain(|&check| diagnosis.skipped.iter().all(|skipped| skipped.check != check));
         let has_traced = checks.contains(&Check::Route) || checks.contains(&Check::CreditLoop);
+        let merged = inputs.topology().merged();
         let summary = Summary {
             verdict: match diagnosis.findings.first().map(|worst| worst.severity) {
                 _ if request.is_explicit && !diagnosis.skipped.is_empty() => Verdict::Unknown,
@@ -103,9 +104,9 @@ impl<'a> Report<'a> {
             warnings: diagnosis.count(Severity::Warning),
             infos: diagnosis.count(Severity::Info),
             ignored: found - diagnosis.findings.len(),
-            switches: inputs.topology().switches().count(),
+            switches: merged.switches().count(),
             hosts: inputs.topology().nodes().filter(|(_, node)| node.is_host()).count(),
-            links: inputs.topology().links().count(),
+            links: merged.links().count(),
             routes: has_traced.then(|| inputs.routing().routes_traced()),
             checks,
         };

@@ -94,8 +94,14 @@ fn run(ctx: &Context) -> Outcome {
         return Ok(Status::SUCCESS);
     }
     let side = |topology| Side { topology, names: args.names() };
+    let merged = [&old, &new].map(|state| state.topology.merged());
     for change in &changes {
-        let entry = Entry::of(change, side(&old.topology), side(&new.topology));
+        let [before, after] = if change.is_of_layout() {
+            [&*merged[0], &*merged[1]]
+        } else {
+            [&old.topology, &new.topology]
+        };
+        let entry = Entry::of(change, side(before), side(after));
         output.text(|out| writeln!(out, "{entry}"))?;
         output.element("changes", entry)?;
     }

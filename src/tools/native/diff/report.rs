@@ -6,10 +6,12 @@ use serde::Serialize;
 
 use crate::formats::json::Object;
 use crate::model::diff::Change;
-use crate::model::{NameMap, NamedLink, NamedNode, NamedPort, NodeId, PortId, Topology};
-use crate::text::{list, sanitize};
+use crate::model::{
+    NameMap, NamedLink, NamedNode, NamedPort, NodeId, Plane, Planes, PortId, Topology,
+};
+use crate::text::{list, numbered, sanitize};
 use crate::wire::smp::SmState;
-use crate::wire::{Guid, Lid, Rate};
+use crate::wire::{Guid, Lid, PortNumber, Rate};
 
 const MOST_NEIGHBOURS_NAMED: usize = 2;
 
@@ -34,6 +36,7 @@ enum State {
     Manager(SmState),
     Errors(Object<&'static str, u64>),
     Routes { entries: usize, switches: usize },
+    Planes(Vec<Plane>),
 }
 
 impl Entry {
@@ -88,6 +91,16 @@ impl Entry {
                 let new = Some(State::Routes { entries, switches });
                 Self { new, ..Self::new("routes", Vec::new(), message) }
             }
+            Change::Chips { new, ref was, ref is } => {
+                let port = new.port(PortNumber::MANAGEMENT);
+                let switch = Planes::of(after.topology).named(after.names, port);
+                Self::new("chips", vec![switch.clone()], switch).went_in_planes(was, is)
+            }
+            Change::Planes { new, ref was, ref is } => {
+                let cable = Planes::of(after.topology).named_cable(after.names, new);
+                let message = cable.joined_by(" to ");
+                Self::new("planes", cable.ends, message).went_in_planes(was, is)
+            }
         }
     }
 
@@ -103,6 +116,16 @@ impl Entry {
     fn went<T: Display>(mut self, values: [Option<T>; 2], state: fn(T) -> State) -> Self {
         self.message += &format!(": from {} to {}", or_none(&values[0]), or_none(&values[1]));
         self.with(values, state)
+    }
+
+    fn went_in_planes(mut self, was: &[Plane], is: &[Plane]) -> Self {
+        let sides = [("lost", was, is), ("gained", is, was)].into_iter();
+        let words = sides.filter_map(|(verb, these, those)| {
+            let only: Vec<_> = these.iter().filter(|plane| !those.contains(plane)).collect();
+            (!only.is_empty()).then(|| format!("{verb} {}", numbered("plane", only)))
+        });
+        self.message += &format!(": {}", list(words));
+        self.with([was, is].map(|planes| Some(planes.to_vec())), State::Planes)
     }
 }
 

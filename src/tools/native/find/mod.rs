@@ -14,9 +14,11 @@ use crate::formats::columns::{Columns, or_dash};
 use crate::formats::json::Array;
 use crate::formats::link_errors::{PortErrors, PortWithErrors};
 use crate::formats::number;
-use crate::model::{Counter, Directory, NameMap, NodeId, PortId, Snapshot, Topology};
-use crate::wire::smp::{NodeType, PhysicalState, PortState};
-use crate::wire::{Guid, Lid, PortNumber, Rate};
+use crate::model::{
+    CableRate, Counter, Directory, NameMap, NodeId, Planes, PortId, Snapshot, Topology,
+};
+use crate::wire::smp::{NodeType, PhysicalState, PortInfo, PortState};
+use crate::wire::{Guid, Lid, PortNumber};
 
 pub static TOOL: Tool = Tool {
     name: "find",
@@ -111,26 +113,47 @@ fn run(ctx: &Context) -> Outcome {
     }
     let fabric = ctx.connection.fabric(Needs::Smps)?;
     let topology = ctx.connection.discover(&fabric)?;
-    let ports = matches(ctx, &topology, &options.patterns);
+    let planes = Planes::of(&topology);
+    let ports = matches(ctx, &topology, &planes, &options.patterns);
 
-    let ends = ports.iter().flat_map(|&port| [Some(port), topology.peer(port)]).flatten();
+    let ends = ports.iter().flat_map(|&port| [Some(port), peer(&planes, port)]).flatten();
+    let ends = ends.flat_map(|end| planes.planes_of(end));
     let wanted = Wanted::counters(Counter::errors(), Ports::Only(ends.collect()));
     let snapshot = &ctx.connection.read(&fabric, topology, &wanted)?;
     ctx.connection.warn_of_unread(snapshot, |_| true);
 
-    let found = Found { snapshot, topology: &snapshot.topology, names: ctx.args.names() };
+    let topology = &snapshot.topology;
+    let found = Found { snapshot, topology, planes: Planes::of(topology), names: ctx.args.names() };
     ctx.output.text(|out| found.write(out, &ports, ctx.output.terminals.colour))?;
     ctx.output.member("ports", Array(|| ports.iter().map(|&port| found.json(port))))?;
     Ok(if ports.is_empty() { NO_MATCH } else { Status::SUCCESS })
 }
 
-/// Each port once: in the order of the patterns, and then of the nodes' names.
-fn matches(ctx: &Context, topology: &Topology, patterns: &[String]) -> Vec<PortId> {
+/// The far end of a port's cable, in any plane that is up.
+fn peer(planes: &Planes, port: PortId) -> Option<PortId> {
+    Some(planes.cable(port)?.links[0].1)
+}
+
+/// Each port once, by its first plane: in the order of the patterns, and then of the nodes' names.
+fn matches(
+    ctx: &Context,
+    topology: &Topology,
+    planes: &Planes,
+    patterns: &[String],
+) -> Vec<PortId> {
     let names = ctx.args.names();
     let mut all = Vec::new();
     for text in patterns {
         let pattern = Pattern::new(text);
         let mut ports = pattern.ports(topology, names);
+        // A chip's router has its switch's name, and is found by its address alone.
+        let is_name = matches!(pattern, Pattern::Part(_));
+        let is_router = |port: PortId| topology[port.node].kind() == NodeType::Router;
+        ports.retain(|&port| {
+            let is_inside = is_name && is_router(port) && topology.is_internal_node(port.node);
+            !is_inside && !planes.is_internal(port)
+        });
+        ports.iter_mut().for_each(|port| *port = planes.planes_of(*port)[0]);
         ports.sort_by_cached_key(|port| {
             (names.label(&topology[port.node]), topology[port.node].guid(), port.number)
         });
@@ -153,6 +176,7 @@ fn matches(ctx: &Context, topology: &Topology, patterns: &[String]) -> Vec<PortI
 
 struct Found<'a> {
     topology: &'a Topology,
+    planes: Planes<'a>,
     names: &'a NameMap,
     snapshot: &'a Snapshot,
 }
@@ -170,13 +194,25 @@ struct PortJson<'a> {
     port: EndJson<'a>,
     state: Option<PortState>,
     physical_state: Option<PhysicalState>,
-    rate: Option<Rate>,
+    rate: Option<CableRate>,
     peer: Option<EndJson<'a>>,
 }
 
 impl Found<'_> {
-    fn errors(&self, port: PortId) -> PortErrors<'_> {
-        PortErrors(self.snapshot.counters.get(&port))
+    /// Each chip of a switch has its own.
+    fn lids(&self, port: PortId) -> Option<String> {
+        let planes = self.planes.planes_of(port).into_iter();
+        let mut lids: Vec<_> =
+            planes.filter_map(|it| Some(self.topology.lid(it)?.to_string())).collect();
+        lids.dedup();
+        (!lids.is_empty()).then(|| lids.join(","))
+    }
+
+    /// That of a plane which is up, if any is, and of those one that is not yet active.
+    fn info(&self, port: PortId) -> Option<&PortInfo> {
+        let planes = self.planes.planes_of(port).into_iter();
+        let infos = planes.filter_map(|plane| self.topology[plane.node].port_info(plane.number));
+        infos.min_by_key(|info| (!info.is_link_up(), info.state() == PortState::Active))
     }
 
     fn write(&self, out: &mut Text, ports: &[PortId], colour: bool) -> std::io::Result<()> {
@@ -195,20 +231,24 @@ impl Found<'_> {
             "ERRORS",
         ]);
         for &port in ports {
-            let peer = self.topology.peer(port);
+            let peer = peer(&self.planes, port);
+            let named = |port| self.planes.named(self.names, port);
             let ends: Vec<_> = [("", Some(port)), ("at the peer: ", peer)]
                 .into_iter()
-                .filter_map(|(label, end)| Some((label, self.errors(end?))))
+                .filter_map(|(label, end)| {
+                    Some(PortErrors::labelled(self.snapshot, &self.planes, label, end?))
+                })
+                .flatten()
                 .collect();
             let cells = [
-                self.names.label(&self.topology[port.node]),
-                port.number.to_string(),
-                or_dash(self.topology.lid(port)),
+                named(port).node(),
+                named(port).port.to_string(),
+                or_dash(self.lids(port)),
                 or_dash(self.topology.port(port).map(|port| port.guid)),
                 self.state(port),
-                or_dash(self.topology.rate(port)),
-                or_dash(peer.map(|peer| self.names.label(&self.topology[peer.node]))),
-                or_dash(peer.map(|peer| peer.number)),
+                or_dash(self.planes.rate_in_words(port)),
+                or_dash(peer.map(|peer| named(peer).node())),
+                or_dash(peer.map(|peer| named(peer).port)),
                 PortErrors::of_ends(&ends),
             ];
             columns.push(cells, ends.iter().any(|(_, errors)| errors.any()));
@@ -218,7 +258,7 @@ impl Found<'_> {
 
     /// Of a port that is down, the physical state tells why.
     fn state(&self, port: PortId) -> String {
-        match self.topology[port.node].port_info(port.number) {
+        match self.info(port) {
             Some(info) if info.state() == PortState::Down => {
                 format!("Down/{}", info.physical_state())
             }
@@ -229,16 +269,16 @@ impl Found<'_> {
 
     fn json(&self, port: PortId) -> PortJson<'_> {
         let end = |port: PortId| EndJson {
-            port: PortWithErrors::new(self.snapshot, self.names, port),
+            port: PortWithErrors::new(self.snapshot, &self.planes, self.names, port),
             node_type: self.topology[port.node].kind(),
         };
-        let info = self.topology[port.node].port_info(port.number);
+        let info = self.info(port);
         PortJson {
             port: end(port),
             state: info.map(|info| info.state()),
             physical_state: info.map(|info| info.physical_state()),
-            rate: self.topology.rate(port),
-            peer: self.topology.peer(port).map(end),
+            rate: self.planes.rate(port),
+            peer: peer(&self.planes, port).map(end),
         }
     }
 }

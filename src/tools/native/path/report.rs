@@ -8,12 +8,16 @@ use crate::cli::Text;
 use crate::collect::routes::{Breakage, Crossing, RoundTrip, Way};
 use crate::formats::columns::{Columns, or_dash};
 use crate::formats::link_errors::{PortErrors, PortWithErrors};
-use crate::model::{Count, Counter, NameMap, NamedLink, NamedPort, PortId, Topology};
-use crate::wire::{Lid, Rate};
+use crate::model::{
+    CableRate, Count, Counter, NameMap, NamedPort, Plane, Planes, PortId, Topology,
+};
+use crate::text::{list, numbered};
+use crate::wire::{Lid, PortNumber};
 
 pub struct Report<'a> {
     pub trip: &'a RoundTrip,
     pub topology: &'a Topology,
+    pub planes: Planes<'a>,
     pub names: &'a NameMap,
 }
 
@@ -23,13 +27,17 @@ pub struct WayJson<'a> {
     destination_lid: Lid,
     links: Vec<LinkJson<'a>>,
     broken: Option<BreakageJson>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    planes: Vec<Plane>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    other_routes: Vec<WayJson<'a>>,
 }
 
 #[derive(Serialize)]
 struct LinkJson<'a> {
     from: PortWithErrors<'a>,
     to: PortWithErrors<'a>,
-    rate: Option<Rate>,
+    rate: Option<CableRate>,
     data_bits_per_second: Option<u64>,
     transmit_wait: Option<u64>,
     bottleneck: bool,
@@ -47,38 +55,51 @@ struct BreakageJson {
 const DIRECTIONS: [&str; 2] = ["the way there", "the way back"];
 
 impl Report<'_> {
-    fn rate(&self, link: &Crossing) -> Option<Rate> {
-        self.topology.rate(link.from)
+    /// The end that knows of all the cable's planes.
+    fn wider_end(&self, link: &Crossing) -> PortId {
+        if self.planes.is_plane(link.to) && !self.planes.is_plane(link.from) {
+            link.to
+        } else {
+            link.from
+        }
     }
 
-    fn errors(&self, port: PortId) -> PortErrors<'_> {
-        PortErrors(self.trip.snapshot.counters.get(&port))
+    fn rate(&self, link: &Crossing) -> Option<CableRate> {
+        self.planes.rate(self.wider_end(link))
+    }
+
+    fn errors(&self, link: &Crossing) -> Vec<(String, PortErrors<'_>)> {
+        let of = |label, end| PortErrors::labelled(&self.trip.snapshot, &self.planes, label, end);
+        [of("sender: ", link.from), of("receiver: ", link.to)].concat()
     }
 
     fn has_errors(&self, link: &Crossing) -> bool {
-        self.errors(link.from).any() || self.errors(link.to).any()
+        self.errors(link).iter().any(|(_, errors)| errors.any())
     }
 
+    /// Of the plane that has waited longest.
     fn transmit_wait(&self, link: &Crossing) -> Option<Count> {
-        self.trip.snapshot.counters.get(&link.from)?.get(Counter::TransmitWait)
+        let wait = |port| self.trip.snapshot.counters.get(&port)?.get(Counter::TransmitWait);
+        self.planes.planes_of(link.from).into_iter().filter_map(wait).max_by_key(|it| it.value)
     }
 
     /// Each link that is crossed, with its direction.
     fn links(&self) -> impl Iterator<Item = (&'static str, &Crossing)> {
         let ways = DIRECTIONS.into_iter().zip(&self.trip.ways);
-        ways.flat_map(|(direction, way)| way.links.iter().map(move |link| (direction, link)))
+        ways.flat_map(|(direction, ways)| crossings(ways).map(move |link| (direction, link)))
     }
 
     /// The slowest and the fastest rate of both routes.
-    fn extremes(&self) -> Option<(Rate, Rate)> {
+    fn extremes(&self) -> Option<(CableRate, CableRate)> {
         let rates = || self.links().filter_map(|(_, link)| self.rate(link));
-        let speed = |rate: &Rate| rate.data_bits_per_second();
+        let speed = |rate: &CableRate| rate.data_bits_per_second();
         rates().min_by_key(speed).zip(rates().max_by_key(speed))
     }
 
     fn is_bottleneck(&self, link: &Crossing) -> bool {
         self.rate(link).zip(self.extremes()).is_some_and(|(rate, (slowest, fastest))| {
-            let [rate, slowest, fastest] = [rate, slowest, fastest].map(Rate::data_bits_per_second);
+            let [rate, slowest, fastest] =
+                [rate, slowest, fastest].map(CableRate::data_bits_per_second);
             rate == slowest && rate < fastest
         })
     }
@@ -87,8 +108,12 @@ impl Report<'_> {
         self.names.label(&self.topology[port.node])
     }
 
+    fn named(&self, port: PortId) -> NamedPort {
+        self.planes.named(self.names, port)
+    }
+
     fn link_name(&self, link: &Crossing) -> String {
-        NamedLink::new(self.topology, self.names, link.from).joined_by(" -> ")
+        format!("{} -> {}", self.named(link.from), self.named(link.to))
     }
 
     fn lid_name(&self, lid: Lid) -> String {
@@ -99,10 +124,14 @@ impl Report<'_> {
     }
 
     pub fn write(&self, out: &mut Text, colour: bool) -> io::Result<()> {
-        for way in &self.trip.ways {
+        for way in self.trip.ways.iter().flatten() {
+            let planes = match &way.planes[..] {
+                [] => String::new(),
+                planes => format!(", in {}", numbered("plane", planes)),
+            };
             writeln!(
                 out,
-                "From {} to {}",
+                "From {} to {}{planes}",
                 self.lid_name(way.source),
                 self.lid_name(way.destination)
             )?;
@@ -117,23 +146,46 @@ impl Report<'_> {
             writeln!(out)?;
         }
         self.write_bottlenecks(out)?;
-        self.write_counters(out)
+        self.write_counters(out)?;
+        match &self.adaptive_switches()[..] {
+            [] => Ok(()),
+            switches => writeln!(
+                out,
+                "Adaptive routing is on in {}, so this is one path of many.",
+                list(switches)
+            ),
+        }
+    }
+
+    /// The switches on the way that say so, each once.
+    pub fn adaptive_switches(&self) -> Vec<NamedPort> {
+        let mut switches = Vec::new();
+        for node in self.links().flat_map(|(_, link)| [link.from.node, link.to.node]) {
+            let mut chips = self.planes.chips(node).into_iter();
+            let switch = self.named(node.port(PortNumber::MANAGEMENT));
+            if chips.any(|it| self.trip.snapshot.routes_adaptively(it))
+                && !switches.contains(&switch)
+            {
+                switches.push(switch);
+            }
+        }
+        switches
     }
 
     fn columns(&self, way: &Way) -> Columns<8> {
         let mut columns =
             Columns::new(["FROM", "PORT", "TO", "PORT", "RATE", "XMIT WAIT", "ERRORS", ""]);
         for link in &way.links {
-            let ends = [("sender: ", self.errors(link.from)), ("receiver: ", self.errors(link.to))];
+            let (from, to) = (self.named(link.from), self.named(link.to));
             let is_bottleneck = self.is_bottleneck(link);
             let cells = [
-                self.label(link.from),
-                link.from.number.to_string(),
-                self.label(link.to),
-                link.to.number.to_string(),
-                or_dash(self.rate(link)),
+                from.node(),
+                from.port.to_string(),
+                to.node(),
+                to.port.to_string(),
+                or_dash(self.planes.rate_in_words(self.wider_end(link))),
                 or_dash(self.transmit_wait(link)),
-                PortErrors::of_ends(&ends),
+                PortErrors::of_ends(&self.errors(link)),
                 if is_bottleneck { "<- bottleneck" } else { "" }.into(),
             ];
             columns.push(cells, is_bottleneck || self.has_errors(link));
@@ -155,15 +207,13 @@ impl Report<'_> {
     /// A cable that both directions cross is named once.
     fn cables_where(&self, keep: impl Fn(&Crossing) -> bool) -> Vec<(&'static str, &Crossing)> {
         let [there, back] = &self.trip.ways;
-        let is_on = |way: &Way, link: &Crossing| {
-            way.links.contains(&Crossing { from: link.to, to: link.from })
+        let is_on = |ways: &[Way], link: &Crossing| {
+            crossings(ways).any(|other| (other.to, other.from) == (link.from, link.to))
         };
-        let first = there
-            .links
-            .iter()
+        let first = crossings(there)
             .map(|link| (if is_on(back, link) { "both ways" } else { DIRECTIONS[0] }, link));
         let second =
-            back.links.iter().filter(|link| !is_on(there, link)).map(|link| (DIRECTIONS[1], link));
+            crossings(back).filter(|link| !is_on(there, link)).map(|link| (DIRECTIONS[1], link));
         first.chain(second).filter(|(_, link)| keep(link)).collect()
     }
 
@@ -203,13 +253,20 @@ impl Report<'_> {
         }
     }
 
-    pub fn json(&self, way: &Way) -> WayJson<'_> {
-        let end = |port| PortWithErrors::new(&self.trip.snapshot, self.names, port);
+    /// The first route of a direction, with any others inside it.
+    pub fn json(&self, ways: &[Way]) -> Option<WayJson<'_>> {
+        let (first, others) = ways.split_first()?;
+        let other_routes = others.iter().map(|way| self.way_json(way)).collect();
+        Some(WayJson { other_routes, ..self.way_json(first) })
+    }
+
+    fn way_json(&self, way: &Way) -> WayJson<'_> {
+        let end = |port| PortWithErrors::new(&self.trip.snapshot, &self.planes, self.names, port);
         let link = |link: &Crossing| LinkJson {
             from: end(link.from),
             to: end(link.to),
             rate: self.rate(link),
-            data_bits_per_second: self.rate(link).map(Rate::data_bits_per_second),
+            data_bits_per_second: self.rate(link).map(CableRate::data_bits_per_second),
             transmit_wait: self.transmit_wait(link).map(|wait| wait.value),
             bottleneck: self.is_bottleneck(link),
         };
@@ -224,10 +281,19 @@ impl Report<'_> {
             destination_lid: way.destination,
             links: way.links.iter().map(link).collect(),
             broken: way.broken.as_ref().map(broken),
+            planes: way.planes.clone(),
+            other_routes: Vec::new(),
         }
     }
 }
 
-fn with_speed(rate: Rate) -> String {
+/// The cables that the routes of one direction cross, each once.
+fn crossings(ways: &[Way]) -> impl Iterator<Item = &Crossing> {
+    ways.iter().enumerate().flat_map(move |(index, way)| {
+        way.links.iter().filter(move |link| !ways[..index].iter().any(|it| it.links.contains(link)))
+    })
+}
+
+fn with_speed(rate: CableRate) -> String {
     format!("{rate} ({} Gb/s)", (rate.data_bits_per_second() + 500_000_000) / 1_000_000_000)
 }

@@ -3,16 +3,21 @@
 #[cfg(test)]
 mod tests;
 
+use std::io;
+
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool};
+use crate::cli::{
+    Common, Context, Example, Failure, Needs, Outcome, Output, Purpose, Status, Tool,
+};
 use crate::formats::json::Array;
 use crate::formats::map::{self, Marks};
 use crate::formats::node_json::NodeJson;
 use crate::formats::{dot, slurm::SlurmTree};
-use crate::model::{NamedPort, Tiers};
-use crate::wire::Rate;
+use crate::model::{
+    CableRate, NameMap, NamedNode, NamedPort, NodeId, Plane, Planes, Tiers, Topology,
+};
 
 pub static TOOL: Tool = Tool {
     name: "topology",
@@ -55,12 +60,23 @@ struct RankedNode {
     #[serde(flatten)]
     node: NodeJson,
     tier: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    chips: Vec<ChipJson>,
+}
+
+#[derive(Serialize)]
+struct ChipJson {
+    plane: Plane,
+    #[serde(flatten)]
+    node: NamedNode,
 }
 
 #[derive(Serialize)]
 struct LinkJson {
     ports: [NamedPort; 2],
-    rate: Option<Rate>,
+    rate: Option<CableRate>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    planes: Vec<Plane>,
 }
 
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
@@ -76,17 +92,39 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
         output.text(|out| tree.write(out))?;
         output.members(tree)?;
     } else if output.is_json() {
-        let tiers = Tiers::of(topology);
-        let node =
-            |id| RankedNode { node: NodeJson::new(topology, names, id), tier: tiers.tier(id) };
-        output.member("nodes", Array(|| topology.node_ids().map(node)))?;
-        let port = |id| NamedPort::new(topology, names, id);
-        let link = |(a, b)| LinkJson { ports: [port(a), port(b)], rate: topology.rate(a) };
-        output.member("links", Array(|| topology.links().map(link)))?;
+        write_json(output, topology, names)?;
     } else if format == Some(Format::Svg) {
         output.text(|out| map::write_svg(out, topology, names, &Marks::default()))?;
     } else {
         output.text(|out| dot::write(out, topology, names))?;
     }
     Ok(Status::SUCCESS)
+}
+
+fn write_json(output: &Output, topology: &Topology, names: &NameMap) -> io::Result<()> {
+    let planes = Planes::of(topology);
+    let merged = &*planes.merged();
+    let tiers = Tiers::of(merged);
+    let chips = |id: NodeId| {
+        let first = topology.by_guid(merged[id].guid()).into_iter();
+        let all =
+            first.flat_map(|it| planes.planes_with_chips(it).into_iter().zip(planes.chips(it)));
+        all.map(|(plane, chip)| ChipJson { plane, node: NamedNode::new(&topology[chip], names) })
+            .collect()
+    };
+    let node = |id| RankedNode {
+        node: NodeJson::new(merged, names, id),
+        tier: tiers.tier(id),
+        chips: chips(id),
+    };
+    output.member("nodes", Array(|| merged.node_ids().map(node)))?;
+    let link = |(a, b)| {
+        let port = planes.port_from(merged, a);
+        LinkJson {
+            ports: [a, b].map(|end| NamedPort::new(merged, names, end)),
+            rate: port.and_then(|port| planes.rate(port)),
+            planes: port.and_then(|port| planes.cable(port)).map_or(Vec::new(), |it| it.planes),
+        }
+    };
+    output.member("links", Array(|| merged.links().map(link)))
 }

@@ -8,6 +8,7 @@ mod command;
 mod counters;
 mod links;
 mod mid_sweep;
+mod planes;
 mod routes;
 mod silence;
 mod subnet;
