@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashMap;
 
 use super::queue::{Queue, QueueId, Turn};
+use super::slow::SlowRoutes;
 use super::stall::Stall;
 use super::window::Window;
 use super::{Config, ExchangeId, Limit};
@@ -35,6 +36,7 @@ pub struct Channel<J> {
     pub queue: Queue<J>,
     pub window: Window,
     pub stalls: FxHashMap<QueueId, Stall<J>>,
+    pub slow_routes: SlowRoutes,
     /// Exchanges that are due to be sent again, and wait for a place in the kernel.
     pub repeats: VecDeque<ExchangeId>,
     /// Transmissions that have been neither answered nor given up by the kernel.
@@ -58,6 +60,7 @@ impl<J> Channel<J> {
             queue: Queue::new(limit.per_node),
             window: Window::new(limit.total),
             stalls: FxHashMap::default(),
+            slow_routes: SlowRoutes::default(),
             repeats: VecDeque::new(),
             in_kernel: 0,
             kernel_limit,

@@ -6,6 +6,7 @@
 mod channel;
 mod queue;
 mod retry;
+mod slow;
 mod stall;
 #[cfg(test)]
 mod tests;
@@ -110,6 +111,8 @@ struct Exchange<T> {
     node: Option<QueueId>,
     standing: Standing,
     retry: Retry,
+    /// Whether its node was known to be slow when it began.
+    is_patient: bool,
     /// Whether it is among its channel's `repeats`.
     awaits_place: bool,
     redirected_to: Option<Peer>,
@@ -200,7 +203,9 @@ impl<T: Ticket> Engine<T> {
             return None;
         }
         let late = channel.window.lateness().min(job.policy.timeout);
-        let (mut standing, mut policy) = (Standing::Prompt { late_at: now + late }, job.policy);
+        let patient = channel.slow_routes.patient_policy(&job.request, job.policy);
+        let mut policy = patient.unwrap_or(job.policy);
+        let mut standing = Standing::Prompt { late_at: now + late };
         if let Some(stall) = channel.stall(node) {
             match stall.admit(&job.request, &policy, turn.has_place) {
                 Admission::Send => {}
@@ -226,6 +231,7 @@ impl<T: Ticket> Engine<T> {
             job,
             node,
             standing,
+            is_patient: patient.is_some(),
             awaits_place: false,
             redirected_to: None,
             redirects: 0,
@@ -329,6 +335,7 @@ impl<T: Ticket> Engine<T> {
         let round_trip = now.saturating_duration_since(attempt.sent);
         let channel = &mut self.channels[exchange.job.channel()];
         channel.window.answered(round_trip, attempt.is_repeat);
+        channel.slow_routes.answered(&exchange.job.request.to.route, round_trip);
         if let Some(stall) = channel.stall(exchange.node) {
             stall.answered(&exchange.job.request, now);
         }
@@ -372,9 +379,15 @@ impl<T: Ticket> Engine<T> {
     }
 
     fn time_out(&mut self, id: ExchangeId, now: Instant) {
-        let Exchange { job, node, standing, retry, .. } = &self.exchanges[id];
-        let stall = self.channels[job.channel()].stall(*node);
-        if *standing == Standing::Trial {
+        let Exchange { job, node, standing, retry, is_patient, .. } = &self.exchanges[id];
+        let channel = &mut self.channels[job.channel()];
+        if *is_patient {
+            channel.slow_routes.forget(&job.request.to.route);
+        }
+        let has_proven_slow =
+            channel.slow_routes.patient_policy(&job.request, job.policy).is_some();
+        let stall = channel.stall(*node);
+        if *standing == Standing::Trial || has_proven_slow {
             stall.into_iter().for_each(|stall| stall.missed(&job.request));
             let job = self.end_exchange(id);
             return self.enqueue(job);

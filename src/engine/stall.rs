@@ -4,7 +4,8 @@
 //! one at a time and briefly, since a node may ignore one attribute or port and answer the rest.
 //! An attribute that has gone unanswered a few times in a row is held back. If the node then says
 //! nothing of it until a late request times out, what was held back fails too. So a hung node costs
-//! one timeout period and a few packets, however much was to be asked of it. Sets are always sent.
+//! one timeout period and a few packets, however much was to be asked of it. A Set waits for a place,
+//! and is never given up unsent.
 
 use std::time::Instant;
 

@@ -218,6 +218,19 @@ fn a_packet_that_the_kernel_never_reports_is_given_up_all_the_same() {
 }
 
 #[test]
+fn a_slow_node_gets_no_early_repeats_and_is_given_up_if_it_then_hangs() {
+    let mut bench = Bench::new();
+    bench.submit(port_info(1));
+    let first = bench.sent().remove(0);
+    bench.now += Duration::from_millis(300);
+    bench.answer(&first, MadStatus::OK);
+    bench.statuses();
+    (0..100).for_each(|_| bench.submit(port_info(1)));
+    assert_eq!(bench.run(|_| None)[..5], [300, 300, 3300, 3300, 6300]);
+    assert!(bench.statuses().len() == 100 && bench.millis() < 11_000, "{}", bench.millis());
+}
+
+#[test]
 fn loss_at_a_live_node_shrinks_the_window() {
     let mut bench = Bench::new();
     bench.submit(port_info(1));

@@ -35,3 +35,9 @@ most_sets() {
   done | sort -n | tail -n 1
 }
 [ "$(most_sets "$ibdiag" ibportstate) $(most_sets ibportstate)" = "3 3" ] || fail "a Set is not repeated as the reference does it"
+
+# Agents that answer one request at a time, each after two timeouts. rdma-core just manages that.
+"$lab" tree 3 --radix 4 > "$scratch/small.topo"
+fabric_up "$scratch/small.topo"
+run_gently --model '20 10 300000 300000 8' -- "$ibdiag" ibhosts -t 150 > "$out" 2> "$scratch/err"
+[ "$(wc -l < "$out")" = 3 ] && [ ! -s "$scratch/err" ] || fail "$(cat "$out" "$scratch/err")"

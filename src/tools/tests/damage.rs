@@ -15,12 +15,13 @@ use crate::wire::{Attribute, Class};
 enum Health {
     Sound,
     Dead,
-    /// It takes 2 s to answer.
+    /// It takes 2 s to answer, one request at a time, and loses what finds 8 before it.
     Slow,
     /// It answers a probe, and nothing else.
     Stalled,
 }
 
+const SLOW_ANSWER: Duration = Duration::from_secs(2);
 const LEAVES: usize = 10;
 const SPINES: usize = 4;
 const HOSTS_PER_LEAF: usize = 20;
@@ -46,11 +47,20 @@ fn damaged(mut healths: Vec<Health>) -> (Faulty, Vec<Health>) {
         }
     });
     let by_node = healths.clone();
+    let mut idle_at = vec![Duration::ZERO; healths.len()];
     network.rule(move |sent| match by_node[sent.node?.index()] {
         Health::Sound => None,
         Health::Stalled if sent.is::<NodeInfo>() => None,
         Health::Dead | Health::Stalled => Some(Fault::Lose),
-        Health::Slow => Some(Fault::Delay(Duration::from_secs(2))),
+        Health::Slow => {
+            let idle_at = &mut idle_at[sent.node?.index()];
+            let wait = idle_at.saturating_sub(sent.at);
+            if wait >= 8 * SLOW_ANSWER {
+                return Some(Fault::Lose);
+            }
+            *idle_at = sent.at + wait + SLOW_ANSWER;
+            Some(Fault::Delay(wait + SLOW_ANSWER))
+        }
     });
     (network, healths)
 }
@@ -85,9 +95,8 @@ fn peak<'a>(sent: impl Iterator<Item = &'a Sent>) -> i32 {
     levels.max().unwrap_or_default()
 }
 
-/// A silent node has two requests, each with its latest repeat, and one trial. A slow one may also
-/// have the repeats of the two that it has just answered.
-fn assert_gentle(network: &Faulty, healths: &[Health]) {
+/// A node has two requests, each with its latest repeat, and one trial.
+fn assert_gentle(network: &Faulty) {
     let mut sent = network.sent();
     assert!(peak(sent.iter().filter(|it| it.packet.mad.class() == Class::SA)) <= 16);
     sent.retain(|it| it.packet.mad.class().is_smp());
@@ -96,8 +105,7 @@ fn assert_gentle(network: &Faulty, healths: &[Health]) {
     sent.retain(|it| it.packet.mad.attribute_id() != NodeInfo::ID);
     sent.sort_by_key(|it| it.node);
     for to_one in sent.chunk_by(|a, b| a.node == b.node) {
-        let is_slow = to_one[0].node.is_some_and(|node| healths[node.index()] == Health::Slow);
-        assert!(peak(to_one.iter()) <= if is_slow { 7 } else { 5 }, "{:?}", to_one[0]);
+        assert!(peak(to_one.iter()) <= 5, "{:?}", to_one[0]);
     }
 }
 
@@ -120,7 +128,7 @@ proptest! {
     ) {
         let (network, healths) = damaged(healths);
         prop_assert_eq!(discovered(&network), reachable(&network, &healths));
-        assert_gentle(&network, &healths);
+        assert_gentle(&network);
     }
 }
 
@@ -133,7 +141,7 @@ fn the_kernel_has_places_for_64_dead_hosts_in_each_timeout_period() {
     let health = |is_switch| if is_switch { Health::Sound } else { Health::Dead };
     let (network, healths) = damaged(is_switch.into_iter().map(health).collect());
     assert_eq!(discovered(&network), reachable(&network, &healths));
-    assert_gentle(&network, &healths);
+    assert_gentle(&network);
     assert_eq!(peak(network.sent().iter()), 128);
     let periods = (LEAVES * HOSTS_PER_LEAF).div_ceil(64) as u64;
     assert_eq!(network.elapsed().as_secs(), 4 * periods);
@@ -141,7 +149,7 @@ fn the_kernel_has_places_for_64_dead_hosts_in_each_timeout_period() {
 
 #[test]
 fn a_switch_that_hangs_after_discovery_is_spared_whatever_is_asked_of_it() {
-    let (network, healths) = damaged(vec![Health::Sound; NODES]);
+    let (network, _) = damaged(vec![Health::Sound; NODES]);
     let switch = network.subnet(|subnet| subnet.snapshot().topology.switch_ids().last());
     let mut has_hung = false;
     network.rule(move |sent| {
@@ -150,6 +158,6 @@ fn a_switch_that_hangs_after_discovery_is_spared_whatever_is_asked_of_it() {
     });
     let folder = tempfile::tempdir().unwrap();
     run_on(network.clone(), &format!("snapshot --full {}/fabric", folder.path().display()));
-    assert_gentle(&network, &healths);
+    assert_gentle(&network);
     assert!((3..5).contains(&network.elapsed().as_secs()), "{:?}", network.elapsed());
 }
