@@ -60,6 +60,14 @@ impl Failure {
     }
 
     /// What JSON says of it, under the key `error`.
+    /// The message and the advice, for a log.
+    pub fn in_one_line(&self) -> String {
+        match &self.0.advice {
+            Some(advice) => format!("{}; {advice}", self.message()),
+            None => self.message(),
+        }
+    }
+
     pub fn json(&self) -> ErrorJson {
         ErrorJson { kind: self.kind(), message: self.message() }
     }

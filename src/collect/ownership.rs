@@ -17,12 +17,12 @@ use futures_util::FutureExt;
 use futures_util::future::{AbortHandle, LocalBoxFuture, Shared, abortable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::routes::{Stop, trace};
+use super::routes::holder_by_route;
 use crate::error::{Classified, ErrorKind};
 use crate::fabric::{Error, Fabric};
 use crate::model::{NodeId, PortId, Topology, Unread};
 use crate::wire::smp::{NodeInfo, UnicastBlock};
-use crate::wire::{DirectedPath, Guid, Layout, Lid, Route};
+use crate::wire::{Guid, Layout, Lid, Route};
 
 /// After this many LIDs in a row have not said whose they are, the fabric is taken to drop SMPs
 /// that go by LID.
@@ -32,7 +32,7 @@ const MOST_UNANSWERED: u32 = 16;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Ownership {
     Confirmed,
-    /// To another node, or nowhere.
+    /// To another node, or nowhere, or to either of two that claim it.
     Elsewhere(Unread),
     /// Nothing that could tell has answered.
     Unknown(Unread),
@@ -96,7 +96,12 @@ impl<'a> Owners<'a> {
             return Ownership::Confirmed;
         }
         // Rare, and large enough to weigh on the future of every agent.
-        Box::pin(self.resolve_doubt(port, lid, exit)).await
+        match Box::pin(self.resolve_doubt(port, lid, exit)).await {
+            Ownership::Unknown(_) if has_rival => elsewhere(
+                "another port has its LID too, and nothing tells which of them answers".to_owned(),
+            ),
+            verdict => verdict,
+        }
     }
 
     /// Makes the next verdict on a port rest on a table that is read after this call.
@@ -107,7 +112,7 @@ impl<'a> Owners<'a> {
     }
 
     /// Whether another port of the topology claims the port's LID too.
-    pub(super) fn has_rival(&self, port: PortId) -> bool {
+    fn has_rival(&self, port: PortId) -> bool {
         let contested = self.contested.get_or_init(|| contested_lids(self.topology));
         self.topology.lid(port).is_some_and(|lid| contested.contains(&lid))
     }
@@ -194,13 +199,6 @@ impl<'a> Owners<'a> {
     fn port_guid(&self, port: PortId) -> Option<Guid> {
         Some(self.topology.port(port)?.guid)
     }
-}
-
-/// The port at which the route to a LID ends, found by directed routes alone.
-pub(super) async fn holder_by_route(fabric: &Fabric, lid: Lid) -> Option<Stop> {
-    let fabric = &fabric.briefly();
-    let trace = trace(fabric, Stop::at(fabric, DirectedPath::LOCAL).await.ok()?, lid).await;
-    trace.broken.is_none().then(|| trace.last().clone())
 }
 
 fn elsewhere(why: String) -> Ownership {

@@ -114,8 +114,8 @@ impl Classified for Error {
             }
             (Class::SMP, _) => {
                 "no port may have that LID, or its node may be hung, unrouted or guarded by an M_Key \
-                 (--keys or -y); `ibnetdiscover` lists the LIDs. A directed route (-D) needs no subnet \
-                 manager, and on an XDR fabric an SMP can take no other"
+                 (--keys or -y); `ibnetdiscover` lists the LIDs, and a directed route (-D) needs no \
+                 subnet manager"
             }
             (Class::MELLANOX, _) => {
                 "no port may have that LID, or its node may lack the vendor's class or guard it with a \

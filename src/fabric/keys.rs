@@ -83,7 +83,10 @@ impl Followed {
     fn keyring(&mut self, now: Instant) -> Result<&Keyring, transport::Error> {
         if self.next_look.is_none_or(|due| due <= now) {
             self.next_look = Some(now + BETWEEN_LOOKS);
-            if let Some(keyring) = (self.files.reread)() {
+            if let Some(mut keyring) = (self.files.reread)() {
+                if let Ok(earlier) = &mut self.files.keyring {
+                    keyring.inherit(std::mem::take(earlier));
+                }
                 self.files.keyring = Ok(keyring);
             }
         }

@@ -5,6 +5,7 @@
 //! order by awaiting them in order. Dropping a future withdraws a request that has not yet gone.
 
 mod batch;
+mod detour;
 mod dry_run;
 mod error;
 mod keys;
@@ -19,8 +20,10 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use futures_util::TryFutureExt;
+use futures_util::future::{Either, LocalBoxFuture};
 
 pub use self::batch::ask_each;
+use self::detour::{Detours, Guide};
 use self::dry_run::Withheld;
 pub use self::error::{Cause, Error};
 pub use self::keys::KeyFiles;
@@ -29,7 +32,7 @@ pub use self::sa::SaError;
 use crate::engine::{self, Reply, RetryPolicy};
 use crate::model::{Facts, Provenance};
 use crate::transport::{self, LocalPort, Transport};
-use crate::wire::{Address, Attribute, Class, Key, Lid, Method, Oui, Packet, Request};
+use crate::wire::{Address, Attribute, Class, Guid, Key, Lid, Method, Oui, Packet, Request};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Settings {
@@ -49,13 +52,14 @@ pub struct Settings {
 pub struct Fabric {
     reactor: Rc<RefCell<Reactor>>,
     dry_run_log: Rc<RefCell<Vec<Withheld>>>,
+    detours: Option<Rc<Detours>>,
     settings: Settings,
 }
 
 impl Fabric {
     pub fn new(transport: Box<dyn Transport>, settings: Settings) -> Self {
         let reactor = Rc::new(RefCell::new(Reactor::new(transport, &settings)));
-        Self { reactor, dry_run_log: Rc::default(), settings }
+        Self { reactor, dry_run_log: Rc::default(), detours: None, settings }
     }
 
     pub fn settings(&self) -> &Settings {
@@ -63,10 +67,8 @@ impl Fabric {
     }
 
     /// From now on, each request carries the key that these files give its port.
-    pub fn follow_keys(&self, files: KeyFiles) -> Result<(), transport::Error> {
-        let local = self.local_port()?.gid.guid();
-        self.reactor.borrow_mut().keys.follow(files, local);
-        Ok(())
+    pub fn follow_keys(&self, files: KeyFiles, local_port: Guid) {
+        self.reactor.borrow_mut().keys.follow(files, local_port);
     }
 
     /// From now on, GMPs go in the default partition, wherever that is in the local port's table.
@@ -76,6 +78,15 @@ impl Fabric {
 
     pub fn with_retry_policy(&self, retry_policy: RetryPolicy) -> Self {
         Self { settings: Settings { retry_policy, ..self.settings }, ..self.clone() }
+    }
+
+    /// A handle whose SMPs to a LID take a directed route where they must.
+    pub fn with_detours(&self, guide: Guide) -> Self {
+        Self { detours: Some(Detours::new(guide)), ..self.clone() }
+    }
+
+    fn without_detours(&self) -> Self {
+        Self { detours: None, ..self.clone() }
     }
 
     pub fn with_sm_lid(&self, lid: Lid) -> Self {
@@ -90,7 +101,7 @@ impl Fabric {
     /// A handle for a request that matters little, to a node that should answer at once.
     pub fn briefly(&self) -> Self {
         let timeout = self.settings.retry_policy.timeout.min(Duration::from_millis(200));
-        self.with_retry_policy(RetryPolicy { timeout, ..RetryPolicy::default() })
+        self.without_detours().with_retry_policy(RetryPolicy { timeout, ..RetryPolicy::default() })
     }
 
     /// Runs a future to its end, turning the engine meanwhile. The future is polled at least four
@@ -208,12 +219,21 @@ impl Fabric {
         name: &'static str,
         request: Request,
         describe: impl FnOnce(&Request) -> Withheld,
-    ) -> reactor::PendingReply {
-        let mut reactor = self.reactor.borrow_mut();
+    ) -> Either<reactor::PendingReply, LocalBoxFuture<'static, Result<Reply, Error>>> {
         if self.withholds(&request, describe) {
-            return reactor.echo(&request);
+            return Either::Left(self.reactor.borrow_mut().echo(&request));
         }
-        reactor.submit(name, request, self.settings.retry_policy)
+        if let (Some(detours), Some(lid)) = (&self.detours, request.to.route.lid())
+            && request.class.is_smp()
+        {
+            return Either::Right(detours.clone().request(
+                self.without_detours(),
+                name,
+                request,
+                lid,
+            ));
+        }
+        Either::Left(self.reactor.borrow_mut().submit(name, request, self.settings.retry_policy))
     }
 
     /// In a dry run, notes a change that is then not to be sent.

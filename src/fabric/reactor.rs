@@ -94,11 +94,18 @@ impl Reactor {
         policy: RetryPolicy,
     ) -> PendingReply {
         let (reply, future) = Pending::pair();
-        match self.keys.choose(&mut request, || self.transport.now()) {
+        match self.prepare(&mut request) {
             Ok(()) => self.engine.submit(request, policy, Ticket { name, reply }),
             Err(error) => reply.give(Err(Error::new(name, &request, Cause::Transport(error)))),
         }
         future
+    }
+
+    fn prepare(&mut self, request: &mut Request) -> Result<(), transport::Error> {
+        if !request.class.is_smp() && request.to.route.path().is_some() {
+            return Err(transport::Error::Device("only an SMP can take a directed route".into()));
+        }
+        self.keys.choose(request, || self.transport.now())
     }
 
     pub fn use_default_partition(&mut self) {

@@ -33,6 +33,10 @@ impl Config {
             // The value may be a key, so it is not quoted back.
             let bad = |error| ParseError::at(line, format!("the value of {name} {error}"));
             match name.to_ascii_lowercase().as_str() {
+                // It would read as an empty value, which means none.
+                "ca" | "keys_dir" if !content.contains('=') => {
+                    ignored.push(ParseError::at(line, format!("{name} lacks its `=`")));
+                }
                 "ca" => self.device = Some(value.to_owned()).filter(|device| !device.is_empty()),
                 "port" => self.port = Some(PortNumber(number::parse_as(value).map_err(bad)?)),
                 "timeout" => {
@@ -82,6 +86,12 @@ mod tests {
             [(6, "colour"), (7, "m_key:")]
                 .map(|(line, word)| ParseError::at(line, format!("there is no setting {word:?}")))
         );
+    }
+
+    #[test]
+    fn a_setting_in_the_syntax_of_opensm_conf_is_not_passed_over_in_silence() {
+        let ignored = Config::default().apply("keys_dir /var/cache/opensm").unwrap();
+        assert_eq!(ignored, [ParseError::at(1, "keys_dir lacks its `=`")]);
     }
 
     #[test]

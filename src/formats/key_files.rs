@@ -35,11 +35,13 @@ pub struct KeyFolder {
     path: PathBuf,
     /// Of the files as they were last read.
     stamps: [Stamp; FILES.len()],
+    /// Which of them have had records.
+    was_filled: [bool; FILES.len()],
 }
 
 impl KeyFolder {
     pub fn new(path: &Path) -> Self {
-        Self { path: path.to_owned(), stamps: Default::default() }
+        Self { path: path.to_owned(), stamps: Default::default(), was_filled: Default::default() }
     }
 
     /// Whether some file of keys is there, and is not empty.
@@ -61,34 +63,42 @@ impl KeyFolder {
         })
     }
 
-    /// A subnet manager writes only the files that it needs, but keys are of no use without a way
-    /// to tell whose they are.
+    /// A subnet manager writes only the files that it needs. One that has lost its records is most
+    /// likely being copied.
     pub fn read(&mut self) -> Result<Keyring, FileError> {
         self.stamps = self.stamps();
         self.path.metadata().map_err(|error| FileError::new(&self.path, error))?;
-        let (mut keyring, mut has_keys) = (Keyring::default(), false);
-        for (name, content) in FILES {
+        let mut keyring = Keyring::default();
+        for ((name, content), was_filled) in FILES.into_iter().zip(&mut self.was_filled) {
             let path = self.path.join(name);
             let is_absent = path.metadata().is_err_and(|it| it.kind() == ErrorKind::NotFound);
-            if !is_absent {
-                has_keys |= matches!(content, Content::Keys(_));
-                let text = read_text(&path, SIZE_LIMIT)?;
-                parse(&mut keyring, content, &text).map_err(|error| error.in_file(&path))?;
+            let text = if is_absent { String::new() } else { read_text(&path, SIZE_LIMIT)? };
+            let is_filled = numbered_lines(&text).next().is_some();
+            if *was_filled && !is_filled {
+                return Err(FileError::new(&path, "it has lost all its lines"));
             }
+            *was_filled = is_filled;
+            parse(&mut keyring, content, &text).map_err(|error| error.in_file(&path))?;
         }
-        let lack = if !has_keys {
-            "there is no guid2mkey, guid2vskey or guid2cckey in it"
-        } else if keyring.lid_owners.is_empty() && keyring.neighbours.is_empty() {
-            "guid2lid and neighbors, which tell whose key a request needs, are missing or empty"
-        } else {
-            return Ok(keyring);
-        };
-        Err(FileError::new(&self.path, lack))
+        if keyring.keys.is_empty() {
+            let lack = "it has no guid2mkey, guid2vskey or guid2cckey with a key in it";
+            return Err(FileError::new(&self.path, lack));
+        }
+        Ok(keyring)
     }
 }
 
 /// No error quotes the text, since any of it may be a key.
 fn parse(keyring: &mut Keyring, content: Content, text: &str) -> Result<(), ParseError> {
+    // Keys are written with all their digits, and one that is cut short would still be a number.
+    let mut records = numbered_lines(text);
+    if let (Content::Keys(_), Some((_, first)), Some((line, last))) =
+        (content, records.next(), records.last())
+        && text.ends_with(last)
+        && last.len() < first.len()
+    {
+        return Err(ParseError::at(line, "the file ends in the middle of a line"));
+    }
     for (line, record) in numbered_lines(text) {
         let words: Vec<&str> = record.split_whitespace().take(4).collect();
         let added = match content {
@@ -160,7 +170,7 @@ mod tests {
     #[test]
     fn a_key_is_found_by_lid_by_directed_route_and_by_both() {
         let keyring = read(&[
-            ("guid2mkey", "\u{feff}0xa 0x1\r\n\r\n0xb 0x2\r\n\r\n0xc\t0x3\r\n0xc 3"),
+            ("guid2mkey", "\u{feff}0xa 0x1\r\n\r\n0xb 0x2\r\n\r\n0xc 3\r\n0xc\t0x3"),
             ("guid2cckey", "0xc 0x30\n"),
             ("guid2lid", "0xb 0x0004 0x0007\n\n0xc 0x8 0x8\n"),
             ("neighbors", "0xa:1 0xb:7\n\n0xb:7 0xa:1\n\n0xb:12 0xc:1\n"),
@@ -202,9 +212,25 @@ mod tests {
     }
 
     #[test]
+    fn a_file_that_is_being_copied_gives_no_keys() {
+        let cut = read(&[("guid2mkey", "0xa 0x1234\n\n0xb 0x12")]).unwrap_err();
+        assert_eq!(cut, "DIR/guid2mkey: line 3: the file ends in the middle of a line");
+
+        let files = tempfile::tempdir().unwrap();
+        let mut folder = KeyFolder::new(files.path());
+        for name in ["guid2mkey", "guid2vskey"] {
+            fs::write(files.path().join(name), "0xa 0x1").unwrap();
+        }
+        assert!(folder.read().is_ok() && !folder.has_changed());
+        fs::write(files.path().join("guid2mkey"), "").unwrap();
+        assert!(folder.has_changed());
+        assert_eq!(folder.read().unwrap_err().error.message, "it has lost all its lines");
+    }
+
+    #[test]
     fn a_folder_that_cannot_give_a_key_is_refused() {
-        assert!(read(&[("guid2lid", "0xa 1 1")]).unwrap_err().contains("there is no guid2mkey"));
-        assert!(read(&[("guid2mkey", "0xa 1")]).unwrap_err().contains("guid2lid and neighbors"));
+        assert!(read(&[("guid2lid", "0xa 1 1")]).unwrap_err().contains("it has no guid2mkey"));
+        assert!(read(&[("guid2mkey", "\n")]).unwrap_err().contains("it has no guid2mkey"));
         let error = KeyFolder::new(Path::new("/no/such/folder")).read().unwrap_err();
         assert!(error.to_string().starts_with("/no/such/folder: No such file"), "{error}");
     }

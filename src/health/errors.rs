@@ -205,7 +205,7 @@ fn admit_gaps(inputs: &Inputs, readings: &[(PortId, &PortReading)], found: &mut 
     for (id, port) in topology.ports() {
         let has_counters = port.peer.is_some()
             && topology.lid(id).is_some()
-            && !topology[id.node].is_aggregation_node();
+            && !topology.is_internal_node(id.node);
         if !has_counters || readings.binary_search_by_key(&id, |(port, _)| *port).is_ok() {
             continue;
         }

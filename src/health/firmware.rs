@@ -10,7 +10,7 @@ use crate::wire::vendor::Version;
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let topology = inputs.topology();
     // An aggregation node is part of its switch, and runs that switch's firmware.
-    let nodes = topology.nodes().filter(|(_, node)| !node.is_aggregation_node());
+    let nodes = topology.nodes().filter(|&(id, _)| !topology.is_internal_node(id));
     let devices: Vec<_> = nodes
         .filter_map(|(id, node)| Some((id.port(node.main_port()), inputs.snapshot.firmware(id)?)))
         .filter(|(_, info)| info.firmware_version() != Version::default())

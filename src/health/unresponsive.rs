@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::finding::{Draft, Findings, Skipped, subject};
 use super::sets::{commonest, group};
 use super::{Inputs, LastSeen, Severity};
-use crate::model::{Missing, NamedLink, NamedPort, NodeId, PortId};
+use crate::model::{Missing, NamedLink, NamedPort, NodeId, Planes, PortId};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::Lid;
 use crate::wire::smp::PhysicalState;
@@ -187,10 +187,12 @@ fn silent_node(inputs: &Inputs, links: &[SilentLink], manager: Option<Lid>) -> D
     let near = inputs.ends(links.iter().map(|link| link.port));
     let seen: Vec<_> = links.iter().filter_map(|link| link.last_seen.as_ref()).collect();
     let lost_lids: BTreeSet<_> = links.iter().flat_map(|link| &link.lost_lids).collect();
-    let is_switch = seen.first().map_or(links.len() > 1 || lost_lids.len() > 1, |s| s.is_switch);
+    let planes = Planes::of(inputs.topology());
+    let cables = BTreeSet::from_iter(links.iter().map(|link| planes.whole_port(link.port))).len();
+    let is_switch = seen.first().map_or(cables > 1 || lost_lids.len() > 1, |s| s.is_switch);
     let who = match seen.first() {
         Some(seen) => seen.place.node(),
-        None if links.len() == 1 => "The node".to_owned(),
+        None if cables == 1 => "The node".to_owned(),
         None => "A node, probably one switch,".to_owned(),
     };
     let mut message = match near.as_slice() {

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Topology;
 use crate::wire::{Class, Guid, Key, Lid, PortNumber, Route};
 
 /// What a subnet manager's files say. Every GUID is a port's; on a switch, that of port 0.
@@ -12,6 +13,8 @@ pub struct Keyring {
     pub lid_owners: FxHashMap<Lid, Guid>,
     /// What is at the other end of a port's cable.
     pub neighbours: FxHashMap<(Guid, PortNumber), Guid>,
+    /// The same, where the fabric has said otherwise than the files.
+    learnt: FxHashMap<(Guid, PortNumber), Guid>,
 }
 
 impl Keyring {
@@ -31,8 +34,26 @@ impl Keyring {
         let mut hops = route.path()?.hops();
         let exit = hops.next_back()?;
         let before = self.follow(self.start(local, route)?, hops)?;
-        self.neighbours.insert((before, exit), port);
+        if self.peer((before, exit)) != Some(port) && self.learnt.len() < Topology::MAX_PORTS {
+            self.learnt.insert((before, exit), port);
+        }
         Some(())
+    }
+
+    /// Keeps what an earlier keyring has learnt of the cables that these files still lack.
+    pub fn inherit(&mut self, earlier: Self) {
+        self.learnt = earlier.learnt;
+        self.learnt.retain(|end, _| !self.neighbours.contains_key(end));
+    }
+
+    /// Whether the files are about this port's subnet.
+    pub fn mentions(&self, port: Guid) -> bool {
+        self.keys.keys().any(|&(_, guid)| guid == port)
+            || self.lid_owners.values().chain(self.neighbours.values()).any(|&guid| guid == port)
+    }
+
+    fn peer(&self, end: (Guid, PortNumber)) -> Option<Guid> {
+        self.learnt.get(&end).or_else(|| self.neighbours.get(&end)).copied()
     }
 
     fn start(&self, local: Guid, route: &Route) -> Option<Guid> {
@@ -40,6 +61,6 @@ impl Keyring {
     }
 
     fn follow(&self, start: Guid, mut hops: impl Iterator<Item = PortNumber>) -> Option<Guid> {
-        hops.try_fold(start, |port, exit| self.neighbours.get(&(port, exit)).copied())
+        hops.try_fold(start, |port, exit| self.peer((port, exit)))
     }
 }

@@ -55,7 +55,7 @@ expect_match 'give --keys' "$out"
 # A running exporter follows files that are replaced.
 mkdir "$scratch/later"
 cp "$keys"/{guid2lid,neighbors} "$scratch/later"
-: > "$scratch/later/guid2mkey"
+sed 's/ 0x.*/ 0x1/' "$keys/guid2mkey" > "$scratch/later/guid2mkey"
 spawn "$lab" run "$fabric" --keys -- "$ibdiag" exporter --keys "$scratch/later" --listen 127.0.0.1:0 --interval 0.2 --json > "$out" 2> /dev/null
 eventually grep -q '"error"' "$out"
 cp "$keys/guid2mkey" "$scratch/new" && mv "$scratch/new" "$scratch/later/guid2mkey"
@@ -90,3 +90,10 @@ run_gently --require-grh -- "$ibdiag" saquery -O 20 > "$out"
 expect_match leaf1 "$out"
 expect_status 255 "$lab" run "$fabric" --require-grh -- "$ibdiag" perfquery 20 1 > "$out" 2>&1
 expect_match 'requires a global route header' "$out"
+
+# An XDR fabric answers no SMP by LID.
+for line in 'smpquery portinfo 22 1' 'ibroute 20' 'ibtracert 1 22' 'ibportstate 20 9' 'ibaddr'; do
+  read -ra command <<< "$line"
+  "$lab" run "$fabric" -- "$ibdiag" "${command[@]}" > "$scratch/open"
+  run_gently --no-lid-smps --keys -- "$ibdiag" "${command[@]}" --keys "$keys" 2> /dev/null | cmp - "$scratch/open" || fail "$line"
+done

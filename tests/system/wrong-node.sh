@@ -5,8 +5,8 @@ source "$(dirname "$0")/lib"
 log=$scratch/log
 err=$scratch/err
 
-# leaf010 has LID 210 and leaf011 211. Two of the hosts become one with two adapters.
-"$lab" tree 200 --radix 16 | sed 's/node00006 mlx5_0/node00005 mlx5_1/' > "$scratch/tree.topo"
+# leaf010 has LID 210 and leaf011 211. Two hosts become one, with a second adapter on leaf007.
+"$lab" tree 200 --radix 16 | sed 's/node00050 mlx5_0/node00005 mlx5_1/' > "$scratch/tree.topo"
 fabric_up "$scratch/tree.topo"
 shared=(--patch 1:0x15/0@210:16=00d3)
 swapped=("${shared[@]}" --patch 1:0x15/0@211:16=00d2)
@@ -38,5 +38,7 @@ refuses 'leads to another' "${shared[@]}" -- perfquery -R leaf010 5
 refuses 'leads to another' "${shared[@]}" -- ibqueryerrors -k -S "$leaf010"
 [ "$(sets 0 "${shared[@]}" -- perfquery -R leaf011 5)" = lid=211 ] || fail "the LID's true owner"
 
-refuses 'node00005 mlx5_1, which does not answer' --silent 6 -- ibportstate node00005 1 reset
+refuses 'node00005 mlx5_1, which does not answer' --silent 50 -- ibportstate node00005 1 reset
+refuses 'node00005 mlx5_1, which does not answer' --drop 1:0x15@207 -- ibportstate node00005 1 reset
+refuses 'or another adapter that does not answer' --silent 50 --drop 3 -- ibportstate node00005 1 reset
 [ "$(sets 0 --silent 6 -- ibportstate node00007 1 mtu 4)" = lid=7 ] || fail "an unrelated host"

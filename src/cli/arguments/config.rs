@@ -26,7 +26,8 @@ impl Arguments {
         let mut config = Config::default();
         // A service gets as credentials what its own user cannot read.
         let credential = self.credentials.as_ref().map(|folder| folder.join(CREDENTIAL));
-        let credential = credential.filter(|path| path.metadata().is_ok_and(|it| it.len() > 0));
+        // The unit stands in for a missing file with a line end.
+        let credential = credential.filter(|path| path.metadata().is_ok_and(|it| it.len() > 1));
         if let Some(path) = credential.or_else(|| self.system_configuration()) {
             self.apply_file(&mut config, &path)?;
         }

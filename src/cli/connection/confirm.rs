@@ -4,13 +4,15 @@
 
 use std::fmt::Display;
 
+use futures_util::future::join_all;
+
 use super::Connection;
 use crate::cli::Failure;
 use crate::collect::{Owners, Ownership};
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
-use crate::model::{Directory, Missing, Node, NodeId, Topology, folded};
-use crate::wire::sa::{NodeRecord, Query};
+use crate::model::{Directory, Gap, Missing, Node, NodeId, Topology, folded};
+use crate::wire::sa::{LinkRecord, NodeRecord, Query};
 use crate::wire::smp::NodeInfo;
 use crate::wire::{Guid, Lid, Route};
 
@@ -51,21 +53,20 @@ impl Connection {
         name: &str,
         found: NodeId,
     ) -> Result<(), Failure> {
-        let hides_a_name = |missing| !matches!(missing, Missing::PortInfo | Missing::SwitchInfo);
-        let blind_spots = topology.gaps.iter().filter(|gap| hides_a_name(gap.missing)).count();
         let node = &topology[found];
-        if blind_spots == 0 || !self.is_shared_by_design(node, name) {
+        let blind_spots: Vec<Gap> =
+            topology.gaps.iter().copied().filter(|gap| may_hide_a_name(topology, gap)).collect();
+        if blind_spots.is_empty() || !self.is_shared_by_design(node, name) {
             return Ok(());
         }
-        let (unseen, cables) = unseen_nodes(fabric, topology).await;
+        let unseen = unseen_nodes(fabric, topology).await;
         let label = self.args.names().label(node);
         let message = match Directory::new(&unseen, self.args.names()).first_named(name) {
             Some(other) => {
                 let other = self.args.names().label(&unseen[other]);
                 format!("{name:?} could be {label}, or {other}, which does not answer")
             }
-            // A subnet manager soon forgets a node that does not answer.
-            None if node.is_host() && cables < blind_spots => {
+            None if node.is_host() && !are_known(fabric, topology, &unseen, &blind_spots).await => {
                 format!("{name:?} could be {label}, or another adapter that does not answer")
             }
             None => return Ok(()),
@@ -89,22 +90,46 @@ impl Connection {
     }
 }
 
-/// The nodes that the SA knows and whose names discovery has not read, and how many cables may lead
-/// to them.
-async fn unseen_nodes(fabric: &Fabric, topology: &Topology) -> (Topology, usize) {
-    let (mut unseen, mut cables) = (Topology::default(), 0);
-    let records = fabric.sa_table::<NodeRecord>(&Query::all()).await;
-    for record in records.unwrap_or_default() {
-        let info = record.node_info();
-        if topology.by_guid(info.node_guid()).is_some_and(|id| topology[id].description.is_some()) {
-            continue;
-        }
-        cables += if info.is_switch() { usize::from(info.port_count()) } else { 1 };
-        let mut node = Node::new(info, Route::Lid(record.lid()));
-        node.description = Some(record.description());
-        _ = unseen.add(node);
+fn may_hide_a_name(topology: &Topology, gap: &Gap) -> bool {
+    match gap.missing {
+        Missing::SwitchInfo => false,
+        Missing::PortInfo => topology.peer(gap.port).is_none(),
+        _ => true,
     }
-    (unseen, cables)
+}
+
+/// The nodes that the SA knows, and whose names discovery has not read.
+async fn unseen_nodes(fabric: &Fabric, topology: &Topology) -> Topology {
+    let mut unseen = Topology::default();
+    for record in fabric.sa_table::<NodeRecord>(&Query::all()).await.unwrap_or_default() {
+        let info = record.node_info();
+        if topology.by_guid(info.node_guid()).is_none_or(|id| topology[id].description.is_none()) {
+            let mut node = Node::new(info, Route::Lid(record.lid()));
+            node.description = Some(record.description());
+            _ = unseen.add(node);
+        }
+    }
+    unseen
+}
+
+/// Whether the SA knows what is at each of these places. It soon forgets a node that is silent.
+async fn are_known(fabric: &Fabric, topology: &Topology, unseen: &Topology, gaps: &[Gap]) -> bool {
+    if unseen.node_count() == 0 {
+        return false;
+    }
+    let is_known = async |&Gap { port, missing }: &Gap| {
+        if missing == Missing::Description {
+            return unseen.by_guid(topology[port.node].guid()).is_some();
+        }
+        let Some(lid) = topology.lid(port) else { return false };
+        let mut cables = Query::all().with(LinkRecord::set_from_lid, lid);
+        // A port that did not answer may have no cable, but then the SA knows others of its switch.
+        if missing != Missing::PortInfo {
+            cables = cables.with(LinkRecord::set_from_port, port.number);
+        }
+        fabric.sa_table(&cables).await.is_ok_and(|cables| !cables.is_empty())
+    };
+    !join_all(gaps.iter().map(is_known)).await.contains(&false)
 }
 
 /// `why` calls the port "it".

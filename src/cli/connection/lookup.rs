@@ -104,10 +104,10 @@ impl Connection {
         let best =
             ports.iter().min_by_key(|&&port| (Some(port.number) != wanted, !is_up(topology, port)));
         let port = best.copied().unwrap_or(node.port(PortNumber::MANAGEMENT));
-        if ports.len() > 1 && Some(port.number) != wanted {
+        let count = ports.iter().filter(|&&port| topology.first_plane(port) == port).count();
+        if count > 1 && Some(port.number) != wanted {
             self.output.note(format_args!(
-                "{name:?} has {} ports here; asking through port {}",
-                ports.len(),
+                "{name:?} has {count} ports here; asking through port {}",
                 port.number
             ));
         }

@@ -2,6 +2,7 @@
 //! It also turns the command line's addresses into the wire's, and runs discoveries.
 
 mod confirm;
+mod detours;
 mod device;
 mod discovery;
 mod keys;
@@ -79,12 +80,12 @@ impl Connection {
             return Ok(fabric.clone());
         }
         self.needs.set(needs);
-        let key_files = self.key_files(needs)?;
         let mut fabric = Fabric::new(self.recorded(self.open(needs)?)?, self.args.common.fabric);
-        if let Some(files) = key_files {
-            fabric.follow_keys(files)?;
-        }
+        self.give_keys(&fabric, needs)?;
         self.choose_partition(&fabric);
+        if self.is_for_legacy {
+            fabric = self.with_detours(&fabric);
+        }
         if let Some(manager) = &self.args.common.named_manager {
             let lid = fabric.block_on(self.resolve_lid(&fabric, manager));
             fabric = fabric.with_sm_lid(lid.iberror(not_the_manager(&manager.text))?);

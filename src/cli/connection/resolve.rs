@@ -12,6 +12,16 @@ impl Connection {
         self.address_of(fabric, &target.form, None).await.iberror(unresolved(&target.text))
     }
 
+    /// For a command that sends GMPs, though it may need SMPs too.
+    pub async fn resolve_agent(
+        &self,
+        fabric: &Fabric,
+        target: &Target,
+    ) -> Result<Address, Failure> {
+        let Form::Name(name) = &target.form else { return self.resolve(fabric, target).await };
+        Ok(self.agent_named(fabric, name, None).await.iberror(unresolved(&target.text))?.into())
+    }
+
     /// For a command that has no use for a directed route.
     pub async fn resolve_lid(&self, fabric: &Fabric, target: &Target) -> Result<Lid, Failure> {
         let lid = match &target.form {

@@ -141,16 +141,11 @@ impl<'a> Sweep<'a> {
         Ok(address)
     }
 
-    /// A LID of which nothing can be learnt is believed only if discovery has just found it, and at
-    /// one port alone.
+    /// A LID of which nothing can be learnt is believed only if discovery has just found it.
     async fn prove_owner(&self, port: PortId) -> Result<(), Unread> {
         match self.owners.of(port).await {
             Ownership::Confirmed => Ok(()),
             Ownership::Elsewhere(why) => Err(why),
-            Ownership::Unknown(_) if self.owners.has_rival(port) => Err(Unread::new(
-                ErrorKind::LidChanged,
-                "another port has its LID too, and nothing tells which of them answers",
-            )),
             Ownership::Unknown(why) if self.wanted.is_topology_old => Err(why),
             Ownership::Unknown(_) => Ok(()),
         }

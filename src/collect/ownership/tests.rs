@@ -92,13 +92,15 @@ fn a_table_that_agrees_proves_nothing_against_a_rival() {
 
 #[test]
 fn without_a_table_only_the_holder_can_tell() {
-    for (answers_by_lid, expected) in [(true, ["elsewhere", "confirmed"]), (false, ["unknown"; 2])]
-    {
+    let cases =
+        [(true, "confirmed", ["elsewhere", "confirmed"]), (false, "unknown", ["elsewhere"; 2])];
+    for (answers_by_lid, alone, with_rival) in cases {
         let mut bench = Bench::new(tree(), answers_by_lid);
         let refusal = Fault::Refuse(MadStatus::INVALID_VALUE);
         bench.net.rule(move |sent| sent.is::<UnicastBlock>().then_some(refusal));
+        assert_eq!(bench.verdicts(SWITCHES), [alone; 2]);
         bench.claim(SWITCHES[0], bench.lid(SWITCHES[1]));
-        assert_eq!(bench.verdicts(SWITCHES), expected);
+        assert_eq!(bench.verdicts(SWITCHES), with_rival);
     }
 }
 

@@ -168,6 +168,13 @@ pub async fn trace(fabric: &Fabric, start: Stop, destination: Lid) -> Trace {
     }
 }
 
+/// The port at which the route from here to a LID ends. Nothing on the way is waited for long.
+pub async fn holder_by_route(fabric: &Fabric, lid: Lid) -> Option<Stop> {
+    let fabric = &fabric.briefly();
+    let trace = trace(fabric, Stop::at(fabric, DirectedPath::LOCAL).await.ok()?, lid).await;
+    trace.broken.is_none().then(|| trace.last().clone())
+}
+
 /// `None` at the destination.
 async fn next_hop(fabric: &Fabric, trace: &Trace, destination: Lid) -> Result<Option<Hop>, Break> {
     if trace.has_looped() {

@@ -7,7 +7,7 @@ use futures_util::future::{Either, join, select};
 
 use super::presence::{Presence, explain, has_failed, presence};
 use super::wanted;
-use crate::collect::ownership::holder_by_route;
+use crate::collect::routes::holder_by_route;
 use crate::collect::{Collector, Error, Ports};
 use crate::error::ErrorKind;
 use crate::fabric::{self, Fabric};

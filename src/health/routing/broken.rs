@@ -33,6 +33,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     if !trace.unrouted.destinations.is_empty() {
         found.add(wording.unrouted(&trace.unrouted));
     }
+    super::own_lids::report(inputs, found);
     routing.admit_gaps(found);
     routing.admit_other_paths(found);
     Ok(())

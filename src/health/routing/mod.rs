@@ -8,6 +8,7 @@ mod broken;
 mod credit_loop;
 mod digraph;
 mod network;
+mod own_lids;
 mod trace;
 
 pub(super) use balance::check as balance;

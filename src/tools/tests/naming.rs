@@ -185,6 +185,7 @@ fn a_stale_lid_leads_no_command_to_another_node() {
         "perfquery -R 'gpu01 mlx5_0' 1",
         "vendstat -c 0,1 'gpu01 mlx5_0' 1",
         "ibccconfig CS 'gpu01 mlx5_0' 0 0x3 150 1 0 0",
+        "ibccconfig SP 'gpu01 mlx5_0' 1 1 0 1 1 1",
         "ibqueryerrors -k -D 0,1,2",
     ];
     let by_guid = format!("ibqueryerrors -k -S {guid}");
@@ -267,4 +268,45 @@ fn a_name_is_a_directed_route_when_no_route_leads_to_its_lid() {
     let query = run_on(fabric.clone(), "--json smpquery nodeinfo leaf1");
     assert_eq!(query.json()["address"]["directed_route"], "0,1");
     assert!(fabric.elapsed().as_secs() < 1);
+}
+
+#[test]
+fn where_no_smp_is_answered_by_lid_the_legacy_commands_print_what_they_would_elsewhere() {
+    let lines = [
+        "smpquery nodeinfo 3",
+        "smpquery -c nodedesc 6 0,2",
+        "ibportstate 6 2",
+        "ibportstate 3 1 mtu 2",
+        "ibroute 6",
+        "ibtracert 2 3",
+        "ibaddr",
+        "sminfo",
+        "perfquery -l 6",
+        "ibqueryerrors -G 0x0c42a10300000100",
+    ];
+    let leaf = port_guid(&Faulty::new(builder().build()), "leaf1");
+    for line in lines.map(|line| line.replace("0x0c42a10300000100", &leaf.to_string())) {
+        let [usual, directed] = [false, true].map(|drops| {
+            let fabric = Faulty::new(builder().lid(("leaf1", 0), 6).build());
+            fabric.rule(move |sent| {
+                let is_by_lid = sent.packet.peer.lid.is_unicast();
+                (drops && is_by_lid && sent.packet.mad.class().is_smp()).then_some(Fault::Lose)
+            });
+            let run = run_on(fabric.clone(), &line);
+            assert!(run.status == 0 && fabric.elapsed().as_secs() < 1, "{line}: {run:?}");
+            // The manager's activity count and the traffic move with the clock.
+            let is_steady = |text: &&str| !["Xmit", "Rcv"].iter().any(|it| text.contains(it));
+            let lines = run.stdout.lines().filter(is_steady);
+            let lines = lines.map(|text| text.split("activity").next().unwrap().to_owned());
+            (lines.collect::<Vec<_>>(), nodes_set(&fabric))
+        });
+        assert_eq!(usual, directed, "{line}");
+    }
+}
+
+#[test]
+fn a_lid_that_alone_does_not_answer_is_a_fault_to_be_seen() {
+    let fabric = Faulty::new(builder().build());
+    fabric.rule(|sent| (sent.packet.peer.lid == Lid(3)).then_some(Fault::Lose));
+    assert_eq!(run_on(fabric, "smpquery nodeinfo 3").status, 255);
 }

@@ -135,6 +135,25 @@ fn a_port_that_the_files_lack_gets_the_default_key_and_hides_nothing() {
 }
 
 #[test]
+fn the_keys_of_another_subnet_stay_at_home_and_an_explicit_key_wins_over_the_configuration() {
+    let guarded = Guarded::new();
+    let conf = format!("keys_dir={}", guarded.path().display());
+    fs::write(guarded.path().join("conf"), conf).unwrap();
+    let key_sent = |line: &str| {
+        let run = guarded.run(line);
+        (guarded.network.sent().last().unwrap().packet.mad.key().unwrap().0, run.stderr)
+    };
+    assert_eq!(key_sent("smpquery -y 7 -z DIR/conf nodeinfo 3").0, 7);
+    assert_ne!(key_sent("smpquery -y 7 --keys DIR nodeinfo 3").0, 7);
+
+    for (name, text) in guarded.files(0) {
+        fs::write(guarded.path().join(name), text.replace("0xb859", "0xb858")).unwrap();
+    }
+    let (key, warning) = key_sent("smpquery -z DIR/conf nodeinfo 3");
+    assert!(key == 0 && warning.contains("are of another subnet"), "{warning}");
+}
+
+#[test]
 fn a_malformed_file_stops_whatever_needs_a_key_before_it_is_sent() {
     let guarded = Guarded::new();
     fs::write(guarded.path().join("guid2vskey"), "\n0x1 0x5ec2e7!\n").unwrap();

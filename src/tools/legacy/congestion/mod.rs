@@ -58,9 +58,9 @@ impl Options {
         // Only an SMP tells how many ports a switch has.
         let needs = if name == PORT_SETTING { Needs::Smps } else { Needs::GmpsOnly };
         let fabric = agent::open(connection, needs, will_change)?;
-        let agent =
-            Agent::find(connection, fabric, Some(target), None).iberror(self.unresolved())?;
-        let agent = Agent { cc_key, ..agent };
+        let address = fabric.block_on(connection.resolve_agent(&fabric, &target));
+        let address = address.iberror(self.unresolved())?;
+        let agent = Agent { fabric, address, port: PortNumber::default(), cc_key };
         Ok(Exchange { agent, output: output.clone(), keys: args.common.keys, name })
     }
 

@@ -1,15 +1,16 @@
 //! Keeping resets from the wrong node, where a LID is stale or shared.
 
 use futures_util::future::join_all;
+use rustc_hash::FxHashSet;
 
 use super::extent::Extent;
 use crate::cli::{Context, Failure};
 use crate::collect::{Owners, Ownership};
 use crate::fabric::Fabric;
-use crate::model::{NamedNode, NodeId, Topology};
+use crate::model::{NamedNode, NodeId, PortId, Topology};
 
 /// Fails for a single node that cannot be confirmed. Of a whole fabric, it leaves out the nodes
-/// whose LIDs lead elsewhere.
+/// whose LIDs may lead to others.
 pub fn confirm(
     ctx: &Context,
     fabric: &Fabric,
@@ -25,19 +26,19 @@ pub fn confirm(
         }
         return Ok(());
     }
+    let chosen: FxHashSet<NodeId> = nodes.iter().copied().collect();
+    let agents: Vec<PortId> = topology.agents().filter(|it| chosen.contains(&it.node)).collect();
     let owners = Owners::new(&fabric.briefly(), topology);
-    let verdicts = fabric.block_on(join_all(topology.agents().map(|agent| owners.of(agent))));
-    let (mut is_left_out, mut lines) = (vec![false; topology.node_count()], Vec::new());
-    for (agent, verdict) in topology.agents().zip(verdicts) {
+    let verdicts = fabric.block_on(join_all(agents.iter().map(|&agent| owners.of(agent))));
+    let (mut left_out, mut lines) = (FxHashSet::default(), Vec::new());
+    for (agent, verdict) in agents.iter().zip(verdicts) {
         if let Ownership::Elsewhere(why) = verdict {
-            is_left_out[agent.node.index()] = true;
-            lines.push(format!(
-                "{}: {why}",
-                NamedNode::new(&topology[agent.node], ctx.args.names())
-            ));
+            left_out.insert(agent.node);
+            let node = NamedNode::new(&topology[agent.node], ctx.args.names());
+            lines.push(format!("{node}: {why}"));
         }
     }
-    nodes.retain(|node| !is_left_out[node.index()]);
+    nodes.retain(|node| !left_out.contains(node));
     ctx.output.warn_of_each("some nodes were neither read nor reset", lines);
     Ok(())
 }

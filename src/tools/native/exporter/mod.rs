@@ -24,7 +24,6 @@ use crate::cli::{
     Common, Context, ErrorJson, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
 };
 use crate::collect::sampler::{Collection, FabricSampler};
-use crate::error::Classified;
 use crate::formats::write_atomically;
 use crate::sys::host::notify_systemd;
 use crate::sys::signals::Stop;
@@ -122,7 +121,7 @@ impl Exporter<'_> {
             write_atomically(path, |out| metrics::write(out, collection, names, &run))?;
         }
         let collection = result?;
-        self.log(Ok(&collection), None);
+        self.log(Ok(&collection));
         ctx.output.members(Summary::new(Ok(&collection)))?;
         Ok(Status::SUCCESS)
     }
@@ -138,18 +137,15 @@ impl Exporter<'_> {
         notify_systemd(&[NotifyState::Ready]);
 
         let is_over = || stop.is_requested() || server.is_finished();
-        loop {
-            let mut advice = None;
-            let collect = async |fabric: &_| {
-                self.sampler.collect(fabric).await.inspect_err(|error| advice = error.advice())
-            };
-            let Some(result) = ticker.tick(is_over, collect) else { break };
+        while let Some(result) =
+            ticker.tick(is_over, async |fabric| self.sampler.collect(fabric).await)
+        {
             let (names, run) = (ctx.args.names(), self.count_collection());
             let collection = result.as_ref().ok();
             let collected = collection.map_or_else(Instant::now, |collection| collection.started);
             let page = Page::new(collected, |out| metrics::write(out, collection, names, &run))?;
             published.replace(page);
-            self.log(result.as_ref(), advice);
+            self.log(result.as_ref());
             ctx.output.stream(|_| Ok(()), Summary::new(result.as_ref()))?;
         }
         if stop.is_requested() {
@@ -166,13 +162,10 @@ impl Exporter<'_> {
     }
 
     /// Says when trouble begins, changes and ends, rather than at each collection.
-    fn log(&mut self, result: Result<&Collection, &Failure>, advice: Option<&str>) {
+    fn log(&mut self, result: Result<&Collection, &Failure>) {
         let trouble = match result {
             Ok(collection) => collection.trouble(self.ctx.args.names()),
-            Err(failure) => {
-                let advice = advice.map(|advice| format!("; {advice}")).unwrap_or_default();
-                Some(format!("nothing was collected: {}{advice}", failure.message()))
-            }
+            Err(failure) => Some(format!("nothing was collected: {}", failure.in_one_line())),
         };
         match &trouble {
             _ if trouble == self.trouble => {}

@@ -132,5 +132,10 @@ fn counters_behind_a_swapped_or_shared_lid_are_left_out_and_said_to_be() {
         let [omission] = &checked.json["incomplete"].as_array().unwrap()[..] else { panic!() };
         let reason = text(&omission["reason"]);
         assert!(reason.contains("leads to another node hides the counters of 2 nodes"), "{reason}");
+
+        let findings = check_on(&fabric, "").json["findings"].clone();
+        let [cause] = &findings.as_array().unwrap()[..] else { panic!("{findings}") };
+        let kind = if is_swapped { "route:own-lid:" } else { "duplicate-lid:" };
+        assert!(text(&cause["id"]).starts_with(kind), "{cause}");
     }
 }
