@@ -335,7 +335,7 @@ impl<T: Ticket> Engine<T> {
         let round_trip = now.saturating_duration_since(attempt.sent);
         let channel = &mut self.channels[exchange.job.channel()];
         channel.window.answered(round_trip, attempt.is_repeat);
-        channel.slow_routes.answered(&exchange.job.request.to.route, round_trip);
+        channel.slow_routes.answered(&exchange.job.request, round_trip);
         if let Some(stall) = channel.stall(exchange.node) {
             stall.answered(&exchange.job.request, now);
         }

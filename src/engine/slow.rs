@@ -8,7 +8,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::RetryPolicy;
-use crate::wire::{Request, Route};
+use crate::wire::{Method, Request, Route};
 
 /// A quicker node works off its repeats well within a timeout period.
 const SLOW: Duration = Duration::from_millis(250);
@@ -23,7 +23,12 @@ const MOST_ROUTES: usize = 1 << 16;
 pub struct SlowRoutes(FxHashMap<Route, Duration>);
 
 impl SlowRoutes {
-    pub fn answered(&mut self, route: &Route, round_trip: Duration) {
+    pub fn answered(&mut self, request: &Request, round_trip: Duration) {
+        // A table or a change may take long at any node.
+        if request.method != Method::GET {
+            return;
+        }
+        let route = &request.to.route;
         if round_trip < SLOW {
             return self.forget(route);
         }

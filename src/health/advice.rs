@@ -46,8 +46,13 @@ impl Inputs<'_> {
     /// How a command that sends SMPs reaches a port's agent: by name, GUID or directed route.
     pub(super) fn address(&self, port: PortId) -> String {
         let route = self.topology().directed_route(self.topology().end_port(port));
-        let directed = || format!("-D {}", route.path().copied().unwrap_or_default());
-        self.lasting_address(self.name_of_agent(port), port, directed)
+        // A file's directed routes start at another port than its reader's. A GUID is at least
+        // confirmed before a change.
+        let last_resort = || match self.place(port).port_guid {
+            Some(guid) if self.is_saved => format!("-G {guid}"),
+            _ => format!("-D {}", route.path().copied().unwrap_or_default()),
+        };
+        self.lasting_address(self.name_of_agent(port), port, last_resort)
     }
 
     /// The command that acts on a port's link, from a switch's end if it has one.
@@ -71,7 +76,9 @@ impl Inputs<'_> {
         let source = self.name_of_agent(from).unwrap_or_else(|| source.to_string());
         let name = if topology.lid(to) == Some(lid) { self.name_of_agent(to) } else { None };
         let destination = name.unwrap_or_else(|| lid.to_string());
-        format!("`ibdiag ibtracert {}{source} {destination}`", self.local_port_options)
+        // ibtracert follows the first plane alone.
+        let command = if topology.plane(from).is_some() { "path" } else { "ibtracert" };
+        format!("`ibdiag {command} {}{source} {destination}`", self.local_port_options)
     }
 
     fn lasting_address(

@@ -133,9 +133,11 @@ fn hot_spot(inputs: &Inputs, ports: &[PortId], waits: &BTreeMap<PortId, String>)
         message,
         ports: inputs.ends(ports.iter().copied()),
         evidence: excerpt(ports[1..].iter().map(line)),
-        advice: "The receiving end is slow, or too much is sent its way. `ibdiag top` shows the \
-                 traffic as it happens."
-            .to_owned(),
+        advice: format!(
+            "The receiving end is slow, or too much is sent its way. `{}` shows the traffic as it \
+             happens.",
+            format!("ibdiag top {}", inputs.local_port_options).trim_end()
+        ),
     }
 }
 

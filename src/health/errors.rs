@@ -187,14 +187,16 @@ fn saturated_traffic(inputs: &Inputs, readings: &[(PortId, &PortReading)]) -> Op
         let mut narrow = traffic().filter(|counter| !counter.is_extended(reading.capabilities));
         narrow.any(|counter| reading.get(counter).is_some_and(|value| value.saturated))
     });
-    let ports = inputs.places(saturated.map(|(port, _)| *port));
-    (!ports.is_empty()).then(|| Draft {
+    let saturated: Vec<PortId> = saturated.map(|(port, _)| *port).collect();
+    let example = inputs.perfquery(*saturated.first()?);
+    let ports = inputs.places(saturated);
+    Some(Draft {
         severity: Severity::Info,
         subject: "saturated-traffic".to_owned(),
         message: format!("Traffic counters are saturated on {}", count(ports.len(), "port")),
         ports,
         evidence: Vec::new(),
-        advice: "They show no traffic until `ibdiag perfquery -R` clears them.".to_owned(),
+        advice: format!("They show no traffic until they are cleared, as {example} does with -R."),
     })
 }
 

@@ -39,6 +39,8 @@ pub struct Inputs<'a> {
     pub has_sa_failed: bool,
     /// What an advised command needs to start from the same local port, with a blank after it.
     pub local_port_options: String,
+    /// Whether the fabric comes from a file.
+    pub is_saved: bool,
     ambiguities: OnceCell<Ambiguities>,
     routing: OnceCell<Routing>,
     tiers: OnceCell<Tiers>,
@@ -59,6 +61,7 @@ impl<'a> Inputs<'a> {
             virtual_lanes: VirtualLanes::default(),
             has_sa_failed: false,
             local_port_options: String::new(),
+            is_saved: false,
             ambiguities: OnceCell::new(),
             routing: OnceCell::new(),
             tiers: OnceCell::new(),

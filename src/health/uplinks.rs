@@ -176,6 +176,9 @@ fn draft(inputs: &Inputs, together: &[Shortfall], served: &[usize]) -> Draft {
         message,
         ports: together.iter().flat_map(|short| short.places(inputs)).collect(),
         evidence,
-        advice: format!("{suspect}. `ibdiag iblinkinfo -S {guid}` lists the ports."),
+        advice: format!(
+            "{suspect}. `ibdiag iblinkinfo {}-S {guid}` lists the ports.",
+            inputs.local_port_options
+        ),
     }
 }

@@ -92,7 +92,7 @@ expect_status 255 "$lab" run "$fabric" --require-grh -- "$ibdiag" perfquery 20 1
 expect_match 'requires a global route header' "$out"
 
 # An XDR fabric answers no SMP by LID.
-for line in 'smpquery portinfo 22 1' 'ibroute 20' 'ibtracert 1 22' 'ibportstate 20 9' 'ibaddr'; do
+for line in 'smpquery switchinfo 22' 'ibroute 20' 'ibtracert 1 22' 'ibportstate 20 9' 'ibaddr'; do
   read -ra command <<< "$line"
   "$lab" run "$fabric" -- "$ibdiag" "${command[@]}" > "$scratch/open"
   run_gently --no-lid-smps --keys -- "$ibdiag" "${command[@]}" --keys "$keys" 2> /dev/null | cmp - "$scratch/open" || fail "$line"

@@ -1,18 +1,22 @@
 //! Letting the legacy commands take LIDs on an XDR fabric, which answers only directed SMPs.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use futures_util::FutureExt;
 use rustc_hash::FxHashMap;
 
 use super::Connection;
 use crate::collect::routes::{Stop, holder_by_route, trace};
+use crate::collect::{Scope, discover};
 use crate::fabric::{Cause, Fabric};
 use crate::wire::smp::NodeInfo;
 use crate::wire::{DirectedPath, Lid};
 
+/// For more LIDs than this, one discovery costs the fabric less than following each route.
+const MOST_TRACES: usize = 4;
+
 impl Connection {
-    /// The path to a LID is the one that the forwarding tables give.
     pub(super) fn with_detours(&self, fabric: &Fabric) -> Fabric {
         let (plain, output) = (fabric.clone(), self.output.clone());
         let are_needed = async move {
@@ -23,20 +27,32 @@ impl Connection {
             are_needed
         };
         let (plain, are_needed) = (fabric.clone(), are_needed.boxed_local().shared());
-        let paths = RefCell::new(FxHashMap::default());
+        let (all_paths, scope) = (plain.clone(), self.scope());
+        let all_paths = async move { Rc::new(all_paths_by_discovery(&all_paths, &scope).await) };
+        let (all_paths, paths) =
+            (all_paths.boxed_local().shared(), RefCell::new(FxHashMap::default()));
         fabric.with_detours(Box::new(move |lid: Lid| {
-            let (fabric, are_needed) = (plain.clone(), are_needed.clone());
+            let mut paths = paths.borrow_mut();
+            let is_one_of_many = paths.len() >= MOST_TRACES;
+            let (fabric, are_needed, all_paths) =
+                (plain.clone(), are_needed.clone(), all_paths.clone());
             let find = async move {
-                if are_needed.await {
-                    Some(holder_by_route(&fabric, lid).await?.path)
-                } else {
-                    None
+                match (are_needed.await, is_one_of_many) {
+                    (false, _) => None,
+                    (true, false) => Some(holder_by_route(&fabric, lid).await?.path),
+                    (true, true) => all_paths.await.get(&lid).copied(),
                 }
             };
-            let mut paths = paths.borrow_mut();
             paths.entry(lid).or_insert_with(|| find.boxed_local().shared()).clone().boxed_local()
         }))
     }
+}
+
+/// To the port that claims each LID.
+async fn all_paths_by_discovery(fabric: &Fabric, scope: &Scope) -> FxHashMap<Lid, DirectedPath> {
+    let topology = discover(fabric, scope, &|_| ()).await.unwrap_or_default();
+    let owners = topology.lid_owners().into_iter();
+    owners.filter_map(|(lid, port)| Some((lid, *topology.directed_route(port).path()?))).collect()
 }
 
 /// Whether the nearest node ignores its LID, though the routes there and back are sound. On any other

@@ -19,6 +19,7 @@ pub const DEFINITION: Definition = Definition {
 
 /// For a request that may well be ignored: the rest of a sweep should not have to wait for it.
 const TRIAL: Duration = Duration::from_millis(100);
+const TRIED: usize = 4;
 
 async fn read(agent: &Agent<'_>) {
     if !agent.node.is_switch() || !agent.node.info.has_vendor_class() {
@@ -38,8 +39,8 @@ async fn ask(agent: &Agent<'_>) {
     }
 }
 
-/// A switch that announces nothing of the vendor's may still answer its SMPs. The first of each
-/// model is tried once, and only if it answers are they all asked.
+/// A switch that announces nothing of the vendor's may still answer its SMPs. A few of each
+/// model are tried once, and only if one answers are they all asked.
 async fn try_model(&Agent { sweep, node, port, .. }: &Agent<'_>) {
     let model = |node: &Node| (node.info.vendor_id(), node.info.device_id());
     let is_wanted = |id: NodeId| match &sweep.wanted.ports {
@@ -57,8 +58,10 @@ async fn try_model(&Agent { sweep, node, port, .. }: &Agent<'_>) {
     }
     let once =
         sweep.fabric.with_retry_policy(RetryPolicy { timeout: TRIAL, sends: 1, hurried: false });
-    let to = sweep.route(port).into();
-    if once.get::<VendorCapabilities>(to, VendorCapabilities::MODIFIER).await.is_ok() {
+    let try_one = |port| {
+        once.get::<VendorCapabilities>(sweep.route(port).into(), VendorCapabilities::MODIFIER)
+    };
+    if join_all(alike.clone().take(TRIED).map(try_one)).await.iter().any(Result::is_ok) {
         let agents: Vec<_> = alike.map(|port| sweep.agent(port, DEFINITION.kind)).collect();
         join_all(agents.iter().map(ask)).await;
     }

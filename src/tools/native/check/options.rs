@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
-use crate::cli::{Context, Failure};
+use crate::cli::{Context, Failure, Source};
 use crate::formats::thresholds::{self, Thresholds};
 use crate::formats::{ParseError, ignore, load_fabric, plan, read_text};
 use crate::health::{Check, Inputs};
@@ -66,6 +66,7 @@ pub struct Request {
     pub html: Option<PathBuf>,
     /// `-C` and `-P` as they were given, for the commands that findings advise.
     local_port_options: String,
+    is_saved: bool,
 }
 
 impl Request {
@@ -88,6 +89,7 @@ impl Request {
         let thresholds =
             options.threshold_file.or_else(|| ctx.args.system_file(&thresholds::SYSTEM_FILES));
         let common = &ctx.args.common;
+        let is_saved = matches!(common.source, Source::Saved { .. });
         let device = common.device.iter().map(|device| format!("-C {device} "));
         let port = common.port.iter().map(|port| format!("-P {port} "));
         Ok(Self {
@@ -104,7 +106,8 @@ impl Request {
                 .transpose()?
                 .unwrap_or_default(),
             html: options.html,
-            local_port_options: device.chain(port).collect(),
+            local_port_options: if is_saved { String::new() } else { device.chain(port).collect() },
+            is_saved,
         })
     }
 
@@ -115,6 +118,7 @@ impl Request {
         inputs.plan = self.plan.as_ref();
         inputs.thresholds = self.thresholds.entries().collect();
         inputs.local_port_options.clone_from(&self.local_port_options);
+        inputs.is_saved = self.is_saved;
         inputs
     }
 }

@@ -133,7 +133,9 @@ fn other_subnet(port: &sysfs::Port, topology: &Topology) -> Option<OtherSubnet> 
         return None;
     }
     let gid = port.gid().filter(|gid| gid.guid().0 != 0)?;
-    if topology.by_port_guid(gid.guid()).is_some() || port.state() != Some(PortState::Active) {
+    // A port that is up and not active may have lost its subnet manager.
+    let is_up = || port.state().is_some_and(|state| state != PortState::Down);
+    if topology.by_port_guid(gid.guid()).is_some() || !is_up() {
         return None;
     }
     // A virtual function, or the half of an adapter that sends no SMPs, is on another port's link.

@@ -5,7 +5,7 @@ use crate::model::Counter;
 use crate::simulator::{Fault, Sent};
 use crate::wire::perf::PortCounters;
 use crate::wire::smp::{NodeType, UnicastBlock};
-use crate::wire::{Class, Lid, PortNumber};
+use crate::wire::{Class, Layout, Lid, PortNumber};
 
 /// The command that the first finding of a check advises.
 fn advised(fabric: &Faulty, check: &str, options: &str) -> String {
@@ -147,4 +147,25 @@ fn a_broken_route_is_traced_by_name() {
     assert_eq!(command, "ibtracert 'node00005 mlx5_0' 'node00016 mlx5_0'");
     run_on(fabric.clone(), &command);
     assert_eq!(fabric.sent().into_iter().rfind(Sent::is::<UnicastBlock>).unwrap().node, Some(leaf));
+}
+
+#[test]
+fn a_saved_fabric_gets_no_directed_route_and_no_local_port() {
+    let fabric = row(["twin", "twin"]);
+    fabric.rule(|sent| (sent.packet.mad.class() == Class::SA).then_some(Fault::Lose));
+    fabric.patch(|sent, reply| {
+        if sent.is::<PortInfo>() {
+            let mut info: PortInfo = reply.attribute();
+            info.set_lid(Lid(0));
+            reply.set_payload(info.bytes());
+        }
+    });
+    assert!(advised(&fabric, "link-degraded", "").starts_with("ibportstate -D "));
+
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("saved");
+    run_on(fabric, &format!("snapshot {}", file.display()));
+    let line = format!("check --only link-degraded -P 1 --fabric {}", file.display());
+    let run = crate::cli::testing::run(&line);
+    assert!(run.stdout.contains("`ibdiag ibportstate -G 0x"), "{run:?}");
 }
