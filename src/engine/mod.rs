@@ -4,6 +4,7 @@
 //! packets and results go out through `poll_*`.
 
 mod channel;
+mod exchange;
 mod queue;
 mod retry;
 mod slow;
@@ -20,17 +21,14 @@ use slab::Slab;
 
 pub use self::channel::KERNEL_SMPS;
 use self::channel::{Channel, ChannelId};
+use self::exchange::{Exchange, ExchangeId, Job, Standing};
 use self::queue::{QueueId, Turn};
 use self::retry::Retry;
 pub use self::retry::RetryPolicy;
 use self::stall::{Admission, Stall};
 use crate::transport;
 use crate::wire::smp::NodeInfo;
-use crate::wire::{
-    Attribute, ClassPortInfo, Layout, Mad, MadStatus, Packet, Peer, Request, Route, Tid,
-};
-
-const MAX_REDIRECTS: u8 = 4;
+use crate::wire::{Attribute, Mad, MadStatus, Packet, Peer, Request, Route, Tid};
 
 /// The kernel says nothing of some packets that it fails to send. So a transmission is taken for
 /// lost when it has outlasted its timeout by this much.
@@ -95,38 +93,6 @@ pub struct Completion<T> {
     pub ticket: T,
     pub request: Request,
     pub result: Result<Reply, Unanswered>,
-}
-
-struct Job<T> {
-    ticket: T,
-    request: Request,
-    policy: RetryPolicy,
-}
-
-type ExchangeId = usize;
-
-/// A job that has left the queue.
-struct Exchange<T> {
-    job: Box<Job<T>>,
-    node: Option<QueueId>,
-    standing: Standing,
-    retry: Retry,
-    /// Whether its node was known to be slow when it began.
-    is_patient: bool,
-    /// Whether it is among its channel's `repeats`.
-    awaits_place: bool,
-    redirected_to: Option<Peer>,
-    redirects: u8,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Standing {
-    /// It has a place in the window until then.
-    Prompt { late_at: Instant },
-    /// It has left the window, but keeps its place at its node.
-    Late,
-    /// It is tried at a stalled node, and queued again if that does not answer.
-    Trial,
 }
 
 /// It holds a place in the kernel until it is answered or lost, even if its exchange is over.
@@ -445,42 +411,5 @@ impl<T: Ticket> Engine<T> {
         if !channel.queue.make_room_of_late(node) {
             channel.stalls.insert(node, stall);
         }
-    }
-}
-
-impl<T> Job<T> {
-    fn channel(&self) -> usize {
-        ChannelId::of(&self.request) as usize
-    }
-
-    fn ends_with(self, result: Result<Reply, Unanswered>) -> Completion<T> {
-        Completion { ticket: self.ticket, request: self.request, result }
-    }
-}
-
-impl<T> Exchange<T> {
-    /// When it becomes late, or is to be sent again.
-    fn due(&self) -> Option<Instant> {
-        let next_send = if self.awaits_place { None } else { self.retry.next_send() };
-        match self.standing {
-            Standing::Prompt { late_at } => Some(next_send.map_or(late_at, |at| at.min(late_at))),
-            Standing::Late | Standing::Trial => next_send,
-        }
-    }
-
-    /// False for a redirect that cannot be followed: by GID alone, or one too many.
-    fn follow_redirect(&mut self, reply: &Mad, pkey_index: u16) -> bool {
-        let info = ClassPortInfo::from_bytes(reply.payload());
-        if self.job.request.class.is_smp()
-            || !info.redirect_lid().is_unicast()
-            || self.redirects == MAX_REDIRECTS
-        {
-            return false;
-        }
-        self.redirects += 1;
-        let standard = Peer::gsi(info.redirect_lid(), info.redirect_sl(), pkey_index);
-        self.redirected_to =
-            Some(Peer { qp: info.redirect_qp(), qkey: info.redirect_qkey(), ..standard });
-        true
     }
 }

@@ -1,7 +1,7 @@
 use super::*;
 use crate::wire::perf::{self, PortCounters};
 use crate::wire::smp::{PortInfo, SwitchInfo};
-use crate::wire::{Class, DirectedPath, Lid, Method, PortNumber};
+use crate::wire::{Class, ClassPortInfo, DirectedPath, Layout, Lid, Method, PortNumber};
 
 impl Ticket for bool {
     fn is_abandoned(&self) -> bool {
