@@ -39,11 +39,11 @@ pub enum Ownership {
 }
 
 /// What a port's last exit does with its LID.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(PartialEq, Eq)]
 enum Exit {
     Delivers,
     Diverts,
-    Unreadable,
+    Unreadable(Unread),
     /// The topology has no such switch, or no directed route to it.
     Absent,
 }
@@ -62,7 +62,8 @@ pub struct Owners<'a> {
     contested: OnceCell<FxHashSet<Lid>>,
     blocks: RefCell<FxHashMap<(NodeId, usize), Block>>,
     /// The switches that did not give a block, and are not waited for again.
-    unreadable: RefCell<FxHashSet<NodeId>>,
+    unreadable: RefCell<FxHashMap<NodeId, Unread>>,
+    diverted: RefCell<FxHashSet<PortId>>,
     unanswered: Cell<u32>,
     /// Of the requests by LID that are under way, to withdraw them when none is answered.
     under_way: RefCell<Vec<AbortHandle>>,
@@ -77,6 +78,7 @@ impl<'a> Owners<'a> {
             contested: OnceCell::new(),
             blocks: RefCell::default(),
             unreadable: RefCell::default(),
+            diverted: RefCell::default(),
             unanswered: Cell::new(0),
             under_way: RefCell::default(),
         }
@@ -84,6 +86,22 @@ impl<'a> Owners<'a> {
 
     /// Where the LID leads that the topology gives a port. A switch's ports have that of port 0.
     pub async fn of(&self, port: PortId) -> Ownership {
+        self.verdict(port, true).await
+    }
+
+    /// As [`of`](Self::of), for a topology that is only a part of the fabric. A rival would not show
+    /// in it, so a table that agrees is not enough.
+    pub(super) async fn among_strangers(&self, port: PortId) -> Ownership {
+        self.verdict(port, false).await
+    }
+
+    /// The ports that were confirmed though their last exit sends their LID elsewhere, which
+    /// suggests that the topology has their cables wrong.
+    pub(super) fn into_diverted(self) -> FxHashSet<PortId> {
+        self.diverted.into_inner()
+    }
+
+    async fn verdict(&self, port: PortId, are_rivals_known: bool) -> Ownership {
         let port = self.topology.end_port(port);
         let Some(lid) = self.topology.lid(port) else {
             return Ownership::Unknown(Unread::new(ErrorKind::NoLid, "it has no LID"));
@@ -93,7 +111,13 @@ impl<'a> Owners<'a> {
         }
         let (exit, has_rival) = (self.exit(port, lid).await, self.has_rival(port));
         if exit == Exit::Delivers && !has_rival {
-            return Ownership::Confirmed;
+            if are_rivals_known {
+                return Ownership::Confirmed;
+            }
+            // Nothing speaks against it, so an XDR fabric is spared the wait for an SMP by LID.
+            if let Some(holder) = Box::pin(holder_by_route(&self.fabric, lid)).await {
+                return self.judge(port, lid, &holder.info);
+            }
         }
         // Rare, and large enough to weigh on the future of every agent.
         match Box::pin(self.resolve_doubt(port, lid, exit)).await {
@@ -150,15 +174,18 @@ impl<'a> Owners<'a> {
         let route @ Route::Directed(_) = self.topology[exit.node].route else {
             return Exit::Absent;
         };
-        if self.unreadable.borrow().contains(&exit.node) {
-            return Exit::Unreadable;
+        if let Some(why) = self.unreadable.borrow().get(&exit.node) {
+            return Exit::Unreadable(why.clone());
         }
         let number = block_number(lid);
         let ask = || self.fabric.get(route.into(), number as u32).boxed_local().shared();
         let block = self.blocks.borrow_mut().entry((exit.node, number)).or_insert_with(ask).clone();
-        let Ok(block) = block.await else {
-            self.unreadable.borrow_mut().insert(exit.node);
-            return Exit::Unreadable;
+        let block = match block.await.map_err(Unread::from) {
+            Ok(block) => block,
+            Err(why) => {
+                self.unreadable.borrow_mut().insert(exit.node, why.clone());
+                return Exit::Unreadable(why);
+            }
         };
         let entry = block.bytes()[usize::from(lid.0) % UnicastBlock::ENTRIES];
         if entry == exit.number.0 { Exit::Delivers } else { Exit::Diverts }
@@ -171,7 +198,13 @@ impl<'a> Owners<'a> {
             self.ask_holder(lid).await
         };
         match (holder, exit) {
-            (Ok(holder), _) => self.judge(port, lid, &holder),
+            (Ok(holder), exit) => {
+                let verdict = self.judge(port, lid, &holder);
+                if exit == Exit::Diverts && verdict == Ownership::Confirmed {
+                    self.diverted.borrow_mut().insert(port);
+                }
+                verdict
+            }
             (Err(_), Exit::Diverts) => {
                 elsewhere(format!("the forwarding tables do not send its LID {lid} to it"))
             }
@@ -179,7 +212,13 @@ impl<'a> Owners<'a> {
                 Some(holder) => self.judge(port, lid, &holder.info),
                 None => Ownership::Unknown(unread),
             },
-            (Err(unread), Exit::Unreadable | Exit::Absent) => Ownership::Unknown(unread),
+            // Silence by LID is normal on XDR, so the table is named. Its kind of failure is not
+            // taken over: a refusal would pass for the agent's own.
+            (Err(unread), Exit::Unreadable(table)) => Ownership::Unknown(Unread::new(
+                unread.kind,
+                format!("the table that would prove its LID cannot be read: {table}"),
+            )),
+            (Err(unread), Exit::Absent) => Ownership::Unknown(unread),
         }
     }
 

@@ -12,11 +12,12 @@ mod sweep;
 #[cfg(test)]
 mod tests;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use futures_util::{StreamExt, stream};
 use jiff::Timestamp;
+use rustc_hash::FxHashSet;
 
 pub use self::agent::Agent;
 use self::batches::Batches;
@@ -84,6 +85,8 @@ pub struct Collector {
     pub vendor_port_info: bool,
     pub paths: Paths,
     pub capabilities: counters::KnownCapabilities,
+    /// Of the latest reading: the agents that have their LIDs, but not by the topology's cable.
+    pub diverted: RefCell<FxHashSet<PortId>>,
 }
 
 impl Collector {

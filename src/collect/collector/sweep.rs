@@ -111,6 +111,7 @@ impl<'a> Sweep<'a> {
     }
 
     pub(super) fn finish(self) -> Snapshot {
+        self.collector.diverted.replace(self.owners.into_diverted());
         Snapshot { device: Some(self.local.device), ..self.found.into_inner() }
     }
 
@@ -121,8 +122,13 @@ impl<'a> Sweep<'a> {
     }
 
     pub(super) async fn address_by_lid(&self, port: PortId) -> Result<Address, Unread> {
-        let no_lid =
-            || Unread::new(ErrorKind::NoLid, "it has no LID; is a subnet manager running?");
+        let no_lid = || {
+            let why = match self.topology[port.node].port_info(port.number) {
+                Some(_) => "it has no LID; is a subnet manager running?",
+                None => "its LID is unknown, since it did not answer for its PortInfo",
+            };
+            Unread::new(ErrorKind::NoLid, why)
+        };
         let lid = self.topology.lid(port).ok_or_else(no_lid)?;
         let mut address = Address::from(lid);
         let paths = &self.collector.paths;

@@ -17,7 +17,7 @@ use crate::collect::{Collector, Error, Ports, Scope, discover};
 use crate::fabric::Fabric;
 use crate::model::{Planes, PortId, Snapshot, Topology};
 use crate::wire::smp::{PortInfo, PortState};
-use crate::wire::{Lid, Route};
+use crate::wire::{Lid, PortNumber, Route};
 
 /// Between routine discoveries, which find what no link shows, such as a new description.
 const USUAL_PAUSE: Duration = Duration::from_secs(300);
@@ -66,6 +66,18 @@ impl FabricSampler {
 
     /// Brings the topology up to date, and reads every port once.
     pub async fn collect(&mut self, fabric: &Fabric) -> Result<Collection, Error> {
+        self.update(fabric).await?;
+        let collection = self.read(fabric).await?;
+        // While LIDs move, one switch's table may lag behind another's, and so prove too much.
+        let have_lids_moved = self.next_discovery.is_none();
+        if !have_lids_moved && !self.are_cut_off(fabric, &collection.silent).await {
+            return Ok(collection);
+        }
+        self.update(fabric).await?;
+        self.read(fabric).await
+    }
+
+    async fn update(&mut self, fabric: &Fabric) -> Result<(), Error> {
         let is_up = fabric.local_port().is_ok_and(|port| port.state != PortState::Down);
         // Whatever fails from here on, the next collection starts afresh.
         let due = self.next_discovery.take().filter(|&due| is_up && fabric.now() < due);
@@ -74,13 +86,19 @@ impl FabricSampler {
         } else {
             self.rediscover(fabric).await?;
         }
-        let collection = self.read(fabric).await?;
-        if self.next_discovery.is_some() {
-            return Ok(collection);
+        Ok(())
+    }
+
+    /// Whether agents may be silent only because a directed route has broken. If so, the break is
+    /// doubted in their place.
+    async fn are_cut_off(&mut self, fabric: &Fabric, silent: &FxHashSet<PortId>) -> bool {
+        if silent.is_empty() {
+            return false;
         }
-        // While LIDs move, one switch's table may lag behind another's, and so prove too much.
-        self.rediscover(fabric).await?;
-        self.read(fabric).await
+        let Routes::Cut(ports) = patrol::routes(fabric, &self.topology).await else { return false };
+        self.doubted.retain(|port| !silent.contains(port));
+        self.doubted.extend(ports);
+        true
     }
 
     /// It makes a discovery due if it finds that LIDs have moved.
@@ -94,6 +112,8 @@ impl FabricSampler {
             return Err(Error::LocalPortDown);
         }
         self.doubted = self.patrol.signs_in(&snapshot);
+        self.doubted
+            .extend(self.patrol.moved_among(&self.topology, self.collector.diverted.take()));
         let silent = self.ask_after_failures(fabric, &mut snapshot).await;
         // What a saved fabric's SA lacks says nothing of the real one.
         let sa_failure =
@@ -122,7 +142,8 @@ impl FabricSampler {
         for (agent, presence) in failed.into_iter().zip(found) {
             let node = &topology[agent.node];
             match presence {
-                Presence::Unchanged => explain(snapshot, agent),
+                Presence::Unchanged(state) => explain(fabric, snapshot, agent, state),
+                Presence::Reticent => {}
                 Presence::Silent => {
                     silent.insert(agent);
                     // A switch is missed when its route is tried, and a port that discovery found
@@ -163,7 +184,9 @@ impl FabricSampler {
                     has_patrolled = true;
                 }
             }
-            if self.doubted.is_empty() || self.doubted.len() > MOST_DOUBTED {
+            // A switch's own port has no link to look at.
+            let has_port0 = self.doubted.iter().any(|port| port.number == PortNumber::MANAGEMENT);
+            if self.doubted.is_empty() || self.doubted.len() > MOST_DOUBTED || has_port0 {
                 return Ok(self.doubted.is_empty());
             }
             let topology =

@@ -8,7 +8,7 @@ use futures_util::future::{Either, join, select};
 use super::presence::{Presence, explain, has_failed, presence};
 use super::wanted;
 use crate::collect::routes::holder_by_route;
-use crate::collect::{Collector, Error, Ports};
+use crate::collect::{Collector, Error, Owners, Ownership, Ports};
 use crate::error::ErrorKind;
 use crate::fabric::{self, Fabric};
 use crate::model::{
@@ -30,6 +30,8 @@ pub struct NodeSampler {
     /// Of an adapter that is reached by a directed route: the node before it, whose table proves its
     /// LID, and that node's port.
     neighbour: Option<(Node, PortNumber)>,
+    /// Why nothing is read, while the node's LID is known to lead to another.
+    misdirection: Option<Unread>,
     collector: Collector,
     /// For each port, its last good reading: an outage lengthens a difference, and loses nothing.
     baselines: Vec<Option<PortReading>>,
@@ -57,6 +59,10 @@ impl NodeSampler {
         if route.path().is_some() {
             sampler.settle_at(fabric, route).await;
         }
+        // A node that was found by its LID is the one to which that leads.
+        if address.route.path().is_some() {
+            sampler.look_for_rival(fabric).await;
+        }
         Ok(sampler)
     }
 
@@ -83,6 +89,7 @@ impl NodeSampler {
             ports,
             has_node_guid,
             neighbour: None,
+            misdirection: None,
             collector: Collector::default(),
             baselines,
         }
@@ -107,9 +114,9 @@ impl NodeSampler {
         } else if self.relocate(fabric).await {
             return self.read_once(fabric).await;
         } else if self.has_node_guid
-            && presence(fabric, &snapshot, agent).await == Presence::Unchanged
+            && let Presence::Unchanged(state) = presence(fabric, &snapshot, agent).await
         {
-            explain(&mut snapshot, agent);
+            explain(fabric, &mut snapshot, agent, state);
         }
         Ok(snapshot)
     }
@@ -118,16 +125,26 @@ impl NodeSampler {
         NodeId(0).port(self.node.main_port())
     }
 
-    async fn read_once(&self, fabric: &Fabric) -> Result<Snapshot, Error> {
+    fn topology(&self) -> Topology {
         let mut topology = Topology::default();
-        let (Ok(id) | Err(id)) = topology.add(self.node.clone());
+        _ = topology.add(self.node.clone());
         if let Some((node, exit)) = &self.neighbour
             && let Ok(neighbour) = topology.add(node.clone())
         {
             topology.connect(neighbour.port(*exit), self.agent());
         }
-        let ports = Ports::Only(self.ports.iter().map(|&number| id.port(number)).collect());
-        Ok(self.collector.read(fabric, topology, &wanted(ports), &|_| ()).await?)
+        topology
+    }
+
+    async fn read_once(&self, fabric: &Fabric) -> Result<Snapshot, Error> {
+        let numbers = if self.misdirection.is_some() { &[] } else { &self.ports[..] };
+        let ports = Ports::Only(numbers.iter().map(|&number| NodeId(0).port(number)).collect());
+        let mut snapshot =
+            self.collector.read(fabric, self.topology(), &wanted(ports), &|_| ()).await?;
+        if let Some(why) = &self.misdirection {
+            snapshot.unread.insert((DataKind::COUNTERS, self.agent()), why.clone());
+        }
+        Ok(snapshot)
     }
 
     /// Takes what [`read`](Self::read) gave, and tells for each port how far it has moved since the
@@ -149,24 +166,40 @@ impl NodeSampler {
         movements
     }
 
-    /// Looks for the node again; true if it has another LID or route. A wrong LID does no harm, since
-    /// the collector has each reading proven.
+    /// Looks for the node again; true if it has another LID or route, or its LID has come to lead to it
+    /// or ceased to. A wrong LID does no harm, since the collector has each reading proven.
     async fn relocate(&mut self, fabric: &Fabric) -> bool {
         if !self.has_node_guid {
             return fabric.local_port().is_ok_and(|local| self.set_address(local.lid.into()));
         }
-        let (route, lid) = (self.node.route, self.lid());
-        if route.path().is_none() || !self.settle_at(&fabric.briefly(), route).await {
+        let (route, lid, was_misdirected) =
+            (self.node.route, self.lid(), self.misdirection.is_some());
+        let mut is_settled =
+            route.path().is_some() && self.settle_at(&fabric.briefly(), route).await;
+        if !is_settled {
             if let Ok(address) = fabric.resolve_guid(self.port_guid()).await {
                 self.set_address(address);
             }
             if route.path().is_none() {
                 self.node.route = Route::Lid(self.lid());
             } else if let Some(holder) = holder_by_route(fabric, self.lid()).await {
-                self.settle_at(fabric, Route::Directed(holder.path)).await;
+                is_settled = self.settle_at(fabric, Route::Directed(holder.path)).await;
             }
         }
-        (self.node.route, self.lid()) != (route, lid)
+        if is_settled {
+            self.look_for_rival(fabric).await;
+        }
+        (self.node.route, self.lid(), self.misdirection.is_some()) != (route, lid, was_misdirected)
+    }
+
+    /// The table that proves each reading cannot tell whether another node has the LID too.
+    async fn look_for_rival(&mut self, fabric: &Fabric) {
+        let topology = self.topology();
+        match Owners::new(&fabric.briefly(), &topology).among_strangers(self.agent()).await {
+            Ownership::Confirmed => self.misdirection = None,
+            Ownership::Elsewhere(why) => self.misdirection = Some(why),
+            Ownership::Unknown(_) => {}
+        }
     }
 
     /// Takes a directed route for the node's, and learns its LID there. False if it leads elsewhere.

@@ -4,10 +4,10 @@
 //! and without one it stays set.
 
 use futures_util::future::{join, join_all};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::fabric::Fabric;
-use crate::model::{Counter, NodeId, PortId, Snapshot, Topology};
+use crate::model::{Counter, Gap, Missing, NodeId, PortId, Snapshot, Topology};
 use crate::wire::smp::{NodeInfo, PortInfo, PortState};
 use crate::wire::{Guid, Lid, PortNumber};
 
@@ -30,6 +30,8 @@ struct Sign {
 pub struct Patrol {
     /// By node GUID, since a node's id may change.
     signs: FxHashMap<(Guid, PortNumber), Sign>,
+    /// The adapters that were last found diverted, each with the switch port that it was taken to be on.
+    diverted: FxHashSet<(Guid, Guid, PortNumber)>,
     turn: usize,
 }
 
@@ -59,8 +61,24 @@ impl Patrol {
         changed
     }
 
+    /// Of the ports that have their LIDs though their switch sends those elsewhere, the adapters that
+    /// may have been moved to another cable. A table that stays odd is news only once.
+    pub fn moved_among(&mut self, topology: &Topology, diverted: FxHashSet<PortId>) -> Vec<PortId> {
+        let earlier = std::mem::take(&mut self.diverted);
+        let mut moved = Vec::new();
+        for port in diverted.into_iter().filter(|port| !topology[port.node].is_switch()) {
+            let Some(exit) = topology.peer(port) else { continue };
+            let key = (topology[port.node].guid(), topology[exit.node].guid(), exit.number);
+            self.diverted.insert(key);
+            if !earlier.contains(&key) {
+                moved.push(port);
+            }
+        }
+        moved
+    }
+
     /// Looks at the links whose turn it is, and returns those that have changed. This finds what
-    /// counters miss when they are saturated or cannot be read.
+    /// counters miss when they are saturated or cannot be read, and what discovery was not told.
     pub async fn next_turn(&mut self, fabric: &Fabric, topology: &Topology) -> Vec<PortId> {
         let all: Vec<_> = watched_ends(topology).collect();
         let turns = all.len().div_ceil(MOST_LOOKS).max(FEWEST_TURNS);
@@ -76,10 +94,11 @@ impl Patrol {
 
         let fabric = &fabric.briefly();
         let looks = ports.iter().map(|&(port, known)| has_changed(fabric, topology, port, known));
-        let silent: Vec<_> = topology.silent_links().filter(|&port| is_due(port)).collect();
-        let calls = silent.iter().map(|&port| has_woken(fabric, topology, port));
+        let gaps: Vec<_> = topology.gaps.iter().filter(|gap| is_due(gap.port)).collect();
+        let calls = gaps.iter().map(|gap| has_woken(fabric, topology, gap));
         let (changed, woken) = join(join_all(looks), join_all(calls)).await;
-        let ports = ports.iter().map(|it| it.0).zip(changed).chain(silent.into_iter().zip(woken));
+        let woken = gaps.iter().map(|gap| gap.port).zip(woken);
+        let ports = ports.iter().map(|it| it.0).zip(changed).chain(woken);
         ports.filter_map(|(port, is_news)| is_news.then_some(port)).collect()
     }
 }
@@ -98,17 +117,21 @@ async fn has_changed(fabric: &Fabric, topology: &Topology, port: PortId, known: 
     let capabilities = topology[port.node].capabilities(port.number);
     let link =
         |info: &PortInfo| (info.state(), info.physical_state(), info.rate(capabilities, None));
-    let route = topology.directed_route(topology.end_port(port));
-    let now = fabric.get::<PortInfo>(route.into(), port.number.into()).await;
-    now.is_ok_and(|now| link(&now) != link(known))
+    port_info(fabric, topology, port).await.is_some_and(|now| link(&now) != link(known))
 }
 
-/// Whether the node behind a port, which was silent, answers now.
-async fn has_woken(fabric: &Fabric, topology: &Topology, port: PortId) -> bool {
-    let Some(route) = topology[port.node].route.then(port.number, Lid(0)) else {
-        return false;
-    };
-    fabric.get::<NodeInfo>(route.into(), 0).await.is_ok()
+async fn port_info(fabric: &Fabric, topology: &Topology, port: PortId) -> Option<PortInfo> {
+    let route = topology.directed_route(topology.end_port(port));
+    fabric.get(route.into(), port.number.into()).await.ok()
+}
+
+/// Whether a port that was silent, or the node behind it, answers now.
+async fn has_woken(fabric: &Fabric, topology: &Topology, &Gap { port, missing }: &Gap) -> bool {
+    match (missing, topology[port.node].route.then(port.number, Lid(0))) {
+        (Missing::Peer, Some(beyond)) => fabric.get::<NodeInfo>(beyond.into(), 0).await.is_ok(),
+        (Missing::PortInfo, _) => port_info(fabric, topology, port).await.is_some(),
+        _ => false,
+    }
 }
 
 /// What has become of the directed routes to the switches.

@@ -8,8 +8,10 @@ use crate::fabric::{Fabric, Settings};
 use crate::model::{Counter, Movement, Node, PortReading, Unread};
 use crate::simulator::{Builder, Fault, Faulty, Sent, Subnet};
 use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
-use crate::wire::smp::{NodeDescription, PhysicalState, SwitchInfo};
-use crate::wire::{Class, Lid, MadStatus, Method, PortNumber};
+use crate::wire::smp::{
+    NodeDescription, NodeInfo, PhysicalState, PortInfo, PortState, SwitchInfo, UnicastBlock,
+};
+use crate::wire::{Class, Layout, Lid, MadStatus, Method, PortNumber};
 
 type End = (&'static str, u8);
 
@@ -89,6 +91,18 @@ impl Bench {
         flag
     }
 
+    /// Until the flag is cleared, the node does not answer for one port's PortInfo.
+    fn withhold_port_info(&self, end: End) -> Rc<Cell<bool>> {
+        let (port, flag) = (self.net.subnet(|subnet| subnet.port(end)), Rc::new(Cell::new(true)));
+        let is_withheld = flag.clone();
+        self.net.rule(move |sent| {
+            let is_of_port = sent.node == Some(port.node)
+                && sent.packet.mad.modifier() == u32::from(port.number.0);
+            (is_withheld.get() && is_of_port && sent.is::<PortInfo>()).then_some(Fault::Lose)
+        });
+        flag
+    }
+
     fn node_sampler(&self, lid: u16) -> NodeSampler {
         self.fabric.block_on(NodeSampler::at(&self.fabric, Lid(lid).into(), None)).unwrap()
     }
@@ -107,6 +121,19 @@ fn reading(collection: &Collection, (name, number): End) -> Option<&PortReading>
 
 fn marks(collection: &Collection) -> [Option<u64>; 2] {
     [A, B].map(|end| reading(collection, end)?.value(MARK))
+}
+
+fn trouble(collection: &Collection) -> String {
+    collection.trouble(&Default::default()).unwrap_or_default()
+}
+
+fn edit_info(subnet: &mut Subnet, end: End, change: impl FnOnce(&mut PortInfo)) {
+    let port = subnet.port(end);
+    subnet.edit(|snapshot| {
+        change(
+            snapshot.topology[port.node].port_entry(port.number).unwrap().info.as_mut().unwrap(),
+        );
+    });
 }
 
 fn swap_lids(subnet: &mut Subnet) {
@@ -234,12 +261,121 @@ fn nodes_that_ignore_only_their_counters_are_up() {
     is_silent.set(true);
     let one_hung = bench.collect();
     assert_eq!((one_hung.unreachable_nodes(), one_hung.unreadable_nodes()), (1, 3));
-    let trouble = one_hung.trouble(&Default::default()).unwrap();
+    let trouble = trouble(&one_hung);
     assert!(trouble.contains("no counters from a: ") && trouble.contains("limited member"));
     assert_eq!(bench.switches_read(), 1);
 
     let why = bench.advance(&mut bench.node_sampler(3)).unwrap_err();
     assert!(why.message.contains("it is up"), "{why}");
+}
+
+#[test]
+fn a_port_that_is_not_active_is_not_taken_for_a_limited_member() {
+    for (end, cause) in
+        [(("local", 1), "the local port is not active"), (A, "its port is not active")]
+    {
+        let mut bench = bench();
+        let a = bench.net.subnet(|subnet| subnet.node("a"));
+        let mut sampler = bench.node_sampler(2);
+        bench.net.subnet(|it| edit_info(it, end, |info| info.set_state(PortState::Initialize)));
+        bench.net.rule(move |sent| {
+            (sent.node == Some(a) && sent.packet.mad.class() == Class::PERF).then_some(Fault::Lose)
+        });
+        for why in [trouble(&bench.collect()), bench.advance(&mut sampler).unwrap_err().message] {
+            assert!(why.contains(cause) && !why.contains("limited member"), "{why}");
+        }
+    }
+}
+
+#[test]
+fn a_switch_that_withholds_only_its_port_info_is_up() {
+    let mut bench = bench();
+    bench.withhold_port_info(("leaf", 0));
+    let collection = bench.collect();
+    assert_eq!((collection.unreachable_nodes(), collection.unreadable_nodes()), (0, 1));
+    assert!(trouble(&collection).contains("did not answer for its PortInfo"));
+}
+
+#[test]
+fn a_port_info_that_was_lost_is_asked_for_again_in_its_turn() {
+    for (end, switches_read) in [(("leaf", 2), 1), (("leaf", 4), 1), (("leaf", 0), 2), (A, 1)] {
+        let mut bench = bench();
+        let is_withheld = bench.withhold_port_info(end);
+        assert!(!bench.collect().snapshot.topology.gaps.is_empty(), "{end:?}");
+        is_withheld.set(false);
+        bench.catches_up(4);
+        assert_eq!(bench.switches_read(), switches_read, "{end:?}");
+    }
+}
+
+#[test]
+fn a_host_is_not_kept_down_by_a_port_info_that_was_lost_after_a_flap() {
+    let mut bench = bench();
+    bench.collect();
+    bench.set(("leaf", 2), PhysicalState::Polling);
+    bench.collect();
+    let is_withheld = bench.withhold_port_info(("leaf", 2));
+    assert_eq!(bench.collect().unreachable_nodes(), 1);
+    is_withheld.set(false);
+    bench.catches_up(4);
+    assert_eq!((bench.collect().unreachable_nodes(), bench.switches_read()), (0, 1));
+}
+
+#[test]
+fn an_uplink_that_drops_during_a_collection_kills_no_switch() {
+    let mut bench = Bench::of(Builder::fat_tree(3, 2, 2).build());
+    bench.ignore(Class::SMP);
+    let ports = bench.collect().snapshot.counters.len();
+    // Only counters take time, so the link drops while they are read.
+    let delay = Duration::from_millis(2);
+    bench
+        .net
+        .rule(move |sent| (sent.packet.mad.class() == Class::PERF).then_some(Fault::Delay(delay)));
+    bench.net.after(bench.net.elapsed() + delay / 2, |subnet| {
+        subnet.set_physical_state(subnet.port(("leaf001", 3)), PhysicalState::Disabled);
+    });
+    let cut = bench.collect();
+    assert_eq!((trouble(&cut), cut.snapshot.counters.len()), (String::new(), ports));
+    assert_eq!(bench.switches_read(), 5);
+}
+
+#[test]
+fn hosts_whose_cables_are_swapped_are_followed() {
+    let mut bench = bench();
+    bench.collect();
+    for sockets in [[3, 2], [2, 3]] {
+        bench.net.subnet(|subnet| {
+            for (host, socket) in [A, B].into_iter().zip(sockets) {
+                let (host, socket) = (subnet.port(host), subnet.port(("leaf", socket)));
+                subnet.edit(|snapshot| _ = snapshot.topology.connect(host, socket));
+            }
+            subnet.sweep();
+        });
+        bench.catches_up(2);
+    }
+    assert_eq!((marks(&bench.collect()), bench.switches_read()), ([Some(100), Some(200)], 1));
+}
+
+#[test]
+fn a_table_that_stays_odd_has_the_link_looked_at_once() {
+    let mut bench = bench();
+    bench.net.patch_attribute("leaf", |block: &mut UnicastBlock| block.bytes_mut()[2] = 4);
+    let looks = |bench: &mut Bench| {
+        let before = bench.count(Sent::is::<PortInfo>);
+        (0..4).for_each(|_| assert_eq!(marks(&bench.collect()), [Some(100), Some(200)]));
+        bench.count(Sent::is::<PortInfo>) - before
+    };
+    looks(&mut bench);
+    assert_eq!(looks(&mut bench), 4, "one for each of the switch's ports");
+}
+
+#[test]
+fn a_table_that_cannot_be_read_is_blamed_where_no_smp_goes_by_lid() {
+    let mut bench = bench();
+    bench.ignore(Class::SMP);
+    bench.net.rule(|sent| sent.is::<UnicastBlock>().then_some(Fault::Lose));
+    let trouble = trouble(&bench.collect());
+    assert!(trouble.contains(UnicastBlock::NAME) && !trouble.contains("NodeInfo"), "{trouble}");
 }
 
 #[test]
@@ -367,6 +503,43 @@ fn a_node_sampler_follows_its_node_to_another_lid() {
         bench.net.subnet(swap_lids);
         bench.net.subnet(|subnet| subnet.count(subnet.port(A), MARK, 5));
         assert_eq!(bench.advance(&mut sampler).unwrap().errors().unwrap().at_least, 5);
+    }
+}
+
+#[test]
+fn a_node_sampler_reads_nothing_while_its_lid_leads_to_a_rival() {
+    for answers_by_lid in [true, false] {
+        let mut bench = Bench::of(Builder::fat_tree(3, 2, 2).build());
+        if !answers_by_lid {
+            bench.ignore(Class::SMP);
+        }
+        let topology = bench.collect().snapshot.topology;
+        let find = |name| {
+            let guid = bench.net.subnet(|it| it.snapshot().topology[it.node(name)].guid());
+            &topology[topology.by_guid(guid).unwrap()]
+        };
+        let (route, lid) = (find("leaf002").route, find("leaf003").reported_lid(PortNumber(0)));
+        let is_stale = Rc::new(Cell::new(true));
+        let (claims, keeps) = (is_stale.clone(), is_stale.clone());
+        bench.net.patch_attribute("leaf002", move |info: &mut PortInfo| {
+            if claims.get() {
+                info.set_lid(lid);
+            }
+        });
+        bench.net.patch_attribute("leaf002", move |block: &mut UnicastBlock| {
+            if keeps.get() {
+                block.bytes_mut()[usize::from(lid.0)] = 0;
+            }
+        });
+
+        let found = NodeSampler::at(&bench.fabric, route.into(), Some(PortNumber(1)));
+        let mut sampler = bench.fabric.block_on(found).unwrap();
+        let why = bench.advance(&mut sampler).unwrap_err();
+        assert!(why.message.contains("leads to another node"), "{why}");
+        is_stale.set(false);
+        assert_eq!(bench.advance(&mut sampler), Err(Unread::no_baseline()));
+        let asked = bench.count(Sent::is::<NodeInfo>);
+        assert!(bench.advance(&mut sampler).is_ok() && bench.count(Sent::is::<NodeInfo>) == asked);
     }
 }
 
