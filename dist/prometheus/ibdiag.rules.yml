@@ -49,8 +49,10 @@ groups:
 
       - alert: InfinibandSwitchLinkDown
         expr: >-
+          max without (plane) (
           (infiniband_switch_port_up == 0) * on (instance, guid) group_left (switch) infiniband_switch_info
           and on (instance, guid, port, plane) last_over_time(infiniband_switch_uplink_info{uplink_type="SW"}[1h])
+          ) unless on (instance, guid, port) infiniband_switch_port_planes_down > 0
         for: 2m
         labels:
           severity: warning
@@ -59,7 +61,9 @@ groups:
           description: The link was up within the last hour. Check the cable.
 
       - alert: InfinibandPlaneDown
-        expr: (infiniband_switch_port_planes_down > 0) * on (instance, guid) group_left (switch) infiniband_switch_info
+        expr: >-
+          (infiniband_switch_port_planes_down > 0) * on (instance, guid) group_left (switch) infiniband_switch_info
+          unless on (instance, guid) infiniband_switch_up == 0
         for: 5m
         labels:
           severity: warning
@@ -68,7 +72,10 @@ groups:
           description: The link carries on with the others, at a lower rate. Reseat or replace the cable.
 
       - alert: InfinibandLinkDegraded
-        expr: (infiniband_switch_port_degraded == 1) * on (instance, guid, port, plane) group_left (switch, uplink) infiniband_switch_uplink_info
+        expr: >-
+          max without (plane) (
+          (infiniband_switch_port_degraded == 1) * on (instance, guid, port, plane) group_left (switch, uplink) infiniband_switch_uplink_info
+          ) unless on (instance, guid, port) infiniband_switch_port_planes_down > 0
         for: 10m
         labels:
           severity: warning

@@ -1,35 +1,41 @@
 //! What has been lost or slowed since the baseline. `model::diff` says which device is which, and
 //! this judges and groups the losses.
 
-use std::collections::BTreeSet;
+use std::borrow::Cow;
 
 use petgraph::unionfind::UnionFind;
 
 use super::finding::{Draft, Findings, Skipped, subject};
-use super::planes::{self, by_cable, with_merged};
+use super::planes::{self, by_cable};
 use super::sets::group;
 use super::{Check, Inputs, Severity};
 use crate::model::diff::{Matching, may_run_at};
-use crate::model::{NamedLink, NamedPort, NodeId, Planes, PortId, Topology};
+use crate::model::{NamedLink, NamedPort, NodeId, Plane, Planes, PortId, Snapshot, Topology};
 use crate::text::{count, excerpt, list};
+use crate::wire::PortNumber;
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
-    with_merged(inputs, |merged| {
-        let comparison = Comparison::new(merged)?;
-        let planes = Planes::of(inputs.topology());
-        let query =
-            |port| Some(inputs.ibportstate(planes.port_from(comparison.now, port)?, "query"));
-        for nodes in comparison.lost_together() {
-            found.extend(comparison.lost_nodes(found, &nodes));
-        }
-        for link in comparison.before.external_links() {
-            found.extend(comparison.changed_link(found, link, query));
-        }
-        Ok(())
-    })?;
-    let comparison = Comparison::new(inputs)?;
+    let baseline = inputs.baseline.ok_or(Skipped("it needs --baseline SNAPSHOT"))?;
+    let [before, now] = Snapshot::merged_pair([baseline, inputs.snapshot]);
+    let is_merged = matches!(now, Cow::Owned(_));
+    let merged = Inputs::new(&now, inputs.names);
+    let layout = Comparison::new(if is_merged { &merged } else { inputs }, &before);
+    // Commands are advised from the original inputs, since they go to one chip.
+    let planes = Planes::of(inputs.topology());
+    let chip_port = |port| if is_merged { planes.port_from(layout.now, port) } else { Some(port) };
+    let query = |port| Some(inputs.ibportstate(chip_port(port)?, "query"));
+    for nodes in layout.lost_together() {
+        found.extend(layout.lost_nodes(found, &nodes));
+    }
+    for link in layout.before.external_links() {
+        found.extend(layout.changed_link(found, link, query));
+    }
+    let comparison = Comparison::new(inputs, baseline);
     found.extend(comparison.slowed_links());
-    found.extend(comparison.lost_planes());
+    // Otherwise the layout has told of each chip and plane.
+    if is_merged {
+        found.extend(comparison.lost_planes(&planes));
+    }
     Ok(())
 }
 
@@ -44,11 +50,10 @@ struct Comparison<'a, 'b> {
 }
 
 impl<'a, 'b> Comparison<'a, 'b> {
-    fn new(inputs: &'a Inputs<'b>) -> Result<Self, Skipped> {
-        let baseline = inputs.baseline.ok_or(Skipped("it needs --baseline SNAPSHOT"))?;
+    fn new(inputs: &'a Inputs<'b>, baseline: &'b Snapshot) -> Self {
         let (before, now) = (&baseline.topology, inputs.topology());
         let earlier = Inputs::new(baseline, inputs.names);
-        Ok(Self { inputs, earlier, before, now, matching: Matching::new(before, now) })
+        Self { inputs, earlier, before, now, matching: Matching::new(before, now) }
     }
 
     fn is_lost(&self, node: NodeId) -> bool {
@@ -167,7 +172,16 @@ impl<'a, 'b> Comparison<'a, 'b> {
         let message = format!("The cable {cable} {fate}");
         let cabled = ends.into_iter().filter(|&end| self.now.peer(end).is_some());
         let evidence = cabled.map(|end| format!("now {}", self.inputs.cable(end))).collect();
-        Some(Draft { severity, subject: cable.key(), message, ports: cable.ends, evidence, advice })
+        let (subject, mut ports) = (cable.key(), cable.ends);
+        // A switch that has lost its first chip goes by another's GUID now.
+        for (was, is) in [a, b].into_iter().zip(ends) {
+            if self.now[is.node].is_switch()
+                && self.now[is.node].guid() != self.before[was.node].guid()
+            {
+                ports.push(self.inputs.place(is));
+            }
+        }
+        Some(Draft { severity, subject, message, ports, evidence, advice })
     }
 
     /// In words, if the link is still there and slower.
@@ -195,15 +209,32 @@ impl<'a, 'b> Comparison<'a, 'b> {
         })
     }
 
-    fn lost_planes(&self) -> Vec<Draft> {
-        let known: BTreeSet<_> =
-            planes::losses(&self.earlier).into_iter().map(|loss| loss.subject).collect();
-        let mut losses = planes::losses(self.inputs);
-        losses.retain(|loss| !known.contains(&loss.subject));
-        for loss in &mut losses {
-            loss.evidence.push("the baseline has no such fault".to_owned());
-        }
-        losses
+    fn lost_planes(&self, planes: &Planes) -> Vec<Draft> {
+        let earlier = Planes::of(self.before);
+        let was_lacking = |&(port, plane): &(PortId, Plane)| {
+            if port.number == PortNumber::MANAGEMENT {
+                let chips = planes.chips(port.node).into_iter();
+                let mut chips =
+                    chips.filter_map(|chip| self.inputs.in_baseline(chip.port(port.number)));
+                return chips.any(|it| {
+                    earlier.lacks_chips(it.node)
+                        && !earlier.planes_with_chips(it.node).contains(&plane)
+                });
+            }
+            let ports = planes.planes_of(port).into_iter();
+            let mut cables = ports.filter_map(|it| earlier.cable(self.inputs.in_baseline(it)?));
+            cables.any(|cable| cable.lacking.contains(&plane))
+        };
+        let if_new = |planes::Loss { mut draft, parts }| {
+            let evidence = match parts.iter().filter(|part| was_lacking(part)).count() {
+                0 => "the baseline has no such fault",
+                known if known < parts.len() => "the baseline has only a part of this fault",
+                _ => return None,
+            };
+            draft.evidence.push(evidence.to_owned());
+            Some(draft)
+        };
+        planes::losses(self.inputs).into_iter().filter_map(if_new).collect()
     }
 
     /// Whether nothing is lost by it: the host is on another port, or the two switches have as

@@ -57,11 +57,13 @@ pub fn degraded(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
             advice,
         });
     }
-    let mut losses = planes::losses(inputs);
+    let losses = planes::losses(inputs).into_iter().map(|loss| loss.draft);
+    let mut losses: Vec<_> = losses.collect();
     losses.retain(|loss| {
         !loss.ports.iter().all(|it| found.blames(&[Check::Changed], it.node_guid, it.port))
     });
     found.extend(losses);
+    found.extend(planes::crossings(inputs, &planes));
     Ok(())
 }
 

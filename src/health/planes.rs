@@ -1,25 +1,24 @@
 //! Planes that are down and chips that are missing, and how other checks see a fabric with planes.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use super::finding::{Draft, subject};
 use super::sets::group;
 use super::{Inputs, Severity};
-use crate::model::{Cable, NamedPort, NodeId, Plane, Planes, PortId, Snapshot};
-use crate::text::{list, numbered};
+use crate::model::{Cable, NamedPort, NodeId, Plane, Planes, PortId};
+use crate::text::{count, excerpt, list, numbered};
 use crate::wire::PortNumber;
 use crate::wire::smp::PhysicalState;
 
 /// Runs a check of the layout, for which a switch's chips are one switch and a cable's planes one link.
 /// Commands are advised from the original inputs, since they go to one chip.
 pub fn with_merged<T>(inputs: &Inputs, check: impl FnOnce(&Inputs) -> T) -> T {
-    let (now, before) = (inputs.snapshot.merged(), inputs.baseline.map(Snapshot::merged));
-    if before.iter().chain([&now]).all(|state| matches!(state, Cow::Borrowed(_))) {
-        return check(inputs);
+    match inputs.snapshot.merged() {
+        Cow::Borrowed(_) => check(inputs),
+        Cow::Owned(merged) => check(&Inputs::new(&merged, inputs.names)),
     }
-    let mut merged = Inputs::new(&now, inputs.names);
-    merged.baseline = before.as_deref();
-    check(&merged)
 }
 
 /// Links of one cable that have the same fault.
@@ -58,25 +57,117 @@ pub fn by_cable<F: Ord>(inputs: &Inputs, faults: Vec<(PortId, F)>) -> Vec<(Fault
     groups.into_iter().map(|((_, fault), ports)| (links(ports), fault)).collect()
 }
 
-/// A finding for each switch that lacks chips, and each cable that lacks planes for another reason.
-pub fn losses(inputs: &Inputs) -> Vec<Draft> {
+/// A finding of chips that are missing, or of planes that are down.
+pub struct Loss {
+    pub draft: Draft,
+    /// Each plane that it tells of, with an end of its cable or, for a chip, port 0 of its switch.
+    pub parts: Vec<(PortId, Plane)>,
+}
+
+/// One for each switch that lacks chips, each chip that has lost all its cables, and each cable that
+/// lacks planes for another reason.
+pub fn losses(inputs: &Inputs) -> Vec<Loss> {
     let planes = Planes::of(inputs.topology());
-    let mut drafts = Vec::new();
+    let mut losses = Vec::new();
     for (missing, switches) in group(planes.missing_chips().map(|(id, missing)| (missing, id))) {
-        if switches.len() > 1 && switches.len() == planes.switches().count() {
-            drafts.push(missing_chips(inputs, &planes, &switches, &missing));
-        } else {
-            drafts
-                .extend(switches.iter().map(|&id| missing_chips(inputs, &planes, &[id], &missing)));
+        let are_all = switches.len() == planes.switches().count();
+        for switches in switches.chunks(if are_all { switches.len() } else { 1 }) {
+            let ports = switches.iter().map(|id| id.port(PortNumber::MANAGEMENT));
+            let parts = ports.flat_map(|port| missing.iter().map(move |&plane| (port, plane)));
+            let draft = missing_chips(inputs, &planes, switches, &missing);
+            losses.push(Loss { draft, parts: parts.collect() });
         }
     }
-    for cable in planes.cables_with_planes() {
-        let down = planes.planes_down(&cable);
-        if !down.is_empty() {
-            drafts.push(planes_down(inputs, &planes, &cable, &down));
+    let cables: Vec<_> = planes.cables_with_planes().collect();
+    let mut down: Vec<_> = cables.iter().map(|cable| planes.planes_down(cable)).collect();
+    for (chip, plane, mut own) in dark_chips(&planes, &cables) {
+        own.retain(|&index| down[index].contains(&plane));
+        // With one cable, the cable is the likelier cause.
+        if own.len() > 1 {
+            own.iter().for_each(|&index| down[index].retain(|&it| it != plane));
+            let own: Vec<_> = own.into_iter().map(|index| &cables[index]).collect();
+            let parts = own.iter().map(|cable| (cable.links[0].0, plane)).collect();
+            losses.push(Loss { draft: dark_chip(inputs, &planes, chip, plane, &own), parts });
         }
     }
-    drafts
+    for (cable, down) in cables.iter().zip(down).filter(|(_, down)| !down.is_empty()) {
+        let parts = down.iter().map(|&plane| (cable.links[0].0, plane)).collect();
+        losses.push(Loss { draft: planes_down(inputs, &planes, cable, &down), parts });
+    }
+    losses
+}
+
+/// The chips whose planes every cable of their switch lacks, with the places of those cables in the
+/// list. The chip that explains most comes first.
+fn dark_chips(planes: &Planes, cables: &[Cable]) -> Vec<(NodeId, Plane, Vec<usize>)> {
+    let ends = cables.iter().enumerate().flat_map(|(index, cable)| {
+        <[_; 2]>::from(cable.links[0]).map(|end| (planes.whole_node(end.node), index))
+    });
+    let mut dark = Vec::new();
+    for (switch, own) in group(ends) {
+        for (chip, plane) in planes.chips(switch).into_iter().zip(planes.planes_with_chips(switch))
+        {
+            if own.iter().all(|&index| cables[index].lacking.contains(&plane)) {
+                dark.push((chip, plane, own.clone()));
+            }
+        }
+    }
+    dark.sort_by_key(|(_, _, own)| Reverse(own.len()));
+    dark
+}
+
+fn dark_chip(
+    inputs: &Inputs,
+    planes: &Planes,
+    chip: NodeId,
+    plane: Plane,
+    cables: &[&Cable],
+) -> Draft {
+    let ends = cables.iter().flat_map(|cable| <[_; 2]>::from(cable.links[0]));
+    let mut ports = vec![inputs.switch_place(chip)];
+    let subject = format!("cables:{}", subject(&ports));
+    ports.extend(inputs.places(ends.filter_map(|end| planes.in_plane(end, plane))));
+    let switch = planes.named(inputs.names, chip.port(PortNumber::MANAGEMENT));
+    Draft {
+        severity: Severity::Error,
+        subject,
+        message: format!("Plane {plane} is down in every cable of {switch}"),
+        ports,
+        evidence: vec![format!(
+            "{} answers, but has no link in {}",
+            inputs.label(chip),
+            count(cables.len(), "cable")
+        )],
+        advice: "Look at the switch's console and log. Unless the chip's ports are disabled, restart it."
+            .to_owned(),
+    }
+}
+
+/// A finding for each set of ports that have exchanged planes.
+pub fn crossings(inputs: &Inputs, planes: &Planes) -> Vec<Draft> {
+    let draft = |links: BTreeSet<(PortId, PortId)>| {
+        let cables = group(links.into_iter().map(|(a, b)| {
+            let ends = BTreeSet::from([a, b].map(|end| planes.whole_port(end)));
+            (ends, planes.plane(a))
+        }));
+        let named = |&port: &PortId| planes.named(inputs.names, port);
+        let ends: BTreeSet<_> = cables.keys().flatten().collect();
+        let ports: Vec<_> = ends.into_iter().map(named).collect();
+        let evidence = cables.iter().map(|(ends, numbers)| {
+            let numbers = numbered("plane", BTreeSet::from_iter(numbers.iter().flatten()));
+            format!("{} are joined in {numbers}", list(ends.iter().map(named)))
+        });
+        Draft {
+            severity: Severity::Warning,
+            subject: format!("crossed:{}", subject(&ports)),
+            message: format!("Planes are crossed among {}", list(&ports)),
+            evidence: excerpt(evidence),
+            ports,
+            advice: "A port's planes must lead to one device. Check the fibres and patch panels between them."
+                .to_owned(),
+        }
+    };
+    planes.crossed_links().into_iter().map(draft).collect()
 }
 
 fn missing_chips(
@@ -122,14 +213,18 @@ fn planes_down(inputs: &Inputs, planes: &Planes, cable: &Cable, down: &[Plane]) 
     let ends: Vec<_> = down.iter().flat_map(ends).flatten().collect();
     let states = ends.iter().filter_map(|&end| Some((end, inputs.info(end)?.physical_state())));
     let states: Vec<_> = states.collect();
-    let disabled = states.iter().find(|(_, state)| *state == PhysicalState::Disabled);
-    let advice = match (disabled, states.first()) {
-        (Some(&(port, _)), _) => {
-            format!("If that is not meant: {}.", inputs.ibportstate(port, "enable"))
+    let disabled = states.iter().filter(|(_, state)| *state == PhysicalState::Disabled);
+    let disabled = group(disabled.map(|&(port, _)| (planes.plane(port), port)));
+    let others = |planes: usize| if planes > 1 { ", and the other planes likewise" } else { "" };
+    let advice = match (disabled.values().next(), states.first()) {
+        (Some(ports), _) => {
+            let enable = inputs.ibportstate(ports[0], "enable");
+            format!("If that is not meant: {enable}{}.", others(disabled.len()))
         }
         (None, Some(&(port, _))) => format!(
-            "Retrain it with {}. If it stays down, clean, reseat or replace the cable.",
-            inputs.ibportstate(port, "reset")
+            "Retrain it with {}{}. If it stays down, clean, reseat or replace the cable.",
+            inputs.ibportstate(port, "reset"),
+            others(down.len())
         ),
         (None, None) => "Clean, reseat or replace the cable.".to_owned(),
     };

@@ -125,6 +125,7 @@ type Groups = UnionFind<usize>;
 fn by_silent_node(inputs: &Inputs, links: Vec<SilentLink>) -> Vec<Vec<SilentLink>> {
     let mut sets = Groups::new(links.len());
     join_by_clues(&links, &mut sets);
+    join_planes(inputs, &links, &mut sets);
     let is_trunk = |link: &SilentLink| match &link.last_seen {
         Some(seen) => seen.is_switch,
         None => !usually_leads_to_host(inputs, link.port),
@@ -149,6 +150,15 @@ fn join_by_clues(links: &[SilentLink], sets: &mut Groups) {
         for &lid in &link.lost_lids {
             sets.union(index, *first_by_lid.entry(lid).or_insert(index));
         }
+    }
+}
+
+/// The planes of a cable lead to one device.
+fn join_planes(inputs: &Inputs, links: &[SilentLink], sets: &mut Groups) {
+    let planes = LazyCell::new(|| Planes::of(inputs.topology()));
+    let mut first_by_port = FxHashMap::default();
+    for (index, link) in links.iter().enumerate() {
+        sets.union(index, *first_by_port.entry(planes.whole_port(link.port)).or_insert(index));
     }
 }
 
@@ -191,13 +201,19 @@ fn silent_node(inputs: &Inputs, links: &[SilentLink], manager: Option<Lid>) -> D
     let cables = BTreeSet::from_iter(links.iter().map(|link| planes.whole_port(link.port))).len();
     let is_switch = seen.first().map_or(cables > 1 || lost_lids.len() > 1, |s| s.is_switch);
     let who = match seen.first() {
+        Some(first) if seen.iter().any(|it| it.place.node_guid != first.place.node_guid) => {
+            first.place.on_whole_switch().node()
+        }
         Some(seen) => seen.place.node(),
         None if cables == 1 => "The node".to_owned(),
         None => "A node, probably one switch,".to_owned(),
     };
+    let behind =
+        |port: &NamedPort| format!("{who} behind {port} does not answer, though the link is up");
     let mut message = match near.as_slice() {
-        [only] => format!("{who} behind {only} does not answer, though the link is up"),
-        all => format!("{who} does not answer, though {} to it are up", count(all.len(), "link")),
+        [only] => behind(only),
+        _ if cables == 1 => behind(&planes.named(inputs.names, links[0].port)),
+        _ => format!("{who} does not answer, though {} to it are up", count(cables, "link")),
     };
     if let Some(lid) = manager.filter(|lid| lost_lids.contains(lid)) {
         message += &format!("; the master subnet manager, at LID {lid}, is lost with it");

@@ -10,7 +10,7 @@ mod merged;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use petgraph::unionfind::UnionFind;
@@ -61,15 +61,33 @@ fn names_q3400(description: &[u8]) -> bool {
     model.is_some_and(|model| model.starts_with(b":Q34") && !model.contains(&b'/'))
 }
 
+/// Of the chip `MF0;leaf1:Q3400_RA/U2`: `MF0;leaf1:Q3400_RA`, and plane 2. The model counts,
+/// since other switches have a `/U1` too, and a director's boards a `/U2`.
+fn split_chip(description: &[u8]) -> Option<(&[u8], Plane)> {
+    let (whole, &[b'/', b'U', digit @ b'1'..=b'4']) =
+        description.trim_ascii_end().split_last_chunk()?
+    else {
+        return None;
+    };
+    names_q3400(whole).then_some((whole, Plane(digit - b'0')))
+}
+
+impl NamedPort {
+    /// With the name of the switch in place of its chip's.
+    pub fn on_whole_switch(&self) -> Self {
+        let chip = self.name.as_ref().and_then(|name| split_chip(name.as_bytes()));
+        let whole = chip.map(|(whole, _)| String::from_utf8_lossy(whole).into_owned());
+        Self { name: whole.or_else(|| self.name.clone()), ..*self }
+    }
+}
+
 impl Node {
-    /// Of the chip `MF0;leaf1:Q3400_RA/U2`: `MF0;leaf1:Q3400_RA`, and plane 2. The model counts,
-    /// since other switches have a `/U1` too, and a director's boards a `/U2`.
     fn chip(&self) -> Option<(&[u8], Plane)> {
-        let text = self.description.as_ref().filter(|_| self.is_switch())?.raw().trim_ascii_end();
-        let (whole, &[b'/', b'U', digit @ b'1'..=b'4']) = text.split_last_chunk()? else {
-            return None;
-        };
-        names_q3400(whole).then_some((whole, Plane(digit - b'0')))
+        split_chip(self.description.as_ref().filter(|_| self.is_switch())?.raw())
+    }
+
+    fn is_nameless(&self) -> bool {
+        self.description.is_none_or(|description| description.raw().trim_ascii().is_empty())
     }
 
     /// Whether two merged nodes are one Q3400, though different chips may stand for it.
@@ -95,7 +113,8 @@ impl Topology {
     /// Whether any switch or adapter has planes.
     pub fn has_planes(&self) -> bool {
         self.nodes().any(|(id, node)| {
-            node.plane().is_some() || self.is_adapter_plane(id.port(node.info.local_port()))
+            let is_plane = |(number, _)| self.is_adapter_plane(id.port(number));
+            if node.is_switch() { node.plane().is_some() } else { node.ports().any(is_plane) }
         })
     }
 
@@ -131,7 +150,9 @@ impl Topology {
             let has_room = self[port.node].info.port_count() >= Plane::COUNT;
             let peer = self.peer(port).filter(|_| has_room)?;
             let chip = &self[peer.node];
-            Some((chip.info.system_guid(), chip.chip()?.0, peer.number))
+            let system = chip.info.system_guid();
+            let name = if system == Guid(0) { Some(chip.chip()?.0) } else { None };
+            chip.is_switch().then_some((system, name, peer.number))
         };
         self.four_ports(port).filter(move |&other| {
             guid(other) == guid(port) || socket(port).is_some() && socket(other) == socket(port)
@@ -170,11 +191,12 @@ impl Topology {
     pub(super) fn is_among_chips(&self, (a, b): (PortId, PortId)) -> bool {
         let leads_inside = |near: PortId, far: PortId| {
             let (chip, other) = (&self[near.node], &self[far.node]);
+            let system = chip.info.system_guid();
             let is_ring = RING.contains(&near.number)
                 && RING.contains(&far.number)
-                && chip.info.system_guid() == other.info.system_guid();
+                && system == other.info.system_guid();
             let is_router = near.number == ROUTER && other.kind() == NodeType::Router;
-            (is_ring || is_router) && chip.plane().is_some()
+            is_ring && system != Guid(0) || (is_ring || is_router) && chip.plane().is_some()
         };
         leads_inside(a, b) || leads_inside(b, a)
     }
@@ -190,6 +212,12 @@ impl Topology {
 /// A switch's chips, by plane.
 type Chips = [Option<NodeId>; Plane::COUNT as usize];
 
+/// `None` if two are for one plane, and so of different switches.
+fn by_plane(named: &[(&[u8], Plane, NodeId)]) -> Option<Chips> {
+    let mut chips = Chips::default();
+    named.iter().all(|&(_, plane, id)| chips[plane.index()].replace(id).is_none()).then_some(chips)
+}
+
 /// The chips of one plane that cables join. Hosts' packets stay within it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Realm(Plane, usize);
@@ -199,35 +227,65 @@ pub struct Planes<'a> {
     topology: &'a Topology,
     /// By each of the chips.
     switches: BTreeMap<NodeId, Chips>,
+    /// The system GUIDs that do not tell one switch.
+    ambiguous: BTreeSet<Guid>,
 }
 
 impl<'a> Planes<'a> {
-    /// A switch's chips share its system GUID and its name. Some files give the name alone.
+    /// A switch's chips share its system GUID. Where that is 0, as in some files, or another switch
+    /// has it too, their names tell.
     pub fn of(topology: &'a Topology) -> Self {
-        let mut namesakes = BTreeMap::<_, Vec<_>>::new();
+        let mut systems = BTreeMap::<_, Vec<_>>::new();
         let mut nameless = BTreeMap::<_, Vec<_>>::new();
         for (id, node) in topology.switches() {
             let system = node.info.system_guid();
             if let Some((name, plane)) = node.chip() {
-                namesakes.entry((system, name)).or_default().push((plane, id));
-            } else if node.description.is_none() && system != Guid(0) {
+                systems.entry(system).or_default().push((name, plane, id));
+            } else if node.is_nameless() && system != Guid(0) {
                 nameless.entry(system).or_default().push(id);
             }
         }
-        let mut switches = BTreeMap::new();
-        for ((system, _), named) in namesakes {
-            let mut chips = Chips::default();
-            // Two chips for one plane are two switches that cannot be told apart.
-            if named.into_iter().any(|(plane, id)| chips[plane.index()].replace(id).is_some()) {
-                continue;
+        let (mut switches, mut ambiguous) = (BTreeMap::new(), BTreeSet::new());
+        for (system, mut named) in systems {
+            let found = if let Some(chips) = by_plane(&named).filter(|_| system != Guid(0)) {
+                vec![chips]
+            } else {
+                ambiguous.insert(system);
+                named.sort_unstable();
+                named.chunk_by(|a, b| a.0 == b.0).filter_map(by_plane).collect()
+            };
+            let mut nameless = nameless.remove(&system).unwrap_or_default().into_iter();
+            for mut chips in found {
+                for vacant in chips.iter_mut().filter(|chip| chip.is_none()) {
+                    *vacant = nameless.next();
+                }
+                switches.extend(chips.into_iter().flatten().map(|id| (id, chips)));
             }
-            let vacant = chips.iter_mut().filter(|chip| chip.is_none());
-            for (chip, id) in vacant.zip(nameless.remove(&system).unwrap_or_default()) {
-                *chip = Some(id);
-            }
-            switches.extend(chips.into_iter().flatten().map(|id| (id, chips)));
         }
-        Self { topology, switches }
+        Self { topology, switches, ambiguous }
+    }
+
+    /// The system GUID of a chip's switch, unless another switch goes by it too.
+    pub fn unique_system_guid(&self, node: NodeId) -> Option<Guid> {
+        let system = self.topology[node].info.system_guid();
+        let is_another =
+            |id| self.topology[id].is_switch() && self.whole_node(id) != self.whole_node(node);
+        let is_unique = self.switches.contains_key(&node)
+            && !self.ambiguous.contains(&system)
+            && !self.topology.by_guid(system).is_some_and(is_another);
+        is_unique.then_some(system)
+    }
+
+    /// As [`Topology::plane`], and also of a chip that gave no name.
+    pub fn plane(&self, port: PortId) -> Option<Plane> {
+        let Some(chips) = self.switches.get(&port.node) else { return self.topology.plane(port) };
+        Plane::ALL.into_iter().find(|plane| chips[plane.index()] == Some(port.node))
+    }
+
+    /// A node's description, but of a chip that of its switch.
+    pub fn description(&self, node: NodeId) -> Option<NodeDescription> {
+        let named = self.chips(node).into_iter().find(|&chip| !self.topology[chip].is_nameless());
+        self.topology[named.unwrap_or(node)].whole_description()
     }
 
     /// The chips of a node's switch, in the order of their planes. Any other node is alone.
@@ -307,8 +365,7 @@ impl<'a> Planes<'a> {
         let mut named = NamedPort::new(self.topology, names, first);
         named.port = self.whole_port(port).number;
         if names.get(named.node_guid).is_none() {
-            let mut chips = self.chips(port.node).into_iter();
-            let description = chips.find_map(|chip| self.topology[chip].whole_description());
+            let description = self.description(port.node);
             named.name = description.map(|description| description.text().into_owned());
         }
         named
@@ -318,6 +375,11 @@ impl<'a> Planes<'a> {
     pub fn planes_with_chips(&self, node: NodeId) -> Vec<Plane> {
         let chips = self.switches.get(&node).copied().unwrap_or_default();
         Plane::ALL.into_iter().filter(|plane| chips[plane.index()].is_some()).collect()
+    }
+
+    /// Whether a node is a chip of a switch that has others which are missing or silent.
+    pub fn lacks_chips(&self, node: NodeId) -> bool {
+        self.switches.get(&node).is_some_and(|chips| chips.contains(&None))
     }
 
     /// Each Q3400, by its first chip.
@@ -352,10 +414,9 @@ impl<'a> Planes<'a> {
                 joined.union(a.node.index(), b.node.index());
             }
         }
-        let realm = |(&id, chips): (&NodeId, &Chips)| {
-            let plane = Plane::ALL.into_iter().find(|plane| chips[plane.index()] == Some(id))?;
-            Some((id, Realm(plane, joined.find(id.index()))))
+        let realm = |&id: &NodeId| {
+            Some((id, Realm(self.plane(id.port(PortNumber::MANAGEMENT))?, joined.find(id.index()))))
         };
-        self.switches.iter().filter_map(realm).collect()
+        self.switches.keys().filter_map(realm).collect()
     }
 }

@@ -11,16 +11,15 @@ use crate::wire::smp::NodeDescription;
 use crate::wire::{Guid, PortNumber};
 
 /// What a switch or an adapter's port goes by, so that each port of an adapter has its own LID and
-/// rate. A switch with planes has its system GUID, which outlasts any one of its chips.
+/// rate. A switch with planes has its system GUID, which outlasts any one of its chips, if no other
+/// has that too.
 pub fn monitored_guid(topology: &Topology, planes: &Planes, port: PortId) -> Guid {
     let node = &topology[port.node];
     if !node.is_switch() {
         return topology.port(topology.first_plane(port)).map_or(node.guid(), |port| port.guid);
     }
-    match node.info.system_guid() {
-        system if node.plane().is_some() && system != Guid(0) => system,
-        _ => topology[planes.whole_node(port.node)].guid(),
-    }
+    let first_chip = || topology[planes.whole_node(port.node)].guid();
+    planes.unique_system_guid(port.node).unwrap_or_else(first_chip)
 }
 
 /// A switch, or one port of an adapter, in terms that outlast the topology it was found in.
@@ -44,7 +43,7 @@ impl Member {
             port_guid: node.port(end.number).map_or(node.info.port_guid(), |port| port.guid),
             monitored_guid: monitored_guid(topology, planes, end),
             is_switch: node.is_switch(),
-            description: node.whole_description(),
+            description: planes.description(end.node),
             neighbours: peers.map(|peer| (topology[peer.node].guid(), peer.number)).collect(),
         }
     }
@@ -103,6 +102,10 @@ impl Collection {
         let silent = self.silent.iter().map(|&at| Member::at(topology, &planes, at).device());
         let mut known: FxHashSet<Guid> = silent.collect();
         known.extend(self.lost.iter().map(Member::device));
+        let partial = planes.switches().filter(|&id| planes.lacks_chips(id));
+        known.extend(
+            partial.map(|id| monitored_guid(topology, &planes, id.port(PortNumber::MANAGEMENT))),
+        );
         for agent in topology.agents().filter(|&at| !topology[at.node].is_switch()) {
             if self.has_answered(agent) {
                 known.remove(&guid(agent));
@@ -110,8 +113,12 @@ impl Collection {
         }
 
         let explained: FxHashSet<_> = self.lost.iter().flat_map(|lost| &lost.neighbours).collect();
-        let strangers =
-            topology.silent_links().filter(|&end| !explained.contains(&(guid(end), end.number)));
+        let leads_to_partial = |end: PortId| match planes.cable(end) {
+            Some(cable) => planes.lacks_chips(cable.links[0].1.node),
+            None => planes.is_internal(end) && planes.lacks_chips(end.node),
+        };
+        let strangers = (topology.silent_links())
+            .filter(|&end| !explained.contains(&(guid(end), end.number)) && !leads_to_partial(end));
         known.len() + strangers.map(|end| planes.whole_port(end)).collect::<FxHashSet<_>>().len()
     }
 

@@ -6,6 +6,7 @@
 mod matching;
 mod planes;
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 pub use self::matching::Matching;
@@ -21,7 +22,7 @@ use crate::wire::{Lid, Rate, Speed};
 /// is given by the end that stayed. A manager is on at least one side. Errors are those since the
 /// old state or, where a counter has been reset, since then.
 ///
-/// The ids of a change [of layout](Self::is_of_layout) belong to the merged topologies.
+/// The ids of a change [of layout](Self::is_of_layout) belong to the [merged pair](Snapshot::merged_pair).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
     NodeRemoved { old: NodeId },
@@ -78,11 +79,14 @@ pub fn ports_of_other_widths(old: &Snapshot, new: &Snapshot) -> usize {
 /// One event is one change: a node that came or went stands for its cables too.
 pub fn changes(old: &Snapshot, new: &Snapshot, names: &NameMap) -> Vec<Change> {
     let comparison = Comparison::new(old, new);
-    let merged = [old, new].map(Snapshot::merged);
+    let merged = Snapshot::merged_pair([old, new]);
     let layout = Comparison::new(&merged[0], &merged[1]);
     let mut changes = layout.nodes();
     changes.extend(layout.cables());
-    changes.extend(planes::changes(&old.topology, &new.topology));
+    // Otherwise the layout has told of each chip and plane.
+    if merged.iter().all(|state| matches!(state, Cow::Owned(_))) {
+        changes.extend(planes::changes(&old.topology, &new.topology));
+    }
     changes.extend(comparison.rates());
     changes.extend(layout.names(names));
     changes.extend(comparison.lids());

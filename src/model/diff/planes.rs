@@ -5,9 +5,6 @@ use crate::model::{Cable, Plane, Planes, Topology};
 
 /// A chip that came or went stands for its links too.
 pub fn changes(old: &Topology, new: &Topology) -> Vec<Change> {
-    if !new.has_planes() {
-        return Vec::new();
-    }
     let (before, after, to_old) = (Planes::of(old), Planes::of(new), Matching::new(new, old));
     let mut changes = Vec::new();
     for new in after.switches() {

@@ -1,5 +1,6 @@
 //! A cable, with the planes that it has and those that it lacks.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Serialize, Serializer};
@@ -66,8 +67,7 @@ impl Planes<'_> {
         let &(near, far) = links.first()?;
         let (mut planes, mut lacking) = (Vec::new(), Vec::new());
         if self.is_plane(near) || self.is_plane(far) {
-            planes
-                .extend(links.iter().filter_map(|&(a, b)| topology.plane(a).or(topology.plane(b))));
+            planes.extend(links.iter().filter_map(|&(a, b)| self.plane(a).or(self.plane(b))));
             let has_four =
                 |end: PortId| topology[end.node].is_switch() || topology.has_four_planes(end);
             if has_four(near) && has_four(far) && planes.len() == links.len() {
@@ -82,6 +82,36 @@ impl Planes<'_> {
         let links = self.topology.has_planes().then(|| self.topology.links()).into_iter().flatten();
         let cables = links.filter_map(|(port, _)| self.cable(port).filter(|it| it.key() == port));
         cables.filter(|cable| !cable.planes.is_empty())
+    }
+
+    /// The links of the ports whose planes lead to different devices, in groups that share ports.
+    pub fn crossed_links(&self) -> Vec<BTreeSet<(PortId, PortId)>> {
+        if self.switches.is_empty() {
+            return Vec::new();
+        }
+        // A switch that lacks chips may be one that has been taken for two.
+        let is_sure = |end: PortId| self.is_plane(end) && !self.lacks_chips(end.node);
+        let mut by_port = BTreeMap::<_, Vec<_>>::new();
+        for (a, b) in self.topology.links().filter(|&(a, b)| is_sure(a) && is_sure(b)) {
+            let [near, far] = [a, b].map(|end| self.whole_port(end));
+            by_port.entry(near).or_default().push((far, (a, b)));
+            by_port.entry(far).or_default().push((near, (a, b)));
+        }
+        let crossed =
+            by_port.iter().filter(|(_, all)| all.iter().any(|it| it.0.node != all[0].0.node));
+        let crossed: Vec<_> = crossed.map(|(&port, _)| port).collect();
+        let mut groups = Vec::new();
+        for port in crossed {
+            let (mut links, mut pending) = (BTreeSet::new(), vec![port]);
+            while let Some(port) = pending.pop() {
+                for (far, link) in by_port.remove(&port).unwrap_or_default() {
+                    links.insert(link);
+                    pending.push(far);
+                }
+            }
+            groups.extend((!links.is_empty()).then_some(links));
+        }
+        groups
     }
 
     /// The planes that a cable lacks of itself, and not because a chip is missing or an end silent.

@@ -22,6 +22,15 @@ impl Snapshot {
             Cow::Owned(topology) => Cow::Owned(Self { facts: self.facts, ..topology.into() }),
         }
     }
+
+    /// Two states to compare. Neither is merged if one cannot be, since a whole switch is not like
+    /// four chips.
+    pub fn merged_pair(states: [&Self; 2]) -> [Cow<'_, Self>; 2] {
+        let merged = states.map(Self::merged);
+        let has_failed =
+            |it: &Cow<Self>| matches!(it, Cow::Borrowed(_)) && it.topology.has_planes();
+        if merged.iter().any(has_failed) { states.map(Cow::Borrowed) } else { merged }
+    }
 }
 
 impl<'a> Planes<'a> {
@@ -108,7 +117,7 @@ impl<'a> Planes<'a> {
         info.set_port_count((1..=info.port_count()).rfind(has_socket).unwrap_or(0));
         let mut node = Node::new(info, own.route);
         node.switch = own.switch;
-        node.description = chips.iter().find_map(|&chip| topology[chip].whole_description());
+        node.description = self.description(id);
         node.info.set_local_port(self.whole_port(id.port(own.info.local_port())).number);
         let is_up = |port: &Port| port.info.as_ref().is_some_and(PortInfo::is_link_up);
         for chip in chips {

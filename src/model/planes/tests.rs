@@ -135,7 +135,7 @@ fn the_boards_of_a_director_are_not_chips() {
     for model in ["MCS8500/L05", "MCS8500", "Q3400_RA/L01"] {
         let mut sketch = Sketch::default();
         let boards = sketch.chips(model, 1);
-        sketch.link(at(boards[0], 145), at(boards[1], 146), "4xHDR");
+        sketch.link(at(boards[0], 35), at(boards[1], 36), "4xHDR");
         assert!(!sketch.0.has_planes() && sketch.0.external_links().count() == 1, "{model}");
     }
 }
@@ -176,4 +176,25 @@ fn merging_loses_no_device() {
     sketch.adapter(1, "2xNDR", &[at(chips[0], 9)]);
     sketch.adapter(1, "2xNDR", &[at(chips[1], 9)]);
     assert_eq!(sketch.0.merged().links().count(), 2);
+}
+
+#[test]
+fn a_ring_is_inside_whatever_its_chips_are_called() {
+    let mut sketch = Sketch::default();
+    let chips = sketch.chips("mapped", 1);
+    sketch.link(at(chips[0], 145), at(chips[1], 146), "1xSDR");
+    assert_eq!(sketch.0.external_links().count(), 0);
+}
+
+#[test]
+fn a_chip_with_another_name_or_none_is_still_of_its_switch() {
+    for name in [None, Some(""), Some("MF0;renamed:Q3400_RA/U2")] {
+        let mut sketch = Sketch::default();
+        let chips = sketch.chips("Q3400_RA", 1);
+        let host = sketch.adapter(4, "1xXDR", &chips.map(|chip| at(chip, 9)));
+        sketch.give_own_guids(host);
+        sketch.0[chips[1]].description = name.map(Into::into);
+        assert_eq!(Planes::of(&sketch.0).chips(chips[0]), chips, "{name:?}");
+        assert_eq!(sketch.0.adapter_planes(at(host, 2)).len(), 4, "{name:?}");
+    }
 }

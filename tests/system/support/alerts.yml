@@ -36,7 +36,40 @@ tests:
         values: 1+0x30
       - series: infiniband_switch_uplink_info{instance="mon",guid="0x1",port="2",plane="2",switch="leaf",uplink="gpu"}
         values: 1+0x30
+      - series: infiniband_switch_port_degraded{instance="mon",guid="0x1",port="2",plane="2"}
+        values: 1+0x30
+      # Port 3 loses one plane, and port 4 its cable.
+      - series: infiniband_switch_port_degraded{instance="mon",guid="0x1",port="3",plane="1"}
+        values: 0 1+0x30
+      - series: infiniband_switch_uplink_info{instance="mon",guid="0x1",port="3",plane="1",switch="leaf",uplink="spine",uplink_type="SW"}
+        values: 1+0x30
+      - series: infiniband_switch_port_up{instance="mon",guid="0x1",port="3",plane="2"}
+        values: 1 0+0x30
+      - series: infiniband_switch_uplink_info{instance="mon",guid="0x1",port="3",plane="2",switch="leaf",uplink="spine",uplink_type="SW"}
+        values: 1 stale
+      - series: infiniband_switch_port_up{instance="mon",guid="0x1",port="4",plane="1"}
+        values: 1 0+0x30
+      - series: infiniband_switch_uplink_info{instance="mon",guid="0x1",port="4",plane="1",switch="leaf",uplink="spine",uplink_type="SW"}
+        values: 1 stale
+      - series: infiniband_switch_port_up{instance="mon",guid="0x1",port="4",plane="2"}
+        values: 1 0+0x30
+      - series: infiniband_switch_uplink_info{instance="mon",guid="0x1",port="4",plane="2",switch="leaf",uplink="spine",uplink_type="SW"}
+        values: 1 stale
+      # A switch that has lost a chip has an alert of its own.
+      - series: infiniband_switch_info{instance="mon",guid="0x2",switch="other",lid="2"}
+        values: 1+0x30
+      - series: infiniband_switch_up{instance="mon",guid="0x2",switch="other"}
+        values: 0+0x30
+      - series: infiniband_switch_port_planes_down{instance="mon",guid="0x2",port="1"}
+        values: 1+0x30
     alert_rule_test:
+      - eval_time: 30m
+        alertname: InfinibandSwitchLinkDown
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: mon, guid: "0x1", switch: leaf, port: "4"}
+            exp_annotations:
+              summary: leaf port 4 has lost its link to another switch
+              description: The link was up within the last hour. Check the cable.
       - eval_time: 30m
         alertname: InfinibandPlaneDown
         exp_alerts:
@@ -47,7 +80,7 @@ tests:
       - eval_time: 30m
         alertname: InfinibandLinkDegraded
         exp_alerts:
-          - exp_labels: {severity: warning, instance: mon, guid: "0x1", switch: leaf, port: "2", plane: "1", uplink: gpu}
+          - exp_labels: {severity: warning, instance: mon, guid: "0x1", switch: leaf, port: "2", uplink: gpu}
             exp_annotations:
               summary: leaf port 2, to gpu, runs below its rate
               description: Both ends can do better. Reseat or replace the cable.

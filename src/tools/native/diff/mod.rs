@@ -94,10 +94,10 @@ fn run(ctx: &Context) -> Outcome {
         return Ok(Status::SUCCESS);
     }
     let side = |topology| Side { topology, names: args.names() };
-    let merged = [&old, &new].map(|state| state.topology.merged());
+    let merged = Snapshot::merged_pair([&old, &new]);
     for change in &changes {
         let [before, after] = if change.is_of_layout() {
-            [&*merged[0], &*merged[1]]
+            [&merged[0].topology, &merged[1].topology]
         } else {
             [&old.topology, &new.topology]
         };

@@ -135,7 +135,7 @@ impl<'a> Group<'a> {
         let agents: Vec<_> = topology
             .agents()
             .filter(|&at| topology[at.node].is_switch() == is_switch)
-            .filter(|&at| seen.insert((naming.guid(at), topology.plane(at))))
+            .filter(|&at| seen.insert((naming.guid(at), naming.planes.plane(at))))
             .collect();
         let port = |id: PortId| Port {
             id,
@@ -182,8 +182,8 @@ impl<'a> Group<'a> {
             }
         };
         for &at in &self.agents {
-            let (is_up, is_readable) =
-                (collection.has_answered(at), collection.has_given_counters(at));
+            let is_up = collection.has_answered(at) && !naming.planes.lacks_chips(at.node);
+            let is_readable = collection.has_given_counters(at);
             add(naming.guid(at), &naming.name(at), Some(at), is_up, is_readable);
         }
         for lost in collection.lost.iter().filter(|lost| lost.is_switch == is_switch) {
@@ -238,12 +238,13 @@ impl<'a> Group<'a> {
 
     fn write_planes(&self, out: &mut dyn Write) -> io::Result<()> {
         let Naming { planes, .. } = self.naming;
-        let in_planes = self.ports.iter().filter(|port| self.topology.plane(port.id).is_some());
+        let in_planes = self.ports.iter().filter(|port| planes.plane(port.id).is_some());
+        let mut seen = FxHashSet::default();
         let down = in_planes.filter_map(|port| {
             let cable = planes.cable(port.id).filter(|it| !it.planes.is_empty())?;
-            let labels = Labels::new("guid", self.naming.guid(port.id));
-            let labels = labels.with("port", planes.whole_port(port.id).number);
-            (cable.links[0].0 == port.id).then(|| (labels, planes.planes_down(&cable).len()))
+            let (guid, number) = (self.naming.guid(port.id), planes.whole_port(port.id).number);
+            let labels = || Labels::new("guid", guid).with("port", number);
+            seen.insert((guid, number)).then(|| (labels(), cable.lacking.len()))
         });
         let help = "How many planes of the port's cable are down, while others are up.";
         self.family(out, "port_planes_down", help, down)

@@ -26,7 +26,7 @@ impl<'a> Naming<'a> {
 
     pub fn name(&self, port: PortId) -> Cow<'a, str> {
         let node = &self.topology[port.node];
-        if node.plane().is_none() {
+        if !node.is_switch() || self.planes.plane(port).is_none() {
             return self.names.text_of(node).unwrap_or_default();
         }
         let whole = self.planes.named(self.names, self.topology.end_port(port));
@@ -45,7 +45,7 @@ impl<'a> Naming<'a> {
     }
 
     pub fn with_plane(&self, labels: Labels, port: PortId) -> Labels {
-        match self.topology.plane(port) {
+        match self.planes.plane(port) {
             Some(plane) => labels.with("plane", plane),
             None => labels,
         }

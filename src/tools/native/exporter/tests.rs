@@ -8,7 +8,7 @@ use crate::cli::testing::run_on;
 use crate::collect::sampler::FabricSampler;
 use crate::fabric::{Fabric, Settings};
 use crate::model::{Counter, NameMap};
-use crate::simulator::{Builder, Fault, Faulty};
+use crate::simulator::{Builder, Fault, Faulty, Subnet};
 use crate::wire::Class;
 use crate::wire::perf::PerfCapabilities;
 use crate::wire::smp::{NodeType, PhysicalState};
@@ -213,4 +213,53 @@ fn an_address_that_is_taken_is_named() {
     let refused = run_on(net(), &format!("exporter --listen {address}"));
     assert_eq!(refused.status, 2);
     assert!(refused.stderr.contains(&format!("cannot listen on \"{address}\"")), "{refused:?}");
+}
+
+/// Of two leaves and a spine, after a change. No series may come twice.
+fn planar_metrics(change: impl FnOnce(&mut Subnet)) -> String {
+    let mut subnet = Builder::planar_tree(2, 1, 2).build();
+    change(&mut subnet);
+    let text = run_on(Faulty::new(subnet), "exporter --output -").stdout;
+    let mut series =
+        text.lines().filter(|it| !it.starts_with('#')).filter_map(|it| it.rsplit_once(' '));
+    let mut seen = BTreeSet::new();
+    assert_eq!(series.find(|(name, _)| !seen.insert(*name)), None);
+    text
+}
+
+fn count_of(text: &str, name: &str, value: u8) -> usize {
+    let (start, end) = (format!("infiniband_{name}{{"), format!("}} {value}"));
+    text.lines().filter(|line| line.starts_with(&start) && line.ends_with(&end)).count()
+}
+
+#[test]
+fn a_chip_that_was_never_seen_takes_its_switch_down_once() {
+    let missing = planar_metrics(|it| it.lose_chip("leaf002", 3));
+    let hung = planar_metrics(|it| it.hang(it.plane(("leaf002", 1), 3).node));
+    for text in [missing, hung] {
+        assert_eq!([0, 1].map(|value| count_of(&text, "switch_up", value)), [1, 2]);
+        assert_eq!(count_of(&text, "switch_port_planes_down", 1), 4);
+        assert_lines(&text, &["unreachable_nodes 1"]);
+    }
+}
+
+#[test]
+fn odd_names_and_system_guids_lose_no_switch() {
+    let renamed = ["MF0;new:Q3400_RA/U2", ""].map(|name| {
+        planar_metrics(|subnet| {
+            let chip = subnet.plane(("leaf002", 1), 2).node;
+            subnet.edit(|it| it.topology[chip].description = Some(name.into()));
+        })
+    });
+    let shared = planar_metrics(|subnet| {
+        let system = subnet.snapshot().topology[subnet.plane(("leaf001", 1), 1).node].guid();
+        for plane in 1..=4 {
+            let chip = subnet.plane(("leaf002", 1), plane).node;
+            subnet.edit(|it| it.topology[chip].info.set_system_guid(system));
+        }
+    });
+    for text in renamed.into_iter().chain([shared]) {
+        assert_eq!([0, 1].map(|value| count_of(&text, "switch_up", value)), [0, 3]);
+        assert_eq!(count_of(&text, "switch_port_planes_down", 0), 8);
+    }
 }

@@ -260,3 +260,85 @@ fn a_few_of_a_model_that_announces_nothing_are_tried_once() {
     assert_eq!(deaf.sent().iter().filter(|it| it.is::<VendorCapabilities>()).count(), 4);
     assert!(deaf.elapsed().as_millis() < 200, "{:?}", deaf.elapsed());
 }
+
+#[test]
+fn a_state_that_cannot_be_merged_is_compared_chip_by_chip() {
+    let mut builder = Builder::planar_tree(3, 2, 2);
+    for (host, plane) in [("mgmt", 1), ("store", 2)] {
+        builder = builder.host(host, (&format!("MF0;leaf001:Q3400_RA/U{plane}"), 10));
+    }
+    let (apart, whole) = (saved(builder.build()), saved(planar()));
+    let checked = check(planar(), &format!("--only changed {}", option("baseline", &apart)));
+    assert_eq!(checked.kinds(), ["warning changed"; 2], "{checked:#?}");
+    let line = format!("diff {} {}", whole.path().display(), apart.path().display());
+    let diff = crate::cli::testing::run(&line).stdout;
+    assert_eq!(diff.matches("node added").count(), 2, "{diff}");
+}
+
+#[test]
+fn crossed_planes_are_one_finding() {
+    let chip = |plane| format!("MF0;leaf001:Q3400_RA/U{plane}");
+    let mut subnet = planar();
+    let ends = [1, 2].map(|number| subnet.port((&chip(2), number)));
+    let hosts = ["node00002", "node00001"].map(|host| subnet.port((host, 2)));
+    subnet.edit(|it| (0..2).for_each(|at| assert!(it.topology.connect(ends[at], hosts[at]))));
+    let checked = check(subnet, "--only link-degraded");
+    let found = checked.only("warning link-degraded").says("crossed").says("joined in plane 2");
+    assert_eq!(found.ports(), ["leaf001/1", "leaf001/2", "node00001/1", "node00002/1"]);
+}
+
+#[test]
+fn a_hung_device_is_one_finding_without_routes_to_it() {
+    let hung = |nodes: &[&str]| {
+        let mut subnet = Builder::planar_tree(3, 2, 2).without_manager().build();
+        nodes.iter().for_each(|name| subnet.hang(subnet.node(name)));
+        check(subnet, "--only unresponsive")
+    };
+    let host = hung(&["node00003"]);
+    host.only("error unresponsive").says("behind MF0;leaf002:Q3400_RA port 1 does not answer");
+    let chips = [1, 2, 3, 4].map(|plane| format!("MF0;spine002:Q3400_RA/U{plane}"));
+    hung(&chips.each_ref().map(String::as_str)).only("error unresponsive").says("3 links");
+}
+
+#[test]
+fn a_chip_that_has_lost_all_its_cables_is_one_finding() {
+    let before = saved(planar());
+    for (options, kind) in
+        [(String::new(), "error link-degraded"), (option("baseline", &before), "error changed")]
+    {
+        let mut subnet = planar();
+        (1..=4).for_each(|port| subnet.unplug(subnet.plane(("leaf002", port), 2)));
+        let words = "Plane 2 is down in every cable of MF0;leaf002:Q3400_RA";
+        check(subnet, &options).only(kind).says(words).says("4 cables");
+    }
+}
+
+#[test]
+fn a_baseline_is_compared_plane_by_plane() {
+    let one = || without_plane(("leaf002", 1), 2);
+    let two = || {
+        let mut subnet = one();
+        subnet.unplug(subnet.plane(("leaf002", 1), 3));
+        subnet
+    };
+    check(one(), &option("baseline", &saved(two()))).only("warning link-degraded");
+    let worse = check(two(), &option("baseline", &saved(one())));
+    let found = worse.only("warning changed").says("only a part of this fault");
+    assert!(text(&found.0["advice"]).contains("the other planes likewise"));
+}
+
+#[test]
+fn a_lost_cable_is_told_once_though_the_first_chip_is_lost_too() {
+    let mut subnet = planar();
+    subnet.unplug_planes(("leaf002", 4));
+    subnet.lose_chip("leaf002", 1);
+    let checked = check(subnet, &option("baseline", &saved(planar())));
+    assert_eq!(checked.kinds(), ["error changed", "warning changed"]);
+}
+
+#[test]
+fn a_text_whose_chips_have_other_names_is_compared_chip_by_chip() {
+    let text = run_on(Faulty::new(planar()), "ibnetdiscover").stdout;
+    let mapped = file(&text.replace(":Q3400_RA/U", "-chip"));
+    check(planar(), &format!("--only changed {}", option("baseline", &mapped))).assert_healthy();
+}
