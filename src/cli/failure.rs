@@ -59,7 +59,6 @@ impl Failure {
         format!("{:#}", self.0.chain)
     }
 
-    /// What JSON says of it, under the key `error`.
     /// The message and the advice, for a log.
     pub fn in_one_line(&self) -> String {
         match &self.0.advice {
@@ -68,6 +67,7 @@ impl Failure {
         }
     }
 
+    /// What JSON says of it, under the key `error`.
     pub fn json(&self) -> ErrorJson {
         ErrorJson { kind: self.kind(), message: self.message() }
     }

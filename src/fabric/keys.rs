@@ -48,7 +48,7 @@ impl KeyChooser {
         request: &mut Request,
         now: impl FnOnce() -> Instant,
     ) -> Result<(), transport::Error> {
-        let class = if request.class.is_smp() { Class::SMP } else { request.class };
+        let class = request.class.undirected();
         if request.key.is_some() || !Keyring::CLASSES.contains(&class) {
             return Ok(());
         }

@@ -27,7 +27,7 @@ pub struct Sent {
 impl Sent {
     pub fn is<A: Attribute>(&self) -> bool {
         let mad = &self.packet.mad;
-        let class = if mad.class().is_smp() { Class::SMP } else { mad.class() };
+        let class = mad.class().undirected();
         (class, mad.attribute_id()) == (A::CLASS, A::ID)
     }
 }

@@ -22,6 +22,11 @@ impl Class {
         matches!(self, Self::SMP | Self::SMP_DIRECTED)
     }
 
+    /// The class of its attributes, where [`Class::SMP`] stands for both kinds of SMP.
+    pub const fn undirected(self) -> Self {
+        if self.is_smp() { Self::SMP } else { self }
+    }
+
     /// Whether this is a vendor class of the second range, which vendors share by OUI.
     pub const fn has_oui(self) -> bool {
         matches!(self.0, 0x30..=0x4f)

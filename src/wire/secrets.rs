@@ -27,7 +27,7 @@ impl Mad {
 
     /// In the attribute, or in each record of a table, if it is an `A`.
     fn erase_keys_of<A: Attribute>(&mut self) {
-        let class = if self.class().is_smp() { Class::SMP } else { self.class() };
+        let class = self.class().undirected();
         if (class, self.attribute_id()) != (A::CLASS, A::ID) {
             return;
         }

@@ -97,7 +97,7 @@ impl Topic {
             ClassPortInfo::ID => Selector::new(Span::NONE, Span::NONE),
             _ => Selector::usual(class),
         };
-        Self { class: if class.is_smp() { Class::SMP } else { class }, attribute, selector }
+        Self { class: class.undirected(), attribute, selector }
     }
 
     pub fn request(&self, to: Address, port: PortNumber, index: u32) -> Request {

@@ -1,5 +1,5 @@
-//! One pass over a topology, and where its requests go: the one place that chooses route, service
-//! level and key.
+//! One pass over a topology, and where its requests go: the one place that chooses route and
+//! service level.
 //!
 //! SMPs go by directed route, which leads to the node whatever its LID. GMPs go by LID, and their
 //! replies do not say who sent them, so [`Owners`] is asked afterwards where the LID leads. If that
@@ -115,8 +115,7 @@ impl<'a> Sweep<'a> {
         Snapshot { device: Some(self.local.device), ..self.found.into_inner() }
     }
 
-    /// The directed route that arrives at this very port. SMPs carry the fabric's M_Key, and no
-    /// GMP that is collected needs a key.
+    /// The directed route that arrives at this very port.
     pub fn route(&self, port: PortId) -> Route {
         self.topology.directed_route(port)
     }

@@ -37,7 +37,7 @@ impl Guarded {
         let (generation, wrong_keys) = (guarded.generation.clone(), guarded.wrong_keys.clone());
         guarded.network.rule(move |sent| {
             let mad = &sent.packet.mad;
-            let class = if mad.class().is_smp() { Class::SMP } else { mad.class() };
+            let class = mad.class().undirected();
             let is_wrong = Keyring::CLASSES.contains(&class)
                 && mad.key() != Some(Key(key(generation.get(), class, sent.node?)));
             wrong_keys.update(|count| count + usize::from(is_wrong));
