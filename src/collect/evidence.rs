@@ -15,7 +15,6 @@ use crate::wire::sa::{LinkRecord, NodeRecord, Query};
 
 /// What a snapshot has no place for.
 pub struct Evidence {
-    pub movements: BTreeMap<PortId, Movement>,
     pub last_seen: BTreeMap<PortId, LastSeen>,
     pub sa_failure: Option<SaFailure>,
 }
@@ -53,9 +52,10 @@ pub async fn evidence(
     )
     .await;
 
-    let (mut snapshot, (first, movements)) = (snapshot?, watched?);
+    let (mut snapshot, first) = (snapshot?, watched?);
     snapshot.kinds.0.extend(first.kinds.0);
     snapshot.counters = first.counters;
+    snapshot.movements = first.movements;
     snapshot.unread.extend(first.unread);
     if snapshot.multicast.is_empty() {
         snapshot.kinds.remove(DataKind::MULTICAST);
@@ -73,7 +73,7 @@ pub async fn evidence(
     }
     // What a replay's SA lacks says nothing of the real one.
     sa_failure.take_if(|_| fabric.provenance().is_some());
-    Ok((snapshot, Evidence { movements, last_seen, sa_failure }))
+    Ok((snapshot, Evidence { last_seen, sa_failure }))
 }
 
 /// The counters of the ports that have a link, and how far they move in the interval.
@@ -83,8 +83,9 @@ async fn watch(
     topology: &Topology,
     kinds: Vec<DataKind>,
     interval: Duration,
-) -> Result<(Snapshot, BTreeMap<PortId, Movement>), transport::Error> {
-    // Counters that were saved stand still, however long they are watched.
+) -> Result<Snapshot, transport::Error> {
+    // Counters that were saved stand still, however long they are watched. The file may say how far
+    // they moved at the time.
     let is_watched = !interval.is_zero() && fabric.provenance().is_none();
     let traffic = is_watched.then_some(Counter::TransmitDataWords);
     let counters = Counter::errors().chain([Counter::TransmitWait]).chain(traffic).collect();
@@ -92,18 +93,18 @@ async fn watch(
     let mut first = collector.read(fabric, topology.clone(), &wanted, &|_| ()).await?;
     let topology = std::mem::take(&mut first.topology);
     if !is_watched || first.counters.is_empty() {
-        return Ok((first, BTreeMap::new()));
+        return Ok(first);
     }
     fabric.sleep(interval).await;
     wanted.ports = Ports::Only(first.counters.keys().copied().collect());
     let second = collector.read(fabric, topology, &wanted, &|_| ()).await?;
     first.unread.extend(second.unread);
-    let movements = second
+    first.movements = second
         .counters
         .iter()
         .map(|(port, later)| (*port, Movement::between(&first.counters[port], later)))
         .collect();
-    Ok((first, movements))
+    Ok(first)
 }
 
 /// What the subnet manager last saw at the other end of a port's cable.

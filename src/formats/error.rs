@@ -43,6 +43,9 @@ pub struct FileError {
     pub error: ParseError,
 }
 
+/// Takes what is amiss in a file that can be read all the same.
+pub type Warn<'a> = &'a dyn Fn(FileError);
+
 impl Classified for FileError {
     fn kind(&self) -> ErrorKind {
         ErrorKind::File

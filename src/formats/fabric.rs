@@ -3,34 +3,58 @@
 use std::path::Path;
 
 use super::file::read_text_in_pieces;
-use super::{FileError, ParseError, cache, decode_text, import, limits, read_bytes, snapshot};
+use super::{
+    FileError, ParseError, Warn, cache, decode_text, import, limits, read_bytes, snapshot,
+};
 use crate::model::{Facts, Snapshot};
 
-/// Reads a snapshot, a cache, ibnetdiscover's output or OpenSM's list of links.
-pub fn load_fabric(path: &Path) -> Result<Snapshot, FileError> {
-    parse(&read_bytes(path, limits::FABRIC_BYTES)?).map_err(|error| error.in_file(path))
+/// Text may still turn out to be something else, such as a plan.
+pub(super) enum Content {
+    Fabric(Box<Snapshot>),
+    Text(String),
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<Snapshot, ParseError> {
-    if bytes.is_empty() {
-        Err(ParseError::new("the file is empty"))
-    } else if snapshot::is_snapshot(bytes) {
-        snapshot::read(bytes).map_err(ParseError::new)
-    } else if cache::is_cache(bytes) {
-        // A cache holds each NodeInfo, SwitchInfo and PortInfo whole, and no other attribute.
-        Ok(Snapshot { facts: Facts::all(), ..cache::read(bytes).map_err(ParseError::new)?.into() })
-    } else {
-        import::fabric(&decode_text(bytes))
+/// Reads a snapshot, a cache, or any text that [`import`] knows.
+pub fn load_fabric(path: &Path, warn: Warn<'_>) -> Result<Snapshot, FileError> {
+    match open(path, warn)? {
+        Content::Fabric(snapshot) => Ok(*snapshot),
+        Content::Text(text) => import_text(path, &text, warn),
     }
 }
 
-/// Gives a fabric's switches the forwarding tables in a file.
-pub fn load_routes(path: &Path, fabric: &mut Snapshot) -> Result<(), FileError> {
-    read_routes(path)?.add_to(fabric).map_err(|error| error.in_file(path))
+pub(super) fn open(path: &Path, _warn: Warn<'_>) -> Result<Content, FileError> {
+    recognise(&read_bytes(path, limits::FABRIC_BYTES)?).map_err(|error| error.in_file(path))
 }
 
-pub fn read_routes(path: &Path) -> Result<import::Routes, FileError> {
+pub(super) fn recognise(bytes: &[u8]) -> Result<Content, ParseError> {
+    let snapshot = if bytes.is_empty() {
+        return Err(ParseError::new("the file is empty"));
+    } else if snapshot::is_snapshot(bytes) {
+        snapshot::read(bytes).map_err(ParseError::new)?
+    } else if cache::is_cache(bytes) {
+        // A cache holds each NodeInfo, SwitchInfo and PortInfo whole, and no other attribute.
+        Snapshot { facts: Facts::all(), ..cache::read(bytes).map_err(ParseError::new)?.into() }
+    } else {
+        return decode_text(bytes, limits::FABRIC_BYTES).map(Content::Text);
+    };
+    Ok(Content::Fabric(Box::new(snapshot)))
+}
+
+pub(super) fn import_text(path: &Path, text: &str, warn: Warn<'_>) -> Result<Snapshot, FileError> {
+    let imported = import::fabric(text).map_err(|error| error.in_file(path))?;
+    imported.warnings.into_iter().for_each(|warning| warn(warning.in_file(path)));
+    Ok(imported.snapshot)
+}
+
+/// Gives a fabric's switches the forwarding tables in a file.
+pub fn load_routes(path: &Path, fabric: &mut Snapshot, warn: Warn<'_>) -> Result<(), FileError> {
+    read_routes(path, warn)?.add_to(fabric).map_err(|error| error.in_file(path))
+}
+
+pub fn read_routes(path: &Path, warn: Warn<'_>) -> Result<import::Routes, FileError> {
     let mut reader = import::RoutesReader::default();
     read_text_in_pieces(path, limits::ROUTES_BYTES, |lines| reader.read(lines))?;
-    reader.finish().map_err(|error| error.in_file(path))
+    let mut routes = reader.finish().map_err(|error| error.in_file(path))?;
+    routes.warnings.drain(..).for_each(|warning| warn(warning.in_file(path)));
+    Ok(routes)
 }

@@ -56,44 +56,61 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
     bytes.map_err(|error| FileError::new(path, error))
 }
 
-/// UTF-8, or UTF-16 with a byte order mark, as text whose lines end in `\n`.
-pub fn decode_text(bytes: &[u8]) -> String {
-    with_plain_line_ends(&encoding_rs::UTF_8.decode(bytes).0)
-}
-
-fn with_plain_line_ends(text: &str) -> String {
-    text.replace('\r', if text.contains('\n') { "" } else { "\n" })
+/// UTF-8, or UTF-16 with a byte order mark, as text whose lines end in `\n`. Bytes that are no text
+/// grow threefold, so the limit holds for the result too.
+pub fn decode_text(mut bytes: &[u8], limit: u64) -> Result<String, ParseError> {
+    let mut text = String::with_capacity(bytes.len());
+    let next = || Ok(bytes.split_off(..bytes.len().min(MIB as usize)).unwrap_or_default().to_vec());
+    decode_in_pieces(next, |lines| {
+        if (text.len() + lines.len()) as u64 > limit {
+            return Err(ParseError::new(format_args!("as text it is {}", too_large(limit))));
+        }
+        text.push_str(lines);
+        Ok(())
+    })?;
+    Ok(text)
 }
 
 pub fn read_text(path: &Path, limit: u64) -> Result<String, FileError> {
-    read_bytes(path, limit).map(|bytes| decode_text(&bytes))
+    decode_text(&read_bytes(path, limit)?, limit).map_err(|error| error.in_file(path))
 }
 
 /// As [`read_text`], for a file that may not fit in memory: `read` gets some whole lines at a time.
 pub fn read_text_in_pieces(
     path: &Path,
     limit: u64,
-    mut read: impl FnMut(&str) -> Result<(), ParseError>,
+    read: impl FnMut(&str) -> Result<(), ParseError>,
 ) -> Result<(), FileError> {
-    let unreadable = |error: io::Error| FileError::new(path, error);
-    let mut content = Content::open(path, limit).map_err(unreadable)?;
+    let mut content = Content::open(path, limit).map_err(|error| FileError::new(path, error))?;
+    decode_in_pieces(|| content.next(MIB), read).map_err(|error| error.in_file(path))
+}
+
+/// `next` gives no bytes at the end.
+fn decode_in_pieces(
+    mut next: impl FnMut() -> io::Result<Vec<u8>>,
+    mut read: impl FnMut(&str) -> Result<(), ParseError>,
+) -> Result<(), ParseError> {
     let (mut decoder, mut text) = (encoding_rs::UTF_8.new_decoder(), String::new());
     loop {
-        let bytes = content.next(MIB).map_err(unreadable)?;
+        let bytes = next().map_err(ParseError::new)?;
         let is_last = bytes.is_empty();
         text.reserve(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
         _ = decoder.decode_to_string(&bytes, &mut text, is_last);
         let line_end = text.rfind('\n').or_else(|| text.rfind('\r'));
         let whole = if is_last { text.len() } else { line_end.map_or(0, |at| at + 1) };
-        read(&with_plain_line_ends(&text[..whole])).map_err(|error| error.in_file(path))?;
+        read(&with_plain_line_ends(&text[..whole]))?;
         text.drain(..whole);
         if is_last {
             return Ok(());
         }
         if text.len() as u64 > MIB {
-            return Err(FileError::new(path, "a line is longer than the limit of 1 MiB"));
+            return Err(ParseError::new("a line is longer than the limit of 1 MiB"));
         }
     }
+}
+
+fn with_plain_line_ends(text: &str) -> String {
+    text.replace('\r', if text.contains('\n') { "" } else { "\n" })
 }
 
 /// The lines that are neither blank nor a `#` comment, trimmed, each with its number.

@@ -31,7 +31,7 @@ pub mod snapshot;
 mod tests;
 pub mod thresholds;
 
-pub use error::{FileError, ParseError};
+pub use error::{FileError, ParseError, Warn};
 pub use fabric::{load_fabric, load_routes, read_routes};
 pub use figure::with_prefix;
 pub use file::{decode_text, numbered_lines, read_bytes, read_text, write_atomically};

@@ -10,7 +10,8 @@ use std::path::Path;
 
 use csv::{ReaderBuilder, StringRecord, Trim};
 
-use super::{FileError, ParseError, decode_text, fabric, read_bytes};
+use super::fabric::{self, Content};
+use super::{FileError, ParseError, Warn};
 use crate::model::{Plan, PlannedCable, PlannedEnd, Socket};
 use crate::text::abridge;
 use crate::wire::PortNumber;
@@ -24,14 +25,17 @@ const MOST_TITLE_LINES: usize = 100;
 const MOST_ROWS_NAMED: usize = 10;
 
 /// Reads such a file, or any that describes a fabric as the plan that it stay so.
-pub fn load(path: &Path) -> Result<Plan, FileError> {
-    let bytes = read_bytes(path, super::limits::FABRIC_BYTES)?;
-    if let Some(table) = Table::find(&decode_text(&bytes)) {
+pub fn load(path: &Path, warn: Warn<'_>) -> Result<Plan, FileError> {
+    let text = match fabric::open(path, warn)? {
+        Content::Fabric(saved) => return Ok(Plan::from(&saved.topology)),
+        Content::Text(text) => text,
+    };
+    if let Some(table) = Table::find(&text) {
         return table.parse().map_err(|errors| {
             FileError::new(path, abridge(MOST_ROWS_NAMED, &errors, " rows").join("\n  "))
         });
     }
-    let saved = fabric::parse(&bytes).map_err(|error| {
+    let saved = fabric::import_text(path, &text, warn).map_err(|FileError { error, .. }| {
         let headings = HEADINGS.join(",");
         let message = format!("{}\n  Nor is it a table with the header {headings}", error.message);
         ParseError { message, ..error }.in_file(path)
@@ -182,7 +186,8 @@ mod tests {
                          leaf,Port 21,core,Blade 16_Port 2/20,Data\n";
 
     fn parse(text: &str) -> Result<Plan, Vec<ParseError>> {
-        Table::find(&decode_text(text.as_bytes())).expect("there is a header").parse()
+        let text = crate::formats::decode_text(text.as_bytes(), u64::MAX).unwrap();
+        Table::find(&text).expect("there is a header").parse()
     }
 
     fn ends(text: &str) -> Vec<String> {

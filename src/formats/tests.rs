@@ -20,6 +20,10 @@ fn damaged(sample: &'static str) -> impl Strategy<Value = Vec<u8>> {
     })
 }
 
+fn text_of(bytes: &[u8]) -> String {
+    decode_text(bytes, u64::MAX).unwrap()
+}
+
 fn names_a_line_of(text: &str, fault: &ParseError) -> bool {
     fault.line.is_some_and(|line| (1..=text.lines().count()).contains(&line))
 }
@@ -29,26 +33,26 @@ proptest! {
 
     #[test]
     fn a_name_map(bytes in damaged("# site\n0x0002c90300001000 \"rack #1\"\n0x2 “né” # note\n")) {
-        let text = decode_text(&bytes);
+        let text = text_of(&bytes);
         prop_assert!(name_map::parse(&text).1.iter().all(|fault| names_a_line_of(&text, fault)));
     }
 
     #[test]
     fn a_configuration(bytes in damaged("CA=mlx5_1\nPort=2\ntimeout=90\nm_key=0x10\nMLX_EPI=false\n")) {
-        let text = decode_text(&bytes);
+        let text = text_of(&bytes);
         let faults = Config::default().apply(&text).unwrap_or_else(|fault| vec![fault]);
         prop_assert!(faults.iter().all(|fault| names_a_line_of(&text, fault)));
     }
 
     #[test]
     fn thresholds(bytes in damaged("SymbolErrorCounter=10 # cables\nPortXmitWait=0x10\n")) {
-        let text = decode_text(&bytes);
+        let text = text_of(&bytes);
         prop_assert!(Thresholds::parse(&text).err().is_none_or(|fault| names_a_line_of(&text, &fault)));
     }
 
     #[test]
     fn an_ignore_file(bytes in damaged("sm:no-master # for now\n“errors:0xAB/1”,\n")) {
-        prop_assert!(ignore::parse(&decode_text(&bytes)).all(|(_, id)| !id.contains(['#', '\n'])));
+        prop_assert!(ignore::parse(&text_of(&bytes)).all(|(_, id)| !id.contains(['#', '\n'])));
     }
 
     #[test]
@@ -58,6 +62,6 @@ proptest! {
     )) {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, &bytes)?;
-        prop_assert!(plan::load(file.path()).ok().is_none_or(|plan| !plan.cables.is_empty()));
+        prop_assert!(plan::load(file.path(), &drop).ok().is_none_or(|plan| !plan.cables.is_empty()));
     }
 }

@@ -128,7 +128,7 @@ fn symptom(
     let cause = Cause::of(counter);
     let threshold = inputs.thresholds.get(&counter).copied().unwrap_or(cause.default_threshold());
     let total = Total::of(inputs, port, reading, counter);
-    let rise = inputs.movements.get(&port).and_then(|movement| {
+    let rise = inputs.snapshot.movements.get(&port).and_then(|movement| {
         let rise = movement.increase(counter)?.at_least;
         let tolerated = match cause {
             Cause::Management => threshold,

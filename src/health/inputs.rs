@@ -8,8 +8,7 @@ use super::finding::{Findings, Skipped};
 use super::{Check, Routing, VirtualLanes};
 use crate::model::diff::Matching;
 use crate::model::{
-    Counter, Facts, Movement, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, Snapshot, Tiers,
-    Topology,
+    Counter, Facts, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, Snapshot, Tiers, Topology,
 };
 use crate::wire::smp::PortInfo;
 use crate::wire::{PortNumber, Rate};
@@ -30,8 +29,6 @@ pub struct Inputs<'a> {
     pub plan: Option<&'a Plan>,
     /// The site's own, in place of the defaults.
     pub thresholds: BTreeMap<Counter, u64>,
-    /// How the counters moved after the snapshot, if they were read again.
-    pub movements: BTreeMap<PortId, Movement>,
     /// By the port whose peer does not answer, as the subnet manager remembers it.
     pub last_seen: BTreeMap<PortId, LastSeen>,
     pub virtual_lanes: VirtualLanes,
@@ -56,7 +53,6 @@ impl<'a> Inputs<'a> {
             baseline: None,
             plan: None,
             thresholds: BTreeMap::new(),
-            movements: BTreeMap::new(),
             last_seen: BTreeMap::new(),
             virtual_lanes: VirtualLanes::default(),
             has_sa_failed: false,

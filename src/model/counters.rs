@@ -166,6 +166,24 @@ impl std::str::FromStr for Counter {
     }
 }
 
+/// A bit for each counter, in the order of [`Counter::ALL`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CounterSet(pub u32);
+
+impl CounterSet {
+    pub fn insert(&mut self, counter: Counter) {
+        self.0 |= 1 << counter as u32;
+    }
+
+    pub fn contains(self, counter: Counter) -> bool {
+        self.0 >> counter as u32 & 1 != 0
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+}
+
 /// One counter's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Count {
@@ -187,6 +205,8 @@ pub struct PortReading {
     pub capabilities: PerfCapabilities,
     pub basic: Option<PortCounters>,
     pub extended: Option<Box<PortCountersExtended>>,
+    /// Those of the attributes' counters for which an imported file has no value.
+    pub unknown: CounterSet,
     /// When it answered, unless this comes from a file.
     pub at: Option<Instant>,
 }
@@ -195,6 +215,7 @@ impl PortReading {
     /// From the widest field that holds it; `None` if the device lacks it or it was not read.
     pub fn get(&self, counter: Counter) -> Option<Count> {
         let (field, bytes) = match &self.extended {
+            _ if self.unknown.contains(counter) => return None,
             Some(extended) if counter.is_extended(self.capabilities) => {
                 (counter.extended_field(), extended.bytes())
             }

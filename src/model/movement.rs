@@ -81,17 +81,19 @@ impl Increase {
 /// How far all of a port's counters moved in some time.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Movement {
+    /// Zero if it is not known.
     pub duration: Duration,
     increases: [Option<Increase>; Counter::ALL.len()],
 }
 
 impl Movement {
+    pub fn new(duration: Duration, increase: impl FnMut(Counter) -> Option<Increase>) -> Self {
+        Self { duration, increases: Counter::ALL.map(increase) }
+    }
+
     pub fn between(earlier: &PortReading, later: &PortReading) -> Self {
-        let increase = |counter| Increase::between(earlier, later, counter);
-        Self {
-            duration: later.at.zip(earlier.at).map_or(Duration::ZERO, |(end, start)| end - start),
-            increases: Counter::ALL.map(increase),
-        }
+        let duration = later.at.zip(earlier.at).map_or(Duration::ZERO, |(end, start)| end - start);
+        Self::new(duration, |counter| Increase::between(earlier, later, counter))
     }
 
     /// `None` if the device lacks the counter.
@@ -125,8 +127,7 @@ impl Movement {
 
     /// The traffic as the cable's other end saw it. Errors and waits stay this end's.
     pub fn mirrored(&self) -> Self {
-        let increases = Counter::ALL.map(|counter| self.increase(counter.opposite()));
-        Self { duration: self.duration, increases }
+        Self::new(self.duration, |counter| self.increase(counter.opposite()))
     }
 }
 

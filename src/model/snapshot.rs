@@ -5,50 +5,14 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{
-    Answer, Answers, DataKind, DataKinds, MulticastTable, Node, NodeId, PortId, PortReading,
-    Question, Topology, UnicastTable,
+    Answer, Answers, DataKind, DataKinds, Facts, Movement, MulticastTable, Node, NodeId, PortId,
+    PortReading, Question, Topology, UnicastTable,
 };
 use crate::error::{Classified, ErrorKind};
 use crate::wire::sa::PathRecord;
 use crate::wire::smp::{AdaptiveRoutingInfo, PKeyBlock, PortInfo, SmInfo, VendorCapabilities};
 use crate::wire::vendor::GeneralInfo;
-use crate::wire::{Class, ClassPortInfo, Field, PKey, PortNumber, Topic};
-
-bitflags::bitflags! {
-    /// Which fields of NodeInfo, SwitchInfo and PortInfo hold facts. GUIDs, LIDs, port counts and
-    /// the states of ports always do. The others are zero, and zero means nothing there.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Facts: u8 {
-        /// Vendor and device IDs.
-        const MODELS = 1 << 0;
-        const SYSTEM_GUIDS = 1 << 1;
-        const ACTIVE_RATES = 1 << 2;
-        /// All the rest: enabled rates, MTUs, lanes, the subnet manager's LID and so on.
-        const DETAILS = 1 << 3;
-    }
-}
-
-impl Facts {
-    /// Whether a field of NodeInfo, SwitchInfo or PortInfo holds a fact.
-    pub fn covers(self, field: &Field) -> bool {
-        self.contains(match field.name {
-            "node_type" | "port_count" | "node_guid" | "port_guid" | "local_port" => Self::empty(),
-            "lid" | "lmc" | "state" | "physical_state" | "enhanced_port0" => Self::empty(),
-            "vendor_id" | "device_id" => Self::MODELS,
-            "system_guid" => Self::SYSTEM_GUIDS,
-            "width_active" | "speed_active" | "speed_ext_active" | "speed_ext2_active" => {
-                Self::ACTIVE_RATES
-            }
-            _ => Self::DETAILS,
-        })
-    }
-}
-
-impl Default for Facts {
-    fn default() -> Self {
-        Self::all()
-    }
-}
+use crate::wire::{Class, ClassPortInfo, PKey, PortNumber, Topic};
 
 /// What the local device's driver says of it, which cannot be asked over the fabric.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -56,14 +20,6 @@ pub struct Nameplate {
     pub model: Option<String>,
     pub firmware_version: Option<String>,
     pub hardware_version: Option<String>,
-}
-
-/// What a saved fabric says of itself.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Provenance {
-    pub taken: Option<Timestamp>,
-    pub facts: Facts,
-    pub kinds: DataKinds,
 }
 
 /// Why something could not be read.
@@ -123,6 +79,8 @@ pub struct Snapshot {
     pub unicast: BTreeMap<NodeId, UnicastTable>,
     pub multicast: BTreeMap<NodeId, MulticastTable>,
     pub counters: BTreeMap<PortId, PortReading>,
+    /// How far the counters moved afterwards, if they were read a second time.
+    pub movements: BTreeMap<PortId, Movement>,
     /// Every other attribute, and every request after discovery that was refused or ignored.
     pub answers: Answers,
     /// What the collector could not read. A failure of a whole agent is under its end port. A file
@@ -149,10 +107,6 @@ impl From<Topology> for Snapshot {
 }
 
 impl Snapshot {
-    pub fn provenance(&self) -> Provenance {
-        Provenance { taken: self.taken, facts: self.facts, kinds: self.kinds.clone() }
-    }
-
     /// The ports of which a kind of data could not be read.
     pub fn unread(&self, kind: DataKind) -> impl Iterator<Item = (PortId, &Unread)> + Clone {
         self.unread

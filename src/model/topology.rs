@@ -5,7 +5,7 @@ use std::ops::{Index, IndexMut};
 
 use rustc_hash::FxHashMap;
 
-use super::{DroppedLink, Gap, Missing, Node, NodeId, Port, PortId};
+use super::{DroppedLink, Gap, Missing, Node, NodeId, Port, PortId, RecordedLabels};
 use crate::wire::smp::{Capabilities, PortInfo, PortState};
 use crate::wire::{Guid, PortNumber, Rate};
 
@@ -19,6 +19,7 @@ pub struct Topology {
     pub gaps: Vec<Gap>,
     /// The links that went down while it was being read. No file holds them.
     pub dropped: Vec<DroppedLink>,
+    pub labels: RecordedLabels,
 }
 
 impl Topology {
@@ -95,14 +96,14 @@ impl Topology {
     /// as a copy would be the peak of a large discovery's memory. Peers keep their old ids.
     pub fn into_order(self, order: impl Iterator<Item = NodeId>) -> (Self, Vec<NodeId>) {
         const DROPPED: NodeId = NodeId(u32::MAX);
-        let Self { mut nodes, mut by_guid, .. } = self;
+        let Self { mut nodes, mut by_guid, labels, .. } = self;
         let mut new_ids = vec![DROPPED; nodes.len()];
         order.zip(0..).for_each(|(old, new)| new_ids[old.index()] = NodeId(new));
         by_guid.values_mut().for_each(|id| *id = new_ids[id.index()]);
         by_guid.retain(|_, id| *id != DROPPED);
         nodes.retain(|node| by_guid.contains_key(&node.guid()));
         nodes.sort_by_cached_key(|node| by_guid[&node.guid()]);
-        (Self { nodes, by_guid, ..Self::default() }, new_ids)
+        (Self { nodes, by_guid, labels, ..Self::default() }, new_ids)
     }
 
     pub fn switches(&self) -> impl DoubleEndedIterator<Item = (NodeId, &Node)> + Clone {

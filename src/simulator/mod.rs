@@ -30,13 +30,15 @@ use clock::Clock;
 /// Answers at once, and says at once that a request is lost, so nobody waits for a timeout.
 pub struct Offline {
     subnet: Subnet,
+    provenance: Option<Provenance>,
     clock: Clock,
     events: VecDeque<Event>,
 }
 
 impl Offline {
     pub fn new(subnet: Subnet) -> Self {
-        Self { subnet, clock: Clock::wall(), events: VecDeque::new() }
+        let provenance = (!subnet.is_simulated()).then(|| Provenance::of(subnet.snapshot()));
+        Self { subnet, provenance, clock: Clock::wall(), events: VecDeque::new() }
     }
 
     /// Time stands still, except that waiting jumps to the deadline.
@@ -98,7 +100,7 @@ impl Transport for Offline {
     }
 
     fn provenance(&self) -> Option<Provenance> {
-        (!self.subnet.is_simulated()).then(|| self.subnet.snapshot().provenance())
+        self.provenance.clone()
     }
 
     fn now(&self) -> Instant {

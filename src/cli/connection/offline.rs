@@ -25,10 +25,11 @@ pub(super) fn open_saved(
     path: &Path,
     routes: Option<&Path>,
 ) -> Result<Box<dyn Transport>, Failure> {
-    let mut snapshot = load_fabric(path)?;
+    let warn = |fault| connection.output.warn(fault);
+    let mut snapshot = load_fabric(path, &warn)?;
     ensure_one_subnet(&connection.output, path, &snapshot)?;
     if let Some(routes) = routes {
-        load_routes(routes, &mut snapshot)?;
+        load_routes(routes, &mut snapshot, &warn)?;
         warn_of_missing_tables(&connection.output, routes, &snapshot);
     }
     ensure_same_port(connection, &snapshot)?;

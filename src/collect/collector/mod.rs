@@ -147,8 +147,7 @@ impl Collector {
         snapshot.topology = topology;
         snapshot.taken = Some(now);
         if let Some(saved) = saved {
-            snapshot.taken = saved.taken;
-            snapshot.facts = saved.facts;
+            saved.restore(&mut snapshot);
         }
         snapshot.kinds = kinds.iter().map(|it| it.kind).collect();
         fabric.breakdown().map_or(Ok(snapshot), Err)

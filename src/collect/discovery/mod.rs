@@ -34,7 +34,9 @@ pub async fn discover(
     let fabric = &fabric.sweeping();
     let scope = &Scope { is_model_unknown: !fabric.facts().contains(Facts::MODELS), ..*scope };
     let survey = Survey::new(scope, fabric.get(scope.start.into(), 0).await?);
-    complete(survey, fabric, scope, progress).await
+    let mut topology = complete(survey, fabric, scope, progress).await?;
+    topology.labels = fabric.provenance().map(|saved| saved.labels).unwrap_or_default();
+    Ok(topology)
 }
 
 /// The topology as it is after these breaks, with the routes that a new discovery would give.

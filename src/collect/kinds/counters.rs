@@ -152,7 +152,8 @@ async fn read_for_replay(
     let (mut discarding, mut receiving, mut has_answered) = (Vec::new(), Vec::new(), false);
     for (at, &port) in ports.iter().enumerate() {
         let extended = extended.get(at).copied().flatten().map(Box::new);
-        let reading = PortReading { capabilities, basic: basic[at], extended, at: None };
+        let reading =
+            PortReading { capabilities, basic: basic[at], extended, ..Default::default() };
         if reading.value(Counter::TransmitDiscards) > Some(0) {
             discarding.push((port, 0));
         }

@@ -23,24 +23,33 @@ pub use routes::{ListedTable, Routes, RoutesReader};
 use super::ParseError;
 use crate::model::Snapshot;
 
-/// Reads ibnetdiscover's output (plain, `-p`, `-g` or `-f`), an ibsim topology, or OpenSM's
-/// opensm-subnet.lst. What the text does not say is left at zero, and out of the snapshot's facts.
-pub fn fabric(text: &str) -> Result<Snapshot, ParseError> {
-    type Reader = fn(&str) -> Result<draft::FabricDraft, ParseError>;
+/// A fabric, and what is amiss in its file without making it unreadable.
+#[derive(Debug)]
+pub struct Imported {
+    pub snapshot: Snapshot,
+    pub warnings: Vec<ParseError>,
+}
+
+struct Format {
+    /// Whether a line, trimmed, shows that the text is of this format.
+    is_shown_by: fn(&str) -> bool,
+    read: fn(&str) -> Result<Imported, ParseError>,
+}
+
+const FORMATS: &[Format] = &[
+    Format { is_shown_by: node_records::starts_record, read: node_records::read },
+    Format { is_shown_by: port_list::starts_record, read: port_list::read },
+    Format { is_shown_by: subnet_list::starts_record, read: subnet_list::read },
+];
+
+/// What the text does not say is left at zero, and out of the snapshot's facts.
+pub fn fabric(text: &str) -> Result<Imported, ParseError> {
     let text = &*as_printed(text);
-    let recognise = |line: &str| -> Option<Reader> {
-        match line.trim_start() {
-            line if node_records::starts_record(line) => Some(node_records::read),
-            line if port_list::starts_record(line) => Some(port_list::read),
-            line if subnet_list::starts_record(line) => Some(subnet_list::read),
-            _ => None,
-        }
-    };
-    let unknown = "not a snapshot, a cache, ibnetdiscover's output or opensm-subnet.lst: it describes no nodes";
-    let read = text.lines().find_map(recognise).ok_or_else(|| ParseError::new(unknown))?;
-    let mut draft = read(text)?;
-    draft.unended_line = (!text.ends_with('\n')).then(|| text.lines().count());
-    draft.finish()
+    let recognise = |line: &str| FORMATS.iter().find(|format| (format.is_shown_by)(line.trim()));
+    let unknown = "not a snapshot, a cache, a topology of ibdiagnet's or OpenSM's, or the output of \
+                   ibnetdiscover or iblinkinfo: it describes no nodes";
+    let format = text.lines().find_map(recognise).ok_or_else(|| ParseError::new(unknown))?;
+    (format.read)(text)
 }
 
 /// Without the colour codes of a terminal's log, or the hard spaces of a copy from a web page.
@@ -49,7 +58,10 @@ fn as_printed(text: &str) -> Cow<'_, str> {
     if !text.contains(['\x1b', '\0', HARD_SPACE]) {
         return text.into();
     }
-    anstream::adapter::strip_str(text).to_string().replace(HARD_SPACE, " ").into()
+    let mut printed = String::with_capacity(text.len());
+    let characters = anstream::adapter::strip_str(text).flat_map(str::chars);
+    printed.extend(characters.map(|it| if it == HARD_SPACE { ' ' } else { it }));
+    printed.into()
 }
 
 /// Calls `read` on each line, trimmed, and gives its complaint the line's number.

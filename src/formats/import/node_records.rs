@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::cursor::Cursor;
-use super::draft::{FabricDraft, NodeDraft, Place, PortDraft};
-use super::for_each_line;
+use super::draft::{FabricDraft, NodeDraft, PortDraft};
+use super::{Imported, for_each_line};
 use crate::formats::ParseError;
 use crate::formats::limits::Quota;
-use crate::model::Facts;
+use crate::model::{Facts, PortKey};
 use crate::wire::smp::{NodeInfo, NodeType, VirtualLanes};
 use crate::wire::{Guid, Lid, PortNumber};
 
@@ -37,12 +37,11 @@ fn guid_in(id: &str) -> Option<Guid> {
 }
 
 struct Cable<'a> {
-    near: Place,
+    near: PortKey,
     far: (&'a str, PortNumber),
     port: PortDraft,
 }
 
-#[derive(Default)]
 struct Reader<'a> {
     draft: FabricDraft,
     /// What the lines before a heading have said of its node, and where they began.
@@ -53,8 +52,14 @@ struct Reader<'a> {
     cables_by_name: Vec<Cable<'a>>,
 }
 
-pub fn read(text: &str) -> Result<FabricDraft, ParseError> {
-    let mut reader = Reader::default();
+pub fn read(text: &str) -> Result<Imported, ParseError> {
+    let mut reader = Reader {
+        draft: FabricDraft::new(text, Facts::LMCS | Facts::WHOLE_ADAPTERS),
+        preamble: None,
+        current: None,
+        guids: FxHashMap::default(),
+        cables_by_name: Vec::new(),
+    };
     for_each_line(text, |number, line| reader.line(number, line))?;
     if let Some((line, _)) = reader.preamble {
         let complaint = "the record that starts here has no node; is the file truncated?";
@@ -70,7 +75,7 @@ pub fn read(text: &str) -> Result<FabricDraft, ParseError> {
         };
         reader.add_cable(cable, guid).map_err(|complaint| ParseError::at(line, complaint))?;
     }
-    Ok(reader.draft)
+    reader.draft.finish()
 }
 
 impl<'a> Reader<'a> {
@@ -130,13 +135,13 @@ impl<'a> Reader<'a> {
 
         let mut management = PortDraft { line: number, ..PortDraft::default() };
         if line.eat("#") && line.eat("\"") {
-            node.description = Some(line.until_last("\"")?.to_owned());
-            node.enhanced_port0 = line.eat("enhanced");
-            if node.enhanced_port0 || line.eat("base") {
+            node.description = Some(line.until_last("\"")?.into());
+            node.switch.set_enhanced_port0(line.eat("enhanced"));
+            if node.switch.enhanced_port0() || line.eat("base") {
                 read_lid(line.expect("port 0")?, &mut management)?;
             }
         } else if guid_in(id).is_none() {
-            node.description = Some(id.to_owned());
+            node.description = Some(id.into());
         }
         self.current = Some(node.info);
         self.guids.insert(id, guid);

@@ -5,7 +5,7 @@
 
 use super::cursor::Cursor;
 use super::draft::{FabricDraft, NodeDraft, PortDraft};
-use super::for_each_line;
+use super::{Imported, for_each_line};
 use crate::formats::ParseError;
 use crate::model::Facts;
 use crate::wire::smp::NodeType;
@@ -37,13 +37,13 @@ pub fn starts_record(line: &str) -> bool {
     end(&mut Cursor(line)).is_ok()
 }
 
-pub fn read(text: &str) -> Result<FabricDraft, ParseError> {
-    let mut draft = FabricDraft::default();
+pub fn read(text: &str) -> Result<Imported, ParseError> {
+    let mut draft = FabricDraft::new(text, Facts::empty());
     for_each_line(text, |number, line| match kind(&mut Cursor(line)) {
         Some(_) => read_line(&mut draft, number, Cursor(line)),
         None => Ok(()),
     })?;
-    Ok(draft)
+    draft.finish()
 }
 
 /// `END 4x QDR - END ( 'name' - 'peer' )`, or with no cable `END 4x SDR 'name'`
@@ -56,7 +56,7 @@ fn read_line(draft: &mut FabricDraft, number: usize, mut line: Cursor<'_>) -> Re
         None => line.expect("'")?.until_last("'")?,
     };
     let mut node = NodeDraft::new(near.kind, near.guid, near.number.0);
-    node.description = Some(name.to_owned());
+    node.description = Some(name.into());
     draft.declare(Facts::ACTIVE_RATES, rate.is_some());
     draft.mention_node(node, near.lid, number)?;
     // The node that was found first comes last.

@@ -21,6 +21,7 @@ const FIRST_MARK: usize = 12;
 pub struct Routes {
     unicast: BTreeMap<Guid, ListedTable>,
     multicast: BTreeMap<Guid, (usize, MulticastTable)>,
+    pub warnings: Vec<ParseError>,
 }
 
 /// A unicast table, and what its heading says.

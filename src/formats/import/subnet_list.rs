@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::draft::{FabricDraft, NodeDraft, PortDraft};
-use super::for_each_line;
+use super::{Imported, for_each_line};
 use crate::formats::{ParseError, opensm};
 use crate::model::Facts;
 use crate::wire::smp::{NodeType, PortState};
@@ -40,19 +40,19 @@ fn end(line: &mut Cursor<'_>) -> Result<End, String> {
     node.info.set_vendor_id(field("VenID:")? as u32);
     node.info.set_device_id(field("DevID:")? as u16);
     node.info.set_revision(field("Rev:")? as u32);
-    node.description = Some(line.expect("{")?.until("} LID:")?.to_owned());
+    node.description = Some(line.expect("{")?.until("} LID:")?.into());
     let lid = Lid(line.hex("a LID")?);
     let number = PortNumber(line.expect("PN:")?.hex("a port number")?);
     line.expect("}")?;
     Ok(End { node, runs_manager, port_guid, lid, number })
 }
 
-pub fn read(text: &str) -> Result<FabricDraft, ParseError> {
-    let mut draft = FabricDraft::default();
+pub fn read(text: &str) -> Result<Imported, ParseError> {
+    let mut draft = FabricDraft::new(text, Facts::WHOLE_ADAPTERS);
     for_each_line(text, |number, line| {
         if starts_record(line) { read_line(&mut draft, number, Cursor(line)) } else { Ok(()) }
     })?;
-    Ok(draft)
+    draft.finish()
 }
 
 /// `END END PHY=4x LOG=ACT SPD=50`

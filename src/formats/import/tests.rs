@@ -26,7 +26,7 @@ const TABLES: [&str; 3] =
     [fixture!("dump_fts.txt"), fixture!("opensm-lfts.dump"), fixture!("opensm.fdbs")];
 
 fn topology(text: &str) -> Result<Topology, ParseError> {
-    Ok(fabric(text)?.topology)
+    Ok(fabric(text)?.snapshot.topology)
 }
 
 /// Each end of each cable, with all that every format says of it.
@@ -54,7 +54,7 @@ fn routes(text: &str) -> Result<Routes, ParseError> {
 }
 
 fn tables(text: &str) -> Result<Vec<UnicastTable>, ParseError> {
-    let mut snapshot = fabric(PLAIN).unwrap();
+    let mut snapshot = fabric(PLAIN).unwrap().snapshot;
     routes(text)?.add_to(&mut snapshot)?;
     Ok(snapshot.unicast.into_values().collect())
 }
@@ -76,11 +76,12 @@ fn every_format_gives_the_same_fabric() {
 
 #[test]
 fn each_reader_says_what_its_text_holds() {
-    let facts = |text| fabric(text).unwrap().facts;
-    let most = Facts::all() - Facts::DETAILS;
-    assert_eq!(TOPOLOGIES.map(facts), [most, Facts::ACTIVE_RATES, most, most, most]);
+    let facts = |text| fabric(text).unwrap().snapshot.facts;
+    let listed = Facts::MODELS | Facts::SYSTEM_GUIDS | Facts::ACTIVE_RATES | Facts::WHOLE_ADAPTERS;
+    let most = listed | Facts::LMCS;
+    assert_eq!(TOPOLOGIES.map(facts), [most, Facts::ACTIVE_RATES, most, most, listed]);
     let for_ibsim = "devid=0x0\nswitchguid=0x1\nSwitch 2 \"alone\"\n";
-    assert_eq!(facts(for_ibsim), Facts::empty());
+    assert_eq!(facts(for_ibsim), Facts::LMCS | Facts::WHOLE_ADAPTERS);
 }
 
 #[test]
@@ -191,7 +192,7 @@ fn multicast_tables_are_read_from_marks_and_masks() {
     let heading =
         "Multicast mlids [0xc000-0xc001] of switch Lid 20 guid 0x0c42a10300010000 (leaf):\n";
     for rows in [" MLid\n0xc001        x x \n", " MLid       Port Mask\n0xc001      0006\n"] {
-        let mut snapshot = fabric(PLAIN).unwrap();
+        let mut snapshot = fabric(PLAIN).unwrap().snapshot;
         routes(&format!("{heading}{rows}1 valid mlids dumped \n"))
             .unwrap()
             .add_to(&mut snapshot)

@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, BufRead, Read, Take};
+use std::sync::Arc;
+use std::time::Duration;
 
 use byteorder::{BE, ReadBytesExt};
 use jiff::Timestamp;
 
-use super::{Error, GIVEN, REFUSED, SECTIONS, SILENT, Section};
+use super::{
+    Error, GIVEN, INVERTED_FACTS, REFUSED, SECTIONS, SECTIONS_OF_VERSION_1, SILENT, Section,
+};
 use crate::formats::limits::Quota;
 use crate::model::{
-    Answer, DataKind, Facts, Gap, Missing, MulticastTable, Nameplate, Node, NodeId, PortId,
-    PortReading, PortSet, Question, Snapshot, UnicastTable,
+    Answer, Counter, CounterSet, DataKind, Facts, Gap, Increase, Missing, Movement, MulticastTable,
+    Nameplate, Node, NodeId, PortId, PortReading, PortSet, Question, Snapshot, UnicastTable,
 };
 use crate::wire::perf::PerfCapabilities;
 use crate::wire::smp::{
@@ -43,7 +47,9 @@ pub fn body(source: &mut dyn BufRead, version: u32) -> Result<Snapshot> {
     let source = source.take(u64::MAX);
     let mut decoder = Decoder { source, version, buffer: [0; 256], snapshot: Snapshot::default() };
     if version == 1 {
-        SECTIONS.into_iter().try_for_each(|(section, _)| decoder.section(section))?;
+        for (section, _) in &SECTIONS[..SECTIONS_OF_VERSION_1] {
+            decoder.section(*section)?;
+        }
     } else {
         decoder.named_sections()?;
     }
@@ -107,6 +113,24 @@ impl Decoder<'_> {
             }
             Section::Answers if self.version == 1 => self.answers_of_version_1()?,
             Section::Answers => self.answers()?,
+            Section::Labels => {
+                let labels = self.map(Quota::PORTS, Self::port_id, Self::string)?.into_iter();
+                let topology = &mut self.snapshot.topology;
+                topology.labels =
+                    Arc::new(labels.map(|(port, label)| (topology.key(port), label)).collect());
+            }
+            Section::Movements => {
+                self.snapshot.movements =
+                    self.map(Quota::MOVEMENTS, Self::port_id, Self::movement)?
+            }
+            Section::UnknownCounters => {
+                for (port, bits) in self.map(Quota::PORTS, Self::port_id, Self::u32)? {
+                    match self.snapshot.counters.get_mut(&port) {
+                        Some(reading) => reading.unknown = CounterSet(bits),
+                        None => return contradiction("it refers to counters that it lacks"),
+                    }
+                }
+            }
         }
         Ok(())
     }
@@ -119,7 +143,7 @@ impl Decoder<'_> {
             firmware_version: self.optional(Self::string)?,
             hardware_version: self.optional(Self::string)?,
         };
-        self.snapshot.facts = Facts::from_bits_truncate(self.u8()?);
+        self.snapshot.facts = Facts::from_bits_truncate(self.u8()? ^ INVERTED_FACTS);
         if self.version == 1 {
             let bits = self.u16()?;
             let held =
@@ -335,8 +359,19 @@ impl Decoder<'_> {
             capabilities: PerfCapabilities::from_bits_retain(self.u64()?),
             basic: self.attribute()?,
             extended: self.attribute()?.map(Box::new),
-            at: None,
+            ..PortReading::default()
         })
+    }
+
+    fn movement(&mut self) -> Result<Movement> {
+        let duration = Duration::from_micros(self.u64()?);
+        let mut increases = [None; Counter::ALL.len()];
+        for increase in &mut increases {
+            *increase = self.optional(|it| {
+                Ok(Increase { at_least: it.u64()?, reset: it.u8()? != 0, saturated: it.u8()? != 0 })
+            })?;
+        }
+        Ok(Movement::new(duration, |counter| increases[counter as usize]))
     }
 
     fn answers(&mut self) -> Result<()> {

@@ -2,10 +2,10 @@
 
 use byteorder::{BE, ByteOrder};
 
-use super::{GIVEN, REFUSED, SECTIONS, SILENT, Section};
+use super::{GIVEN, INVERTED_FACTS, REFUSED, SECTIONS, SILENT, Section};
 use crate::model::{
-    Answer, Gap, Missing, MulticastTable, Nameplate, Node, NodeId, PortId, PortReading, Snapshot,
-    TopicAnswers, UnicastTable,
+    Answer, Counter, Gap, Missing, Movement, MulticastTable, Nameplate, Node, NodeId, PortId,
+    PortReading, Snapshot, TopicAnswers, UnicastTable,
 };
 use crate::wire::{Layout, Selector, Topic};
 
@@ -83,6 +83,23 @@ impl Encoder {
             Section::Answers => {
                 self.list(&answers.by_topic, |out, (topic, all)| out.topic(topic, all))
             }
+            Section::Labels => {
+                let label = |(port, _)| Some((port, topology.labels.get(&topology.key(port))?));
+                self.list(topology.ports().filter_map(label), |out, (port, label)| {
+                    out.port_id(port);
+                    out.bytes(label.as_bytes());
+                });
+            }
+            Section::Movements => {
+                self.list(&snapshot.movements, |out, (&port, moved)| out.movement(port, moved))
+            }
+            Section::UnknownCounters => {
+                let partial = counters.iter().filter(|(_, reading)| !reading.unknown.is_empty());
+                self.list(partial, |out, (&port, reading)| {
+                    out.port_id(port);
+                    out.put(reading.unknown.0.to_be_bytes());
+                });
+            }
         }
     }
 
@@ -92,7 +109,7 @@ impl Encoder {
         for text in [&snapshot.device, model, firmware_version, hardware_version] {
             self.optional(text.as_ref(), |out, text| out.bytes(text.as_bytes()));
         }
-        self.put([snapshot.facts.bits()]);
+        self.put([snapshot.facts.bits() ^ INVERTED_FACTS]);
         self.list(&snapshot.kinds.0, |out, name| out.bytes(name.as_bytes()));
     }
 
@@ -155,6 +172,17 @@ impl Encoder {
         self.put(reading.capabilities.bits().to_be_bytes());
         self.attribute(reading.basic.as_ref());
         self.attribute(reading.extended.as_deref());
+    }
+
+    fn movement(&mut self, port: PortId, movement: &Movement) {
+        self.port_id(port);
+        self.put((movement.duration.as_micros() as u64).to_be_bytes());
+        for counter in Counter::ALL {
+            self.optional(movement.increase(counter), |out, increase| {
+                out.put(increase.at_least.to_be_bytes());
+                out.put([increase.reset.into(), increase.saturated.into()]);
+            });
+        }
     }
 
     fn topic(&mut self, topic: &Topic, answers: &TopicAnswers) {

@@ -1,6 +1,6 @@
 //! The file that `ibdiag snapshot` writes. `docs/snapshots.md` gives its layout.
 //!
-//! Version 2 frames each section with its name and length. Version 1 has the same sections, bare.
+//! Version 2 frames each section with its name and length. Version 1 has the first six, bare.
 
 mod decode;
 mod encode;
@@ -32,16 +32,26 @@ enum Section {
     Multicast,
     Counters,
     Answers,
+    Labels,
+    Movements,
+    UnknownCounters,
 }
 
-const SECTIONS: [(Section, &str); 6] = [
+const SECTIONS: [(Section, &str); 9] = [
     (Section::About, "about"),
     (Section::Topology, "topology"),
     (Section::Unicast, "unicast"),
     (Section::Multicast, "multicast"),
     (Section::Counters, "counters"),
     (Section::Answers, "answers"),
+    (Section::Labels, "labels"),
+    (Section::Movements, "movements"),
+    (Section::UnknownCounters, "unknown_counters"),
 ];
+const SECTIONS_OF_VERSION_1: usize = 6;
+
+/// Version 1 left these bits zero, so they are stored set where the facts are lacking.
+const INVERTED_FACTS: u8 = 0xf0;
 
 /// The tags of [`Answer`](crate::model::Answer)'s variants.
 const GIVEN: u8 = 0;

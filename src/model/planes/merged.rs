@@ -98,6 +98,7 @@ impl<'a> Planes<'a> {
         gaps.sort_unstable();
         gaps.dedup();
         merged.gaps = gaps;
+        merged.labels = topology.labels.clone();
         Some(merged)
     }
 

@@ -99,7 +99,9 @@ fn add_port(snapshot: &mut Snapshot, id: PortId) {
 
     let capabilities = perf_capabilities(is_switch);
     let (basic, extended) = (Some(Default::default()), Some(Box::default()));
-    snapshot.counters.insert(id, PortReading { capabilities, basic, extended, at: None });
+    snapshot
+        .counters
+        .insert(id, PortReading { capabilities, basic, extended, ..PortReading::default() });
     add_tables(snapshot, id, if is_switch { last_input } else { 0 });
     if is_end_port {
         snapshot.answers.set(id, 0, &general_info(&snapshot.topology[id.node].info));

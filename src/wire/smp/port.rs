@@ -175,6 +175,15 @@ impl PortInfo {
         first | Capabilities::from_bits_retain(u64::from(second) << 32)
     }
 
+    pub fn add_capabilities(&mut self, more: Capabilities) {
+        let mut all = self.capabilities() | more;
+        if all.bits() > u32::MAX.into() {
+            all |= Capabilities::MASK2;
+            self.set_capability_mask2((all.bits() >> 32) as u16);
+        }
+        self.set_capability_mask(all.bits() as u32);
+    }
+
     pub fn extended_speed_active(&self, capabilities: Capabilities) -> ExtendedSpeeds {
         match ExtendedSpeeds::new(0, self.speed_ext2_active(), capabilities) {
             ExtendedSpeeds(0) => ExtendedSpeeds::new(self.speed_ext_active(), 0, capabilities),

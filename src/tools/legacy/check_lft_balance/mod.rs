@@ -17,7 +17,7 @@ use crate::cli::{
     Common, Connection, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool,
 };
 use crate::collect::routes;
-use crate::formats::{ParseError, import, load_fabric, read_routes};
+use crate::formats::{ParseError, Warn, import, load_fabric, read_routes};
 use crate::model::{NamedNode, NodeId, Topology, UnicastTable};
 use crate::text::sanitize;
 
@@ -73,7 +73,7 @@ struct Verdict<'a> {
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
     let (topology, tables) = match options.tables.zip(options.cache) {
-        Some((tables, cache)) => from_files(&tables, &cache)?,
+        Some((tables, cache)) => from_files(&tables, &cache, &|fault| output.warn(fault))?,
         None => from_fabric(connection)?,
     };
     let hosts = usage::hosts(&topology);
@@ -97,9 +97,9 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     Ok(Status::SUCCESS)
 }
 
-fn from_files(path: &Path, cache: &Path) -> Result<(Topology, Tables), Failure> {
-    let routes = read_routes(path)?;
-    let topology = load_fabric(cache)?.topology;
+fn from_files(path: &Path, cache: &Path, warn: Warn<'_>) -> Result<(Topology, Tables), Failure> {
+    let routes = read_routes(path, warn)?;
+    let topology = load_fabric(cache, warn)?.topology;
     let mut tables = Vec::new();
     for import::ListedTable { line, guid, name, table, .. } in routes.into_unicast() {
         let Some(id) = topology.by_guid(guid) else {

@@ -104,7 +104,11 @@ impl Client<'_> {
         };
         self.report("records", nodes, line, |node| NodeJson {
             lid: node.lid(),
-            node_info: recorded::json(&node.node_info(), style.facts, style.keys),
+            node_info: recorded::json(
+                &node.node_info(),
+                style.facts.of_node(&node.node_info()),
+                style.keys,
+            ),
             description: node.description(),
             name: self.json_name(node),
         })

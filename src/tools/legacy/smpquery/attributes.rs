@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use super::Query;
 use crate::cli::{Failure, ResultExt};
 use crate::error::ErrorKind;
+use crate::model::Facts;
 use crate::tools::legacy::shared::recorded;
 use crate::wire::smp::{
     MlnxExtPortInfo, NodeDescription, NodeInfo, PortInfo, PortInfoExtended, SwitchInfo,
@@ -14,9 +15,18 @@ use crate::wire::{Dotted, Layout};
 impl Query {
     /// `key` is the attribute's key in JSON.
     fn show<L: Layout>(&self, title: &str, key: &str, attribute: &L) -> io::Result<()> {
+        self.show_facts(title, key, attribute, self.agent.fabric.facts())
+    }
+
+    fn show_facts<L: Layout>(
+        &self,
+        title: &str,
+        key: &str,
+        attribute: &L,
+        facts: Facts,
+    ) -> io::Result<()> {
         let (address, keys) = (self.agent.address, self.args.common.keys);
         let port = self.is_of_port.then_some(self.agent.port);
-        let facts = self.agent.fabric.facts();
         self.output.text(|out| {
             let suffix = port.map(|port| format!(" port {port}")).unwrap_or_default();
             let recorded = attribute.dotted_where(keys, |field| facts.covers(field));
@@ -30,7 +40,8 @@ impl Query {
 
     pub fn node_info(&self) -> Result<(), Failure> {
         let info: NodeInfo = self.get(0, "node info query failed")?;
-        Ok(self.show("Node info", "node_info", &info)?)
+        let facts = self.agent.fabric.facts().of_node(&info);
+        Ok(self.show_facts("Node info", "node_info", &info, facts)?)
     }
 
     pub fn node_description(&self) -> Result<(), Failure> {
@@ -58,7 +69,8 @@ impl Query {
         let flag = if self.options.extended { PortInfo::KNOWS_EXTENDED_SPEEDS } else { 0 };
         let info: PortInfo =
             self.get(u32::from(self.agent.port) | flag, "port info query failed")?;
-        Ok(self.show("Port info", "port_info", &info)?)
+        let facts = self.agent.fabric.facts().of_port(&info);
+        Ok(self.show_facts("Port info", "port_info", &info, facts)?)
     }
 
     pub fn port_info_extended(&self) -> Result<(), Failure> {

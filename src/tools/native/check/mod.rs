@@ -71,9 +71,8 @@ fn run(ctx: &Context) -> Outcome {
         drop(progress);
         ensure_connected(&snapshot.topology)?;
 
-        let Evidence { movements, last_seen, sa_failure } = evidence;
+        let Evidence { last_seen, sa_failure } = evidence;
         let mut inputs = request.inputs(&snapshot, names);
-        inputs.movements = movements;
         inputs.last_seen = last_seen;
         inputs.has_sa_failed = sa_failure.is_some();
         if checks.contains(&Check::CreditLoop) {
@@ -101,7 +100,8 @@ fn run(ctx: &Context) -> Outcome {
 /// A link can drop and be routed round with no request lost. Then its counter has risen, or the
 /// tables do not fit the cables that were found.
 fn hints_at_change(inputs: &Inputs, diagnosis: &Diagnosis) -> bool {
-    let mut drops = inputs.movements.values().filter_map(|it| it.increase(Counter::LinkDowned));
+    let mut drops =
+        inputs.snapshot.movements.values().filter_map(|it| it.increase(Counter::LinkDowned));
     let mut faults = diagnosis.findings.iter().filter(|it| it.severity != Severity::Info);
     drops.any(|rise| rise.at_least > 0) || faults.any(|finding| finding.check.reads_tables())
 }

@@ -78,9 +78,10 @@ impl Request {
         if checks.is_empty() {
             return Err(Failure::usage("--skip leaves no check to run"));
         }
+        let warn = |fault| ctx.output.warn(fault);
         let mut plan = None::<Plan>;
         for path in &options.plan {
-            plan.get_or_insert_default().cables.extend(plan::load(path)?.cables);
+            plan.get_or_insert_default().cables.extend(plan::load(path, &warn)?.cables);
         }
         let mut ignored = BTreeSet::new();
         for path in &options.ignore {
@@ -97,7 +98,7 @@ impl Request {
             is_explicit,
             expected_rate: options.expect,
             interval: ctx.args.seconds("the interval", &options.interval)?,
-            baseline: options.baseline.map(|path| load_fabric(&path)).transpose()?,
+            baseline: options.baseline.map(|path| load_fabric(&path, &warn)).transpose()?,
             plan,
             ignored,
             thresholds: thresholds

@@ -57,9 +57,10 @@ struct Options {
 
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.args.options()?;
-    let old = load_fabric(&options.old)?;
+    let warn = |fault| ctx.output.warn(fault);
+    let old = load_fabric(&options.old, &warn)?;
     let new = match &options.new {
-        Some(path) => load_fabric(path)?,
+        Some(path) => load_fabric(path, &warn)?,
         None => {
             let fabric = ctx.connection.fabric(Needs::Smps)?;
             let held = diff::KINDS.into_iter().filter(|&kind| old.kinds.contains(kind));

@@ -18,6 +18,7 @@ impl Dump for NodeRecord {
         let details = style.facts.contains(Facts::DETAILS);
         let models = style.facts.contains(Facts::MODELS);
         let system_guids = style.facts.contains(Facts::SYSTEM_GUIDS);
+        let is_whole = style.facts.of_node(&info).contains(Facts::WHOLE_ADAPTERS);
         writeln!(f, "NodeRecord dump:")?;
         lines! { f, 24;
             "lid" "{}" self.lid();
@@ -25,9 +26,9 @@ impl Dump for NodeRecord {
             "base_version" "{:#X}" Recorded(details.then_some(info.base_version()));
             "class_version" "{:#X}" Recorded(details.then_some(info.class_version()));
             "node_type" "{}" kind;
-            "num_ports" "{}" info.port_count();
+            "num_ports" "{}" Recorded(is_whole.then_some(info.port_count()));
             "sys_guid" "{}" Recorded(system_guids.then_some(info.system_guid()));
-            "node_guid" "{}" info.node_guid();
+            "node_guid" "{}" Recorded(is_whole.then_some(info.node_guid()));
             "port_guid" "{}" info.port_guid();
             "partition_cap" "{:#X}" Recorded(details.then_some(info.partition_capacity()));
             "device_id" "{:#X}" Recorded(models.then_some(info.device_id()));
