@@ -1,5 +1,6 @@
 //! Files: what we read from them, and what we write.
 
+mod atomic;
 pub mod cache;
 pub mod columns;
 pub mod config;
@@ -31,7 +32,8 @@ pub mod snapshot;
 mod tests;
 pub mod thresholds;
 
+pub use atomic::write_atomically;
 pub use error::{FileError, ParseError, Warn};
 pub use fabric::{load_fabric, load_routes, read_routes};
 pub use figure::with_prefix;
-pub use file::{decode_text, numbered_lines, read_bytes, read_text, write_atomically};
+pub use file::{decode_text, numbered_lines, read_bytes, read_text};
