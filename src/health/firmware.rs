@@ -1,9 +1,9 @@
 //! Devices of one kind at different firmware versions.
 
 use super::finding::{Draft, Findings, Skipped, digest};
-use super::sets::{commonest, group};
+use super::sets::group;
 use super::{Inputs, Severity};
-use crate::model::PortId;
+use crate::model::{NamedNode, NodeId, PortId};
 use crate::text::{count, excerpt, list, sanitize};
 use crate::wire::vendor::Version;
 
@@ -28,26 +28,39 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     Ok(())
 }
 
+/// It is the older ones that are named, since firmware is brought into line by updating it.
 fn compare(inputs: &Inputs, model: u16, psid: &str, all: &[(Version, PortId)]) -> Option<Draft> {
-    let (usual, usual_count) = commonest(all.iter().map(|(version, _)| *version))?;
-    let others = group(all.iter().copied().filter(|(version, _)| *version != usual));
-    let ports = inputs.places(others.values().flatten().copied());
+    let mut older = group(all.iter().copied());
+    let (newest, current) = older.pop_last()?;
+    if older.is_empty() {
+        return None;
+    }
+    let ports = inputs.places(older.values().flatten().copied());
     let line = |(version, ports): (&Version, &Vec<PortId>)| {
-        format!("{version} on {}", list(ports.iter().map(|port| inputs.label(port.node))))
+        let names = list(ports.iter().map(|port| name(inputs, port.node)));
+        format!("{version} on {}: {names}", count(ports.len(), "device"))
     };
-    let usual_line = format!("{usual} on {}", count(usual_count, "device"));
-    (!others.is_empty()).then(|| Draft {
+    Some(Draft {
         severity: Severity::Warning,
         subject: format!("{model:#06x}:{}", digest(psid)),
         message: format!(
-            "Firmware {} on {} differs from the {usual} of other devices of model {model:#06x} \
+            "Firmware {} on {} is older than the {newest} of other devices of model {model:#06x} \
              and PSID {}",
-            list(others.keys()),
-            list(ports.iter().map(|place| place.node())),
+            list(older.keys()),
+            if let [only] = &ports[..] { only.node() } else { count(ports.len(), "device") },
             sanitize(psid),
         ),
         ports,
-        evidence: excerpt([usual_line].into_iter().chain(others.iter().map(line))),
+        evidence: excerpt([(&newest, &current)].into_iter().chain(older.iter().rev()).map(line)),
         advice: "Bring them to one version, with mlxfwmanager or mstflint.".to_owned(),
     })
+}
+
+/// Switches without management all have the same description.
+fn name(inputs: &Inputs, id: NodeId) -> String {
+    let node = &inputs.topology()[id];
+    if node.description.is_some_and(|it| it.is_factory_default()) {
+        return NamedNode::new(node, inputs.names).to_string();
+    }
+    inputs.label(id)
 }

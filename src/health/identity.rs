@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::finding::{Draft, Findings, Skipped, digest, subject};
 use super::sets::group;
 use super::{Inputs, Severity};
-use crate::model::{Missing, PortId, Topology};
+use crate::model::{Missing, NodeId, PortId, Topology};
 use crate::text::{count, excerpt, list, sanitize};
 use crate::wire::{Guid, Lid};
 
@@ -104,37 +104,76 @@ pub fn duplicate_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipp
     Ok(())
 }
 
+/// Why nodes may have the same name.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Namesakes {
+    Hosts,
+    UnnamedHosts,
+    AggregationNodes,
+    Switches,
+}
+
+impl Namesakes {
+    /// `None` for a node that is bound to share its name, or whose name is not seen.
+    fn of(inputs: &Inputs, id: NodeId) -> Option<Self> {
+        let (topology, node) = (inputs.topology(), &inputs.topology()[id]);
+        let kind = match node.description? {
+            _ if node.is_switch() => Self::Switches,
+            _ if node.is_aggregation_node() => Self::AggregationNodes,
+            _ if topology.is_internal_node(id) => return None,
+            description if description.is_factory_default() => Self::UnnamedHosts,
+            _ => Self::Hosts,
+        };
+        // A host that calls itself by another's name is wrong whatever the map says.
+        (kind == Self::Hosts || inputs.names.get(node.guid()).is_none()).then_some(kind)
+    }
+
+    fn advice(self) -> &'static str {
+        match self {
+            Self::Hosts => "Give each host its own name, and restart rdma-ndd on it.",
+            Self::UnnamedHosts => {
+                "That is a factory name. Run rdma-ndd on these hosts to name them."
+            }
+            Self::AggregationNodes => "Nothing: these are the SHARP engines inside switches.",
+            Self::Switches => "Name them in a node name map, so that reports tell them apart.",
+        }
+    }
+}
+
 pub fn duplicate_names(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let topology = inputs.topology();
-    let named = topology.nodes().filter(|(_, node)| !node.is_switch()).filter_map(|(id, node)| {
-        let is_in_chip = !node.is_aggregation_node() && topology.is_internal_node(id);
-        let description = node.description.filter(|_| !is_in_chip)?;
-        let (severity, advice) = if node.is_aggregation_node() {
-            (Severity::Info, "Nothing: these are the SHARP engines inside switches.")
-        } else if description.is_factory_default() {
-            (Severity::Info, "That is a factory name. Run rdma-ndd on these hosts to name them.")
-        } else {
-            (Severity::Warning, "Give each host its own name, and restart rdma-ndd on it.")
-        };
-        let name = description.text().trim().to_owned();
-        Some(((name, severity, advice), id.port(node.main_port())))
+    let named = topology.nodes().filter_map(|(id, node)| {
+        let name = node.description?.text().trim().to_owned();
+        Some(((name, Namesakes::of(inputs, id)?), id.port(node.main_port())))
     });
-    for ((name, severity, advice), ports) in group(named) {
-        if ports.len() > 1 {
-            let kind = if severity == Severity::Info { "usual:" } else { "" };
-            let attached = ports.iter().filter_map(|&port| {
-                let guid = topology[port.node].guid();
-                Some(format!("{guid} is on {}", inputs.place(topology.peer(port)?)))
-            });
-            found.add(Draft {
-                severity,
-                subject: format!("{kind}{}", digest(&name)),
-                message: format!("{} adapters are called \"{}\"", ports.len(), sanitize(&name)),
-                evidence: if severity == Severity::Info { Vec::new() } else { excerpt(attached) },
-                ports: inputs.places(ports),
-                advice: advice.to_owned(),
-            });
+    for ((name, kind), ports) in group(named) {
+        // The chips of one chassis are one switch.
+        let system = |port: &PortId| topology[port.node].info.system_guid();
+        let is_one_switch = kind == Namesakes::Switches
+            && ports
+                .iter()
+                .all(|port| system(port) == system(&ports[0]) && system(port) != Guid(0));
+        if ports.len() < 2 || is_one_switch {
+            continue;
         }
+        let attached = ports.iter().filter_map(|&port| {
+            let guid = topology[port.node].guid();
+            Some(format!("{guid} is on {}", inputs.place(topology.peer(port)?)))
+        });
+        let guids = ports.iter().map(|port| topology[port.node].guid());
+        let (severity, prefix, what, evidence) = match kind {
+            Namesakes::Hosts => (Severity::Warning, "", "adapters", excerpt(attached)),
+            Namesakes::Switches => (Severity::Info, "switches:", "switches", vec![list(guids)]),
+            _ => (Severity::Info, "usual:", "adapters", Vec::new()),
+        };
+        found.add(Draft {
+            severity,
+            subject: format!("{prefix}{}", digest(&name)),
+            message: format!("{} {what} are called \"{}\"", ports.len(), sanitize(&name)),
+            evidence,
+            ports: inputs.places(ports),
+            advice: kind.advice().to_owned(),
+        });
     }
     Ok(())
 }

@@ -179,7 +179,10 @@ fn write_finding(
     // A name that several nodes have does not say which is meant.
     let few = if finding.ports.len() <= MOST_PORT_LINES { &finding.ports[..] } else { &[] };
     for place in few.iter().filter(|place| namesakes.get(&place.node()) > Some(&1)) {
-        writeln!(out, "{INDENT}{place} is on the node {}", place.node_guid)?;
+        let guid = place.node_guid.to_string();
+        if !finding.evidence.iter().any(|line| line.contains(&guid)) {
+            writeln!(out, "{INDENT}{place} is on the node {guid}")?;
+        }
     }
     writeln!(out, "{INDENT}> {}", finding.advice)?;
     write!(out, "{INDENT}{}", paint(colour, FAINT, format_args!("id {}", finding.id)))

@@ -76,6 +76,19 @@ fn shared_names_are_a_warning_unless_they_come_from_the_factory() {
 }
 
 #[test]
+fn a_name_map_settles_factory_names_but_not_a_borrowed_one() {
+    let mapped = |names: &[&str]| {
+        let subnet = with_hosts(names);
+        let nodes = subnet.snapshot().topology.nodes();
+        let lines = nodes.map(|(id, node)| format!("{} \"n{}\"\n", node.guid(), id.0));
+        let map = file(&lines.collect::<String>());
+        check(subnet, &option("node-name-map", &map))
+    };
+    mapped(&["MT4123 ConnectX6 Mellanox Technologies"; 2]).assert_healthy();
+    mapped(&["a mlx5_0"; 2]).only("warning duplicate-name");
+}
+
+#[test]
 fn no_subnet_manager_is_one_finding() {
     let fabric = Faulty::new(Builder::fat_tree(2, 2, 2).without_manager().build());
     check_on(&fabric, "").only("error sm").says("no master").says("8 links").says("8 ports");
@@ -148,6 +161,14 @@ fn firmware_is_compared_within_a_model_and_psid() {
     let fabric = with_old_firmware();
     fabric.patch_attribute("node00007", |info: &mut GeneralInfo| info.set_psid("OTHER".into()));
     check_on(&fabric, "").assert_healthy();
+}
+
+#[test]
+fn the_older_firmware_is_named_even_where_most_have_it() {
+    let mut subnet = with_hosts(&["a", "b", "c"]);
+    subnet.flash(subnet.port(("b", 1)), Version([99, 0, 0]));
+    let checked = check(subnet, "");
+    assert_eq!(checked.only("warning firmware").says("the 99.0.0").ports(), ["a/1", "c/1"]);
 }
 
 #[test]
