@@ -92,6 +92,9 @@ async fn watch(
     let mut wanted = Wanted { kinds, counters, ports: Ports::Linked, ..Wanted::default() };
     let mut first = collector.read(fabric, topology.clone(), &wanted, &|_| ()).await?;
     let topology = std::mem::take(&mut first.topology);
+    if interval.is_zero() {
+        first.movements.clear();
+    }
     if !is_watched || first.counters.is_empty() {
         return Ok(first);
     }

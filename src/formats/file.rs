@@ -73,6 +73,14 @@ pub fn read_text(path: &Path, limit: u64) -> Result<String, FileError> {
     decode_text(&read_bytes(path, limit)?, limit).map_err(|error| error.in_file(path))
 }
 
+/// Enough of a file's text to hold its heading.
+pub fn read_start(path: &Path) -> Result<String, FileError> {
+    const HEADING_BYTES: u64 = 1 << 16;
+    let start = Content::open(path, u64::MAX - 1).and_then(|mut it| it.next(HEADING_BYTES));
+    let start = start.map_err(|error| FileError::new(path, error))?;
+    decode_text(&start, u64::MAX).map_err(|error| error.in_file(path))
+}
+
 /// As [`read_text`], for a file that may not fit in memory: `read` gets some whole lines at a time.
 pub fn read_text_in_pieces(
     path: &Path,

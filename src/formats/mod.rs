@@ -9,6 +9,7 @@ mod error;
 mod fabric;
 mod figure;
 mod file;
+mod folder;
 pub mod forwarding;
 pub mod ignore;
 pub mod import;

@@ -62,7 +62,7 @@ struct Rise {
 
 impl Rise {
     fn of(inputs: &Inputs, port: PortId) -> Option<Self> {
-        let movement = inputs.snapshot.movements.get(&port)?;
+        let movement = inputs.snapshot.movements.get(&port).filter(|it| !it.duration.is_zero())?;
         Some(Self {
             ticks: Some(movement.increase(WAIT)?.at_least).filter(|&ticks| ticks > 0)?,
             words: movement.increase(Counter::TransmitDataWords).map_or(0, |sent| sent.at_least),

@@ -136,13 +136,18 @@ fn symptom(
             Cause::Traffic if inputs.topology().has_dropped_trunk() => u64::MAX,
             Cause::Link | Cause::Traffic => 0,
         };
-        (rise > tolerated).then_some((rise, movement.duration.as_secs_f64()))
+        (rise > tolerated).then_some((rise, movement.duration))
     });
     let (severity, text) = match (rise, total) {
-        (Some((rise, seconds)), total) => {
+        (Some((rise, duration)), total) => {
             let severity = if cause == Cause::Link { Severity::Error } else { Severity::Warning };
             let (from, since) = total.map_or((0, ""), |total| (total.count, total.since()));
-            (severity, format!("rose by {rise} in {seconds:.1} s, from {from}{since}"))
+            let time = if duration.is_zero() {
+                "between two readings".to_owned()
+            } else {
+                format!("in {:.1} s", duration.as_secs_f64())
+            };
+            (severity, format!("rose by {rise} {time}, from {from}{since}"))
         }
         (None, Some(total)) if total.saturated => {
             let severity = if total.count == 0 { Severity::Info } else { Severity::Warning };

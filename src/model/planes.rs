@@ -81,6 +81,13 @@ impl NamedPort {
     }
 }
 
+impl NodeDescription {
+    /// Of a Q3400's chip: the port by which an adapter with one cable is in its plane.
+    pub fn port_of_plane(&self) -> Option<PortNumber> {
+        Some(split_chip(self.raw())?.1.beside(PortNumber(1)))
+    }
+}
+
 impl Node {
     fn chip(&self) -> Option<(&[u8], Plane)> {
         split_chip(self.description.as_ref().filter(|_| self.is_switch())?.raw())

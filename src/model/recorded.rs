@@ -93,6 +93,7 @@ impl Default for Facts {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Provenance {
     pub taken: Option<Timestamp>,
+    device: Option<String>,
     pub facts: Facts,
     pub kinds: DataKinds,
     pub labels: RecordedLabels,
@@ -108,6 +109,7 @@ impl Provenance {
         let unknown = unknown.map(|(&port, reading)| (topology.key(port), reading.unknown));
         Self {
             taken: snapshot.taken,
+            device: snapshot.device.clone(),
             facts: snapshot.facts,
             kinds: snapshot.kinds.clone(),
             labels: topology.labels.clone(),
@@ -124,6 +126,7 @@ impl Provenance {
     /// Gives a reading of the replay what the replies could not carry.
     pub fn restore(&self, snapshot: &mut Snapshot) {
         snapshot.taken = self.taken;
+        snapshot.device.clone_from(&self.device);
         snapshot.facts = self.facts;
         for (&port, reading) in &mut snapshot.counters {
             let key = snapshot.topology.key(port);

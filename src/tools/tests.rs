@@ -2,6 +2,7 @@
 
 mod damage;
 mod guide;
+mod ibdiagnet;
 mod naming;
 mod odd_replies;
 mod planes;

@@ -8,7 +8,7 @@ use crate::cli::arguments::CommonOptions;
 use crate::cli::{Common, Failure, Output};
 use crate::error::ErrorKind;
 use crate::formats::{FileError, load_fabric, load_routes};
-use crate::model::{DataKind, Facts, NameMap, NamedNode, NodeId, Snapshot};
+use crate::model::{Facts, NameMap, NamedNode, NodeId, Snapshot};
 use crate::simulator::{Offline, Subnet, demo};
 use crate::transport::Transport;
 
@@ -30,13 +30,17 @@ pub(super) fn open_saved(
     ensure_one_subnet(&connection.output, path, &snapshot)?;
     if let Some(routes) = routes {
         load_routes(routes, &mut snapshot, &warn)?;
-        warn_of_missing_tables(&connection.output, routes, &snapshot);
     }
     ensure_same_port(connection, &snapshot)?;
     if !snapshot.facts.contains(Facts::DETAILS) {
         connection.output.note(format_args!(
             "{} holds nodes, cables, LIDs and rates; other settings were not recorded, and may \
              show as 0",
+            path.display()
+        ));
+    } else if !snapshot.facts.contains(Facts::DOWN_STATES) {
+        connection.output.note(format_args!(
+            "{} says nothing of ports that are down; they show as polling, even if disabled",
             path.display()
         ));
     }
@@ -83,20 +87,4 @@ fn ensure_one_subnet(output: &Output, path: &Path, snapshot: &Snapshot) -> Resul
     }
     output.warn(FileError::new(path, message));
     Ok(())
-}
-
-/// A file that is cut between two tables shows it in no other way.
-fn warn_of_missing_tables(output: &Output, routes: &Path, snapshot: &Snapshot) {
-    let switches = snapshot.topology.switches().map(|(id, _)| id);
-    let lacking: Vec<NodeId> = switches.filter(|id| !snapshot.unicast.contains_key(id)).collect();
-    if let Some(&example) = lacking.first()
-        && snapshot.kinds.contains(DataKind::UNICAST)
-    {
-        output.warn(format_args!(
-            "{}: it has no table for {} of the switches, such as {}",
-            routes.display(),
-            lacking.len(),
-            NamedNode::new(&snapshot.topology[example], &NameMap::default())
-        ));
-    }
 }

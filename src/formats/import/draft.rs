@@ -123,6 +123,17 @@ impl FabricDraft {
         }
     }
 
+    pub fn node(&self, guid: Guid) -> Option<&NodeDraft> {
+        Some(&self.nodes[*self.index.get(&guid)?])
+    }
+
+    /// For a format in which a node has as many ports as are listed.
+    pub fn make_room(&mut self, (guid, number): PortKey) {
+        if let Some(node) = self.node_mut(guid) {
+            node.info.set_port_count(node.info.port_count().max(number.0));
+        }
+    }
+
     pub fn node_mut(&mut self, guid: Guid) -> Option<&mut NodeDraft> {
         Some(&mut self.nodes[*self.index.get(&guid)?])
     }
@@ -159,7 +170,7 @@ impl FabricDraft {
         Quota::PORTS.check(ports.sum()).map_err(ParseError::new)?;
         let mut topology = Topology::default();
         for draft in self.nodes.iter().rev() {
-            _ = topology.add(self.node(draft));
+            _ = topology.add(self.finished_node(draft));
         }
         for (&place, port) in &self.ports {
             let Some(near) = topology.by_key(place) else { continue };
@@ -207,7 +218,7 @@ impl FabricDraft {
         Some(format!("{} is cabled to {}, {complaint}", name(place), name(peer)))
     }
 
-    fn node(&self, draft: &NodeDraft) -> Node {
+    fn finished_node(&self, draft: &NodeDraft) -> Node {
         let mut node = Node::new(draft.info, Route::LOCAL);
         let (guid, is_switch) = (node.guid(), node.is_switch());
         node.description = draft.description;

@@ -1,14 +1,15 @@
 //! The text files that sites already have, recognised by their content.
 //!
-//! `node_records`, `port_list` and `subnet_list` each read one format of topology into a `draft`,
-//! which checks it and makes the snapshot. `routes` reads forwarding tables.
+//! Each of `FORMATS` reads one layout of topology into a `draft`, which checks it and makes the
+//! snapshot. `routes` reads forwarding tables.
 //!
 //! A terminal capture has banners, prompts and stray warnings, so lines that belong to no record
-//! are passed over. That is safe because each format names every cable from both ends, and counts
-//! or numbers its table entries: a lost line leaves a contradiction, which is an error.
+//! are passed over. That is safe because a format names every cable from both ends, numbers its
+//! rows, or marks its end: a lost line leaves a contradiction, which is an error.
 
 mod cursor;
 mod draft;
+mod ibdiagnet;
 mod node_records;
 mod port_list;
 mod routes;
@@ -18,6 +19,7 @@ mod tests;
 
 use std::borrow::Cow;
 
+pub use ibdiagnet::time_of_run;
 pub use routes::{ListedTable, Routes, RoutesReader};
 
 use super::ParseError;
@@ -40,6 +42,8 @@ const FORMATS: &[Format] = &[
     Format { is_shown_by: node_records::starts_record, read: node_records::read },
     Format { is_shown_by: port_list::starts_record, read: port_list::read },
     Format { is_shown_by: subnet_list::starts_record, read: subnet_list::read },
+    Format { is_shown_by: ibdiagnet::database::starts_record, read: ibdiagnet::database::read },
+    Format { is_shown_by: ibdiagnet::net_dump::starts_record, read: ibdiagnet::net_dump::read },
 ];
 
 /// What the text does not say is left at zero, and out of the snapshot's facts.
@@ -49,7 +53,9 @@ pub fn fabric(text: &str) -> Result<Imported, ParseError> {
     let unknown = "not a snapshot, a cache, a topology of ibdiagnet's or OpenSM's, or the output of \
                    ibnetdiscover or iblinkinfo: it describes no nodes";
     let format = text.lines().find_map(recognise).ok_or_else(|| ParseError::new(unknown))?;
-    (format.read)(text)
+    let mut imported = (format.read)(text)?;
+    imported.snapshot.taken = imported.snapshot.taken.or_else(|| time_of_run(text));
+    Ok(imported)
 }
 
 /// Without the colour codes of a terminal's log, or the hard spaces of a copy from a web page.

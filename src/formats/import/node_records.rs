@@ -1,4 +1,5 @@
 //! ibnetdiscover's usual output, which ibsim reads too: a record a node, and a line a cable.
+//! ibdiagnet writes the same, with labels after the ports' numbers.
 
 use rustc_hash::FxHashMap;
 
@@ -53,6 +54,7 @@ struct Reader<'a> {
 }
 
 pub fn read(text: &str) -> Result<Imported, ParseError> {
+    super::ibdiagnet::is_closed(text)?;
     let mut reader = Reader {
         draft: FabricDraft::new(text, Facts::LMCS | Facts::WHOLE_ADAPTERS),
         preamble: None,
@@ -117,7 +119,16 @@ impl<'a> Reader<'a> {
     fn node(&mut self, number: usize, kind: NodeType, mut line: Cursor<'a>) -> Result<(), String> {
         let port_count = line.decimal("a number of ports up to 255")?;
         let id = line.expect("\"")?.until("\"")?;
-        let told = self.preamble.take().unwrap_or_default().1;
+        let mut told = self.preamble.take().unwrap_or_default().1;
+        // Some versions of ibdiagnet give each chip of a director the GUID of the whole.
+        if told.node_guid() == told.system_guid()
+            && guid_in(id).is_some_and(|it| it != told.node_guid())
+        {
+            told.set_node_guid(Guid(0));
+            if told.port_guid() == told.system_guid() {
+                told.set_port_guid(Guid(0));
+            }
+        }
         let declared = Some(told.node_guid()).filter(|guid| guid.0 != 0);
         let guid = match (guid_in(id), declared) {
             (Some(guid), Some(declared)) if guid != declared => {
@@ -154,7 +165,16 @@ impl<'a> Reader<'a> {
     fn cable(&mut self, number: usize, mut line: Cursor<'a>) -> Result<(), String> {
         let node =
             self.current.ok_or("a cable before any node; is the start of the file missing?")?;
-        let (near, guid) = read_port(&mut line)?;
+        let (near, brackets) = read_port(&mut line)?;
+        let (label, guid) = match brackets {
+            [Some(label), Some(guid)] => (label, Some(Guid(Cursor(guid).hex("a GUID")?))),
+            [Some(word), None] => match port_guid(word, node.is_switch()) {
+                Some(guid) => ("", Some(guid)),
+                None => (word, None),
+            },
+            [None, _] => ("", None),
+        };
+        self.draft.add_label((node.node_guid(), near), label)?;
         let id = line.expect("\"")?.until("\"")?;
         let far = (id, read_port(&mut line)?.0);
         // A file that leaves out an adapter's port GUIDs is for ibsim, which counts them from the node's.
@@ -186,13 +206,28 @@ fn guid_in_brackets(line: &mut Cursor<'_>) -> Result<Option<Guid>, String> {
     line.expect(")").map(|_| Some(guid))
 }
 
-/// `[5][ext 3](guid)`, of which the number alone is always there.
-fn read_port(line: &mut Cursor<'_>) -> Result<(PortNumber, Option<Guid>), String> {
+/// `[5][ext 3](label)(guid)`, of which the number alone is always there.
+fn read_port<'a>(line: &mut Cursor<'a>) -> Result<(PortNumber, [Option<&'a str>; 2]), String> {
     let number = PortNumber(line.expect("[")?.decimal("a port number")?);
     if line.expect("]")?.eat("[ext") {
         line.until("]")?;
     }
-    Ok((number, guid_in_brackets(line)?))
+    let mut brackets = [None; 2];
+    for word in &mut brackets {
+        *word = line.eat("(").then(|| line.until(")")).transpose()?;
+    }
+    Ok((number, brackets))
+}
+
+/// The only word in brackets after a port's number, unless it is a label. A switch's ports seldom
+/// have a GUID there, and their labels may be bare numbers.
+fn port_guid(word: &str, is_switch: bool) -> Option<Guid> {
+    const LONGEST_BARE_LABEL: usize = 3;
+    let digits = word.trim().trim_start_matches("0x");
+    if is_switch && digits.len() <= LONGEST_BARE_LABEL {
+        return None;
+    }
+    u64::from_str_radix(digits, 16).ok().map(Guid)
 }
 
 fn read_lid(line: &mut Cursor<'_>, port: &mut PortDraft) -> Result<(), String> {

@@ -30,7 +30,7 @@ fn topology(text: &str) -> Result<Topology, ParseError> {
 }
 
 /// Each end of each cable, with all that every format says of it.
-fn cables(text: &str) -> Result<BTreeSet<String>, ParseError> {
+pub(super) fn cables(text: &str) -> Result<BTreeSet<String>, ParseError> {
     let topology = topology(text)?;
     let end = |id| {
         let (guid, lid) = (topology.port(id).unwrap().guid, topology.lid(id).unwrap_or_default());

@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use self::hops::Hops;
 use crate::model::{DataKind, NameMap, Node, NodeId, PortId, Snapshot, Topology};
 use crate::wire::smp::PortState;
-use crate::wire::{Lid, Speed};
+use crate::wire::{Lid, Rate, Speed};
 
 /// OpenSM's names for a lane's speed.
 const SPEEDS: [(Speed, &str); 9] = [
@@ -35,8 +35,10 @@ fn name_in<T: PartialEq>(table: &[(T, &'static str)], value: T) -> Option<&'stat
     table.iter().find(|entry| entry.0 == value).map(|entry| entry.1)
 }
 
-pub(super) fn speed_named(name: &str) -> Option<Speed> {
-    SPEEDS.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
+/// From `4x` and a lane's speed, such as `50`.
+pub(super) fn rate_named(width: &str, speed: &str) -> Option<Rate> {
+    let (speed, _) = SPEEDS.iter().find(|entry| entry.1.eq_ignore_ascii_case(speed))?;
+    format!("{width}{speed}").parse().ok()
 }
 
 pub(super) fn state_named(name: &str) -> Option<PortState> {

@@ -121,7 +121,7 @@ impl Decoder<'_> {
             }
             Section::Movements => {
                 self.snapshot.movements =
-                    self.map(Quota::MOVEMENTS, Self::port_id, Self::movement)?
+                    self.map(Quota::COUNTED_PORTS, Self::port_id, Self::movement)?
             }
             Section::UnknownCounters => {
                 for (port, bits) in self.map(Quota::PORTS, Self::port_id, Self::u32)? {

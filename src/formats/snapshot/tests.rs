@@ -1,11 +1,12 @@
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::*;
 use crate::cli::testing::run_on;
-use crate::model::{Answer, Counter, Gap, Missing, NodeId, Question};
+use crate::model::{Answer, Counter, Gap, Increase, Missing, Movement, NodeId, Question};
 use crate::simulator::{Builder, Offline, Subnet};
 use crate::wire::smp::{GuidBlock, PKeyBlock};
 use crate::wire::{Guid, Key, Lid, MadStatus};
@@ -33,6 +34,11 @@ fn example() -> Snapshot {
         Missing::SwitchInfo,
     ];
     snapshot.topology.gaps = gaps.map(|missing| Gap { port, missing }).into();
+    snapshot.topology.labels = Arc::new([(snapshot.topology.key(port), "1/1/1".into())].into());
+    snapshot.counters.get_mut(&port).unwrap().unknown.insert(Counter::TransmitWait);
+    let rise = Increase { at_least: 25, reset: true, saturated: false };
+    let moved = |counter| (counter == Counter::SymbolError).then_some(rise);
+    snapshot.movements.insert(port, Movement::new(Duration::from_millis(1500), moved));
     snapshot
 }
 

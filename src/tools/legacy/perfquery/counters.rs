@@ -8,7 +8,7 @@ use super::Query;
 use crate::cli::{Failure, ResultExt};
 use crate::error::ErrorKind;
 use crate::formats::json::Object;
-use crate::model::Counter;
+use crate::model::{Counter, CounterSet};
 use crate::wire::perf::{PerfCapabilities, PortCounters, PortCountersExtended};
 use crate::wire::smp::{NodeInfo, SwitchInfo};
 use crate::wire::{Address, Attribute, ClassPortInfo, Field, Keys, Layout, PortNumber};
@@ -178,12 +178,23 @@ impl Query {
         Ok(self.show(PortNumber::ALL, from, &total)?)
     }
 
+    /// Those that an imported file has no value for.
+    fn unknown_counters(&self, port: PortNumber) -> CounterSet {
+        let Some(saved) = self.node.fabric.provenance() else { return CounterSet::default() };
+        let Ok(node) = self.node.get::<NodeInfo>(0) else { return CounterSet::default() };
+        // An adapter's agent answers for its own port, whichever is named.
+        let port = if node.is_switch() { port } else { node.local_port() };
+        saved.unknown_counters((node.node_guid(), port))
+    }
+
     fn show<A: Counters>(&self, port: PortNumber, from: Address, attribute: &A) -> io::Result<()> {
         let heading = A::heading(&format!("{from} port {port}"), &self.info);
         self.output.text(|out| write!(out, "{heading}\n{}", attribute.text(self.offered)))?;
         let (mut counters, mut saturated) = (Vec::new(), Vec::new());
+        let unknown = self.unknown_counters(port);
         for (counter, field) in counter_fields::<A>() {
-            let value = A::holds(counter, self.offered).then(|| field.read(attribute.bytes()));
+            let is_known = A::holds(counter, self.offered) && !unknown.contains(counter);
+            let value = is_known.then(|| field.read(attribute.bytes()));
             counters.push((field.name, value));
             if value == Some(field.maximum()) {
                 saturated.push(counter);

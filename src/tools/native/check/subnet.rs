@@ -46,7 +46,7 @@ impl Subnet {
         sa_failure: Option<&SaFailure>,
     ) -> Result<Self, Failure> {
         let (snapshot, topology, saved) = (inputs.snapshot, inputs.topology(), fabric.provenance());
-        // A replay makes up what a file lacks: only a snapshot, which has a time, names its device.
+        // Version 1 saved a text file with a stand-in for the device, and no time.
         let has_device = saved.as_ref().is_none_or(|saved| saved.taken.is_some());
         let origin = topology.origin.filter(|_| snapshot.facts.contains(Facts::DETAILS));
         let info = origin.and_then(|origin| snapshot.port_info(topology.end_port(origin)));

@@ -1,0 +1,83 @@
+//! The folder that ibdiagnet writes. Each run replaces only the files that it makes, so a folder may
+//! hold some from earlier runs.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::fabric::{load_fabric, load_routes};
+use super::file::read_start;
+use super::{FileError, Warn, import};
+use crate::model::{Facts, Snapshot};
+use crate::wire::smp::PortState;
+
+/// The files that describe a fabric, by how much they say.
+const TOPOLOGIES: [&str; 4] = ["db_csv", "ibnetdiscover", "net_dump", "lst"];
+const USUAL_STEM: &str = "ibdiagnet2";
+
+pub fn load(folder: &Path, warn: Warn<'_>) -> Result<Snapshot, FileError> {
+    let best = TOPOLOGIES.iter().find_map(|extension| find(folder, extension).transpose());
+    let best = best.ok_or_else(|| {
+        let kinds = TOPOLOGIES.join(" or .");
+        FileError::new(folder, format_args!("a folder, but not ibdiagnet's: it has no .{kinds}"))
+    })??;
+    let mut snapshot = load_fabric(&best, warn)?;
+
+    if !snapshot.facts.contains(Facts::DOWN_STATES)
+        && let Some(path) = find(folder, "net_dump")?.filter(|path| *path != best)
+        && is_of_same_run(&path, &read_start(&path)?, &snapshot, warn)
+    {
+        take_down_states(&load_fabric(&path, warn)?, &mut snapshot);
+    }
+    if let Some(path) = find(folder, "fdbs")? {
+        let start = read_start(&path)?;
+        // A run that did not read the tables may leave only a heading.
+        let has_tables = super::numbered_lines(&start).next().is_some();
+        if has_tables && is_of_same_run(&path, &start, &snapshot, warn) {
+            load_routes(&path, &mut snapshot, warn)?;
+        }
+    }
+    Ok(snapshot)
+}
+
+/// The file with this extension, gzipped or not.
+fn find(folder: &Path, extension: &str) -> Result<Option<PathBuf>, FileError> {
+    let unreadable = |error| FileError::new(folder, error);
+    let usual = folder.join(USUAL_STEM).with_extension(extension);
+    if usual.is_file() {
+        return Ok(Some(usual));
+    }
+    let mut found = None::<PathBuf>;
+    for entry in fs::read_dir(folder).map_err(unreadable)? {
+        let path = entry.map_err(unreadable)?.path();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let is_match = name.trim_end_matches(".gz").ends_with(&format!(".{extension}"));
+        if is_match && !name.starts_with('.') && path.is_file() && found.replace(path).is_some() {
+            let complaint = format!("it has several .{extension} files; name the one to read");
+            return Err(FileError::new(folder, complaint));
+        }
+    }
+    Ok(found)
+}
+
+fn is_of_same_run(path: &Path, start: &str, snapshot: &Snapshot, warn: Warn<'_>) -> bool {
+    let times = import::time_of_run(start).zip(snapshot.taken);
+    let Some((own, run)) = times.filter(|(own, run)| own != run) else { return true };
+    let warning = format!("left out: it is from the run of {own:.0}, and the fabric of {run:.0}");
+    warn(FileError::new(path, warning));
+    false
+}
+
+/// Only the net_dump tells a port that is disabled from one that has no cable.
+fn take_down_states(dump: &Snapshot, snapshot: &mut Snapshot) {
+    for (id, port) in dump.topology.ports() {
+        let Some(told) = port.info.filter(|info| info.state() == PortState::Down) else { continue };
+        let Some(own) = snapshot.topology.by_key(dump.topology.key(id)) else { continue };
+        let node = &mut snapshot.topology[own.node];
+        if node.port_info(own.number).is_some_and(|info| info.state() == PortState::Down)
+            && let Some(info) = node.port_entry(own.number).and_then(|port| port.info.as_mut())
+        {
+            info.set_physical_state(told.physical_state());
+        }
+    }
+    snapshot.facts |= dump.facts & Facts::DOWN_STATES;
+}

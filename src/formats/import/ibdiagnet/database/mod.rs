@@ -1,0 +1,53 @@
+//! ibdiagnet2.db_csv: the attributes that ibdiagnet read, as a series of tables.
+//!
+//! `table` finds the sections and their cells. `topology` makes a fabric of the three that every run
+//! has, and `counters` and `attributes` add what the run did not skip. No column that holds a key is
+//! ever read.
+
+mod attributes;
+mod counters;
+mod table;
+mod topology;
+
+use std::time::Duration;
+
+use self::table::{Section, Sections};
+use super::{comment, parse_time};
+use crate::formats::ParseError;
+use crate::formats::import::Imported;
+
+pub fn starts_record(line: &str) -> bool {
+    table::starts_known_section(line) || line.starts_with("# INDEX_TABLE")
+}
+
+pub fn read(text: &str) -> Result<Imported, ParseError> {
+    let sections = Sections::of(text)?;
+    let mut imported = topology::read(text, &sections)?;
+    let (mut time, mut command) = (None, comment(text, "Running command").map(String::from));
+    if let Some(run) = sections.table(Section::RunInfo) {
+        let (date, arguments) = (run.column("Date"), run.column("Args"));
+        run.for_each_row(|row| {
+            time = row.text(&date).and_then(|date| parse_time(&date));
+            command = row.text(&arguments).map(String::from).or(command.take());
+            Ok(())
+        })?;
+    }
+    imported.snapshot.taken = time;
+
+    let pause = command.as_deref().and_then(pause_between_samples).unwrap_or_default();
+    counters::read(&sections, pause, &mut imported)?;
+    attributes::read(&sections, text.len(), &mut imported.snapshot)?;
+    imported.warnings.extend(sections.first_errors.map(|(line, name)| {
+        let warning = format!("ibdiagnet reported errors of its own, in {name:.64} and its log");
+        ParseError::at(line, warning)
+    }));
+    Ok(imported)
+}
+
+/// The file has no time for its two readings of the counters, but it has the command line.
+fn pause_between_samples(command: &str) -> Option<Duration> {
+    const DEFAULT: Duration = Duration::from_secs(1);
+    let Some((_, rest)) = command.split_once("--pm_pause_time") else { return Some(DEFAULT) };
+    let seconds: u32 = rest.trim_start_matches('=').split_whitespace().next()?.parse().ok()?;
+    Some(Duration::from_secs(seconds.into()))
+}
