@@ -1,12 +1,16 @@
 //! Writing a file whole or not at all.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
-use std::os::fd::AsFd;
+use std::io::{self, BufWriter, Seek, Write};
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
+use nix::fcntl::{AT_FDCWD, AtFlags};
+use nix::unistd::linkat;
+
 use super::FileError;
+use crate::sys::signals::uninterrupted;
 
 /// Standard output or standard error, if it leads to this file.
 fn standard_stream_to(file: &fs::Metadata) -> Option<File> {
@@ -20,8 +24,9 @@ fn standard_stream_to(file: &fs::Metadata) -> Option<File> {
         .find(|stream| stream.metadata().is_ok_and(is_same))
 }
 
-/// Writes a file so that a kill or a full disk leaves the previous one whole. A device or a pipe,
-/// which cannot be replaced, is written directly. So is the log that /dev/stdout may lead to.
+/// Writes a file so that a kill or a full disk leaves the previous one whole, and no draft. A
+/// device or a pipe, which cannot be replaced, is written directly. So is the log that /dev/stdout
+/// may lead to.
 pub fn write_atomically(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> io::Result<()>,
@@ -47,21 +52,48 @@ pub fn write_atomically(
             .parent()
             .filter(|folder| !folder.as_os_str().is_empty())
             .unwrap_or(Path::new("."));
-        let draft = tempfile::Builder::new()
-            .prefix(".ibdiag-")
-            .make_in(folder, |name| File::create_new(name))?;
-        if let Some(existing) = existing {
-            draft.as_file().set_permissions(existing.permissions())?;
+        // Until it is whole the draft has no name, and so ends with the process. Some file
+        // systems make it with one, which is removed at once.
+        let draft = uninterrupted(|| tempfile::tempfile_in(folder))?;
+        if let Some(existing) = &existing {
+            draft.set_permissions(existing.permissions())?;
         }
-        fill(draft.as_file())?;
-        draft.as_file().sync_all()?;
-        draft.persist(&target).map(drop).map_err(|failure| failure.error)
+        fill(&draft)?;
+        draft.sync_all()?;
+        uninterrupted(|| {
+            let mut names = tempfile::Builder::new();
+            let named = names.prefix(".ibdiag-").make_in(folder, |name| {
+                link(&draft, name).or_else(|_| copy(&draft, name, existing.as_ref()))
+            });
+            named?.persist(&target).map_err(|failure| failure.error)
+        })
     };
     replace().map_err(|error| FileError::new(path, format_args!("cannot write: {error}")))
 }
 
+fn link(draft: &File, name: &Path) -> nix::Result<()> {
+    let open_file = format!("/proc/self/fd/{}", draft.as_raw_fd());
+    linkat(AT_FDCWD, open_file.as_str(), AT_FDCWD, name, AtFlags::AT_SYMLINK_FOLLOW)
+}
+
+/// For NFS and the other file systems on which a file with no name cannot be given one.
+fn copy(mut draft: &File, name: &Path, replaced: Option<&fs::Metadata>) -> io::Result<()> {
+    let mut copy = File::create_new(name)?;
+    let mut fill = || {
+        if let Some(replaced) = replaced {
+            copy.set_permissions(replaced.permissions())?;
+        }
+        draft.rewind()?;
+        io::copy(&mut draft, &mut copy)?;
+        copy.sync_all()
+    };
+    fill().inspect_err(|_| _ = fs::remove_file(name))
+}
+
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
     use super::*;
 
     #[test]
@@ -76,6 +108,33 @@ mod tests {
         assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
         let astray = write_atomically(&folder.path().join("no/file"), full_disk).unwrap_err();
         assert!(astray.error.message.starts_with("cannot write: No such file"), "{astray}");
+    }
+
+    #[test]
+    fn a_draft_has_no_name() {
+        let folder = tempfile::tempdir().unwrap();
+        let count_files = |out: &mut dyn Write| write!(out, "{}", fs::read_dir(&folder)?.count());
+        let path = folder.path().join("file");
+        write_atomically(&path, count_files).unwrap();
+        assert_eq!(fs::read(path).unwrap(), b"0");
+    }
+
+    #[test]
+    fn a_file_has_the_usual_mode_or_keeps_its_own() {
+        let folder = tempfile::tempdir().unwrap();
+        let [usual, path, copied] = ["usual", "file", "copy"].map(|name| folder.path().join(name));
+        let mode = |path: &Path| path.metadata().unwrap().mode() & 0o777;
+        fs::write(&usual, "").unwrap();
+        write_atomically(&path, |out| out.write_all(b"one")).unwrap();
+        assert_eq!(mode(&path), mode(&usual));
+        fs::set_permissions(&path, fs::Permissions::from_mode(0o640)).unwrap();
+        write_atomically(&path, |out| out.write_all(b"two")).unwrap();
+        assert_eq!(mode(&path), 0o640);
+
+        let mut draft = tempfile::tempfile().unwrap();
+        draft.write_all(b"three").unwrap();
+        copy(&draft, &copied, path.metadata().ok().as_ref()).unwrap();
+        assert_eq!((mode(&copied), fs::read(&copied).unwrap()), (0o640, b"three".into()));
     }
 
     #[test]

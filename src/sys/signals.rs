@@ -1,4 +1,4 @@
-//! Ending a long-running command in good order.
+//! Ending a command in good order.
 
 use std::io;
 use std::sync::Arc;
@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use nix::poll::poll;
+use nix::sys::signal::{SigSet, SigmaskHow};
 use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
 
 use super::umad::poll_timeout;
@@ -54,5 +55,31 @@ impl Stop {
             // Unlike `thread::sleep` this returns on a signal, which is the only way it fails.
             let _ = poll(&mut [], poll_timeout(left.min(Self::CHECK_INTERVAL)));
         }
+    }
+}
+
+/// Does a brief step that must not be left half done. Signals to this thread wait for its end.
+pub fn uninterrupted<T>(step: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    let usual = SigSet::all().thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
+    let outcome = step();
+    usual.thread_set_mask()?;
+    outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use nix::sys::signal::{Signal, raise};
+
+    use super::*;
+
+    #[test]
+    fn a_signal_waits_for_the_end_of_a_step() {
+        let has_come = Arc::new(AtomicBool::new(false));
+        signal_hook::flag::register(Signal::SIGURG as i32, Arc::clone(&has_come)).unwrap();
+        let came_during = uninterrupted(|| {
+            raise(Signal::SIGURG)?;
+            Ok(has_come.load(Ordering::Relaxed))
+        });
+        assert!(!came_during.unwrap() && has_come.load(Ordering::Relaxed));
     }
 }

@@ -9,6 +9,7 @@ use clap::Args;
 use serde::Serialize;
 
 use crate::cli::{Common, Context, Example, Failure, Outcome, Purpose, ResultExt, Status, Tool};
+use crate::sys::signals::uninterrupted;
 use crate::text::sanitize;
 
 pub static TOOL: Tool = Tool {
@@ -108,11 +109,13 @@ impl Options {
         match action {
             Action::Created => symlink(program, link),
             // By renaming, so that the command is never missing.
-            Action::Replaced => tempfile::Builder::new()
-                .make_in(&self.folder, |draft| symlink(program, draft))
-                .map_err(|error| io::Error::from(error.kind()))?
-                .persist(link)
-                .map_err(|failure| failure.error),
+            Action::Replaced => uninterrupted(|| {
+                tempfile::Builder::new()
+                    .make_in(&self.folder, |draft| symlink(program, draft))
+                    .map_err(|error| io::Error::from(error.kind()))?
+                    .persist(link)
+                    .map_err(|failure| failure.error)
+            }),
             Action::Removed => fs::remove_file(link),
             Action::Unchanged | Action::LeftAlone => Ok(()),
         }
