@@ -3,12 +3,29 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-/// Text from elsewhere, made safe for a terminal: each control character, and each mark that
-/// reorders a line, becomes a space.
+/// Whether a character acts on a terminal or on the text around it, instead of being seen.
+pub fn is_unprintable(c: char) -> bool {
+    c.is_control()
+        || matches!(c,
+            // The direction of writing.
+            '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}'
+            // The ends of lines and paragraphs.
+            | '\u{2028}' | '\u{2029}'
+            // Hyphens, spaces, joiners and operators with no width.
+            | '\u{ad}' | '\u{180e}' | '\u{200b}'..='\u{200d}' | '\u{2060}'..='\u{2064}' | '\u{feff}'
+            // Shaping, annotations, the layout of some scripts and of music, and tags.
+            | '\u{206a}'..='\u{206f}' | '\u{fff9}'..='\u{fffb}' | '\u{13430}'..='\u{1343f}'
+            | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e007f}'
+        )
+}
+
+/// Text from elsewhere, made safe for a terminal: each unprintable character becomes a space.
 pub fn sanitize(text: &str) -> Cow<'_, str> {
-    let is_harmful =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if text.contains(is_harmful) { text.replace(is_harmful, " ").into() } else { text.into() }
+    if text.contains(is_unprintable) {
+        text.replace(is_unprintable, " ").into()
+    } else {
+        text.into()
+    }
 }
 
 /// `1 switch`, `2 switches`.
@@ -70,6 +87,13 @@ pub fn numbered(noun: &str, items: impl IntoIterator<Item = impl Display>) -> St
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_what_can_be_seen_reaches_a_terminal() {
+        assert_eq!(sanitize("é\x1b[2J\u{9b}\n"), "é [2J  ");
+        assert_eq!(sanitize("a\x7fb\u{202e}c\u{200b}d\u{2028}e\u{e0041}"), "a b c d e ");
+        assert_eq!(sanitize("e\u{301} 节点 שלום"), "e\u{301} 节点 שלום");
+    }
 
     #[test]
     fn nouns_agree_with_their_numbers() {

@@ -7,6 +7,7 @@ mod naming;
 mod odd_replies;
 mod planes;
 mod replay;
+mod unprintable;
 
 use super::ALL;
 use crate::cli::manual;

@@ -5,6 +5,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
+use crate::formats::json::write_escaped;
+
 /// The nesting depth of the document's own members.
 const TOP: usize = 1;
 
@@ -123,6 +125,14 @@ impl Document {
 }
 
 impl Formatter for &mut Document {
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        text: &str,
+    ) -> io::Result<()> {
+        write_escaped(out, text)
+    }
+
     fn begin_object<W: Write + ?Sized>(&mut self, out: &mut W) -> io::Result<()> {
         if std::mem::take(&mut self.is_flattening) { Ok(()) } else { self.open(out, b"{") }
     }

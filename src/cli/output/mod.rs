@@ -17,6 +17,7 @@ use serde::Serialize;
 use self::json::Document;
 pub use self::prompt::{ask_key, key_or_ask};
 use crate::formats::ParseError;
+use crate::formats::json::write_line;
 use crate::text::{abridge, sanitize};
 
 /// The wrong file would otherwise fill the screen.
@@ -123,8 +124,7 @@ impl Output {
         self.document.borrow_mut().is_compact = true;
         let out = &mut *self.stdout.borrow_mut();
         if self.is_json() {
-            serde_json::to_writer(&mut *out, &record)?;
-            writeln!(out)?;
+            write_line(out, &record)?;
         } else {
             text(out)?;
         }

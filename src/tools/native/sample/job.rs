@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::ports::Ports;
 use super::record::{self, Record};
 use crate::cli::{ErrorJson, Failure, Outcome, Output, Status};
+use crate::formats::json::write_line;
 use crate::formats::write_atomically;
 use crate::sys::child::Supervised;
 
@@ -85,7 +86,7 @@ impl Job<'_> {
         if json {
             let error = ports.as_ref().err().map(Failure::json);
             let report = Report { exit_status: status.0, ports: records.collect(), error };
-            writeln!(text, "{}", serde_json::to_string(&report)?)?;
+            write_line(&mut text, &report)?;
         } else if self.csv {
             writeln!(text, "{}", record::csv_heading())?;
             records.try_for_each(|record| record.write_csv(&mut text))?;
