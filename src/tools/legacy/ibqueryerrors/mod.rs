@@ -8,6 +8,7 @@ mod json;
 mod options;
 mod owners;
 mod report;
+mod suppress;
 #[cfg(test)]
 mod tests;
 

@@ -6,6 +6,7 @@ use clap::{ArgAction, Args};
 
 use super::clear::Clearing;
 use super::inspect::{Criteria, Subject};
+use super::suppress;
 use crate::cli::{Context, Failure};
 use crate::formats::thresholds::{self, Thresholds};
 use crate::model::{Counter, Node};
@@ -69,18 +70,12 @@ pub struct Options {
 
 impl Options {
     /// In the order in which they were given.
-    fn suppressed(&self, ctx: &Context) -> Result<Vec<Counter>, Failure> {
+    fn suppressed(&self, ctx: &Context) -> Vec<Counter> {
         let own = ctx.args.positions_of("suppress").zip(&self.suppress);
         let common = ctx.args.positions_of("suppress_common").zip(&self.suppress_common);
         let mut lists: Vec<_> = own.chain(common).collect();
         lists.sort();
-        let names = lists.iter().flat_map(|(_, list)| list.split(','));
-        let counters = names.filter(|name| !name.trim().is_empty()).map(str::parse);
-        let mut counters: Vec<Counter> =
-            counters.collect::<Result<_, _>>().map_err(Failure::invalid)?;
-        // The legacy tool knows only these here, and none of the others is ever checked.
-        counters.retain(|&it| it.basic_field().is_some() && it != Counter::Qp1Dropped);
-        Ok(counters)
+        suppress::counters(lists.iter().flat_map(|(_, list)| list.split(',')), &ctx.output)
     }
 
     pub fn criteria(&self, ctx: &Context) -> Result<Criteria, Failure> {
@@ -92,7 +87,7 @@ impl Options {
             (_, true) => Subject::ErrorsAndTraffic,
             _ => Subject::Errors,
         };
-        let suppressed = self.suppressed(ctx)?;
+        let suppressed = self.suppressed(ctx);
         let is_checked = |counter: &Counter| {
             subject != Subject::Traffic && is_checkable(*counter) && !suppressed.contains(counter)
         };

@@ -72,12 +72,26 @@ fn a_clean_switch_is_asked_only_for_its_sum() {
 }
 
 #[test]
+fn a_name_that_suppresses_nothing_leaves_the_report_as_it_is() {
+    let plain = query(&usual(), "--details -c");
+    for (names, warnings) in [
+        ("RcvErrors,XmtDiscards", &["now called PortRcvErrors", "now called PortXmitDiscards"][..]),
+        ("PortRcvErors", &["the most similar is PortRcvErrors"]),
+        ("PortLoopingErrors,PortInactiveDiscards", &[]),
+    ] {
+        let run = query(&usual(), &format!("--details -s {names},PortRcvSwitchRelayErrors"));
+        assert_eq!((run.status, &run.stdout), (1, &plain.stdout));
+        assert_eq!(run.stderr.lines().count(), warnings.len(), "{run:?}");
+        warnings.iter().for_each(|warning| assert_has(&run.stderr, warning));
+    }
+}
+
+#[test]
 fn bad_input_is_refused_before_anything_is_sent() {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("thresholds");
     std::fs::write(&file, "\u{feff}LinkDownedCounter = 1\r\nSymbolErrorCounter 10\r\n").unwrap();
     for (options, cause) in [
-        ("-s Nope".to_owned(), "\"Nope\" is not a counter"),
         (format!("--threshold-file {}", file.display()), "thresholds: line 2: "),
         ("--threshold-file no-such-file".to_owned(), "no-such-file: "),
         ("-G leaf".to_owned(), "GUID \"leaf\" is not a number"),
