@@ -34,9 +34,10 @@ const ENVIRONMENT: [(&str, &str); 2] = [
     ("NO_COLOR", "Turns colour off."),
 ];
 
-const FILES: [(&str, &str); 2] = [
+const FILES: [(&str, &str); 3] = [
     ("/etc/infiniband-diags/ibdiag.conf", "The default device, port, timeout and keys."),
     ("/etc/rdma/ib-node-name-map", "The site's own names for nodes."),
+    ("/etc/opensm/ib-node-name-map", "OpenSM's names for them, if there is no other map."),
 ];
 
 /// A page in the making. clap_mangen knows how to set out options.

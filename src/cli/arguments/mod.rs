@@ -22,9 +22,13 @@ use crate::formats::{name_map, read_text};
 use crate::model::NameMap;
 use crate::wire::{Keys, PortNumber};
 
-/// Under /etc, where rdma-core and the distributions have put it.
-const NAME_MAP_FILES: [&str; 3] =
-    ["rdma/ib-node-name-map", "infiniband-diags/ib-node-name-map", "ib-node-name-map"];
+/// Under /etc, where rdma-core, the distributions and OpenSM have put it.
+const NAME_MAP_FILES: [&str; 4] = [
+    "rdma/ib-node-name-map",
+    "infiniband-diags/ib-node-name-map",
+    "ib-node-name-map",
+    "opensm/ib-node-name-map",
+];
 
 /// Where packets go.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! Names are addresses, in every command.
 
-use crate::cli::testing::{run, run_on};
+use crate::cli::Surroundings;
+use crate::cli::testing::{run, run_in, run_on};
 use crate::model::NodeId;
 use crate::simulator::{Builder, Fault, Faulty, Sent};
 use crate::wire::sa::PathRecord;
@@ -126,6 +127,20 @@ fn without_a_subnet_manager_a_name_is_a_directed_route() {
         "0,1,5"
     );
     assert_eq!(unmanaged("--json perfquery storage").json()["error"]["kind"], "no_lid");
+}
+
+#[test]
+fn opensms_name_map_serves_unless_the_tools_have_their_own() {
+    let etc = tempfile::tempdir().unwrap();
+    for folder in ["opensm", "rdma"] {
+        let path = etc.path().join(folder);
+        std::fs::create_dir(&path).unwrap();
+        let entry = format!("0xb8599f0300000100 \"named by {folder}\"");
+        std::fs::write(path.join("ib-node-name-map"), entry).unwrap();
+        let surroundings = Surroundings { etc: Some(etc.path().into()), ..Surroundings::default() };
+        let hosts = run_in(surroundings, "--demo ibnetdiscover -H");
+        assert!(hosts.stdout.contains(&format!("named by {folder}")), "{hosts:?}");
+    }
 }
 
 #[test]
