@@ -83,10 +83,7 @@ impl Connection {
         if self.args.names().get(node.guid()).is_some_and(is_name) {
             return false;
         }
-        node.description.is_some_and(|description| {
-            description.is_factory_default()
-                || description.short_name().is_some_and(|short| is_name(&short))
-        })
+        node.description.is_some_and(|it| it.short_name().is_none_or(|short| is_name(&short)))
     }
 }
 

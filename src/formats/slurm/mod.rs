@@ -5,6 +5,7 @@
 //! stand for no hardware are added. `hostlist` folds each switch's members into ranges.
 
 mod hostlist;
+mod omissions;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -12,8 +13,8 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use self::hostlist::hostlist;
-use crate::model::{NameMap, NamedNode, Node, NodeId, Tiers, Topology};
-use crate::text::sanitize;
+use self::omissions::Omissions;
+use crate::model::{NameMap, Node, NodeId, Tiers, Topology};
 use crate::wire::Guid;
 
 type Names = BTreeSet<String>;
@@ -28,26 +29,11 @@ struct Switch {
 }
 
 #[derive(Debug, Serialize)]
-struct LeftOut {
-    #[serde(flatten)]
-    node: NamedNode,
-    reason: Reason,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Reason {
-    AggregationNode,
-    FactoryName,
-    NoHostName,
-    NoSwitch,
-}
-
-#[derive(Debug, Default, Serialize)]
 pub struct SlurmTree {
     /// Each after those below it.
     switches: Vec<Switch>,
-    left_out: Vec<LeftOut>,
+    #[serde(flatten)]
+    pub omissions: Omissions,
     /// The names of all switches, written or not.
     #[serde(skip)]
     taken: Names,
@@ -55,19 +41,6 @@ pub struct SlurmTree {
 
 fn is_name_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.')
-}
-
-fn host_name(node: &Node, names: &NameMap) -> Result<String, Reason> {
-    let name = match names.get(node.guid()) {
-        _ if node.is_aggregation_node() => return Err(Reason::AggregationNode),
-        Some(mapped) => mapped.split_whitespace().next().map(String::from),
-        None => node.description.and_then(|description| description.short_name()),
-    };
-    let name = name.ok_or(Reason::FactoryName)?;
-    // Slurm knows a host without its domain.
-    let short = name.split('.').next().unwrap_or_default();
-    let is_valid = short.starts_with(char::is_alphanumeric) && short.chars().all(is_name_character);
-    if is_valid && short != "localhost" { Ok(short.into()) } else { Err(Reason::NoHostName) }
 }
 
 /// Unique names that Slurm can read. The chips of one chassis are told apart by their slots.
@@ -93,12 +66,16 @@ fn switch_names(topology: &Topology, names: &NameMap) -> BTreeMap<NodeId, String
 
 impl SlurmTree {
     pub fn of(topology: &Topology, names: &NameMap) -> Self {
+        let mut omissions = Omissions::default();
+        omissions.add_unseen(topology, names);
         let topology = &*topology.merged();
         let (tiers, switch_names) = (Tiers::of(topology), switch_names(topology, names));
-        let mut tree = Self { taken: switch_names.values().cloned().collect(), ..Self::default() };
+        let switches_of_hosts = omissions.find_hosts(topology, names);
+        let taken = switch_names.values().cloned().collect();
+        let mut tree = Self { switches: Vec::new(), omissions, taken };
         // A host with several cables goes under its lowest switch, and of those the first by name.
         let mut hosts: BTreeMap<NodeId, Names> = BTreeMap::new();
-        for (name, switches) in tree.find_hosts(topology, names) {
+        for (name, switches) in switches_of_hosts {
             let rank = |id: &NodeId| (tiers.tier(*id), &switch_names[id], *id);
             if let Some(home) = switches.into_iter().min_by_key(rank) {
                 hosts.entry(home).or_default().insert(name);
@@ -157,47 +134,9 @@ impl SlurmTree {
         name
     }
 
-    /// The switches of each host. Adapters that are no host's are noted as left out.
-    fn find_hosts(
-        &mut self,
-        topology: &Topology,
-        names: &NameMap,
-    ) -> BTreeMap<String, Vec<NodeId>> {
-        let mut hosts: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (id, node) in
-            topology.nodes().filter(|(_, it)| it.is_host() || it.is_aggregation_node())
-        {
-            let switches: Vec<_> = topology.neighbour_switches(id).collect();
-            match host_name(node, names) {
-                Ok(name) if !switches.is_empty() => hosts.entry(name).or_default().extend(switches),
-                named => {
-                    let reason = named.err().unwrap_or(Reason::NoSwitch);
-                    self.left_out.push(LeftOut { node: NamedNode::new(node, names), reason });
-                }
-            }
-        }
-        self.left_out.sort_by_key(|adapter| (adapter.reason, adapter.node.node_guid));
-        hosts
-    }
-
-    /// A sentence for each reason why adapters were left out.
-    pub fn notes(&self) -> impl Iterator<Item = String> {
-        self.left_out.chunk_by(|a, b| a.reason == b.reason).map(|group| {
-            let what = match group[0].reason {
-                Reason::AggregationNode => "aggregation nodes",
-                Reason::FactoryName => "adapters with a factory name",
-                Reason::NoHostName => "adapters whose description is no host name",
-                Reason::NoSwitch => "adapters on no switch",
-            };
-            let NamedNode { node_guid, name } = &group[0].node;
-            let name = sanitize(name.as_deref().unwrap_or_default()).replace(['\\', '='], " ");
-            format!("left out: {what} ({}), such as {node_guid} \"{name}\"", group.len())
-        })
-    }
-
     pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "# topology.conf for TopologyPlugin=topology/tree, written by ibdiag")?;
-        self.notes().try_for_each(|note| writeln!(out, "# {note}"))?;
+        self.omissions.write_comments(out)?;
         for Switch { name, node_guid, hosts, switches } in &self.switches {
             let key = if hosts.is_empty() { "Switches" } else { "Nodes" };
             let members = hostlist(hosts.union(switches).map(String::as_str));

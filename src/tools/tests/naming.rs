@@ -130,6 +130,17 @@ fn without_a_subnet_manager_a_name_is_a_directed_route() {
 }
 
 #[test]
+fn a_switch_goes_by_the_name_within_its_makers_words() {
+    let switch = "SUN IB QDR GW switch rack1-gw0 192.0.2.9";
+    let builder = Builder::new().switch(switch, 4).host("db01 S 192.0.2.1 HCA-1", (switch, 1));
+    let fabric = Faulty::new(builder.host(&format!("{switch} Bridge 0"), (switch, 2)).build());
+    let described = run_on(fabric.clone(), "smpquery nodedesc rack1-gw0");
+    assert!(described.stdout.ends_with(&format!("{switch}\n")), "{described:?}");
+    let slurm = run_on(fabric, "topology --format slurm");
+    assert!(slurm.stdout.ends_with("SwitchName=rack1-gw0 Nodes=db01\n"), "{slurm:?}");
+}
+
+#[test]
 fn opensms_name_map_serves_unless_the_tools_have_their_own() {
     let etc = tempfile::tempdir().unwrap();
     for folder in ["opensm", "rdma"] {

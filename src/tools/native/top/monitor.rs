@@ -240,7 +240,9 @@ impl Monitor {
                 let label = self.name_map.label(node);
                 if label.starts_with(&short) { label } else { sanitize(&short).into_owned() }
             }
-            Some(None) => node.guid().to_string(),
+            Some(None) if node.description.is_some_and(|it| it.is_factory_default()) => {
+                node.guid().to_string()
+            }
             _ => self.name_map.label(node),
         }
     }

@@ -26,10 +26,13 @@ pub static TOOL: Tool = Tool {
     description: "\
 Writes the fabric's layout on standard output.
 
-For Slurm, each host appears once, named by the first word of its description. Aggregation nodes \
-and adapters that still have a factory name are left out, with a note. The Graphviz graph has a \
-node for each device and an edge for each cable. The SVG map shows the switches by tier and the \
-hosts as small squares beneath them, and stays readable with hundreds of switches.",
+For Slurm, each host appears once, named by the first word of its description. Adapters that \
+name no host are left out, with a note. The status is 1, and the file says why, if most hosts have \
+no name or a switch may not have been seen.
+
+The Graphviz graph has a node for each device and an edge for each cable. The SVG map shows the \
+switches by tier and the hosts as small squares beneath them, and stays readable with hundreds of \
+switches.",
     examples: &[
         Example("--format slurm > topology.conf", "Tell Slurm which hosts are near each other."),
         Example("--format svg > fabric.svg", "Draw a map to open in a browser."),
@@ -40,6 +43,8 @@ hosts as small squares beneath them, and stays readable with hundreds of switche
     run,
     ..Tool::NATIVE
 };
+
+const INCOMPLETE: Status = Status(1);
 
 #[derive(Args)]
 struct Options {
@@ -87,11 +92,9 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let topology = &connection.discover(&connection.fabric(Needs::Smps)?)?;
     let names = args.names();
     if format == Some(Format::Slurm) {
-        let tree = SlurmTree::of(topology, names);
-        tree.notes().for_each(|note| output.note(note));
-        output.text(|out| tree.write(out))?;
-        output.members(tree)?;
-    } else if output.is_json() {
+        return write_slurm(output, topology, names);
+    }
+    if output.is_json() {
         write_json(output, topology, names)?;
     } else if format == Some(Format::Svg) {
         output.text(|out| map::write_svg(out, topology, names, &Marks::default()))?;
@@ -99,6 +102,19 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
         output.text(|out| dot::write(out, topology, names))?;
     }
     Ok(Status::SUCCESS)
+}
+
+fn write_slurm(output: &Output, topology: &Topology, names: &NameMap) -> Outcome {
+    let tree = SlurmTree::of(topology, names);
+    tree.omissions.notes().iter().for_each(|note| output.note(note));
+    let causes = &tree.omissions.incomplete;
+    causes.iter().for_each(|cause| output.note(format_args!("the file is incomplete: {cause}")));
+    output.text(|out| tree.write(out))?;
+    output.members(&tree)?;
+    // As a file, a fabric with no switch is of no use. As JSON, it is a whole answer.
+    let is_answered =
+        output.is_json() && topology.switches().next().is_none() && topology.gaps.is_empty();
+    Ok(if causes.is_empty() || is_answered { Status::SUCCESS } else { INCOMPLETE })
 }
 
 fn write_json(output: &Output, topology: &Topology, names: &NameMap) -> io::Result<()> {

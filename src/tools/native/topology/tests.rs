@@ -1,7 +1,8 @@
 use serde_json::json;
 
 use crate::cli::testing::{Run, run, run_on};
-use crate::simulator::{Builder, Offline};
+use crate::simulator::{Builder, Fault, Faulty, Offline};
+use crate::wire::smp::NodeType;
 
 fn export(fabric: Builder, options: &str) -> Run {
     let run = run_on(Offline::new(fabric.build()), &format!("topology {options}"));
@@ -43,6 +44,82 @@ fn slurm_gets_each_host_once_and_no_host_that_is_none() {
     );
     for note in ["aggregation nodes (1)", "a factory name (1)", "no host name (1)"] {
         assert!(run.stdout.contains(note) && run.stderr.contains(note), "{run:?}");
+    }
+}
+
+const FACTORY: &str = "MT4123 ConnectX6   Mellanox Technologies";
+
+fn one_switch(hosts: &[&str]) -> Faulty {
+    let plug = |it: Builder, (port, host): (u8, &&str)| it.host(host, ("s", port));
+    Faulty::new((1..).zip(hosts).fold(Builder::new().switch("s", 8), plug).build())
+}
+
+#[track_caller]
+fn assert_incomplete(fabric: &Faulty, cause: &str) {
+    let run = run_on(fabric.clone(), "topology --format slurm");
+    let is_told = |line: &str| line.starts_with("# INCOMPLETE: ") && line.contains(cause);
+    assert!(
+        run.status == 1 && run.stdout.lines().any(is_told) && run.stderr.contains(cause),
+        "{run:?}"
+    );
+    let run = run_on(fabric.clone(), "topology --format slurm --json");
+    assert!(run.status == 1 && run.json()["incomplete"].to_string().contains(cause), "{run:?}");
+}
+
+#[test]
+fn a_few_adapters_that_name_no_host_are_a_note() {
+    let gateways = ["Voltaire 4036E IO gw1", "Voltaire 4036E IO gw2"];
+    let fabric = one_switch(&["n01 HCA-1", "n02 HCA-1", " HCA-1", gateways[0], gateways[1]]);
+    let run = run_on(fabric, "topology --format slurm");
+    assert!(run.status == 0 && run.stdout.ends_with("SwitchName=s Nodes=n[01-02]\n"), "{run:?}");
+    for note in ["gateways (2)", "no host name (1)"] {
+        assert!(run.stdout.contains(note) && run.stderr.contains(note), "{run:?}");
+    }
+}
+
+#[test]
+fn a_file_that_lacks_most_hosts_names_is_incomplete() {
+    assert_incomplete(&one_switch(&[FACTORY, FACTORY]), "2 of 2 adapters");
+    assert_incomplete(&one_switch(&["admin", "localhost HCA-1", FACTORY]), "2 of 3 adapters");
+
+    let map = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&map, "0xb8599f0300000100 \"n01\"\n0xb8599f0300000200 \"n02\"").unwrap();
+    let line = format!("topology --format slurm --node-name-map {}", map.path().display());
+    let run = run_on(one_switch(&[FACTORY, FACTORY]), &line);
+    assert!(run.status == 0 && run.stdout.ends_with("Nodes=n[01-02]\n"), "{run:?}");
+}
+
+fn with_hung(names: &[&str]) -> Faulty {
+    let fabric = Faulty::new(Builder::fat_tree(3, 2, 3).build());
+    for name in names {
+        fabric.at_node(name, Fault::Lose);
+    }
+    fabric
+}
+
+#[test]
+fn a_file_that_may_lack_a_leaf_is_incomplete() {
+    assert_incomplete(&with_hung(&["leaf002"]), "spine001");
+    assert_incomplete(&with_hung(&["spine001", "spine002"]), "leaf001");
+    assert_incomplete(&with_hung(&["leaf001"]), "no host was found");
+    let hosts = ["node00002", "node00003", "node00005", "node00006", "node00008"];
+    assert_incomplete(&with_hung(&hosts), "more nodes are silent");
+}
+
+#[test]
+fn a_fabric_with_no_switch_makes_no_file_but_is_a_whole_answer_in_json() {
+    let pair =
+        Faulty::new(Builder::new().node(NodeType::Adapter, "a", 1).host("b", ("a", 1)).build());
+    let text = run_on(pair.clone(), "topology --format slurm");
+    assert!(text.status == 1 && text.stdout.contains("# INCOMPLETE: no host"), "{text:?}");
+    assert_eq!(run_on(pair, "topology --format slurm --json").status, 0);
+}
+
+#[test]
+fn a_hung_host_or_a_spine_of_two_is_a_note() {
+    for name in ["node00005", "spine002"] {
+        let run = run_on(with_hung(&[name]), "topology --format slurm");
+        assert!(run.status == 0 && run.stdout.contains("# left out: what could not"), "{run:?}");
     }
 }
 
