@@ -1,16 +1,12 @@
 //! Links that run below their rate, or whose ends disagree.
 
-use std::collections::BTreeMap;
-
 use super::finding::{Draft, Findings, Skipped};
+use super::odd_links::{Link, odd_ones_out};
 use super::planes::{self, by_cable};
-use super::sets::{commonest, group};
 use super::{Check, Inputs, Severity};
 use crate::model::{EnabledRates, Facts, Planes, PortId, Topology};
+use crate::wire::Rate;
 use crate::wire::smp::{PortInfo, PortState};
-use crate::wire::{Rate, Width};
-
-type Link = (PortId, PortId);
 
 pub fn degraded(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     inputs.require(Facts::ACTIVE_RATES, "the saved fabric does not give the links' rates")?;
@@ -33,23 +29,27 @@ pub fn degraded(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         let mut reasons = Vec::new();
         reasons.extend(enabled.map(|best| format!("both ends have {best} enabled")));
         reasons.extend(expected.map(|expected| format!("{expected} is expected")));
-        if let Some((usual, count)) = odd_ones.get(&link) {
-            reasons.push(format!("{count} other links between the same two models run at {usual}"));
-        }
+        let odd = odd_ones.get(&link);
+        let is_in_doubt = reasons.is_empty() && odd.is_some_and(|odd| odd.may_be_older);
+        reasons.extend(odd.map(ToString::to_string));
         if !reasons.is_empty() && !inputs.is_blamed(found, &[Check::Changed], link.0) {
-            faults.push((link.0, (rate.to_string(), reasons, enabled.is_some())));
+            faults.push((link.0, (rate.to_string(), reasons, enabled.is_some(), is_in_doubt)));
         }
     }
-    for (links, (rate, mut reasons, could_be_faster)) in by_cable(inputs, faults) {
+    for (links, (rate, mut reasons, could_be_faster, is_in_doubt)) in by_cable(inputs, faults) {
         let advice = if could_be_faster {
             let reset = inputs.ibportstate(links.port, "reset");
             format!("Retrain it with {reset}. If it stays so, reseat or replace the cable.")
+        } else if is_in_doubt {
+            "Nothing, if one end is an older model: the file does not say. Otherwise suspect the \
+             cable."
+                .to_owned()
         } else {
             let query = inputs.ibportstate(links.port, "query");
             format!("{query} shows what each end allows. If they allow more, suspect the cable.")
         };
         found.add(Draft {
-            severity: Severity::Warning,
+            severity: if is_in_doubt { Severity::Info } else { Severity::Warning },
             subject: links.subject,
             message: format!("{} runs at {rate}, but {}", links.name, reasons.remove(0)),
             ports: links.ends,
@@ -79,38 +79,6 @@ fn best_enabled(topology: &Topology, (a, b): Link) -> Option<Rate> {
         Some(EnabledRates::new(&port.info?, capabilities, port.vendor.as_deref()))
     };
     enabled(a)?.best_with(&enabled(b)?)
-}
-
-/// The links that are among few below the usual rate between their two models, each with that
-/// rate and the number of links that have it.
-fn odd_ones_out(inputs: &Inputs, rates: &[(Link, Rate)]) -> BTreeMap<Link, (Rate, usize)> {
-    let mut odd_ones = BTreeMap::new();
-    if !inputs.snapshot.facts.contains(Facts::MODELS) {
-        return odd_ones;
-    }
-    let model = |end: PortId| {
-        let info = &inputs.topology()[end.node].info;
-        (info.node_type(), info.vendor_id(), info.device_id())
-    };
-    // A split port runs at 2x by design, so it compares only with other such ports.
-    let kind = |(a, b): Link, rate: Rate| {
-        (model(a).min(model(b)), model(a).max(model(b)), rate.width == Width::X2)
-    };
-    for alike in group(rates.iter().map(|&(link, rate)| (kind(link, rate), (link, rate)))).values()
-    {
-        let by_rate = alike.iter().map(|(_, rate)| (rate.speed, rate.width));
-        let Some(((speed, width), count)) = commonest(by_rate) else { continue };
-        let usual = Rate { width, speed };
-        let slower = alike.iter().filter(|(_, rate)| {
-            rate.signalling_bits_per_second() < usual.signalling_bits_per_second()
-        });
-        for same in group(slower.map(|(link, rate)| ((rate.speed, rate.width), *link))).values() {
-            if same.len() * 3 <= count && same.len() <= (alike.len() / 10).max(2) {
-                odd_ones.extend(same.iter().map(|&link| (link, (usual, count))));
-            }
-        }
-    }
-    odd_ones
 }
 
 pub fn mismatched(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {

@@ -19,6 +19,7 @@ mod inputs;
 mod links;
 mod mid_sweep;
 mod multicast;
+mod odd_links;
 mod partition;
 mod planes;
 mod routing;

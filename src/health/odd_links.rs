@@ -1,0 +1,151 @@
+//! Links that are slower than others like them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use super::Inputs;
+use super::sets::{commonest, group};
+use crate::model::{Facts, NodeId, PortId, Topology};
+use crate::wire::{Rate, Speed, Width};
+
+pub type Link = (PortId, PortId);
+
+pub struct Odd {
+    rate: Rate,
+    usual: Rate,
+    /// How many links run at the usual rate.
+    count: usize,
+    /// What they have in common with it.
+    likeness: &'static str,
+    /// Whether one end may be an older model at its best, for all that is known.
+    pub may_be_older: bool,
+}
+
+impl fmt::Display for Odd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} other links {} run at {}", self.count, self.likeness, self.usual)
+    }
+}
+
+pub fn odd_ones_out(inputs: &Inputs, rates: &[(Link, Rate)]) -> BTreeMap<Link, Odd> {
+    let topology = inputs.topology();
+    if !inputs.snapshot.facts.contains(Facts::MODELS) {
+        return without_models(inputs, rates);
+    }
+    let model = |end: PortId| {
+        let info = &topology[end.node].info;
+        (info.node_type(), info.vendor_id(), info.device_id())
+    };
+    let models = |(a, b): Link| [(model(a).min(model(b)), model(a).max(model(b)))];
+    slower_than_usual(rates, "between the same two models", models).into_iter().collect()
+}
+
+/// Links are compared with those between the same kinds of node, on the same switch and then
+/// anywhere. One that may lead to an older device counts only if it is odd on its own switch.
+fn without_models(inputs: &Inputs, rates: &[(Link, Rate)]) -> BTreeMap<Link, Odd> {
+    let topology = inputs.topology();
+    let kind = |end: PortId| topology[end.node].kind();
+    let on_switches = |(a, b): Link| [(a.node, kind(b)), (b.node, kind(a))];
+    let anywhere = |(a, b): Link| [(kind(a).min(kind(b)), kind(a).max(kind(b)))];
+    let abilities = Abilities::of(topology, rates);
+    let at_their_best = of_uniform_hosts(inputs, rates);
+    let mut odd_ones = BTreeMap::new();
+    for (link, mut odd) in slower_than_usual(rates, "of its kind on that switch", on_switches) {
+        odd.may_be_older = !abilities.show_a_fault(link, &odd);
+        if !odd.may_be_older {
+            odd_ones.insert(link, odd);
+        } else if !at_their_best.contains(&link) {
+            odd_ones.entry(link).or_insert(odd);
+        }
+    }
+    for (link, odd) in slower_than_usual(rates, "of its kind", anywhere) {
+        if abilities.show_a_fault(link, &odd) {
+            odd_ones.insert(link, odd);
+        }
+    }
+    odd_ones
+}
+
+/// The links of hosts that have several, all at one rate. Cables seldom fail alike.
+fn of_uniform_hosts(inputs: &Inputs, rates: &[(Link, Rate)]) -> BTreeSet<Link> {
+    let by_host = rates.iter().filter_map(|&((a, b), rate)| {
+        let ends = [a, b].map(|end| &inputs.topology()[end.node]);
+        let adapter = ends.into_iter().find(|node| node.is_host())?;
+        let host = inputs.names.host_name(adapter).unwrap_or_else(|_| adapter.guid().to_string());
+        Some((host, ((a, b), rate)))
+    });
+    let mut uniform = BTreeSet::new();
+    for links in group(by_host).values() {
+        if links.len() > 1 && links.iter().all(|(_, rate)| *rate == links[0].1) {
+            uniform.extend(links.iter().map(|(link, _)| *link));
+        }
+    }
+    uniform
+}
+
+/// The links that are among few below the usual rate of a group. `groups` gives those of a link.
+fn slower_than_usual<K: Ord, const N: usize>(
+    rates: &[(Link, Rate)],
+    likeness: &'static str,
+    groups: impl Fn(Link) -> [K; N],
+) -> Vec<(Link, Odd)> {
+    // A split port runs at 2x by design, so it compares only with other such ports.
+    let members = rates.iter().flat_map(|&(link, rate)| {
+        groups(link).map(|key| ((key, rate.width == Width::X2), (link, rate)))
+    });
+    let mut odd_ones = Vec::new();
+    for alike in group(members).values() {
+        let by_rate = alike.iter().map(|(_, rate)| (rate.speed, rate.width));
+        let Some(((speed, width), count)) = commonest(by_rate) else { continue };
+        let usual = Rate { width, speed };
+        let slower = alike.iter().filter(|(_, rate)| {
+            rate.signalling_bits_per_second() < usual.signalling_bits_per_second()
+        });
+        for same in group(slower.map(|&(link, it)| ((it.speed, it.width), (link, it)))).values() {
+            if same.len() * 3 <= count && same.len() <= (alike.len() / 10).max(2) {
+                let odd = |rate| Odd { rate, usual, count, likeness, may_be_older: false };
+                odd_ones.extend(same.iter().map(|&(link, rate)| (link, odd(rate))));
+            }
+        }
+    }
+    odd_ones
+}
+
+/// By node, the best speed at which it is seen to run, or another whose description has its model.
+struct Abilities(Vec<Speed>);
+
+impl Abilities {
+    fn of(topology: &Topology, rates: &[(Link, Rate)]) -> Self {
+        let mut best = vec![Speed::Sdr; topology.node_count()];
+        for &((a, b), rate) in rates {
+            for node in [a.node.index(), b.node.index()] {
+                best[node] = best[node].max(rate.speed);
+            }
+        }
+        let models = topology.nodes().filter_map(|(id, it)| Some((it.description?.model()?, id)));
+        for alike in group(models).values() {
+            let speed = alike.iter().map(|id| best[id.index()]).fold(Speed::Sdr, Speed::max);
+            alike.iter().for_each(|id| best[id.index()] = speed);
+        }
+        Self(best)
+    }
+
+    fn can_run_at(&self, node: NodeId, speed: Speed) -> bool {
+        self.0[node.index()] >= speed
+    }
+
+    /// Whether no older device would explain the link's rate.
+    fn show_a_fault(&self, (a, b): Link, &Odd { rate, usual, .. }: &Odd) -> bool {
+        // A newer link may be narrower by design, as the planes of an XDR cable are.
+        if rate.speed > usual.speed {
+            return false;
+        }
+        // One lane and SDR are what a link falls back to when it cannot train.
+        let has_fallen_back = rate.width == Width::X1 && usual.width > Width::X1
+            || rate.speed == Speed::Sdr && usual.speed > Speed::Ddr;
+        let could_be_faster = rate.speed < usual.speed
+            && self.can_run_at(a.node, usual.speed)
+            && self.can_run_at(b.node, usual.speed);
+        has_fallen_back || could_be_faster
+    }
+}
