@@ -1,15 +1,18 @@
 //! The text files that sites already have, recognised by their content.
 //!
 //! Each of `FORMATS` reads one layout of topology into a `draft`, which checks it and makes the
-//! snapshot. `routes` reads forwarding tables.
+//! snapshot. `complaints` adds what the tool said on standard error, and `routes` reads forwarding
+//! tables.
 //!
 //! A terminal capture has banners, prompts and stray warnings, so lines that belong to no record
 //! are passed over. That is safe because a format names every cable from both ends, numbers its
 //! rows, or marks its end: a lost line leaves a contradiction, which is an error.
 
+mod complaints;
 mod cursor;
 mod draft;
 mod ibdiagnet;
+mod link_list;
 mod node_records;
 mod port_list;
 mod routes;
@@ -44,11 +47,15 @@ const FORMATS: &[Format] = &[
     Format { is_shown_by: subnet_list::starts_record, read: subnet_list::read },
     Format { is_shown_by: ibdiagnet::database::starts_record, read: ibdiagnet::database::read },
     Format { is_shown_by: ibdiagnet::net_dump::starts_record, read: ibdiagnet::net_dump::read },
+    Format { is_shown_by: link_list::starts_record, read: link_list::read },
 ];
 
 /// What the text does not say is left at zero, and out of the snapshot's facts.
 pub fn fabric(text: &str) -> Result<Imported, ParseError> {
-    let text = &*as_printed(text);
+    complaints::read_around(&as_printed(text), records)
+}
+
+fn records(text: &str) -> Result<Imported, ParseError> {
     let recognise = |line: &str| FORMATS.iter().find(|format| (format.is_shown_by)(line.trim()));
     let unknown = "not a snapshot, a cache, a topology of ibdiagnet's or OpenSM's, or the output of \
                    ibnetdiscover or iblinkinfo: it describes no nodes";

@@ -195,7 +195,7 @@ fn the_json_is_frozen() {
 
 #[test]
 fn files_of_different_kinds_describe_the_same_fabric() {
-    for other in ["ibnetdiscover-p.txt", "opensm-subnet.lst"] {
+    for other in ["ibnetdiscover-p.txt", "opensm-subnet.lst", "iblinkinfo.txt"] {
         for files in [[other, "ibnetdiscover.txt"], ["ibnetdiscover.txt", other]] {
             let run = run(&format!(
                 "diff tests/fixtures/mixed/{} tests/fixtures/mixed/{}",

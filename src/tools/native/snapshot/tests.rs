@@ -129,6 +129,30 @@ fn files_of_other_programs_are_recognised() {
 }
 
 #[test]
+fn a_timeout_in_a_capture_is_a_finding() {
+    let complaint = "src/query_smp.c:195; umad (DR path slid 0; dlid 0; 0,1,3 Attr 0x11:0) \
+                     bad status 110; Connection timed out\n";
+    let records = fs::read_to_string(format!("{FIXTURES}/ibnetdiscover.txt")).unwrap();
+    let file = NamedTempFile::new().unwrap();
+    fs::write(&file, complaint.to_owned() + &records).unwrap();
+    let checked = on_file(&file, "check --only unresponsive");
+    assert_eq!(checked.status, 2);
+    assert!(checked.stdout.contains("id unresponsive:0x0c42a10300010000/3\n"), "{checked:?}");
+}
+
+#[test]
+fn a_listing_of_links_is_a_baseline() {
+    let line = format!("check --only changed --baseline '{FIXTURES}/iblinkinfo.txt'");
+    assert_eq!(on_fixture("version2.snap", &line).status, 0);
+    let listing = fs::read_to_string(format!("{FIXTURES}/iblinkinfo.txt")).unwrap();
+    let file = NamedTempFile::new().unwrap();
+    fs::write(&file, listing.replace("( 2X", "( 1X")).unwrap();
+    let checked = on_file(&file, &line);
+    assert_eq!(checked.status, 1);
+    assert!(checked.stdout.contains("2xHDR") && checked.stdout.contains("1xHDR"), "{checked:?}");
+}
+
+#[test]
 fn what_a_topology_file_does_not_say_is_not_made_up() {
     let read = |line: &str| on_fixture("ibnetdiscover.txt", line);
     let port = &read("--json smpquery portinfo 3").json()["port_info"];
