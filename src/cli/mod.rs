@@ -19,7 +19,7 @@ mod tool;
 
 use std::rc::Rc;
 
-pub use arguments::{AddressKind, Arguments, Source, Target};
+pub use arguments::{AddressKind, Arguments, PortName, Source, Target};
 pub use completion::complete;
 pub use connection::{Connection, LocalDevice, Needs, Ticker, line_about};
 #[cfg(test)]

@@ -9,7 +9,9 @@ use futures_util::future::{join_all, join3};
 use super::{Collector, Ports, Progress, SaFailure, Wanted};
 use crate::fabric::{Fabric, SaError};
 use crate::health::{Check, LastSeen};
-use crate::model::{Counter, DataKind, Movement, NameMap, NamedPort, PortId, Snapshot, Topology};
+use crate::model::{
+    Counter, DataKind, FrontPanel, Movement, NameMap, NamedPort, PortId, Snapshot, Topology,
+};
 use crate::transport;
 use crate::wire::sa::{LinkRecord, NodeRecord, Query};
 
@@ -134,6 +136,8 @@ async fn last_seen(
         port_guid: Some(info.port_guid()),
         lid: link.to_lid().assigned(),
         port: link.to_port(),
+        label: FrontPanel::new(&info, Some(&node.description()), &topology.labels)
+            .label(link.to_port()),
     };
     Ok(Some(LastSeen { place, is_switch: info.is_switch() }))
 }

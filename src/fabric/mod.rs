@@ -30,7 +30,7 @@ pub use self::keys::KeyFiles;
 use self::reactor::Reactor;
 pub use self::sa::SaError;
 use crate::engine::{self, Reply, RetryPolicy};
-use crate::model::{Facts, Provenance};
+use crate::model::{Facts, Provenance, RecordedLabels};
 use crate::transport::{self, LocalPort, Transport};
 use crate::wire::{Address, Attribute, Class, Guid, Key, Lid, Method, Oui, Packet, Request};
 
@@ -139,6 +139,11 @@ impl Fabric {
     /// Which fields of the attributes that discovery reads hold facts: all, unless it is imported.
     pub fn facts(&self) -> Facts {
         self.provenance().map(|saved| saved.facts).unwrap_or_default()
+    }
+
+    /// The labels that a saved fabric gives its ports.
+    pub fn recorded_labels(&self) -> RecordedLabels {
+        self.provenance().map(|saved| saved.labels).unwrap_or_default()
     }
 
     /// For a question whose answer would rest on fields that an imported fabric lacks.

@@ -39,7 +39,8 @@ pub fn write(out: &mut dyn Write, topology: &Topology, names: &NameMap) -> io::R
         let rate = planes.port_from(topology, upper).and_then(|port| planes.rate_in_words(port));
         let rate = rate.map(|rate| format!(", {rate}")).unwrap_or_default();
         let [from, to] = [upper, lower].map(|end| topology[end.node].guid());
-        let tooltip = format!("port {} to port {}{rate}", upper.number, lower.number);
+        let [near, far] = [upper, lower].map(|end| escape(&topology.number_and_label(end)));
+        let tooltip = format!("port {near} to port {far}{rate}");
         writeln!(out, r#"  "{from}" -- "{to}" [tooltip="{tooltip}"];"#)?;
     }
     writeln!(out, "}}")

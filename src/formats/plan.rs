@@ -4,25 +4,37 @@
 //! #StartDevice,StartPort,EndDevice,EndPort,LinkType
 //! node001,node001 mlx5_0,leaf01,Port 1,Data
 //! leaf01,Port 21,core1,Blade 16_Port 2/20,Data
+//! leaf02,Port 1/14/1,,
 //! ```
+//!
+//! Here the table is found and kept within its limits; `row` reads a row, and `port` a port's cell.
 
+mod port;
+mod row;
+#[cfg(test)]
+mod tests;
+
+use std::io::Read;
 use std::path::Path;
 
-use csv::{ReaderBuilder, StringRecord, Trim};
+use csv::{ReaderBuilder, StringRecord};
 
+use self::row::{HEADINGS, Layout, Row};
 use super::fabric::{self, Content};
+use super::limits::{Quota, TooLarge};
 use super::{FileError, ParseError, Warn};
-use crate::model::{Plan, PlannedCable, PlannedEnd, Socket};
+use crate::model::{OpenPort, Plan, PlannedCable};
 use crate::text::abridge;
-use crate::wire::PortNumber;
 
-const HEADINGS: [&str; 4] = ["StartDevice", "StartPort", "EndDevice", "EndPort"];
 const SEPARATORS: [u8; 4] = *b",;\t|";
 /// Titles and notes may stand above the header, but no more than this.
 const MOST_TITLE_LINES: usize = 100;
+/// A quoted cell can span lines, so the limit on a line's length is none on a row's.
+const LONGEST_ROW: u64 = 2 << 20;
 
 /// The wrong file would otherwise fill the screen.
 const MOST_ROWS_NAMED: usize = 10;
+const MOST_BAD_ROWS: usize = 1000;
 
 /// Reads such a file, or any that describes a fabric as the plan that it stay so.
 pub fn load(path: &Path, warn: Warn<'_>) -> Result<Plan, FileError> {
@@ -32,7 +44,11 @@ pub fn load(path: &Path, warn: Warn<'_>) -> Result<Plan, FileError> {
     };
     if let Some(table) = Table::find(&text) {
         return table.parse().map_err(|errors| {
-            FileError::new(path, abridge(MOST_ROWS_NAMED, &errors, " rows").join("\n  "))
+            let hint = match errors.len() {
+                MOST_BAD_ROWS => " rows, after which reading stopped",
+                _ => " rows",
+            };
+            FileError::new(path, abridge(MOST_ROWS_NAMED, &errors, hint).join("\n  "))
         });
     }
     let saved = fabric::import_text(path, &text, warn).map_err(|FileError { error, .. }| {
@@ -46,10 +62,32 @@ pub fn load(path: &Path, warn: Warn<'_>) -> Result<Plan, FileError> {
 /// The header of a table, and the text below it.
 struct Table<'a> {
     separator: u8,
-    /// Where each of the [`HEADINGS`] is.
-    columns: [usize; 4],
+    layout: Layout,
     header_line: usize,
     rows: &'a str,
+}
+
+/// How much a table may hold. `docs/check.md` states these.
+struct Quotas {
+    rows: Quota,
+    cells: Quota,
+    planned: Quota,
+    name_bytes: Quota,
+}
+
+impl Quotas {
+    const NEW: Self = Self {
+        rows: Quota::of(1 << 21, "rows"),
+        cells: Quota::of(1 << 25, "cells"),
+        planned: Quota::of(1 << 19, "rows that name a port"),
+        name_bytes: Quota::of(48 << 20, "bytes in the names of devices and ports"),
+    };
+
+    fn spend(&mut self, record: &StringRecord, layout: &Layout) -> Result<(), TooLarge> {
+        self.rows.spend(1)?;
+        self.cells.spend(record.len())?;
+        self.name_bytes.spend(layout.cells(record).iter().flatten().map(|it| it.len()).sum())
+    }
 }
 
 impl<'a> Table<'a> {
@@ -59,197 +97,63 @@ impl<'a> Table<'a> {
         (1..=MOST_TITLE_LINES).zip(text.split_inclusive('\n')).find_map(|(header_line, line)| {
             end += line.len();
             SEPARATORS.into_iter().find_map(|separator| {
-                let columns = columns(line.split(char::from(separator)))?;
-                Some(Self { separator, columns, header_line, rows: &text[end..] })
+                let layout = Layout::of_header(line.split(char::from(separator)))?;
+                Some(Self { separator, layout, header_line, rows: &text[end..] })
             })
         })
     }
 
-    /// The plan, or else every row that cannot be understood.
+    /// The plan, or else the rows that cannot be understood.
     fn parse(&self) -> Result<Plan, Vec<ParseError>> {
-        let (mut cables, mut errors) = (Vec::new(), Vec::new());
-        for (line, row) in self.records() {
-            match row.and_then(|row| self.ends(&row)) {
-                Ok(ends) => cables.extend(ends.map(|ends| PlannedCable { ends, line: Some(line) })),
-                Err(message) => errors.push(ParseError::at(line, message)),
-            }
+        let (mut plan, mut errors) = (Plan::default(), Vec::new());
+        if let Err(error) = self.read(&mut plan, &mut errors) {
+            errors.insert(0, error);
         }
-        if cables.is_empty() && errors.is_empty() {
+        if plan == Plan::default() && errors.is_empty() {
             errors.push(ParseError::at(self.header_line, "no cable follows the header"));
         }
-        if errors.is_empty() { Ok(Plan { cables }) } else { Err(errors) }
+        if errors.is_empty() { Ok(plan) } else { Err(errors) }
     }
 
-    /// Each with the line on which it starts.
-    fn records(&self) -> impl Iterator<Item = (usize, Result<StringRecord, String>)> {
+    /// Goes on after a bad row, but not past a limit.
+    fn read(&self, plan: &mut Plan, bad_rows: &mut Vec<ParseError>) -> Result<(), ParseError> {
         let mut builder = ReaderBuilder::new();
-        builder.delimiter(self.separator).has_headers(false).flexible(true).trim(Trim::All);
-        builder.from_reader(self.rows.as_bytes()).into_records().map(|record| {
-            let position = record.as_ref().map_or_else(|error| error.position(), |r| r.position());
-            let (line, byte) = position.map_or((1, 0), |at| (at.line(), at.byte()));
-            // The reader's position is that of any empty lines before the record.
-            let empty =
-                self.rows.as_bytes()[byte as usize..].iter().take_while(|&&b| b == b'\n').count();
-            let line = self.header_line + line as usize + empty;
-            (line, record.map_err(|error| error.to_string()))
-        })
-    }
-
-    /// `None` for a blank row, a comment or a repeated header.
-    fn ends(&self, row: &StringRecord) -> Result<Option<[PlannedEnd; 2]>, String> {
-        let is_comment = row.get(0).is_some_and(|cell| cell.starts_with('#'));
-        if row.iter().any(runs_into_next_row) {
-            return Err("a quotation mark is not closed".to_owned());
-        }
-        if is_comment || row.iter().all(str::is_empty) || columns(row.iter()).is_some() {
-            return Ok(None);
-        }
-        let cell = |index: usize| {
-            let cell = row.get(self.columns[index]).map(|cell| cell.trim_matches('"').trim());
-            let missing = || format!("the row has no {}", HEADINGS[index]);
-            cell.filter(|cell| !cell.is_empty()).ok_or_else(missing)
-        };
-        let end = |device: &str, port: &str| -> Result<_, String> {
-            Ok(PlannedEnd { node_guid: None, device: device.to_owned(), socket: socket(port)? })
-        };
-        let ends = [end(cell(0)?, cell(1)?)?, end(cell(2)?, cell(3)?)?];
-        // Any text may name an adapter. Between two, it is far more likely a slip than a cable.
-        match ends.iter().find(|end| !end.is_adapter_of_device()) {
-            Some(end) if ends.iter().all(is_adapter) => {
-                Err(format!("{:.60?} names no port; {PORT_FORMS}", end.to_string()))
+        builder.delimiter(self.separator).has_headers(false).flexible(true);
+        let mut reader = builder.from_reader(self.rows.as_bytes().take(LONGEST_ROW));
+        let (mut record, mut quotas) = (StringRecord::new(), Quotas::NEW);
+        while bad_rows.len() < MOST_BAD_ROWS {
+            let line = self.line_at(reader.position());
+            reader.get_mut().set_limit(LONGEST_ROW);
+            let is_row = reader.read_record(&mut record);
+            if reader.get_ref().limit() == 0 {
+                let mib = LONGEST_ROW >> 20;
+                let message = format!("no row ends within {mib} MiB; is a quotation mark open?");
+                return Err(ParseError::at(line, message));
             }
-            _ => Ok(Some(ends)),
+            if !is_row.map_err(|error| ParseError::at(line, error))? {
+                break;
+            }
+            quotas.spend(&record, &self.layout).map_err(|error| ParseError::at(line, error))?;
+            match self.layout.read(&record) {
+                Ok(None) => continue,
+                Ok(Some(Row::Cable(ends))) => {
+                    plan.cables.push(PlannedCable { ends, line: Some(line) });
+                }
+                Ok(Some(Row::Open { ends, is_boundary })) => {
+                    let ports = ends.into_iter().map(|end| OpenPort { end, line, is_boundary });
+                    plan.open_ports.extend(ports);
+                }
+                Err(message) => bad_rows.push(ParseError::at(line, message)),
+            }
+            quotas.planned.spend(1).map_err(|error| ParseError::at(line, error))?;
         }
-    }
-}
-
-const PORT_FORMS: &str = "write one as \"Port 7\" or \"Blade 16_Port 2/20\"";
-
-/// A note may have several lines, but not lines that are rows themselves.
-fn runs_into_next_row(cell: &str) -> bool {
-    let separators = |line: &str| line.bytes().filter(|byte| SEPARATORS.contains(byte)).count();
-    cell.lines().skip(1).any(|line| separators(line) >= HEADINGS.len() - 1)
-}
-
-fn is_adapter(end: &PlannedEnd) -> bool {
-    matches!(end.socket, Socket::Adapter(_))
-}
-
-/// Where the headings are among these cells, if all are there. The first is often written
-/// `#StartDevice` or `#Fields:StartDevice`.
-fn columns<'a>(cells: impl Iterator<Item = &'a str>) -> Option<[usize; 4]> {
-    let letters = |cell: &str| {
-        let name = cell.rsplit(':').find(|part| part.contains(char::is_alphabetic));
-        name.unwrap_or_default().replace(|c: char| !c.is_alphanumeric(), "")
-    };
-    let cells: Vec<_> = cells.map(letters).collect();
-    let [a, b, c, d] =
-        HEADINGS.map(|heading| cells.iter().position(|cell| cell.eq_ignore_ascii_case(heading)));
-    Some([a?, b?, c?, d?])
-}
-
-fn socket(text: &str) -> Result<Socket, String> {
-    let compact = text.replace(|c: char| c.is_whitespace() || c == '_', "").to_lowercase();
-    let port = |digits: &str| digits.parse().ok().filter(|&number| number > 0).map(PortNumber);
-    let on_blade = |rest: &str| {
-        let (blade, rest) = rest.split_once("port")?;
-        let (chip, number) = rest.split_once('/')?;
-        Some(Socket::Blade {
-            blade: blade.parse().ok()?,
-            chip: chip.parse().ok()?,
-            port: port(number)?,
-        })
-    };
-    // A spreadsheet may write a bare number with a fraction.
-    let number = compact.strip_prefix("port").unwrap_or(&compact);
-    let number = number.strip_suffix(".0").or(number.strip_suffix(",0")).unwrap_or(number);
-    let parsed =
-        compact.strip_prefix("blade").and_then(on_blade).or(port(number).map(Socket::Port));
-
-    // Machines may be called `portal` or `blade07`, but their adapters' names go on from there.
-    let first_word = text.split([' ', '_']).next().unwrap_or_default().to_lowercase();
-    let is_meant_as_port = matches!(first_word.as_str(), "port" | "blade")
-        || !compact.replace("port", "").replace("blade", "").contains(char::is_alphabetic);
-    match parsed {
-        Some(socket) => Ok(socket),
-        None if is_meant_as_port => Err(format!("{text:.60?} is not a port; {PORT_FORMS}")),
-        None => Ok(Socket::Adapter(text.to_owned())),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const CLEAN: &str = "#StartDevice,StartPort,EndDevice,EndPort,LinkType\n\
-                         blade7,blade7 mlx5_0,leaf,Port 1, Data\n\
-                         leaf,Port 21,core,Blade 16_Port 2/20,Data\n";
-
-    fn parse(text: &str) -> Result<Plan, Vec<ParseError>> {
-        let text = crate::formats::decode_text(text.as_bytes(), u64::MAX).unwrap();
-        Table::find(&text).expect("there is a header").parse()
+        Ok(())
     }
 
-    fn ends(text: &str) -> Vec<String> {
-        let cables = parse(text).unwrap().cables;
-        cables
-            .iter()
-            .flat_map(|cable| &cable.ends)
-            .map(|end| end.to_string().to_lowercase())
-            .collect()
-    }
-
-    #[test]
-    fn each_kind_of_port_is_read() {
-        let expected = ["blade7 mlx5_0", "leaf port 1", "leaf port 21", "core blade 16 port 2/20"];
-        assert_eq!(ends(CLEAN), expected);
-    }
-
-    #[test]
-    fn a_plan_as_people_save_it_reads_like_a_clean_one() {
-        for saved in [
-            format!("\u{feff}{}", CLEAN.replace('\n', "\r\n")),
-            format!("sep=;\n{}", CLEAN.replace(',', ";")),
-            CLEAN.replace(',', "\t"),
-            CLEAN.replace(',', " , "),
-            CLEAN.replace('\n', "\n\n,,,,\n  \n# a remark\n"),
-            format!("Hall \"B, as built; 2nd draft,,,\n\n{CLEAN}"),
-            CLEAN.to_uppercase(),
-            CLEAN.to_lowercase().replace("#startdevice", "#Fields: Start Device"),
-            CLEAN.replace("Port 21", "21").replace("core", "\"core\""),
-            CLEAN.lines().map(|line| format!("rack 1,{line},\"two\nlines\"\n")).collect(),
-            format!("{CLEAN}StartDevice,StartPort,EndDevice,EndPort"),
-        ] {
-            let saved = saved.replacen("\"two\nlines\"", "Note", 1);
-            assert_eq!(ends(&saved), ends(CLEAN), "{saved}");
-        }
-    }
-
-    #[test]
-    fn every_bad_row_is_named_by_its_line() {
-        let rows = [
-            ("leaf,Port 1,core", "no EndPort"),
-            (",Port 1,core,Port 2", "no StartDevice"),
-            ("leaf,Port 256,core,Port 2", "\"Port 256\" is not a port"),
-            ("leaf,Port 0,core,Port 2", "is not a port"),
-            ("leaf,Port one,core,Port 2", "is not a port"),
-            ("leaf,-3,core,Port 2", "is not a port"),
-            ("leaf,Port 1,core,Blade 16_Port 2", "is not a port"),
-            ("node,node mlx5_0,leaf,Prot 2", "\"leaf Prot 2\" names no port"),
-            ("leaf,Port 1,core,Port 2,\"Data\nleaf,Port 2,core,Port 3", "not closed"),
-        ];
-        let bad: String = rows.iter().map(|(row, _)| format!("\n{row}\n")).collect();
-        let errors = parse(&format!("title\n{CLEAN}{bad}")).unwrap_err();
-        assert_eq!(errors.len(), rows.len());
-        for (index, (error, (_, cause))) in errors.iter().zip(rows).enumerate() {
-            assert_eq!(error.line, Some(6 + 2 * index), "{error}");
-            assert!(error.message.contains(cause), "{error}");
-        }
-    }
-
-    #[test]
-    fn a_plan_needs_a_header_and_a_cable() {
-        assert!(Table::find("leaf,Port 1,core,Port 2\n").is_none());
-        assert!(parse("StartDevice,StartPort,EndDevice,EndPort\n\n").is_err());
+    /// The line on which the next row starts. The reader stands before any empty ones.
+    fn line_at(&self, position: &csv::Position) -> usize {
+        let rest = &self.rows.as_bytes()[position.byte() as usize..];
+        let empty = rest.iter().take_while(|&&byte| byte == b'\n').count();
+        self.header_line + position.line() as usize + empty
     }
 }

@@ -58,10 +58,11 @@ proptest! {
     #[test]
     fn a_cabling_plan(bytes in damaged(
         "#StartDevice,StartPort,EndDevice,EndPort\nn1,n1 mlx5_0,leaf,Port 1\n\n\
-         leaf,Port 21,\"core\",Blade 16_Port 2/20\nleaf,22,core,Port 3\n",
+         leaf,Port 21,\"core\",Blade 16_Port 2/20\nleaf,22,core,Port 3\n\
+         leaf,1/14/1,core,Port sw2p1\nleaf,2/1,,\n",
     )) {
         let file = tempfile::NamedTempFile::new()?;
         std::fs::write(&file, &bytes)?;
-        prop_assert!(plan::load(file.path(), &drop).ok().is_none_or(|plan| !plan.cables.is_empty()));
+        prop_assert!(plan::load(file.path(), &drop).ok().is_none_or(|plan| plan != Default::default()));
     }
 }

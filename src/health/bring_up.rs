@@ -1,6 +1,6 @@
 //! The subnet manager, and the ports that it has not brought up.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::finding::{Draft, Findings, Skipped, subject};
 use super::planes::by_cable;
@@ -206,7 +206,8 @@ fn disabled_ports(inputs: &Inputs) -> impl Iterator<Item = Draft> {
     let planes = Planes::of(inputs.topology());
     let by_node = group(disabled.map(|(id, _)| (planes.whole_node(id.node), id)));
     by_node.into_iter().map(move |(node, ports)| {
-        let numbers: BTreeSet<_> = ports.iter().map(|port| port.number).collect();
+        let sockets: BTreeMap<_, _> = ports.iter().map(|&port| (port.number, port)).collect();
+        let numbers = sockets.into_values().map(|port| inputs.topology().number_and_label(port));
         let numbers = numbered("port", numbers);
         let name = if ports.iter().all(|port| port.node == ports[0].node) {
             inputs.label(ports[0].node)

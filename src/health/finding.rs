@@ -159,7 +159,14 @@ mod tests {
 
     fn place(port: u8) -> NamedPort {
         let name = Some("\x1b[2J".to_owned());
-        NamedPort { name, node_guid: Guid(1), port_guid: None, lid: None, port: PortNumber(port) }
+        NamedPort {
+            name,
+            node_guid: Guid(1),
+            port_guid: None,
+            lid: None,
+            port: PortNumber(port),
+            label: None,
+        }
     }
 
     #[test]

@@ -136,14 +136,14 @@ impl Shortfall {
         format!("{switch} has {uplinks}, where others have {}", self.usual)
     }
 
-    fn evidence(&self, hosts_served: usize) -> Vec<String> {
+    fn evidence(&self, inputs: &Inputs, hosts_served: usize) -> Vec<String> {
         let compared = format!(
             "compared with {} of the same model and tier, serving {} each",
             count(self.whole, "switch"),
             count(hosts_served, "host"),
         );
-        let numbers = numbered("port", self.empty_ports.iter().map(|port| port.number));
-        let empty = format!("no link on {numbers}, where they have uplinks");
+        let numbers = self.empty_ports.iter().map(|&it| inputs.topology().number_and_label(it));
+        let empty = format!("no link on {}, where they have uplinks", numbered("port", numbers));
         [compared].into_iter().chain((!self.empty_ports.is_empty()).then_some(empty)).collect()
     }
 
@@ -160,7 +160,7 @@ fn draft(inputs: &Inputs, together: &[Shortfall], served: &[usize]) -> Draft {
     let (message, evidence, suspect) = match together {
         [only] => (
             only.describe(inputs),
-            only.evidence(served[only.switch.index()]),
+            only.evidence(inputs, served[only.switch.index()]),
             "Look for a cable that is loose, failed or was never plugged in",
         ),
         all => (

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::{NameMap, Node, PortId, Topology};
+use super::{NameMap, Node, PortId, PortLabel, Topology};
 use crate::text::sanitize;
 use crate::wire::{Guid, Lid, PortNumber};
 
@@ -35,6 +35,7 @@ pub struct NamedPort {
     /// As the node gives it: it may hold control characters.
     pub name: Option<String>,
     pub port: PortNumber,
+    pub label: Option<PortLabel>,
     pub port_guid: Option<Guid>,
     pub lid: Option<Lid>,
 }
@@ -47,6 +48,7 @@ impl NamedPort {
             node_guid: node.guid(),
             name: names.text_of(node).map(String::from),
             port: id.number,
+            label: topology.port_label(id),
             port_guid: own_guid.or(node.is_switch().then(|| node.info.port_guid())),
             lid: topology.lid(id),
         }
@@ -55,6 +57,11 @@ impl NamedPort {
     /// What to call its node on a terminal.
     pub fn node(&self) -> String {
         label(self.name.as_deref(), self.node_guid)
+    }
+
+    /// Its number and any label: `27 (cage 14/1)`.
+    pub fn number_and_label(&self) -> String {
+        PortLabel::after(self.port, self.label.as_ref())
     }
 
     /// What identifies it from one sweep to the next, as in a finding's id.
@@ -68,7 +75,7 @@ impl fmt::Display for NamedPort {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.port {
             PortNumber::MANAGEMENT => f.write_str(&self.node()),
-            port => write!(f, "{} port {port}", self.node()),
+            _ => write!(f, "{} port {}", self.node(), self.number_and_label()),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{PortId, Topology, folded};
+use super::{Label, PortId, Topology, folded};
 use crate::text::sanitize;
 use crate::wire::{Guid, PortNumber};
 
@@ -10,6 +10,23 @@ use crate::wire::{Guid, PortNumber};
 pub struct Plan {
     /// A cable may be listed twice, once from each end.
     pub cables: Vec<PlannedCable>,
+    pub open_ports: Vec<OpenPort>,
+}
+
+impl Plan {
+    pub fn extend(&mut self, other: Self) {
+        self.cables.extend(other.cables);
+        self.open_ports.extend(other.open_ports);
+    }
+}
+
+/// A port for which the plan asks no cable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OpenPort {
+    pub end: PlannedEnd,
+    pub line: usize,
+    /// Whether the plan's scope ends here, and so it may have a cable. Any other is to be empty.
+    pub is_boundary: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,6 +49,9 @@ pub struct PlannedEnd {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Socket {
     Port(PortNumber),
+    Label(Label),
+    /// Any port of an adapter, for which the plan has a PCI address that no request can confirm.
+    Slot(String),
     /// A port of a switch chip on one of a director's leaf blades.
     Blade {
         blade: u8,
@@ -55,6 +75,8 @@ impl fmt::Display for PlannedEnd {
         let device = sanitize(&self.device);
         match &self.socket {
             Socket::Port(port) => write!(f, "{device} port {port}"),
+            Socket::Label(label) => write!(f, "{device} {label}"),
+            Socket::Slot(address) => write!(f, "{device} port {}", sanitize(address)),
             Socket::Blade { blade, chip, port } => {
                 write!(f, "{device} blade {blade} port {chip}/{port}")
             }
@@ -80,6 +102,6 @@ impl From<&Topology> for Plan {
         };
         let links = topology.external_links();
         let cables = links.map(|(a, b)| PlannedCable { ends: [end(a), end(b)], line: None });
-        Self { cables: cables.collect() }
+        Self { cables: cables.collect(), open_ports: Vec::new() }
     }
 }

@@ -77,7 +77,7 @@ impl NamedPort {
     pub fn on_whole_switch(&self) -> Self {
         let chip = self.name.as_ref().and_then(|name| split_chip(name.as_bytes()));
         let whole = chip.map(|(whole, _)| String::from_utf8_lossy(whole).into_owned());
-        Self { name: whole.or_else(|| self.name.clone()), ..*self }
+        Self { name: whole.or_else(|| self.name.clone()), ..self.clone() }
     }
 }
 
@@ -371,6 +371,8 @@ impl<'a> Planes<'a> {
         let first = self.topology.first_plane(self.whole_node(port.node).port(port.number));
         let mut named = NamedPort::new(self.topology, names, first);
         named.port = self.whole_port(port).number;
+        let labels = self.planes_of(port).into_iter().filter_map(|it| self.topology.port_label(it));
+        named.label = labels.min_by_key(|label| label.certainty);
         if names.get(named.node_guid).is_none() {
             let description = self.description(port.node);
             named.name = description.map(|description| description.text().into_owned());

@@ -3,6 +3,7 @@
 mod damage;
 mod guide;
 mod ibdiagnet;
+mod labels;
 mod naming;
 mod odd_replies;
 mod planes;

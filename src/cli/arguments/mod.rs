@@ -2,6 +2,7 @@
 
 mod config;
 mod numbers;
+mod ports;
 mod target;
 
 use std::cell::{OnceCell, RefCell};
@@ -13,6 +14,7 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, FromArgMatches};
 use tracing::level_filters::LevelFilter;
 
+pub use self::ports::PortName;
 pub use self::target::{AddressKind, Target};
 pub(super) use self::target::{Form, not_the_manager, unresolved};
 use super::{Common, Failure, Output, ResultExt};

@@ -6,6 +6,7 @@ mod detours;
 mod device;
 mod discovery;
 mod keys;
+mod labels;
 mod lookup;
 mod offline;
 mod resolve;

@@ -2,7 +2,7 @@
 
 use super::{Connection, Needs};
 use crate::cli::arguments::{Form, unresolved};
-use crate::cli::{Failure, ResultExt, Target};
+use crate::cli::{Failure, PortName, ResultExt, Target};
 use crate::fabric::Fabric;
 use crate::wire::{Address, DirectedPath, Lid, PathError, PortNumber, Route};
 
@@ -48,14 +48,15 @@ impl Connection {
         &self,
         fabric: &Fabric,
         target: Option<Target>,
-        port: Option<PortNumber>,
+        port: Option<PortName>,
     ) -> Result<(Address, PortNumber), Failure> {
         if let Some(target) = target {
             let address = self
-                .address_of(fabric, &target.form, port)
+                .address_of(fabric, &target.form, port.as_ref().and_then(PortName::number))
                 .await
                 .iberror(unresolved(&target.text))?;
-            return Ok((address, port.unwrap_or_default()));
+            let port = port.unwrap_or(PortName::Number(PortNumber::MANAGEMENT));
+            return Ok((address, self.port_number(fabric, address, &port).await?));
         }
         let local = fabric.local_port()?;
         let by_lid = local.lid.is_unicast() || self.needs.get() == Needs::GmpsOnly;

@@ -35,7 +35,7 @@ pub async fn discover(
     let scope = &Scope { is_model_unknown: !fabric.facts().contains(Facts::MODELS), ..*scope };
     let survey = Survey::new(scope, fabric.get(scope.start.into(), 0).await?);
     let mut topology = complete(survey, fabric, scope, progress).await?;
-    topology.labels = fabric.provenance().map(|saved| saved.labels).unwrap_or_default();
+    topology.labels = fabric.recorded_labels();
     Ok(topology)
 }
 

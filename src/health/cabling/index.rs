@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use crate::model::{
-    Directory, NameMap, Node, NodeId, Planes, PlannedEnd, PortId, Socket, Topology, folded,
+    Certainty, Directory, NameMap, Node, NodeId, Planes, PlannedEnd, PortId, Socket, Topology,
+    folded,
 };
 use crate::wire::{Guid, PortNumber};
 
@@ -32,20 +33,22 @@ impl<'a> Index<'a> {
         Self { topology: merged, nodes }
     }
 
-    pub fn find(&self, end: &PlannedEnd) -> Candidates<'_> {
+    pub fn find<'b>(&'b self, end: &'b PlannedEnd) -> Candidates<'b> {
         let named = |name: &str| self.nodes.get(&folded(name));
         let by_guid = |guid: Guid| named(&guid.to_string());
-        let device = || end.node_guid.and_then(by_guid).or_else(|| named(&end.device));
-        let (nodes, port) = match &end.socket {
-            Socket::Port(port) => (device(), Some(*port)),
-            Socket::Blade { blade, chip, port } => {
-                (named(&format!("{}/L{blade:02}/U{chip}", end.device)), Some(*port))
+        let nodes = match &end.socket {
+            Socket::Port(_) | Socket::Label(_) | Socket::Slot(_) => {
+                end.node_guid.and_then(by_guid).or_else(|| named(&end.device))
+            }
+            Socket::Blade { blade, chip, .. } => {
+                named(&format!("{}/L{blade:02}/U{chip}", end.device))
             }
             Socket::Adapter(name) => {
-                (named(&format!("{} {name}", end.device)).or_else(|| named(name)), None)
+                named(&format!("{} {name}", end.device)).or_else(|| named(name))
             }
         };
-        Candidates { topology: self.topology, nodes: nodes.map_or(&[], Vec::as_slice), port }
+        let nodes = nodes.map_or(&[][..], Vec::as_slice);
+        Candidates { topology: self.topology, nodes, socket: &end.socket }
     }
 }
 
@@ -61,7 +64,7 @@ pub struct Candidates<'a> {
     topology: &'a Topology,
     /// In order.
     nodes: &'a [NodeId],
-    port: Option<PortNumber>,
+    socket: &'a Socket,
 }
 
 impl Candidates<'_> {
@@ -70,16 +73,43 @@ impl Candidates<'_> {
     }
 
     pub fn contains(self, port: PortId) -> bool {
-        self.port.is_none_or(|own| own == port.number)
-            && self.nodes.binary_search(&port.node).is_ok()
+        self.nodes.binary_search(&port.node).is_ok()
+            && (self.is_any_port() || self.number_on(port.node) == Some(port.number))
     }
 
     pub fn ports(self) -> impl Iterator<Item = PortId> {
         self.nodes.iter().flat_map(move |&node| {
             let known = self.topology[node].ports().map(|(number, _)| number);
-            let others = known.filter(move |_| self.port.is_none());
-            self.port.into_iter().chain(others).map(move |number| node.port(number))
+            let others = known.take_while(move |_| self.is_any_port());
+            self.number_on(node).into_iter().chain(others).map(move |number| node.port(number))
         })
+    }
+
+    fn is_any_port(self) -> bool {
+        matches!(self.socket, Socket::Adapter(_) | Socket::Slot(_))
+    }
+
+    fn number_on(self, node: NodeId) -> Option<PortNumber> {
+        match self.socket {
+            Socket::Port(port) | Socket::Blade { port, .. } => Some(*port),
+            Socket::Label(label) => Some(self.topology.front_panel(node).port(label)?.0),
+            Socket::Adapter(_) | Socket::Slot(_) => None,
+        }
+    }
+
+    /// The device, if it is there and has no such label.
+    pub fn without_label(self) -> Option<NodeId> {
+        let is_lacking = matches!(self.socket, Socket::Label(_)) && self.ports().next().is_none();
+        self.nodes.first().copied().filter(|_| is_lacking)
+    }
+
+    /// The port's number, if it is only inferred from the label.
+    pub fn inferred_number(self) -> Option<PortNumber> {
+        let Socket::Label(label) = self.socket else { return None };
+        let mut found =
+            self.nodes.iter().filter_map(|&it| self.topology.front_panel(it).port(label));
+        let (number, certainty) = found.next()?;
+        (certainty == Certainty::Inferred).then_some(number)
     }
 
     /// The port, if only one fits.

@@ -1,7 +1,10 @@
 //! The cables, held against a plan. `index` finds the ports that each planned end may be, and the
 //! rows that no cable fulfils are then explained: by an absent device, by a swap, or one by one.
+//! `labels` tells of the plan's labels that fit no port, and `open` of ports that are to be empty.
 
 mod index;
+mod labels;
+mod open;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -45,6 +48,11 @@ impl Row<'_> {
         cabled.map(|port| inputs.cable(port).to_string()).collect()
     }
 
+    /// A line for each end whose port is only inferred.
+    fn doubts(&self) -> impl Iterator<Item = String> {
+        self.cable.ends.iter().zip(self.ends).filter_map(|(end, found)| labels::doubt(end, found))
+    }
+
     /// Its ends on devices that the fabric does not have.
     fn absent_ends(&self) -> impl Iterator<Item = &PlannedEnd> {
         let ends = self.cable.ends.iter().zip(self.ends);
@@ -68,8 +76,10 @@ fn hold_against(
     silent: &BTreeSet<String>,
     found: &mut Findings,
 ) {
-    let (mut mentioned, rows) = compare(plan, index);
+    let (mut mentioned, mut rows) = compare(plan, index);
     mentioned.extend(rows.iter().flat_map(Row::ports));
+    found.extend(labels::unknown(inputs, plan, index, &rows));
+    rows.retain(|row| row.ends.iter().all(|end| end.without_label().is_none()));
 
     const CAUSES: &[Check] = &[Check::Unresponsive, Check::DuplicateGuid, Check::Changed];
     let is_explained = |row: &Row| {
@@ -89,6 +99,7 @@ fn hold_against(
             None => found.add(misplaced_or_missing(inputs, row)),
         }
     }
+    found.extend(open::occupied(inputs, plan, index, &mut mentioned));
     found.extend(unplanned(inputs, &mentioned));
 }
 
@@ -107,6 +118,7 @@ fn silent_names(inputs: &Inputs) -> BTreeSet<String> {
 /// The ports that are cabled as planned, and the rest of the plan.
 fn compare<'a>(plan: &'a Plan, index: &'a Index) -> (FxHashSet<PortId>, Vec<Row<'a>>) {
     let (mut right, mut wrong, mut seen) = (FxHashSet::default(), Vec::new(), FxHashSet::default());
+    let mut wrong_ports = FxHashSet::default();
     for cable in &plan.cables {
         let mut names = cable.ends.each_ref().map(|end| match end.node_guid {
             Some(guid) => format!("{guid} {}", folded(&end.to_string())),
@@ -118,9 +130,14 @@ fn compare<'a>(plan: &'a Plan, index: &'a Index) -> (FxHashSet<PortId>, Vec<Row<
             continue;
         }
         let ends = cable.ends.each_ref().map(|end| index.find(end));
-        match ends[0].cables_to(ends[1]).next() {
-            Some((a, b)) => right.extend([a, b]),
-            None => wrong.push(Row { cable, key, ends }),
+        if let Some((a, b)) = ends[0].cables_to(ends[1]).next() {
+            right.extend([a, b]);
+            continue;
+        }
+        // One row may have the ports' numbers, and another their labels.
+        let ports = ends[0].only().zip(ends[1].only());
+        if ports.is_none_or(|(a, b)| wrong_ports.insert((a.min(b), a.max(b)))) {
+            wrong.push(Row { cable, key, ends });
         }
     }
     (right, wrong)
@@ -207,12 +224,13 @@ fn absent_device(inputs: &Inputs, name: &str, rows: &[Row]) -> Draft {
 fn swapped(inputs: &Inputs, a: &Row, b: &Row) -> Draft {
     let mut keys = [a.key.as_str(), b.key.as_str()];
     keys.sort_unstable();
+    let found = a.actual(inputs).into_iter().map(|actual| format!("found {actual}"));
     Draft {
         severity: Severity::Warning,
         subject: format!("swapped:{}", digest(&keys.join("\n"))),
         message: format!("Two cables are swapped: {} and {}", a.planned(), b.planned()),
         ports: places(inputs, [a, b]),
-        evidence: a.actual(inputs).iter().map(|actual| format!("found {actual}")).collect(),
+        evidence: found.chain(a.doubts()).chain(b.doubts()).collect(),
         advice: "Exchange the two plugs at one end.".to_owned(),
     }
 }
@@ -225,7 +243,9 @@ fn misplaced_or_missing(inputs: &Inputs, row: &Row) -> Draft {
         ("misplaced", "Move the cable, or correct the plan.")
     };
     let absent = row.absent_ends().map(|end| match end.socket {
-        Socket::Port(_) => format!("{} is not in the fabric", sanitize(&end.device)),
+        Socket::Port(_) | Socket::Label(_) | Socket::Slot(_) => {
+            format!("{} is not in the fabric", sanitize(&end.device))
+        }
         _ => format!("{end} is not in the fabric"),
     });
     let found = actual.iter().map(|actual| format!("found {actual}"));
@@ -235,7 +255,7 @@ fn misplaced_or_missing(inputs: &Inputs, row: &Row) -> Draft {
         subject: format!("{kind}:{}", digest(&row.key)),
         message: format!("A cable is {kind}: planned {}{instead}", row.planned()),
         ports: places(inputs, [row]),
-        evidence: found.skip(1).chain(absent).collect(),
+        evidence: found.skip(1).chain(absent).chain(row.doubts()).collect(),
         advice: advice.to_owned(),
     }
 }

@@ -152,7 +152,7 @@ impl Imbalance {
 
 fn uneven_table(inputs: &Inputs, table: &Imbalance) -> Draft {
     let line = |(share, port): &(u64, PortId)| {
-        format!("port {}: {}", port.number, count(share, "host LID"))
+        format!("port {}: {}", inputs.topology().number_and_label(*port), count(share, "host LID"))
     };
     Draft {
         severity: Severity::Warning,

@@ -80,7 +80,8 @@ impl Wording<'_> {
 
     fn entry(&self, switch: SwitchIndex, entry: &BadEntry) -> String {
         let exit = entry.port.map(|number| self.port(switch, number));
-        let fate = match exit.map(|port| (port.number, self.inputs.topology().peer(port))) {
+        let number = |port| self.inputs.topology().number_and_label(port);
+        let fate = match exit.map(|port| (number(port), self.inputs.topology().peer(port))) {
             Some((number, Some(peer))) => format!("port {number}, to {}", self.inputs.place(peer)),
             Some((number, None)) => format!("port {number}"),
             None => "no port".to_owned(),

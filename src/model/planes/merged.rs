@@ -1,9 +1,10 @@
 //! The fabric as people see it: a switch's chips are one node, and a port's planes one port.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use super::Planes;
-use crate::model::{Gap, Node, NodeId, Port, PortId, Snapshot, Topology};
+use crate::model::{Gap, Node, NodeId, Port, PortId, RecordedLabels, Snapshot, Topology};
 use crate::wire::PortNumber;
 use crate::wire::smp::PortInfo;
 
@@ -98,8 +99,19 @@ impl<'a> Planes<'a> {
         gaps.sort_unstable();
         gaps.dedup();
         merged.gaps = gaps;
-        merged.labels = topology.labels.clone();
+        merged.labels = self.merged_labels();
         Some(merged)
+    }
+
+    /// A file may label a port on some of its chips alone.
+    fn merged_labels(&self) -> RecordedLabels {
+        let mut labels = BTreeMap::new();
+        for (&key, label) in self.topology.labels.iter() {
+            let Some(port) = self.topology.by_key(key) else { continue };
+            let whole = self.topology.key(self.whole_node(port.node).port(port.number));
+            labels.entry(whole).or_insert_with(|| label.clone());
+        }
+        labels.into()
     }
 
     /// Whether a node is the router or the aggregation node of the chip that has this port.

@@ -81,7 +81,7 @@ fn four_chips_are_a_switch_and_four_planes_a_port() {
     assert_eq!([at(host, 3), at(chips[2], 9)].map(|it| sketch.0.plane(it)), [Some(Plane(3)); 2]);
     assert_eq!(
         planes.named_cable(&NameMap::default(), at(chips[2], 9)).to_string(),
-        "MF0;leaf:Q3400_RA port 9 <-> host port 1"
+        "MF0;leaf:Q3400_RA port 9 (sw5p1, inferred) <-> host port 1"
     );
     assert_eq!(planes.rate(at(host, 2)).unwrap().to_string(), "4xXDR");
     let merged = planes.merged();

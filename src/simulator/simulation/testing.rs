@@ -23,6 +23,13 @@ impl Builder {
         self.node(NodeType::Switch, description, ports)
     }
 
+    /// `MF0;name:MQM9700/U1`, whose ports have labels.
+    pub fn quantum_2(mut self, name: &str) -> Self {
+        let switch = self.add(NodeType::Switch, &format!("MF0;{name}:MQM9700/U1"), 65);
+        self.snapshot.topology[switch].info.set_device_id(0xd2f2);
+        self
+    }
+
     /// An adapter with one port, cabled to `to`.
     pub fn host(mut self, description: &str, to: End) -> Self {
         let host = self.add(NodeType::Adapter, description, 1);

@@ -44,7 +44,7 @@ struct Options {
     decimal_lids: bool,
     /// The node to ask [default: the local port]
     address: Option<String>,
-    /// Its port [default: the one that the address leads to]
+    /// Its port's number or label [default: the one that the address leads to]
     port: Option<String>,
 }
 
@@ -59,7 +59,7 @@ struct Addresses {
 
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
-    let port = options.port.as_deref().map(|text| args.port_number(text)).transpose()?;
+    let port = options.port.as_deref().map(|text| args.port_name(text)).transpose()?;
     let target = options.address.as_deref().map(|text| args.target(text)).transpose()?;
 
     let fabric = connection.fabric(Needs::Smps)?;

@@ -215,10 +215,10 @@ mod tests {
             run_on(with_lids(9), "ibidsverify --json").json()["faults"],
             json!([{
                 "kind": "duplicate_lid", "node_type": "adapter", "node_guid": "0xb8599f0300000200",
-                "name": "node00002 mlx5_0", "port": 1, "port_guid": "0xb8599f0300000201", "lid": 9,
+                "name": "node00002 mlx5_0", "port": 1, "label": null, "port_guid": "0xb8599f0300000201", "lid": 9,
                 "other": {
                     "node_type": "adapter", "node_guid": "0xb8599f0300000300",
-                    "name": "node00003 mlx5_0", "port": 1, "port_guid": "0xb8599f0300000301", "lid": 9,
+                    "name": "node00003 mlx5_0", "port": 1, "label": null, "port_guid": "0xb8599f0300000301", "lid": 9,
                 },
             }])
         );

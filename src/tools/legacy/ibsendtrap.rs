@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use super::shared::operation::{self, Operation};
 use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
+    Common, Context, Example, Failure, Needs, Outcome, PortName, Purpose, ResultExt, Status, Tool,
 };
+use crate::model::Label;
 use crate::wire::smp::notice::{
     BadManagementKey, BadPacketKey, LocalChange, Notice, NoticeType, PortTrouble, SystemGuidChange,
 };
@@ -43,7 +44,7 @@ struct Options {
     /// The trap to send
     #[arg(default_value = "node_desc_change")]
     trap: String,
-    /// The port that local_link_integrity is about
+    /// The port that local_link_integrity is about, by number or label
     #[arg(default_value = "1")]
     port: String,
 }
@@ -135,11 +136,15 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
         let known = TOOL.operations.join(", ");
         Failure::usage(format_args!("there is no trap {:?}; the traps are {known}", options.trap))
     })?;
-    let port = PortNumber(args.decimal("port", &options.port)?);
+    let port = match Label::parse(&options.port) {
+        Some(label) => PortName::Label(label),
+        None => PortName::Number(PortNumber(args.decimal("port", &options.port)?)),
+    };
 
     let fabric = connection.fabric_to_change(Needs::Smps)?;
     let manager = fabric.sa_address().iberror("can't resolve SM destination port")?;
     let (lid, here) = (fabric.local_port()?.lid, Route::LOCAL.into());
+    let port = fabric.block_on(connection.port_number(&fabric, here, &port))?;
     let (node, info) =
         fabric.block_on(join(fabric.get::<NodeInfo>(here, 0), fabric.get::<PortInfo>(here, 0)));
 

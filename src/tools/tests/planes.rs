@@ -56,7 +56,8 @@ fn find_says_which_plane_is_down() {
         let found = run_on(fabric.clone(), &format!("find {pattern}"));
         let row: Vec<_> = found.stdout.lines().nth(1).unwrap().split("  ").map(str::trim).collect();
         let row: Vec<_> = row.into_iter().filter(|cell| !cell.is_empty()).collect();
-        assert_eq!([row[1], row[4], row[5], row[7]], ["1", "Active", "3xXDR, no plane 1", "1"]);
+        let [port, peer] = [row[1], row[7]].map(|it| it.trim_end_matches(" (sw1p1, inferred)"));
+        assert_eq!([port, row[4], row[5], peer], ["1", "Active", "3xXDR, no plane 1", "1"]);
     }
 }
 
@@ -78,8 +79,15 @@ fn path_shows_one_route_for_planes_that_go_together() {
 #[test]
 fn a_plane_that_is_down_is_the_bottleneck_and_no_break() {
     for (end, cable) in [
-        (("leaf002", 2), "MF0;leaf002:Q3400_RA port 2 -> node00004 mlx5_0 port 1"),
-        (("leaf002", 3), "MF0;spine001:Q3400_RA port 2 -> MF0;leaf002:Q3400_RA port 3"),
+        (
+            ("leaf002", 2),
+            "MF0;leaf002:Q3400_RA port 2 (sw1p2, inferred) -> node00004 mlx5_0 port 1",
+        ),
+        (
+            ("leaf002", 3),
+            "MF0;spine001:Q3400_RA port 2 (sw1p2, inferred) -> \
+             MF0;leaf002:Q3400_RA port 3 (sw2p1, inferred)",
+        ),
     ] {
         let run = run_on(without_plane(end, 1), "path node00002 node00004");
         assert_says(&run, "in planes 2, 3 and 4");
@@ -126,7 +134,7 @@ fn topology_has_whole_switches_and_cables_in_every_format() {
     assert_says(&export("--format svg"), "3 switches, 4 host adapters (green squares), 6 links");
     let dot = export("--format dot");
     assert_eq!(["shape=", " -- "].map(|it| dot.stdout.matches(it).count()), [7, 6]);
-    assert_says(&dot, "port 2 to port 3, 3xXDR, no plane 1");
+    assert_says(&dot, "port 2 (sw1p2, inferred) to port 3 (sw2p1, inferred), 3xXDR, no plane 1");
     let json = export("--json").json();
     let leaf = json["nodes"].as_array().unwrap().iter().find(|node| node["tier"] == 0).unwrap();
     assert_eq!(each(&leaf["chips"], "plane"), json!([1, 2, 3, 4]));
@@ -149,14 +157,17 @@ fn diff_tells_planes_chips_and_cables_apart() {
     assert_eq!(layout_changes(Faulty::new(tree())), ["No changes."]);
     assert_eq!(
         layout_changes(without_plane(("leaf002", 1), 1)),
-        ["planes MF0;leaf002:Q3400_RA port 1 to node00003 mlx5_0 port 1: lost plane 1"]
+        [
+            "planes MF0;leaf002:Q3400_RA port 1 (sw1p1, inferred) to node00003 mlx5_0 port 1: lost plane 1"
+        ]
     );
     assert_eq!(
         layout_changes(changed(|it| it.lose_chip("leaf002", 1))),
         ["chips MF0;leaf002:Q3400_RA: lost plane 1"]
     );
     let unplugged = layout_changes(changed(|it| it.unplug_planes(("leaf002", 1))));
-    assert!(unplugged.len() == 1 && unplugged[0].ends_with(", on MF0;leaf002:Q3400_RA port 1"));
+    let place = ", on MF0;leaf002:Q3400_RA port 1 (sw1p1, inferred)";
+    assert!(unplugged.len() == 1 && unplugged[0].ends_with(place));
 }
 
 #[test]

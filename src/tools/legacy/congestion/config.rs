@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::setting::{OPERATIONS, Reader, Setting};
 use super::{Exchange, Options, ensure_port};
-use crate::cli::{Common, Context, Example, Failure, Outcome, Purpose, Status, Tool};
+use crate::cli::{Common, Connection, Context, Example, Failure, Outcome, Purpose, Status, Tool};
 use crate::tools::legacy::shared::operation::{self, Operation};
 use crate::wire::Layout;
 use crate::wire::cc::{ControlEntry, PortSettingBlock};
@@ -28,8 +28,8 @@ SwitchCongestionSetting (SS): the control map; the masks of victim ports and of 
 hexadecimal; the threshold (0 to 15); the packet size; the credit starvation threshold (0 to 15); \
 its return delay, as SHIFT:MULTIPLIER; and the marking rate.
 
-SwitchPortCongestionSetting (SP): the port; whether the setting is valid (0 or 1); the control \
-type (0 or 1); the threshold (0 to 15); the packet size; and the marking rate.
+SwitchPortCongestionSetting (SP): the port's number or label; whether the setting is valid (0 or \
+1); the control type (0 or 1); the threshold (0 to 15); the packet size; and the marking rate.
 
 CACongestionSetting (CS): the port control; the mask of service levels to change; and for those \
 the timer, the increase, the trigger threshold and the least index.
@@ -59,7 +59,7 @@ fn run(ctx: &Context) -> Outcome {
     let setting = options.in_operation(parse(Reader { args, values: &options.values }))?;
 
     let exchange = options.connect(ctx, name, destination, true)?;
-    let held = options.in_operation(apply(&exchange, setting))?;
+    let held = options.in_operation(apply(&ctx.connection, &exchange, setting))?;
     ctx.output.member("address", exchange.agent.address)?;
     ctx.output.member("setting", held)?;
     Ok(Status::SUCCESS)
@@ -73,12 +73,13 @@ enum Held {
     Table { last_index: u16, block: u32, entries: Vec<ControlEntry> },
 }
 
-fn apply(exchange: &Exchange, setting: Setting) -> Result<Held, Failure> {
+fn apply(connection: &Connection, exchange: &Exchange, setting: Setting) -> Result<Held, Failure> {
     Ok(match setting {
         Setting::Key(new) => Held::Fields(exchange.set(0, &new)?.json(exchange.keys)),
         Setting::Switch(new) => Held::Fields(exchange.set(0, &new)?.json(exchange.keys)),
         Setting::Adapter(new) => Held::Fields(exchange.set(0, &new)?.json(exchange.keys)),
         Setting::Port(port, new) => {
+            let port = exchange.port_number(connection, &port)?;
             ensure_port(port, exchange.last_port("config")?)?;
             let number = PortSettingBlock::modifier(port);
             let mut block: PortSettingBlock = exchange.get(number)?;

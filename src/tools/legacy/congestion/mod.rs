@@ -16,7 +16,9 @@ use clap::Args;
 pub use self::config::TOOL as CONFIG;
 pub use self::query::TOOL as QUERY;
 use super::shared::agent::{self, Agent, advise_if_silent};
-use crate::cli::{Arguments, Context, Failure, Needs, Output, ResultExt, Target, key_or_ask};
+use crate::cli::{
+    Arguments, Connection, Context, Failure, Needs, Output, PortName, ResultExt, Target, key_or_ask,
+};
 use crate::fabric;
 use crate::wire::smp::NodeInfo;
 use crate::wire::{Attribute, Key, Keys, PortNumber};
@@ -100,6 +102,11 @@ impl Exchange {
         let spaced = |c: char| if c.is_uppercase() { format!(" {c}") } else { c.into() };
         let words = name.chars().map(spaced).collect::<String>().to_lowercase();
         advise_if_silent(reply, ADVICE).iberror(format_args!("{} {verb} failed", words.trim()))
+    }
+
+    fn port_number(&self, connection: &Connection, port: &PortName) -> Result<PortNumber, Failure> {
+        let Agent { fabric, address, .. } = &self.agent;
+        fabric.block_on(connection.port_number(fabric, *address, port)).iberror(NO_SUCH_PORT)
     }
 
     /// A switch's last port. `verb` is the tool's in the legacy wording of a failure.

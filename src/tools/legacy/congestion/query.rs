@@ -6,7 +6,9 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{Exchange, NO_SUCH_PORT, Options, PORT_SETTING, ensure_port};
-use crate::cli::{Common, Context, Example, Failure, Outcome, Purpose, ResultExt, Status, Tool};
+use crate::cli::{
+    Common, Context, Example, Failure, Outcome, PortName, Purpose, ResultExt, Status, Tool,
+};
 use crate::error::ErrorKind;
 use crate::tools::legacy::shared::operation::{self, Operation};
 use crate::wire::cc::{
@@ -27,8 +29,9 @@ nothing.
 
 The operations, in any letter case, with their short names: for any node ClassPortInfo (CP), \
 CongestionInfo (CI), CongestionKeyInfo (CK), CongestionLog (CL) and Timestamp (TI); for a switch \
-SwitchCongestionSetting (SS) and SwitchPortCongestionSetting (SP), which takes a port or shows \
-them all; and for an adapter CACongestionSetting (CS) and CongestionControlTable (CT).",
+SwitchCongestionSetting (SS) and SwitchPortCongestionSetting (SP), which takes a port's number or \
+label, or shows them all; and for an adapter CACongestionSetting (CS) and CongestionControlTable \
+(CT).",
     examples: &[
         Example("CS 3", "How the adapter with LID 3 slows down, for each service level."),
         Example("SP 101 8", "When port 8 of the switch with LID 101 marks packets."),
@@ -60,13 +63,13 @@ fn run(ctx: &Context) -> Outcome {
     let options: Options = args.options()?;
     let &Operation(name, _, show) = operation::find(&OPERATIONS, &options.operation)?;
     let destination = options.destination(args)?;
-    let mut port = PortNumber::MANAGEMENT;
+    let mut port = PortName::Number(PortNumber::MANAGEMENT);
     if let (PORT_SETTING, [text, ..]) = (name, &options.values[..]) {
-        port = options.in_operation(args.port_number(text).iberror(NO_SUCH_PORT))?;
+        port = options.in_operation(args.port_name(text).iberror(NO_SUCH_PORT))?;
     }
 
     let mut exchange = options.connect(ctx, name, destination, false)?;
-    exchange.agent.port = port;
+    exchange.agent.port = options.in_operation(exchange.port_number(&ctx.connection, &port))?;
     options.in_operation(show(&exchange))?;
     Ok(Status::SUCCESS)
 }

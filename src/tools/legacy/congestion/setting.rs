@@ -1,19 +1,19 @@
 //! The values on ibccconfig's command line, checked against the fields that they go into.
 
 use super::{NO_SUCH_PORT, PORT_SETTING};
-use crate::cli::{Arguments, Failure, ResultExt};
+use crate::cli::{Arguments, Failure, PortName, ResultExt};
 use crate::formats::number::{self, NumberError};
 use crate::tools::legacy::shared::operation::{Operation, refuse_octal_key};
+use crate::wire::Key;
 use crate::wire::cc::{
     AdapterSetting, ControlEntry, ControlTableBlock, KeyInfo, LevelSetting, PortMask, PortSetting,
     SwitchSetting,
 };
-use crate::wire::{Key, PortNumber};
 
 pub enum Setting {
     Key(KeyInfo),
     Switch(SwitchSetting),
-    Port(PortNumber, PortSetting),
+    Port(PortName, PortSetting),
     Adapter(AdapterSetting),
     Table { block: u32, count: usize, new: ControlTableBlock },
 }
@@ -106,7 +106,7 @@ impl<'a> Reader<'a> {
     fn port(self) -> Result<Setting, Failure> {
         let [port, valid, control_type, threshold, size, rate] =
             self.exactly("SwitchPortCongestion")?;
-        let port = PortNumber(self.number("port", port, 8)?);
+        let port = self.args.port_name(port).iberror(complaint("port", port))?;
         let mut setting = PortSetting::default();
         setting.set_valid(self.flag("valid", valid)?);
         setting.set_control_type(self.number("control_type", control_type, 1)?);

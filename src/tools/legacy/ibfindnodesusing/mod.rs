@@ -55,7 +55,7 @@ struct Options {
     _rediscover: bool,
     /// Its node GUID, in hexadecimal, or its name
     switch: String,
-    /// Its port
+    /// Its port's number or label
     port: String,
 }
 
@@ -63,10 +63,13 @@ type Hosts = BTreeMap<Lid, Destination>;
 
 fn run(ctx @ Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
-    let number = args.port_number(&options.port)?;
+    let port = args.port_name(&options.port)?;
     let fabric = &connection.fabric(Needs::Smps).or_fail(Failure::without_iberror)?;
     let topology = &connection.discover(fabric).or_fail(Failure::without_iberror)?;
-    let port = find_switch(ctx, topology, &options.switch)?.port(number);
+    let switch = find_switch(ctx, topology, &options.switch)?;
+    let name = args.names().label(&topology[switch]);
+    let number = connection.port_on(&topology.front_panel(switch), name, &port)?;
+    let port = switch.port(number);
     let peer = topology.peer(port);
     if peer.is_none() {
         output.warn(format_args!("nothing was found at the other end of port {number}"));

@@ -34,9 +34,9 @@ fn the_json_is_frozen() {
         run_on(faulty.clone(), &format!("ibfindnodesusing --json {switch:x} 1")).json(),
         json!({
             "gaps": [],
-            "switch": {"name": "right", "node_guid": switch, "port": 1, "port_guid": switch, "lid": 5},
+            "switch": {"name": "right", "node_guid": switch, "port": 1, "label": null, "port_guid": switch, "lid": 5},
             "peer": {
-                "name": "n3", "node_guid": host.node_guid(), "port": 1,
+                "name": "n3", "node_guid": host.node_guid(), "port": 1, "label": null,
                 "port_guid": host.port_guid(), "lid": 3,
             },
             "outbound": [{

@@ -47,7 +47,7 @@ fn the_json_has_only_the_ports_that_are_shown() {
         document["nodes"][0]["ports"],
         json!([{
             "node_guid": "0x0c42a10300000100", "name": "leaf",
-            "port": 3, "port_guid": "0x0c42a10300000100", "lid": 3, "lmc": 0,
+            "port": 3, "label": null, "port_guid": "0x0c42a10300000100", "lid": 3, "lmc": 0,
             "state": "down", "physical_state": "polling", "rate": null,
             "vl_capacity": null, "hoq_life": null, "vl_stall_count": null, "peer": null,
         }])

@@ -40,7 +40,7 @@ fn the_json_holds_nodes_ports_and_gaps() {
                 "missing": "peer", "duplicate_node_guid": null,
             }],
             "origin": {
-                "node_guid": "0xb8599f0300000100", "name": "a", "port": 1,
+                "node_guid": "0xb8599f0300000100", "name": "a", "port": 1, "label": null,
                 "port_guid": "0xb8599f0300000101", "lid": 1,
             },
             "max_hops": 2, "packets_sent": 16, "nodes": null, "chassis": [],
@@ -56,11 +56,11 @@ fn the_json_holds_nodes_ports_and_gaps() {
             "route": {"lid": null, "directed_route": "0"},
             "ports": [{
                 "node_guid": "0xb8599f0300000100", "name": "a",
-                "port": 1, "port_guid": "0xb8599f0300000101", "lid": 1, "lmc": 0,
+                "port": 1, "label": null, "port_guid": "0xb8599f0300000101", "lid": 1, "lmc": 0,
                 "state": "active", "physical_state": "link_up", "rate": "4xHDR",
                 "vl_capacity": 4, "hoq_life": 16, "vl_stall_count": 7,
                 "peer": {
-                    "node_guid": "0x0c42a10300000100", "name": "leaf", "port": 1,
+                    "node_guid": "0x0c42a10300000100", "name": "leaf", "port": 1, "label": null,
                     "port_guid": "0x0c42a10300000100", "lid": 3,
                 },
             }],

@@ -60,7 +60,7 @@ struct Options {
     yes: bool,
     /// The node whose port it is
     address: String,
-    /// The port's number on that node
+    /// The port's number on that node, or its label, such as 14/1
     port: String,
     /// What to do [default: query]
     #[arg(value_name = "OPERATION")]
@@ -71,7 +71,7 @@ fn run(ctx: &Context) -> Outcome {
     let Context { args, output, connection, .. } = ctx;
     let options: Options = args.options()?;
     let target = args.target(&options.address)?;
-    let number = args.port_number(&options.port)?;
+    let port = args.port_name(&options.port)?;
     let edit = Edit::parse(args, &options.operations)?;
 
     let fabric = agent::open(connection, Needs::Smps, !edit.is_empty())?;
@@ -81,13 +81,13 @@ fn run(ctx: &Context) -> Outcome {
     if !can_only_forecast {
         details?;
     }
-    let agent = Agent::find(connection, fabric, Some(target), Some(number))?;
+    let agent = Agent::find(connection, fabric, Some(target), Some(port))?;
     let node = read_node(&agent)?;
     if can_only_forecast {
         impact::report(ctx, &Port::read(agent, node)?, &edit)?;
         return Ok(Status::SUCCESS);
     }
-    if edit.touches_m_key() && node.is_switch() && number != PortNumber::MANAGEMENT {
+    if edit.touches_m_key() && node.is_switch() && agent.port != PortNumber::MANAGEMENT {
         return Err(Failure::invalid("a switch has its M_Key on port 0 alone")
             .iberror("Can't set M_Key fields on switch port != 0"));
     }

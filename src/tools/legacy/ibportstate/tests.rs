@@ -69,9 +69,9 @@ fn a_read_with_a_leading_zero_is_octal_and_warns() {
 #[test]
 fn a_dry_run_names_the_peer_and_who_is_cut_off() {
     let expected = json!({
-        "port": {"node_guid": "0x0c42a10300000100", "name": "MF0;leaf001:MQM8700/U1", "port": 1,
+        "port": {"node_guid": "0x0c42a10300000100", "name": "MF0;leaf001:MQM8700/U1", "port": 1, "label": null,
                  "port_guid": "0x0c42a10300000100", "lid": 7},
-        "peer": {"node_guid": "0xb8599f0300000100", "name": "node00001 mlx5_0", "port": 1,
+        "peer": {"node_guid": "0xb8599f0300000100", "name": "node00001 mlx5_0", "port": 1, "label": null,
                  "port_guid": "0xb8599f0300000101", "lid": 1},
         "effect": "disables", "this_host": "unaffected", "subnet_manager": "cut_off", "out_of_reach": false,
         "cut_off": [{"node_guid": "0xb8599f0300000100", "name": "node00001 mlx5_0"}], "fewer_paths": [],

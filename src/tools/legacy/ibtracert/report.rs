@@ -130,7 +130,14 @@ impl Wording<'_> {
         let node_guid = stop.node_guid();
         let name = Some(self.names.text(node_guid, &stop.description).into_owned());
         let (port_guid, lid) = (Some(stop.info.port_guid()), stop.end_port.lid().assigned());
-        let port = NamedPort { node_guid, name, port: stop.end_port_number(), port_guid, lid };
+        let port = NamedPort {
+            node_guid,
+            name,
+            port: stop.end_port_number(),
+            label: None,
+            port_guid,
+            lid,
+        };
         StopJson { port, node_type: stop.info.node_type(), lmc: stop.end_port.lmc() }
     }
 }

@@ -74,7 +74,7 @@ fn the_json_is_frozen() {
         let info = faulty.subnet(|subnet| subnet.snapshot().topology[subnet.node(name)].info);
         json!({
             "name": name, "node_type": kind, "node_guid": info.node_guid(),
-            "port_guid": info.port_guid(), "port": port, "lid": lid, "lmc": 0,
+            "port_guid": info.port_guid(), "port": port, "label": null, "lid": lid, "lmc": 0,
         })
     };
     assert_eq!(

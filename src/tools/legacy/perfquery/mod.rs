@@ -34,7 +34,8 @@ counted in words of 4 bytes. Counters stop at their maximum, which the 32-bit tr
 reach within seconds on a busy link: -x shows the 64-bit ones.
 
 PORTS is a port, a range such as 1-10, or a list such as 1,4,8. Port 255 stands for all of them, \
-where the device can add them up itself. Several ports are asked at once.
+where the device can add them up itself. Several ports are asked at once. A switch's port may \
+be given by its label, as in 14/1-16/2.
 
 A reset clears the counters for every other reader too. MASK has a bit for each counter to clear, \
 in the order in which they are shown: 0x0fff is the errors, and 0xf000 the traffic.",
@@ -69,14 +70,16 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
     // Of several, the first in the table wins.
     let detail = DETAILS.iter().find(|detail| args.position_of(detail.long).is_some());
-    let mut ports = options.ports(args)?;
+    let ports = options.ports(args)?;
     let masks = 0..=detail.map_or(u32::MAX.into(), |detail| detail.widest_mask);
     let mask = options.mask.as_ref().map(|text| args.number_in("mask", text, masks)).transpose()?;
     let target = options.address.as_ref().map(|text| args.target(text)).transpose()?;
 
     let fabric = agent::open(connection, Needs::GmpsOnly, options.resets())?;
-    let agent = Agent::find(connection, fabric, target, Some(ports[0]))?;
-    ports[0] = agent.port;
+    let is_local = target.is_none();
+    let mut agent = Agent::find(connection, fabric, target, ports.first_number())?;
+    let ports = if is_local { vec![agent.port] } else { ports.on(connection, &agent)? };
+    agent.port = ports[0];
     let (address, info) = greet(&agent)?;
     let offered = PerfCapabilities::from(&info);
     let can_add = options.all_ports || offered.contains(PerfCapabilities::ALL_PORTS);

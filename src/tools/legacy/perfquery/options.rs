@@ -2,7 +2,8 @@
 
 use clap::Args;
 
-use crate::cli::{Arguments, Failure};
+use crate::cli::{Arguments, Connection, Failure, PortName};
+use crate::tools::legacy::shared::agent::Agent;
 use crate::wire::PortNumber;
 
 #[derive(Args)]
@@ -35,23 +36,56 @@ impl Options {
         self.reset_only || self.reset_after_read
     }
 
-    /// Never empty.
-    pub fn ports(&self, args: &Arguments) -> Result<Vec<PortNumber>, Failure> {
+    pub fn ports(&self, args: &Arguments) -> Result<Ports, Failure> {
+        let list = |names| Ok(Ports { names, range: None });
         let Some(text) = &self.ports else {
-            return Ok(vec![if self.all_ports { PortNumber::ALL } else { PortNumber::MANAGEMENT }]);
+            let port = if self.all_ports { PortNumber::ALL } else { PortNumber::MANAGEMENT };
+            return list(vec![PortName::Number(port)]);
         };
         let listed: Vec<&str> = text.split(',').filter(|port| !port.is_empty()).collect();
         if text.contains(',') && !listed.is_empty() {
-            return listed.into_iter().map(|port| args.port_number(port)).collect();
+            let names = listed.into_iter().map(|port| args.port_name(port));
+            return list(names.collect::<Result<_, _>>()?);
         }
         let Some((first, last)) = text.split_once('-') else {
-            return Ok(vec![args.port_number(text)?]);
+            return list(vec![args.port_name(text)?]);
         };
-        let (first, last) = (args.port_number(first)?, args.port_number(last)?);
-        if first >= last {
-            return Err(Failure::invalid(format_args!("the range {text:?} does not rise"))
-                .iberror("max port must be greater than min port in range"));
+        let (first, last) = (args.port_name(first)?, args.port_name(last)?);
+        if let (Some(first), Some(last)) = (first.number(), last.number()) {
+            range(text, first, last)?;
         }
-        Ok((first.0..=last.0).map(PortNumber).collect())
+        Ok(Ports { names: vec![first, last], range: Some(text.clone()) })
     }
+}
+
+/// The operand `PORTS`.
+pub struct Ports {
+    /// Never empty.
+    names: Vec<PortName>,
+    /// As it was written, if the names are the ends of a range.
+    range: Option<String>,
+}
+
+impl Ports {
+    /// The first, if it is a number: it chooses among the ports of an adapter that is named.
+    pub fn first_number(&self) -> Option<PortName> {
+        self.names[0].number().map(PortName::Number)
+    }
+
+    pub fn on(&self, connection: &Connection, agent: &Agent) -> Result<Vec<PortNumber>, Failure> {
+        let Agent { fabric, address, .. } = agent;
+        let numbers = fabric.block_on(connection.port_numbers(fabric, *address, &self.names))?;
+        match &self.range {
+            Some(text) => range(text, numbers[0], numbers[1]),
+            None => Ok(numbers),
+        }
+    }
+}
+
+fn range(text: &str, first: PortNumber, last: PortNumber) -> Result<Vec<PortNumber>, Failure> {
+    if first >= last {
+        return Err(Failure::invalid(format_args!("the range {text:?} does not rise"))
+            .iberror("max port must be greater than min port in range"));
+    }
+    Ok((first.0..=last.0).map(PortNumber).collect())
 }

@@ -41,7 +41,7 @@ NodeRecord (NR), SwitchInfoRecord (SWIR) and SMInfoRecord (SMIR) [LID]; PortInfo
 VLArbitrationTableRecord (VLAR) [LID/PORT/BLOCK]; SL2VLTableRecord (SL2VL) [LID/INPUT/OUTPUT]; \
 InformInfoRecord (IIR) [GID]; PathRecord (PR) and MCMemberRecord (MCMR), which options select \
 among; ServiceRecord (SR); and ClassPortInfo (CPI). A part after the LID may be empty or left out, \
-and a node's name may stand for its LID.
+a node's name may stand for its LID, and a label such as 'cage 14/1' or sw14p1 for a port.
 
 Partition tables and the members of groups need the SM_Key. The SA is asked once, and given 5 \
 seconds unless -t says otherwise. The status is 5 if it is busy or refuses, 110 if it does not \

@@ -1,8 +1,10 @@
 //! Operands of the form `LID/PORT/BLOCK`, and the queries that they make.
 
 use super::{Client, INVALID};
-use crate::cli::{Arguments, Failure, ResultExt, Target};
-use crate::wire::sa::{Query, Record};
+use crate::cli::{Arguments, Failure, PortName, ResultExt, Target};
+use crate::error::ErrorKind;
+use crate::model::{FrontPanel, Label};
+use crate::wire::sa::{NodeRecord, Query, Record};
 use crate::wire::{Lid, PortNumber};
 
 /// A LID, or a name that stands for one.
@@ -31,11 +33,14 @@ pub struct Draft<'a, R> {
     parts: std::str::Split<'a, char>,
     query: Query<R>,
     places: Vec<(Setter<R, Lid>, Place)>,
+    /// Each with the index of its node among the places.
+    labels: Vec<(Setter<R, PortNumber>, usize, Label)>,
 }
 
 impl<'a, R: Record> Draft<'a, R> {
     pub fn new(sa: &'a Client<'a>, operands: &'a [String], query: Query<R>) -> Self {
-        Self { sa, operands: operands.iter(), parts: "".split('/'), query, places: Vec::new() }
+        let (places, labels) = (Vec::new(), Vec::new());
+        Self { sa, operands: operands.iter(), parts: "".split('/'), query, places, labels }
     }
 
     pub fn at(mut self, set: Setter<R, Lid>, place: Option<Place>) -> Self {
@@ -49,7 +54,10 @@ impl<'a, R: Record> Draft<'a, R> {
         let Some(text) = self.operands.next() else { return Ok(self) };
         // A switch's description may have a slash of its own, as in `MF0;leaf1:MQM8700/U1`.
         let is_part_of_name = |at: usize| {
-            text.starts_with(char::is_alphabetic) && text[at + 1..].starts_with(char::is_alphabetic)
+            let rest = &text[at + 1..];
+            text.starts_with(char::is_alphabetic)
+                && rest.starts_with(char::is_alphabetic)
+                && take_label(&mut rest.split('/')).is_none()
         };
         let end = text.match_indices('/').map(|(at, _)| at).find(|&at| !is_part_of_name(at));
         let (place, rest) = end.map_or((&text[..], ""), |at| (&text[..at], &text[at + 1..]));
@@ -74,16 +82,53 @@ impl<'a, R: Record> Draft<'a, R> {
         Ok(self)
     }
 
-    pub fn port(self, set: Setter<R, PortNumber>) -> Result<Self, Failure> {
+    pub fn port(mut self, set: Setter<R, PortNumber>) -> Result<Self, Failure> {
+        if let Some(label) = take_label(&mut self.parts) {
+            self.labels.push((set, self.places.len() - 1, label));
+            return Ok(self);
+        }
         self.part("port", 8, |record, number| set(record, PortNumber(number)))
     }
 
     pub fn fetch(mut self) -> Result<Vec<R>, Failure> {
+        let mut lids = Vec::new();
         for (set, place) in self.places {
-            self.query = self.query.with(set, self.sa.lid_of(&place)?);
+            let lid = self.sa.lid_of(&place)?;
+            self.query = self.query.with(set, lid);
+            lids.push(lid);
+        }
+        for (set, place, label) in self.labels {
+            self.query = self.query.with(set, self.sa.port_with(lids[place], label)?);
         }
         let records = self.sa.table(&self.query)?;
         self.sa.note_if_none(&records);
         Ok(records)
+    }
+}
+
+/// Slashes part the operand too, so a label starts with a letter here: `sw14p1` or `cage 14/1`.
+fn take_label(parts: &mut std::str::Split<char>) -> Option<Label> {
+    let mut rest = parts.clone();
+    let first = rest.next().filter(|part| part.starts_with(char::is_alphabetic))?;
+    let mut label = Label::parse(first)?;
+    let is_cage = first.replace(|c: char| !c.is_alphabetic(), "").eq_ignore_ascii_case("cage");
+    if is_cage && let Some(port) = rest.next() {
+        label = Label::parse(&format!("{first}/{port}"))?;
+    }
+    *parts = rest;
+    Some(label)
+}
+
+impl Client<'_> {
+    /// The SA's own record of the node tells, so that no SMP is needed.
+    fn port_with(&self, lid: Lid, label: Label) -> Result<PortNumber, Failure> {
+        let Some(node) = self.table(&Query::all().with(NodeRecord::set_lid, lid))?.pop() else {
+            let message = format!("cannot find {label}: the SA knows no node with LID {lid}");
+            return Err(Failure::new(ErrorKind::NotFound, message).status(INVALID));
+        };
+        let recorded = self.fabric()?.recorded_labels();
+        let panel = FrontPanel::new(&node.node_info(), Some(&node.description()), &recorded);
+        let node = format_args!("the node at LID {lid}");
+        self.ctx.connection.port_on(&panel, node, &PortName::Label(label)).status(INVALID)
     }
 }

@@ -1,6 +1,6 @@
 //! Asking one node, for the commands that wait for each reply before they go on.
 
-use crate::cli::{Connection, Failure, Needs, ResultExt, Target};
+use crate::cli::{Connection, Failure, Needs, PortName, ResultExt, Target};
 use crate::engine::{Reply, RetryPolicy};
 use crate::fabric::{Cause, Error, Fabric};
 use crate::wire::smp::{Capabilities, NodeInfo, PortInfo};
@@ -34,7 +34,7 @@ impl Agent {
         connection: &Connection,
         fabric: Fabric,
         target: Option<Target>,
-        port: Option<PortNumber>,
+        port: Option<PortName>,
     ) -> Result<Self, Failure> {
         let (address, port) = fabric.block_on(connection.resolve_port(&fabric, target, port))?;
         Ok(Self { fabric, address, port, cc_key: None })

@@ -55,7 +55,7 @@ struct Options {
     operation: String,
     /// The node to ask
     address: String,
-    /// The port, where the operation takes one [default: 0]
+    /// The port's number or label, where the operation takes one [default: 0]
     #[arg(value_name = "PORT")]
     rest: Vec<String>,
 }
@@ -94,7 +94,7 @@ fn run(ctx: &Context) -> Outcome {
     };
     let is_of_port = *subject == Subject::Port;
     let port = match rest.next() {
-        Some(text) if is_of_port => Some(args.port_number(text)?),
+        Some(text) if is_of_port => Some(args.port_name(text)?),
         _ => None,
     };
     output.warn_of_surplus(rest.as_slice());

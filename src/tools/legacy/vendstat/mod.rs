@@ -60,7 +60,7 @@ struct Options {
     writes: Vec<String>,
     /// The node to ask [default: the local port]
     address: Option<String>,
-    /// The port, for -i and -c [default: 0]
+    /// The port's number or label, for -i and -c [default: 0]
     port: Option<String>,
 }
 
@@ -69,7 +69,7 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     // Every option is checked, also those that another takes precedence over.
     let groups = options.groups.as_ref().map(|text| settings::groups(args, text)).transpose()?;
     let (reads, writes) = settings::records(&options, output)?;
-    let port = options.port.as_ref().map(|text| args.port_number(text)).transpose()?;
+    let port = options.port.as_ref().map(|text| args.port_name(text)).transpose()?;
     let target = options.address.as_ref().map(|text| args.target(text)).transpose()?;
     let has_records = !reads.is_empty() || !writes.is_empty();
     let describes = options.versions || options.transmit_wait;

@@ -50,7 +50,7 @@ fn mark(marks: &mut Marks, topology: &Topology, finding: &Finding) {
 fn entry(finding: &Finding) -> Entry<'_> {
     let row = |place: &NamedPort| {
         let lid = place.lid.map_or("none".to_owned(), |lid| lid.to_string());
-        [place.node(), place.port.to_string(), lid, place.node_guid.to_string()]
+        [place.node(), place.number_and_label(), lid, place.node_guid.to_string()]
     };
     Entry {
         alert: alert(finding),

@@ -33,7 +33,7 @@ pub struct Options {
     /// An earlier snapshot: report what has been lost since, and count errors from it
     #[arg(long, value_name = "SNAPSHOT")]
     baseline: Option<PathBuf>,
-    /// A cabling plan: a saved topology, or a CSV file in UFM's NDT layout
+    /// A cabling plan: a saved topology, or a CSV file in UFM's NDT layout with ports' numbers or labels
     #[arg(long, value_name = "FILE")]
     plan: Vec<PathBuf>,
     /// The ids of findings to leave out, one a line
@@ -81,7 +81,7 @@ impl Request {
         let warn = |fault| ctx.output.warn(fault);
         let mut plan = None::<Plan>;
         for path in &options.plan {
-            plan.get_or_insert_default().cables.extend(plan::load(path, &warn)?.cables);
+            plan.get_or_insert_default().extend(plan::load(path, &warn)?);
         }
         let mut ignored = BTreeSet::new();
         for path in &options.ignore {

@@ -183,7 +183,7 @@ fn the_json_is_frozen() {
         json!([
             {
                 "kind": "lid", "message": "right: from 3 to 9", "old": 3, "new": 9,
-                "ports": [{"node_guid": "0x0c42a10300000200", "name": "right", "port": 0, "port_guid": "0x0c42a10300000200", "lid": 9}],
+                "ports": [{"node_guid": "0x0c42a10300000200", "name": "right", "port": 0, "label": null, "port_guid": "0x0c42a10300000200", "lid": 9}],
             },
             {
                 "kind": "routes", "message": "forwarding entries changed: 4; switches affected: 2", "ports": [],

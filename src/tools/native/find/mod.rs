@@ -8,7 +8,9 @@ use std::collections::BTreeSet;
 use clap::Args;
 use serde::Serialize;
 
-use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Text, Tool};
+use crate::cli::{
+    Common, Context, Example, Failure, Needs, Outcome, PortName, Purpose, Status, Text, Tool,
+};
 use crate::collect::{Ports, Wanted};
 use crate::formats::columns::{Columns, or_dash};
 use crate::formats::json::Array;
@@ -31,7 +33,8 @@ all its ports. It needs no subnet manager, except for the errors.
 
 A pattern is a LID, a node or port GUID, or any part of a name, in any letter case. A number is a \
 LID or a GUID, unless it is padded with zeros as in 00042. A GUID may also be 16 digits without \
-0x, with or without colons.
+0x, with or without colons. After a slash, a number or a label picks one port: leaf003/27 or \
+leaf003/14/1.
 
 The status is 0 if anything matches, 1 if nothing does, and 2 if the search could not be made.",
     examples: &[
@@ -134,6 +137,35 @@ fn peer(planes: &Planes, port: PortId) -> Option<PortId> {
     Some(planes.cable(port)?.links[0].1)
 }
 
+/// Of a pattern `NODE/PORT`, that port of each node that matches. A whole name goes before a part.
+fn one_port(ctx: &Context, topology: &Topology, text: &str) -> Result<Vec<PortId>, Failure> {
+    let names = ctx.args.names();
+    for (node, port) in PortName::splits(text).filter(|(node, _)| !node.trim().is_empty()) {
+        let mut nodes = Directory::new(topology, names).named(node);
+        if nodes.is_empty() {
+            let ports = Pattern::new(node).ports(topology, names);
+            nodes = Vec::from_iter(BTreeSet::from_iter(ports.iter().map(|port| port.node)));
+        }
+        let Some(&first) = nodes.first() else { continue };
+        let wanted = ctx.args.port_name(port)?;
+        let on_node = |node: NodeId| {
+            let number = match &wanted {
+                PortName::Number(number) => *number,
+                PortName::Label(label) => topology.front_panel(node).port(label)?.0,
+            };
+            shown_ports(topology, node).find(|port| port.number == number)
+        };
+        let ports: Vec<_> = nodes.into_iter().filter_map(on_node).collect();
+        if ports.is_empty() {
+            let name = names.label(&topology[first]);
+            let number = ctx.connection.port_on(&topology.front_panel(first), &name, &wanted)?;
+            return Err(Failure::invalid(format_args!("{name} has no known port {number}")));
+        }
+        return Ok(ports);
+    }
+    Ok(Vec::new())
+}
+
 /// Each port once, by its first plane: in the order of the patterns, and then of the nodes' names.
 fn matches(
     ctx: &Context,
@@ -146,6 +178,15 @@ fn matches(
     for text in patterns {
         let pattern = Pattern::new(text);
         let mut ports = pattern.ports(topology, names);
+        if ports.is_empty() {
+            match one_port(ctx, topology, text) {
+                Ok(found) => ports = found,
+                Err(why) => {
+                    ctx.output.note(format_args!("nothing matches {text:?}; {}", why.message()));
+                    continue;
+                }
+            }
+        }
         // A chip's router has its switch's name, and is found by its address alone.
         let is_name = matches!(pattern, Pattern::Part(_));
         let is_router = |port: PortId| topology[port.node].kind() == NodeType::Router;
@@ -242,13 +283,13 @@ impl Found<'_> {
                 .collect();
             let cells = [
                 named(port).node(),
-                named(port).port.to_string(),
+                named(port).number_and_label(),
                 or_dash(self.lids(port)),
                 or_dash(self.topology.port(port).map(|port| port.guid)),
                 self.state(port),
                 or_dash(self.planes.rate_in_words(port)),
                 or_dash(peer.map(|peer| named(peer).node())),
-                or_dash(peer.map(|peer| named(peer).port)),
+                or_dash(peer.map(|peer| named(peer).number_and_label())),
                 PortErrors::of_ends(&ends),
             ];
             columns.push(cells, ends.iter().any(|(_, errors)| errors.any()));

@@ -17,11 +17,11 @@ fn a_host_comes_with_its_switch_port_and_the_errors_of_both() {
     assert!(port["peer"]["errors"]["symbol_error"].take().as_u64() >= Some(1200));
     let expected = json!({
         "node_guid": "0xb8599f0300001b00", "name": "node00027 mlx5_0", "node_type": "adapter",
-        "port": 1, "port_guid": "0xb8599f0300001b01", "lid": 27,
+        "port": 1, "label": null, "port_guid": "0xb8599f0300001b01", "lid": 27,
         "state": "active", "physical_state": "link_up", "rate": "4xHDR", "errors": {},
         "peer": {
             "node_guid": "0x0c42a10300000300", "name": "MF0;leaf003:MQM8700/U1", "node_type": "switch",
-            "port": 5, "port_guid": "0x0c42a10300000300", "lid": 103, "errors": {"symbol_error": null},
+            "port": 5, "label": null, "port_guid": "0x0c42a10300000300", "lid": 103, "errors": {"symbol_error": null},
         },
     });
     assert_eq!((port, run.status), (expected, 0));

@@ -180,9 +180,9 @@ impl Report<'_> {
             let is_bottleneck = self.is_bottleneck(link);
             let cells = [
                 from.node(),
-                from.port.to_string(),
+                from.number_and_label(),
                 to.node(),
-                to.port.to_string(),
+                to.number_and_label(),
                 or_dash(self.planes.rate_in_words(self.wider_end(link))),
                 or_dash(self.transmit_wait(link)),
                 PortErrors::of_ends(&self.errors(link)),

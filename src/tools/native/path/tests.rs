@@ -16,11 +16,11 @@ fn a_narrow_link_on_the_way_back_is_the_bottleneck() {
     assert_eq!(each(&json["back"], "bottleneck"), json!([false, false, true, false]));
     let expected = json!({
         "from": {
-            "node_guid": "0x0c42a10300000600", "name": "MF0;spine002:MQM8700/U1", "port": 3,
+            "node_guid": "0x0c42a10300000600", "name": "MF0;spine002:MQM8700/U1", "port": 3, "label": null,
             "port_guid": "0x0c42a10300000600", "lid": 202, "errors": {},
         },
         "to": {
-            "node_guid": "0x0c42a10300000200", "name": "MF0;leaf002:MQM8700/U1", "port": 39,
+            "node_guid": "0x0c42a10300000200", "name": "MF0;leaf002:MQM8700/U1", "port": 39, "label": null,
             "port_guid": "0x0c42a10300000200", "lid": 102, "errors": {},
         },
         "rate": "1xHDR", "data_bits_per_second": 50_000_000_000_u64, "transmit_wait": 0, "bottleneck": true,

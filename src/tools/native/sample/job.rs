@@ -80,8 +80,8 @@ impl Job<'_> {
         json: bool,
     ) -> io::Result<Vec<u8>> {
         let time = jiff::Timestamp::now();
-        let totals = ports.iter().flat_map(|ports| ports.labels.iter().zip(&ports.totals));
-        let mut records = totals.map(|(label, total)| Record::new(time, label, &total.sample));
+        let totals = ports.iter().flat_map(|ports| ports.sampled.iter().zip(&ports.totals));
+        let mut records = totals.map(|(port, total)| Record::new(time, port, &total.sample));
         let mut text = Vec::new();
         if json {
             let error = ports.as_ref().err().map(Failure::json);

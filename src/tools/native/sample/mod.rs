@@ -30,8 +30,9 @@ interval, and their rates. No counter is ever reset. If someone else resets one,
 maximum, the figure is marked as a lower bound. A port is followed when its LID changes, and what \
 it moves while it does not answer is counted when it answers again.
 
-A target is a LID or a name, which may be followed by / and a port. Without a port it means an \
-adapter's own port, or every port of a switch. Without any target it means the local port.
+A target is a LID or a name, which may be followed by / and a port's number or label. Without \
+a port it means an adapter's own port, or every port of a switch. Without any target it means the \
+local port.
 
 With a command after --, it runs the command, reports once on standard error what the ports moved \
 meanwhile, and returns the command's status. Trouble with the fabric never keeps the command from \
@@ -93,7 +94,7 @@ fn run(ctx: &Context) -> Outcome {
 fn stream(output: &Output, mut ports: Ports, count: Option<u64>, csv: bool) -> Outcome {
     let stop = Stop::on_signals()?;
     let width =
-        ports.labels.iter().map(|label| label.to_string().chars().count()).max().unwrap_or(0);
+        ports.sampled.iter().map(|port| port.to_string().chars().count()).max().unwrap_or(0);
     let heading = if csv { record::csv_heading() } else { record::heading(width) };
     output.text(|out| writeln!(out, "{heading}").and_then(|()| out.flush()))?;
     ports.advance(|| stop.is_requested());
@@ -102,8 +103,8 @@ fn stream(output: &Output, mut ports: Ports, count: Option<u64>, csv: bool) -> O
             return Ok(Status::SUCCESS);
         };
         let time = jiff::Timestamp::now();
-        for (label, sample) in ports.labels.iter().zip(&samples) {
-            let record = Record::new(time, label, sample);
+        for (port, sample) in ports.sampled.iter().zip(&samples) {
+            let record = Record::new(time, port, sample);
             let text = |out: &mut Text| {
                 if csv { record.write_csv(out) } else { record.write_row(out, width) }
             };
@@ -111,9 +112,9 @@ fn stream(output: &Output, mut ports: Ports, count: Option<u64>, csv: bool) -> O
         }
     }
     let mut status = Status::SUCCESS;
-    for (label, total) in ports.labels.iter().zip(&ports.totals) {
+    for (port, total) in ports.sampled.iter().zip(&ports.totals) {
         if total.sample.movement.is_none() {
-            output.note(format_args!("{label} could not be measured"));
+            output.note(format_args!("{port} could not be measured"));
             status = UNMEASURED;
         }
     }

@@ -6,46 +6,61 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 
-use crate::cli::{Arguments, Connection, Context, Failure, Needs, ResultExt, Target, Ticker};
+use crate::cli::{Arguments, Context, Failure, Needs, PortName, ResultExt, Target, Ticker};
 use crate::collect::sampler::NodeSampler;
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
-use crate::model::{Movement, PortId, Topology, Unread, label};
+use crate::model::{Directory, FrontPanel, Movement, PortId, PortLabel, Topology, Unread, label};
 use crate::wire::smp::NodeInfo;
 use crate::wire::{DirectedPath, Guid, PortNumber, Route};
 
 /// The ports that the command line names.
 pub struct Choice {
-    targets: Vec<(Target, Option<PortNumber>)>,
+    /// The ways to read each word, the longest name first.
+    targets: Vec<Vec<Reading>>,
     peer: bool,
+}
+
+struct Reading {
+    address: String,
+    target: Target,
+    port: Option<PortName>,
 }
 
 impl Choice {
     pub fn parse(args: &Arguments, words: &[String], peer: bool) -> Result<Self, Failure> {
+        let read = |address: &str, port: Option<&str>| -> Result<Reading, Failure> {
+            let target = args.target(address)?;
+            let port = port.map(|port| args.port_name(port)).transpose()?;
+            Ok(Reading { address: address.to_owned(), target, port })
+        };
         let parse = |word: &String| {
-            // A description may hold a slash too, as in MF0;leaf1:MQM8700/U1.
-            let is_port = |text: &str| text.starts_with(|first: char| first.is_ascii_digit());
-            match word.rsplit_once('/').filter(|(_, port)| is_port(port)) {
-                Some((address, port)) => Ok((args.target(address)?, Some(args.port_number(port)?))),
-                None => Ok((args.target(word)?, None)),
-            }
+            let splits: Vec<_> = PortName::splits(word).collect();
+            let Some((&(address, port), longer)) = splits.split_last() else {
+                return Ok(vec![read(word, None)?]);
+            };
+            let shortest = read(address, Some(port))?;
+            let longer = longer.iter().filter(|_| shortest.target.is_name());
+            let mut readings: Vec<_> =
+                longer.flat_map(|&(address, port)| read(address, Some(port))).collect();
+            readings.push(shortest);
+            Ok(readings)
         };
         Ok(Self { targets: words.iter().map(parse).collect::<Result<_, Failure>>()?, peer })
     }
 
-    fn find(&self, connection: &Connection, fabric: &Fabric) -> Result<Vec<NodeSampler>, Failure> {
+    fn find(&self, ctx: &Context, fabric: &Fabric) -> Result<Vec<NodeSampler>, Failure> {
         if self.targets.is_empty() && self.peer {
             return Ok(vec![fabric.block_on(local_peer(fabric))?]);
         } else if self.targets.is_empty() {
             return Ok(vec![fabric.block_on(NodeSampler::local(fabric))?]);
         }
-        let found =
-            self.targets.iter().map(|(target, port)| sampler(connection, fabric, target, *port));
+        let found = self.targets.iter().map(|readings| sampler(ctx, fabric, readings));
         let samplers = fabric.block_on(try_join_all(found))?;
         if !self.peer {
             return Ok(samplers);
         }
-        let topology = connection.survey(fabric, &connection.scope())?;
+        let topology = ctx.connection.survey(fabric, &ctx.connection.scope())?;
         let ends = samplers.iter().map(|sampler| far_ends(&topology, sampler));
         let ends = ends.collect::<Result<Vec<_>, _>>()?.concat();
         let peers =
@@ -54,13 +69,40 @@ impl Choice {
     }
 }
 
-async fn sampler(
-    connection: &Connection,
+/// The first that names a node, or else the last.
+async fn choose<'a>(
+    ctx: &Context,
     fabric: &Fabric,
-    target: &Target,
-    port: Option<PortNumber>,
+    readings: &'a [Reading],
+) -> Result<&'a Reading, Failure> {
+    let last = readings.len() - 1;
+    for reading in &readings[..last] {
+        let directory = Directory::new(ctx.connection.surveyed(fabric).await?, ctx.args.names());
+        if directory.first_named(&reading.address).is_some() {
+            return Ok(reading);
+        }
+    }
+    Ok(&readings[last])
+}
+
+async fn sampler(
+    ctx: &Context,
+    fabric: &Fabric,
+    readings: &[Reading],
 ) -> Result<NodeSampler, Failure> {
-    let (address, _) = connection.resolve_port(fabric, Some(target.clone()), port).await?;
+    let Reading { address: name, target, port: given } = choose(ctx, fabric, readings).await?;
+    let mut port = given.as_ref().and_then(PortName::number);
+    let (address, _) = ctx
+        .connection
+        .resolve_port(fabric, Some(target.clone()), port.map(PortName::Number))
+        .await?;
+    if let Some(label @ PortName::Label(_)) = given {
+        // A sampler reaches its node even where no SMP is answered by LID.
+        let node = NodeSampler::at(fabric, address, None).await?.node;
+        let recorded = fabric.recorded_labels();
+        let panel = FrontPanel::new(&node.info, node.description.as_ref(), &recorded);
+        port = Some(ctx.connection.port_on(&panel, format_args!("{name:?}"), label)?);
+    }
     let sampler = NodeSampler::at(fabric, address, port).await?;
     let info = sampler.node.info;
     match port {
@@ -109,21 +151,24 @@ fn far_ends(
 
 /// The port that is read.
 #[derive(Clone, Debug, serde::Serialize)]
-pub struct Label {
+pub struct SampledPort {
     pub node_guid: Option<Guid>,
     pub port_guid: Guid,
     pub name: Option<String>,
     pub port: PortNumber,
+    /// A record has it last, where a new column goes.
+    #[serde(skip)]
+    pub label: Option<PortLabel>,
     /// Whether it stands in for the port at its cable's other end.
     #[serde(rename = "peer")]
     pub is_peer: bool,
 }
 
-impl fmt::Display for Label {
+impl fmt::Display for SampledPort {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let name = label(self.name.as_deref(), self.port_guid);
         let side = if self.is_peer { "peer of " } else { "" };
-        f.pad(&format!("{side}{name}/{}", self.port))
+        f.pad(&format!("{side}{name}/{}", PortLabel::after(self.port, self.label.as_ref())))
     }
 }
 
@@ -156,7 +201,7 @@ pub struct Ports<'a> {
     ticker: Ticker<'a>,
     samplers: Vec<NodeSampler>,
     /// One for each port of each sampler, as are the totals.
-    pub labels: Vec<Label>,
+    pub sampled: Vec<SampledPort>,
     pub totals: Vec<Total>,
 }
 
@@ -164,18 +209,25 @@ impl<'a> Ports<'a> {
     pub fn open(ctx: &'a Context, choice: &Choice, interval: Duration) -> Result<Self, Failure> {
         let needs =
             if choice.targets.is_empty() && !choice.peer { Needs::GmpsOnly } else { Needs::Smps };
-        let samplers = choice.find(&ctx.connection, &ctx.connection.fabric(needs)?)?;
-        let mut labels = Vec::new();
+        let fabric = ctx.connection.fabric(needs)?;
+        let samplers = choice.find(ctx, &fabric)?;
+        let recorded = fabric.recorded_labels();
+        let mut sampled = Vec::new();
         for sampler in &samplers {
             let (node_guid, port_guid) = (sampler.node_guid(), sampler.port_guid());
             let mapped = ctx.args.names().get(node_guid.unwrap_or(port_guid)).map(String::from);
             let name = mapped.or_else(|| Some(sampler.node.description?.text().into_owned()));
             let is_peer = choice.peer;
-            let of_port = |&port| Label { node_guid, port_guid, name: name.clone(), port, is_peer };
-            labels.extend(sampler.ports.iter().map(of_port));
+            let node = &sampler.node;
+            let panel = FrontPanel::new(&node.info, node.description.as_ref(), &recorded);
+            let of_port = |&port| {
+                let (name, label) = (name.clone(), panel.label(port));
+                SampledPort { node_guid, port_guid, name, port, label, is_peer }
+            };
+            sampled.extend(sampler.ports.iter().map(of_port));
         }
-        let totals = vec![Total::default(); labels.len()];
-        Ok(Self { ticker: ctx.connection.ticker(needs, interval)?, samplers, labels, totals })
+        let totals = vec![Total::default(); sampled.len()];
+        Ok(Self { ticker: ctx.connection.ticker(needs, interval)?, samplers, sampled, totals })
     }
 
     /// Reads every port at the next tick, unless the time for that is over first.
@@ -187,13 +239,13 @@ impl<'a> Ports<'a> {
         let movements = match self.ticker.tick(is_over, read)? {
             Ok(all) => zip(samplers, &all).flat_map(|(sampler, it)| sampler.advance(it)).collect(),
             Err(failure) => {
-                vec![Err(Unread::new(failure.kind(), failure.message())); self.labels.len()]
+                vec![Err(Unread::new(failure.kind(), failure.message())); self.sampled.len()]
             }
         };
         let mut samples = Vec::new();
-        for ((movement, label), total) in zip(movements, &self.labels).zip(&mut self.totals) {
+        for ((movement, port), total) in zip(movements, &self.sampled).zip(&mut self.totals) {
             let sample = match movement {
-                Ok(own) if label.is_peer => Sample { movement: Some(own.mirrored()), gap: None },
+                Ok(own) if port.is_peer => Sample { movement: Some(own.mirrored()), gap: None },
                 Ok(own) => Sample { movement: Some(own), gap: None },
                 Err(unread) => Sample { movement: None, gap: Some(unread) },
             };

@@ -8,12 +8,12 @@ use jiff::tz::TimeZone;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
-use super::ports::{Label, Sample};
+use super::ports::{Sample, SampledPort};
 use crate::error::ErrorKind;
 use crate::formats::columns::{self, Align};
 use crate::formats::json::Object;
 use crate::formats::with_prefix;
-use crate::model::{Counter, Increase, Movement};
+use crate::model::{Counter, Increase, Movement, PortLabel};
 use crate::text::sanitize;
 
 /// Something that is reported as a difference and as a rate.
@@ -70,7 +70,7 @@ pub struct Record<'a> {
     #[serde(skip)]
     moment: Timestamp,
     #[serde(flatten)]
-    label: &'a Label,
+    port: &'a SampledPort,
     interval_seconds: Option<f64>,
     #[serde(flatten, serialize_with = "by_key")]
     figures: [Measured; QUANTITIES.len()],
@@ -78,6 +78,7 @@ pub struct Record<'a> {
     reset: Vec<&'static str>,
     saturated: Vec<&'static str>,
     failure: Option<ErrorKind>,
+    label: Option<&'a PortLabel>,
     /// What the text says after the figures.
     #[serde(skip)]
     notes: Vec<String>,
@@ -95,7 +96,7 @@ fn by_key<S: Serializer>(figures: &[Measured], serializer: S) -> Result<S::Ok, S
 pub fn csv_heading() -> String {
     let figures = QUANTITIES.map(|Quantity { key, .. }| format!("{key},{key}_per_second"));
     let leading = "time,node_guid,port_guid,name,port,peer,interval_seconds";
-    format!("{leading},{},error_counters,reset,saturated,failure", figures.join(","))
+    format!("{leading},{},error_counters,reset,saturated,failure,label", figures.join(","))
 }
 
 /// Here and in a row, `width` is that of the ports' names.
@@ -120,7 +121,11 @@ fn csv_text(text: &str) -> String {
 }
 
 impl<'a> Record<'a> {
-    pub fn new(moment: Timestamp, label: &'a Label, Sample { movement, gap }: &Sample) -> Self {
+    pub fn new(
+        moment: Timestamp,
+        port: &'a SampledPort,
+        Sample { movement, gap }: &Sample,
+    ) -> Self {
         let movement = movement.as_ref();
         let increase = |counter| Some((counter, movement?.increase(counter)?));
         let increases = || Counter::ALL.into_iter().filter_map(increase);
@@ -140,7 +145,7 @@ impl<'a> Record<'a> {
         Self {
             time: format!("{moment:.3}"),
             moment,
-            label,
+            port,
             interval_seconds: movement.map(|movement| movement.duration.as_secs_f64()),
             figures: QUANTITIES
                 .map(|it| movement.and_then(|all| it.measure(all)).unwrap_or_default()),
@@ -148,12 +153,13 @@ impl<'a> Record<'a> {
             reset,
             saturated,
             failure: gap.as_ref().map(|gap| gap.kind),
+            label: port.label.as_ref(),
             notes,
         }
     }
 
     pub fn write_csv(&self, out: &mut dyn Write) -> io::Result<()> {
-        let Label { node_guid, port_guid, name, port, is_peer } = self.label;
+        let SampledPort { node_guid, port_guid, name, port, is_peer, .. } = self.port;
         let errors = self.error_counters.iter().flat_map(|errors| &errors.0);
         let errors: Vec<_> = errors.map(|(name, count)| format!("{name}={count}")).collect();
         let mut line = csv::WriterBuilder::new().has_headers(false).from_writer(Vec::new());
@@ -162,6 +168,8 @@ impl<'a> Record<'a> {
             self.interval_seconds,
             self.figures.each_ref().map(|measured| (measured.count, measured.rate)),
             (errors.join(" "), self.reset.join(" "), self.saturated.join(" "), self.failure),
+            // As in the text, since a spreadsheet would make a date of `1/14/1`.
+            self.label.and_then(PortLabel::known).map(ToString::to_string),
         ))?;
         out.write_all(&line.into_inner().map_err(|error| error.into_error())?)
     }
@@ -169,7 +177,7 @@ impl<'a> Record<'a> {
     /// A line under the [`heading`].
     pub fn write_row(&self, out: &mut dyn Write, width: usize) -> io::Result<()> {
         let clock = self.moment.to_zoned_datetime(TimeZone::system());
-        let mut cells = vec![clock.strftime("%T").to_string(), self.label.to_string()];
+        let mut cells = vec![clock.strftime("%T").to_string(), self.port.to_string()];
         for measured in &self.figures {
             cells.push(measured.text(measured.count.map(|count| with_prefix(count as f64))));
             cells.push(measured.text(measured.rate.map(with_prefix)));
@@ -181,7 +189,7 @@ impl<'a> Record<'a> {
 
     /// A paragraph with exact counts, for the end of a job.
     pub fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
-        write!(out, "{}", self.label)?;
+        write!(out, "{}", self.port)?;
         if let Some(seconds) = self.interval_seconds {
             write!(out, ", in {seconds:.3} s")?;
             for (quantity, measured) in QUANTITIES.iter().zip(&self.figures) {

@@ -41,7 +41,7 @@ fn the_json_is_frozen() {
     assert!(line["time"].take().as_str().unwrap().parse::<jiff::Timestamp>().is_ok());
     let expected = json!({
         "time": null, "node_guid": local.node_guid(), "port_guid": local.port_guid(),
-        "name": "local", "port": 1, "peer": false, "interval_seconds": 2.0,
+        "name": "local", "port": 1, "label": null, "peer": false, "interval_seconds": 2.0,
         "transmit_bytes": 8_192_000, "transmit_bytes_per_second": 4_096_000.0,
         "receive_bytes": 0, "receive_bytes_per_second": 0.0,
         "transmit_packets": 2000, "transmit_packets_per_second": 1000.0,

@@ -10,7 +10,7 @@ use super::monitor::{HISTORY, Link, Moment, Monitor};
 use super::table::{self, COLUMNS};
 use super::view::{Sort, View};
 use crate::formats::columns::Align;
-use crate::model::{Counter, PortId};
+use crate::model::{Counter, PortId, PortLabel};
 use crate::text::sanitize;
 
 /// Of the columns after the two names.
@@ -112,7 +112,10 @@ impl Screen<'_> {
         let free = area.width.saturating_sub(width_of(&figures));
         let [port, peer, graph] = if in_switch {
             let peer = (free / 2).min(NAME_WIDTH);
-            [4, peer, free.saturating_sub(4 + peer).min(HISTORY as u16)]
+            let width = |link: &Link| self.monitor.topology.number_and_label(link.port).len();
+            let widest = self.links.iter().map(width).max().unwrap_or(0) as u16;
+            let port = if widest <= free - peer { widest.max(4) } else { 4 };
+            [port, peer, free.saturating_sub(port + peer).min(HISTORY as u16)]
         } else {
             let gauge = free.saturating_sub(2 * NAME_WIDTH).min(GAUGE_WIDTH);
             let name = ((free - gauge) / 2).min(2 * NAME_WIDTH);
@@ -140,9 +143,13 @@ impl Screen<'_> {
     fn cells(&self, link: &Link, name_widths: [u16; 2]) -> Vec<Line<'static>> {
         let mut cells = table::cells(self.monitor, link);
         if self.view.list.switch.is_some() {
-            cells[0] = link.port.number.to_string();
+            cells[0] = self.monitor.topology.number_and_label(link.port);
         }
-        cells.iter_mut().zip(name_widths).for_each(|(name, width)| shorten(name, width));
+        for (index, port) in [Some(link.port), link.peer].into_iter().enumerate() {
+            let label = port.and_then(|port| self.monitor.topology.port_label(port));
+            let label = PortLabel::after("", label.as_ref());
+            shorten(&mut cells[index], &label, name_widths[index]);
+        }
         let mut lines: Vec<_> =
             cells.into_iter().zip(COLUMNS).map(|(text, (_, align))| aligned(text, align)).collect();
         if let [.., wait, errors] = &mut lines[..] {
@@ -235,8 +242,13 @@ fn aligned(text: String, align: Align) -> Line<'static> {
     }
 }
 
-/// Cuts the end off a name that is too long, but not the port's number after it.
-fn shorten(name: &mut String, width: u16) {
+/// Cuts the end off a name that is too long, but not the port's number after it. Its label is
+/// dropped before that.
+fn shorten(name: &mut String, label: &str, width: u16) {
+    if name.chars().count() <= usize::from(width) {
+        return;
+    }
+    name.truncate(name.strip_suffix(label).map_or(name.len(), str::len));
     let (node, port) = name.split_at(name.rfind('/').unwrap_or(name.len()));
     let room = usize::from(width).saturating_sub(port.len());
     if room > 0 && node.chars().count() > room {

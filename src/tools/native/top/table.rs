@@ -23,7 +23,7 @@ pub const COLUMNS: [(&str, Align); 8] = [
 ];
 
 pub fn port_name(monitor: &Monitor, port: PortId) -> String {
-    format!("{}/{}", monitor.name(port.node), port.number)
+    format!("{}/{}", monitor.name(port.node), monitor.topology.number_and_label(port))
 }
 
 fn figure(figure: Figure, scale: f64) -> String {

@@ -37,7 +37,10 @@ struct Bench {
 
 impl Bench {
     fn after(collections: usize) -> Self {
-        let net = net();
+        Self::on(net(), collections)
+    }
+
+    fn on(net: Faulty, collections: usize) -> Self {
         let fabric = Fabric::new(Box::new(net.clone()), Settings::default());
         let monitor = Monitor::new(NameMap::default());
         let mut bench =
@@ -150,6 +153,18 @@ fn a_narrow_window_keeps_the_names_and_cuts_no_figure() {
 }
 
 #[test]
+fn a_narrow_window_drops_a_label_before_it_cuts_a_name() {
+    let subnet = Builder::new().quantum_2("leaf").host("local", ("leaf", 3)).build();
+    let mut bench = Bench::on(Faulty::new(subnet), 2);
+    assert!(bench.draw(120, 8)[3].starts_with("leaf/3 (cage 2/1) local/1 "));
+    assert!(bench.draw(34, 8)[3].starts_with("leaf/3 local/1 "));
+    assert!(bench.press("\n").draw(120, 24)[5].starts_with("3 (cage 2/1) local/1 "));
+    for width in 0..60 {
+        assert!(!bench.draw(width, 24).concat().contains("(cage…"), "{width}");
+    }
+}
+
+#[test]
 fn a_pipe_gets_one_table() {
     assert_eq!(
         run_on(net(), "top --limit 2").stdout,
@@ -165,7 +180,7 @@ fn the_json_is_frozen() {
     let info = |name| net.subnet(|subnet| subnet.snapshot().topology[subnet.node(name)].info);
     let end = |node, name, port, lid| {
         let (node_guid, port_guid) = (info(node).node_guid(), info(node).port_guid());
-        json!({"node_guid": node_guid, "name": name, "port": port, "port_guid": port_guid, "lid": lid})
+        json!({"node_guid": node_guid, "name": name, "port": port, "label": null, "port_guid": port_guid, "lid": lid})
     };
     let link = json!({
         "from": end("leaf", "MF0;leaf:MQM8700/U1", 2, 4), "to": end("busy", "busy", 1, 2),
@@ -229,8 +244,8 @@ fn a_cable_s_planes_are_one_link() {
     let words = |row: &str| row.split_whitespace().collect::<Vec<_>>().join(" ");
     let rows: Vec<_> = table.lines().skip(1).map(words).collect();
     let expected = [
-        "leaf001/2 node00002 mlx5_0/1 3xXDR 300G 0 50% 0 1",
-        "leaf001/1 node00001 mlx5_0/1 4xXDR 0 0 0% 0 0",
+        "leaf001/2 (sw1p2, inferred) node00002 mlx5_0/1 3xXDR 300G 0 50% 0 1",
+        "leaf001/1 (sw1p1, inferred) node00001 mlx5_0/1 4xXDR 0 0 0% 0 0",
     ];
     assert_eq!(rows, expected);
 }

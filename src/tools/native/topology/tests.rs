@@ -151,8 +151,8 @@ fn a_leaf_with_no_hosts_is_still_a_leaf() {
     assert_eq!(
         json["links"][0],
         json!({"rate": "4xHDR", "ports": [
-            {"node_guid": "0xb8599f0300000100", "name": "node00001 mlx5_0", "port": 1, "port_guid": "0xb8599f0300000101", "lid": 1},
-            {"node_guid": "0x0c42a10300000100", "name": "MF0;leaf001:MQM8700/U1", "port": 1, "port_guid": "0x0c42a10300000100", "lid": 7},
+            {"node_guid": "0xb8599f0300000100", "name": "node00001 mlx5_0", "port": 1, "label": null, "port_guid": "0xb8599f0300000101", "lid": 1},
+            {"node_guid": "0x0c42a10300000100", "name": "MF0;leaf001:MQM8700/U1", "port": 1, "label": null, "port_guid": "0x0c42a10300000100", "lid": 7},
         ]})
     );
 }

@@ -48,7 +48,7 @@ fn a_healthy_fabric_gives_a_short_summary() {
 fn the_json_is_frozen() {
     let own = json!({
         "name": "node00001 mlx5_0", "node_guid": "0xb8599f0300000100",
-        "port_guid": "0xb8599f0300000101", "lid": 1, "port": 1,
+        "port_guid": "0xb8599f0300000101", "lid": 1, "port": 1, "label": null,
     });
     let expected = json!({
         "summary": {
@@ -70,11 +70,11 @@ fn the_json_is_frozen() {
             "ports": [
                 {
                     "name": "MF0;leaf001:MQM8700/U1", "node_guid": "0x0c42a10300000100",
-                    "port_guid": "0x0c42a10300000100", "lid": 3, "port": 2,
+                    "port_guid": "0x0c42a10300000100", "lid": 3, "port": 2, "label": null,
                 },
                 {
                     "name": "node00002 mlx5_0", "node_guid": "0xb8599f0300000200",
-                    "port_guid": "0xb8599f0300000201", "lid": 2, "port": 1,
+                    "port_guid": "0xb8599f0300000201", "lid": 2, "port": 1, "label": null,
                 },
             ],
             "evidence": [],

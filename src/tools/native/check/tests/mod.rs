@@ -8,6 +8,7 @@ mod command;
 mod counters;
 mod links;
 mod mid_sweep;
+mod plan_labels;
 mod planes;
 mod routes;
 mod silence;

@@ -295,7 +295,8 @@ fn a_hung_device_is_one_finding_without_routes_to_it() {
         check(subnet, "--only unresponsive")
     };
     let host = hung(&["node00003"]);
-    host.only("error unresponsive").says("behind MF0;leaf002:Q3400_RA port 1 does not answer");
+    host.only("error unresponsive")
+        .says("behind MF0;leaf002:Q3400_RA port 1 (sw1p1, inferred) does not answer");
     let chips = [1, 2, 3, 4].map(|plane| format!("MF0;spine002:Q3400_RA/U{plane}"));
     hung(&chips.each_ref().map(String::as_str)).only("error unresponsive").says("3 links");
 }
