@@ -106,7 +106,7 @@ static LEGACY: [Row; 16] = [
 static NEW: [Row; 8] = [
     Row(Common::JSON, "json", None, Takes::Nothing, "Print the result as JSON"),
     Row(Common::DEMO, "demo", None, Takes::Nothing, "Use the built-in, simulated fabric"),
-    Row(Common::FABRIC, "fabric", None, Takes::File, "Use a saved fabric, read-only [environment: IBDIAG_FABRIC]"),
+    Row(Common::FABRIC, "fabric", None, Takes::File, "Use a saved fabric or ibdiagnet's folder, read-only [environment: IBDIAG_FABRIC]"),
     Row(Common::FABRIC_ROUTES, "fabric-routes", None, Takes::File, "Add these forwarding tables to the saved fabric"),
     Row(Common::KEYS, "keys", None, Takes::Folder, "Send each node its own key, from the subnet manager's files in this folder"),
     Row(Common::WINDOW, "window", None, Takes::Value("N"), "Keep at most this many SMPs in flight [default: 16]"),

@@ -247,15 +247,16 @@ impl<'a> Table<'a> {
 
 /// A cell that starts with a quote goes on until one that ends with a quote.
 fn split(row: &str, separator: char) -> Vec<&str> {
-    let (mut cells, mut start) = (Vec::new(), 0);
-    for (end, _) in row.match_indices(separator) {
-        let cell = row[start..end].trim();
-        if cell.strip_prefix('"').is_none_or(|rest| rest.ends_with('"')) {
-            cells.push(cell);
-            start = end + 1;
+    let (mut cells, mut start, mut next) = (Vec::new(), 0, 0);
+    for piece in row.split(separator) {
+        let quoted = if start == next { piece.trim().strip_prefix('"') } else { Some(piece) };
+        let end = next + piece.len();
+        next = end + 1;
+        if quoted.is_none_or(|rest| rest.trim_end().ends_with('"')) || end == row.len() {
+            cells.push(row[start..end].trim());
+            start = next;
         }
     }
-    cells.push(row[start..].trim());
     cells
 }
 
