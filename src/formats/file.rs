@@ -5,11 +5,13 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
+use infer::archive::{is_7z, is_bz2, is_tar, is_xz, is_zip, is_zst};
 
 use super::{FileError, ParseError};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 const MIB: u64 = 1 << 20;
+const ARCHIVES: [fn(&[u8]) -> bool; 6] = [is_tar, is_zip, is_7z, is_bz2, is_xz, is_zst];
 
 /// A file's content, unpacked if it is gzip. More than `limit` bytes, packed or not, is an error.
 struct Content {
@@ -57,6 +59,12 @@ pub fn read_bytes(path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
 /// UTF-8, or UTF-16 with a byte order mark, as text whose lines end in `\n`. Bytes that are no text
 /// grow threefold, so the limit holds for the result too.
 pub fn decode_text(mut bytes: &[u8], limit: u64) -> Result<String, ParseError> {
+    // A tar archive of text files would otherwise read as all of them in a row.
+    if ARCHIVES.iter().any(|is_one| is_one(bytes)) {
+        return Err(ParseError::new(
+            "it is an archive, or packed by other than gzip; unpack it first",
+        ));
+    }
     let mut text = String::with_capacity(bytes.len());
     let next = || Ok(bytes.split_off(..bytes.len().min(MIB as usize)).unwrap_or_default().to_vec());
     decode_in_pieces(next, |lines| {
@@ -168,6 +176,14 @@ mod tests {
         assert_eq!(read(&packed, 1 << 20).unwrap_err(), "larger than the limit of 1 MiB");
         assert!(read(&packed[..100], 1 << 30).unwrap_err().contains("truncated or corrupt"));
         assert!(read_text(Path::new("/dev/zero"), 1 << 20).is_err());
+    }
+
+    #[test]
+    fn an_archive_is_refused_as_one() {
+        let tar = [&[0; 257][..], b"ustar\0", &[0; 249], b"a file's text\n"].concat();
+        for archive in [&tar[..], &gzip(&tar), b"PK\x03\x04text\n", b"\xfd7zXZ\0text\n"] {
+            assert!(read(archive, 1000).unwrap_err().ends_with("unpack it first"));
+        }
     }
 
     #[test]
