@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::finding::{Draft, Findings, Skipped, digest, subject};
 use super::sets::group;
 use super::{Inputs, Severity};
-use crate::model::{Missing, NodeId, PortId, Topology};
+use crate::model::{Facts, Missing, NodeId, PortId, Topology};
 use crate::text::{count, excerpt, list, sanitize};
 use crate::wire::{Guid, Lid};
 
@@ -153,7 +153,11 @@ pub fn duplicate_names(inputs: &Inputs, found: &mut Findings) -> Result<(), Skip
             && ports
                 .iter()
                 .all(|port| system(port) == system(&ports[0]) && system(port) != Guid(0));
-        if ports.len() < 2 || is_one_switch {
+        // Where a file makes a node of each port, those of one adapter differ in their numbers.
+        let numbers: BTreeSet<_> = ports.iter().map(|port| port.number).collect();
+        let may_be_one_adapter =
+            !inputs.snapshot.facts.contains(Facts::WHOLE_ADAPTERS) && numbers.len() == ports.len();
+        if ports.len() < 2 || is_one_switch || may_be_one_adapter {
             continue;
         }
         let attached = ports.iter().filter_map(|&port| {

@@ -5,6 +5,7 @@ use futures_util::future::join_all;
 use super::clear::Clearing;
 use crate::collect::Sweep;
 use crate::collect::kinds::counters;
+use crate::error::ErrorKind;
 use crate::fabric::{Error, Fabric};
 use crate::formats::thresholds::Thresholds;
 use crate::model::{Counter, DataKind, Node, NodeId, PortId, PortReading, Unread};
@@ -120,7 +121,13 @@ impl Inspector<'_> {
         let results =
             join_all(by_agent.map(|ports| self.read(ports[0], ports, capabilities))).await;
         for (port, result) in ports.iter().zip(results.into_iter().flatten()) {
-            report.add(port.number, result, subject);
+            // ibdiagnet reads the counters only of ports that have a cable.
+            let is_lacking = result.as_ref().is_err_and(|it| it.kind == ErrorKind::NotRecorded);
+            if is_lacking && self.sweep.topology.peer(*port).is_none() {
+                report.ports_checked -= 1;
+            } else {
+                report.add(port.number, result, subject);
+            }
         }
 
         if self.criteria.clearing.is_wanted() {
