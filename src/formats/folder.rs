@@ -4,6 +4,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use super::fabric::{load_fabric, load_routes};
 use super::file::read_start;
 use super::{FileError, Warn, import};
@@ -15,18 +17,14 @@ const TOPOLOGIES: [&str; 4] = ["db_csv", "ibnetdiscover", "net_dump", "lst"];
 const USUAL_STEM: &str = "ibdiagnet2";
 
 pub fn load(folder: &Path, warn: Warn<'_>) -> Result<Snapshot, FileError> {
-    let best = TOPOLOGIES.iter().find_map(|extension| find(folder, extension).transpose());
-    let best = best.ok_or_else(|| {
-        let kinds = TOPOLOGIES.join(" or .");
-        FileError::new(folder, format_args!("a folder, but not ibdiagnet's: it has no .{kinds}"))
-    })??;
+    let best = best_of_last_run(folder, warn)?;
     let mut snapshot = load_fabric(&best, warn)?;
 
     if !snapshot.facts.contains(Facts::DOWN_STATES)
-        && let Some(path) = find(folder, "net_dump")?.filter(|path| *path != best)
-        && is_of_same_run(&path, &read_start(&path)?, &snapshot, warn)
+        && let Err(mut fault) = add_net_dump(folder, &best, &mut snapshot, warn)
     {
-        take_down_states(&load_fabric(&path, warn)?, &mut snapshot);
+        fault.error.message.insert_str(0, "left out: ");
+        warn(fault);
     }
     if let Some(path) = find(folder, "fdbs")? {
         let start = read_start(&path)?;
@@ -37,6 +35,22 @@ pub fn load(folder: &Path, warn: Warn<'_>) -> Result<Snapshot, FileError> {
         }
     }
     Ok(snapshot)
+}
+
+fn best_of_last_run(folder: &Path, warn: Warn<'_>) -> Result<PathBuf, FileError> {
+    let mut files = TOPOLOGIES.iter().filter_map(|extension| find(folder, extension).transpose());
+    let mut best = files.next().ok_or_else(|| {
+        let kinds = TOPOLOGIES.join(" or .");
+        FileError::new(folder, format_args!("a folder, but not ibdiagnet's: it has no .{kinds}"))
+    })??;
+    let time = |path: &Path| import::time_of_run(&read_start(path).ok()?);
+    for other in files.flatten() {
+        if let Some((own, later)) = time(&best).zip(time(&other)).filter(|(own, it)| own < it) {
+            warn(of_another_run(&best, own, later));
+            best = other;
+        }
+    }
+    Ok(best)
 }
 
 /// The file with this extension, gzipped or not.
@@ -62,12 +76,30 @@ fn find(folder: &Path, extension: &str) -> Result<Option<PathBuf>, FileError> {
 fn is_of_same_run(path: &Path, start: &str, snapshot: &Snapshot, warn: Warn<'_>) -> bool {
     let times = import::time_of_run(start).zip(snapshot.taken);
     let Some((own, run)) = times.filter(|(own, run)| own != run) else { return true };
-    let warning = format!("left out: it is from the run of {own:.0}, and the fabric of {run:.0}");
-    warn(FileError::new(path, warning));
+    warn(of_another_run(path, own, run));
     false
 }
 
+fn of_another_run(path: &Path, own: Timestamp, run: Timestamp) -> FileError {
+    let warning = format!("left out: it is from the run of {own:.0}, and the fabric of {run:.0}");
+    FileError::new(path, warning)
+}
+
 /// Only the net_dump tells a port that is disabled from one that has no cable.
+fn add_net_dump(
+    folder: &Path,
+    read: &Path,
+    snapshot: &mut Snapshot,
+    warn: Warn<'_>,
+) -> Result<(), FileError> {
+    if let Some(path) = find(folder, "net_dump")?.filter(|path| path != read)
+        && is_of_same_run(&path, &read_start(&path)?, snapshot, warn)
+    {
+        take_down_states(&load_fabric(&path, warn)?, snapshot);
+    }
+    Ok(())
+}
+
 fn take_down_states(dump: &Snapshot, snapshot: &mut Snapshot) {
     for (id, port) in dump.topology.ports() {
         let Some(told) = port.info.filter(|info| info.state() == PortState::Down) else { continue };

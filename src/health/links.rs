@@ -27,7 +27,10 @@ pub fn degraded(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         let enabled = best_enabled(topology, link).filter(|&best| is_below(rate, best));
         let expected = inputs.expected_rate.filter(|&expected| is_unexpected(link, rate, expected));
         let mut reasons = Vec::new();
-        reasons.extend(enabled.map(|best| format!("both ends have {best} enabled")));
+        reasons.extend(enabled.map(|best| match inputs.snapshot.facts.contains(Facts::DETAILS) {
+            true => format!("both ends have {best} enabled"),
+            false => format!("both ends support {best}"),
+        }));
         reasons.extend(expected.map(|expected| format!("{expected} is expected")));
         let odd = odd_ones.get(&link);
         let is_in_doubt = reasons.is_empty() && odd.is_some_and(|odd| odd.may_be_older);

@@ -308,6 +308,25 @@ impl PortDraft {
         port.info.set_lid(lid);
         port
     }
+
+    /// Makes a rate the one that the port supports and has enabled.
+    pub fn allow_only(&mut self, rate: Rate) {
+        let (info, mut at_best) = (&mut self.info, PortInfo::default());
+        at_best.set_rate(rate);
+        info.set_width_supported(at_best.width_active());
+        info.set_width_enabled(at_best.width_active());
+        info.set_speed_supported(at_best.speed_active());
+        info.set_speed_enabled(at_best.speed_active());
+        info.set_speed_ext_supported(at_best.speed_ext_active());
+        info.set_speed_ext_enabled(at_best.speed_ext_active());
+        info.set_speed_ext2_supported(at_best.speed_ext2_active());
+        info.set_speed_ext2_enabled(at_best.speed_ext2_active());
+        if rate.speed == Speed::Fdr10 {
+            let vendor = self.vendor.get_or_insert_default();
+            vendor.set_speed_supported(MlnxExtPortInfo::FDR10);
+            vendor.set_speed_enabled(MlnxExtPortInfo::FDR10);
+        }
+    }
 }
 
 pub fn name((guid, number): PortKey) -> String {

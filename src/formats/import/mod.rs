@@ -5,8 +5,8 @@
 //! tables.
 //!
 //! A terminal capture has banners, prompts and stray warnings, so lines that belong to no record
-//! are passed over. That is safe because a format names every cable from both ends, numbers its
-//! rows, or marks its end: a lost line leaves a contradiction, which is an error.
+//! are passed over. A lost line is noticed all the same where a format names every cable from both
+//! ends, or numbers or counts its rows, as all do but ibdiagnet's `.lst`.
 
 mod complaints;
 mod cursor;
@@ -27,6 +27,9 @@ pub use routes::{ListedTable, Routes, RoutesReader};
 
 use super::ParseError;
 use crate::model::Snapshot;
+
+/// Of an adapter, or planes of one port.
+const MOST_ADAPTER_PORTS: u8 = 4;
 
 /// A fabric, and what is amiss in its file without making it unreadable.
 #[derive(Debug)]
@@ -56,25 +59,42 @@ pub fn fabric(text: &str) -> Result<Imported, ParseError> {
 }
 
 fn records(text: &str) -> Result<Imported, ParseError> {
-    let recognise = |line: &str| FORMATS.iter().find(|format| (format.is_shown_by)(line.trim()));
+    let mut shown = (1..).zip(text.lines()).filter_map(|(number, line)| {
+        Some((number, FORMATS.iter().position(|format| (format.is_shown_by)(line.trim()))?))
+    });
     let unknown = "not a snapshot, a cache, a topology of ibdiagnet's or OpenSM's, or the output of \
                    ibnetdiscover or iblinkinfo: it describes no nodes";
-    let format = text.lines().find_map(recognise).ok_or_else(|| ParseError::new(unknown))?;
-    let mut imported = (format.read)(text)?;
+    let (_, format) = shown.next().ok_or_else(|| ParseError::new(unknown))?;
+    let mut imported = (FORMATS[format].read)(text)?;
+    if let Some((line, _)) = shown.find(|&(_, other)| other != format) {
+        let warning = "a file of another kind starts here, and is not read";
+        imported.warnings.push(ParseError::at(line, warning));
+    }
     imported.snapshot.taken = imported.snapshot.taken.or_else(|| time_of_run(text));
     Ok(imported)
 }
 
-/// Without the colour codes of a terminal's log, or the hard spaces of a copy from a web page.
+/// Without the colour codes of a terminal's log, the hard spaces of a copy from a web page, or the
+/// marks of a quotation in a mail.
 fn as_printed(text: &str) -> Cow<'_, str> {
     const HARD_SPACE: char = '\u{a0}';
-    if !text.contains(['\x1b', '\0', HARD_SPACE]) {
+    if !text.contains(['\x1b', '\0', HARD_SPACE]) && text.lines().all(|line| unquoted(line) == line)
+    {
         return text.into();
     }
     let mut printed = String::with_capacity(text.len());
-    let characters = anstream::adapter::strip_str(text).flat_map(str::chars);
-    printed.extend(characters.map(|it| if it == HARD_SPACE { ' ' } else { it }));
+    for line in text.split_inclusive('\n') {
+        let characters = anstream::adapter::strip_str(unquoted(line)).flat_map(str::chars);
+        printed.extend(characters.map(|it| if it == HARD_SPACE { ' ' } else { it }));
+    }
     printed.into()
+}
+
+fn unquoted(mut line: &str) -> &str {
+    while let Some(rest) = line.trim_start_matches([' ', '\t']).strip_prefix('>') {
+        line = rest.strip_prefix(' ').unwrap_or(rest);
+    }
+    line
 }
 
 /// Calls `read` on each line, trimmed, and gives its complaint the line's number.

@@ -68,7 +68,7 @@ fn cable(text: &str) -> Result<Cable, String> {
     let mut line = Cursor(text);
     let (near, far) = (end(&mut line)?, end(&mut line)?);
     let width = line.expect("PHY=")?.word();
-    let state = opensm::state_named(line.expect("LOG=")?.word()).unwrap_or(PortState::NoChange);
+    let state = opensm::state_named(line.expect("LOG=")?.word());
     Ok(Cable { near, far, state, rate: opensm::rate_named(width, line.expect("SPD=")?.word()) })
 }
 

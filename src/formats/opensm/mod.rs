@@ -41,8 +41,14 @@ pub(super) fn rate_named(width: &str, speed: &str) -> Option<Rate> {
     format!("{width}{speed}").parse().ok()
 }
 
-pub(super) fn state_named(name: &str) -> Option<PortState> {
-    STATES.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
+/// By OpenSM's abbreviation, or by the start of its name. Any other is `NoChange`.
+pub(super) fn state_named(name: &str) -> PortState {
+    let name = name.to_ascii_uppercase();
+    let is_named = |(state, short): &(PortState, &str)| {
+        *short == name
+            || name.len() > short.len() && state.to_string().to_ascii_uppercase().starts_with(&name)
+    };
+    STATES.into_iter().find(is_named).map_or(PortState::NoChange, |(state, _)| state)
 }
 
 pub struct File {

@@ -117,3 +117,41 @@ fn files_that_an_earlier_run_left_in_the_folder_are_left_out() {
     assert_eq!(checked.stderr.matches("left out: it is from the run of 2025-11-30").count(), 2);
     assert!(!checked.stdout.contains("disabled") && !checked.stdout.contains(" routes)"));
 }
+
+#[test]
+fn a_database_that_an_earlier_run_left_gives_way_to_the_later_files() {
+    let earlier = content("db_csv").replace("2026-01-05", "2025-11-30").replace("gamma", "old");
+    let folder = folder_of(&[("ibdiagnet2.db_csv", earlier), ("ibdiagnet2.lst", content("lst"))]);
+    let hosts = on(folder.path(), "ibhosts");
+    assert!(hosts.stderr.contains("db_csv: left out: it is from the run of 2025-11-30"));
+    assert!(hosts.stdout.contains("gamma"), "{hosts:?}");
+}
+
+#[test]
+fn a_damaged_net_dump_does_not_spoil_the_folder() {
+    let cut = content("net_dump")[..900].to_owned();
+    let folder = folder_of(&[("ibdiagnet2.db_csv", content("db_csv")), ("a.net_dump", cut)]);
+    let switches = on(folder.path(), "ibswitches");
+    assert_eq!((switches.status, switches.stdout.lines().count()), (0, 3));
+    assert!(switches.stderr.contains("a.net_dump: line ") && switches.stderr.contains("left out"));
+}
+
+#[test]
+fn ibqueryerrors_does_without_the_counters_of_ports_that_have_no_cable() {
+    let errors = on(FOLDER, "ibqueryerrors");
+    assert_eq!((errors.status, errors.stderr.as_str()), (1, ""));
+    assert!(errors.stdout.contains("12 ports checked, 3 ports have errors"), "{errors:?}");
+    let without_counters = on(file("lst"), "ibqueryerrors");
+    assert_eq!(without_counters.status, 255, "{without_counters:?}");
+}
+
+#[test]
+fn two_ports_of_one_adapter_are_no_namesakes() {
+    let names = |text: String| {
+        let folder = folder_of(&[("ibdiagnet2.net_dump", text)]);
+        on(folder.path(), "check --only duplicate-name").status
+    };
+    let twice = |other| content("net_dump").replace(other, "gamma mlx5_0");
+    assert_eq!(names(twice("beta, \"the: old\" mlx4_0")), 0);
+    assert_eq!(names(twice("alpha mlx5_0")), 1);
+}

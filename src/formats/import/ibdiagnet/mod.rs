@@ -11,8 +11,12 @@ use jiff::fmt::strtime;
 
 use crate::formats::ParseError;
 
+/// The comments with which each of its text files starts and ends.
+pub const CREATED: &str = "File created at";
+pub const CLOSED: &str = "File closed at";
+
 /// What follows the colon in the comment `# NAME : value`.
-fn comment<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+pub fn comment<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     text.lines().find_map(|line| {
         let rest = line.trim().strip_prefix('#')?.trim_start().strip_prefix(name)?;
         Some(rest.trim_start().strip_prefix(':')?.trim())
@@ -26,17 +30,17 @@ fn parse_time(text: &str) -> Option<Timestamp> {
     strtime::parse("%F %T %z", format!("{date} {time} {offset}")).ok()?.to_timestamp().ok()
 }
 
-/// When the run that wrote a file began. It is the same in all the files of one run.
+/// When the run that wrote a file began, as the start of the file says. It is the same in all the files of one run.
 pub fn time_of_run(text: &str) -> Option<Timestamp> {
-    parse_time(comment(text, "Running timestamp")?)
+    comment(text, "Running timestamp").and_then(parse_time).or_else(|| database::time_of_run(text))
 }
 
 /// Whether the file has the last line that ibdiagnet writes, and an error if its heading promises
 /// one that is not there. Older versions write neither.
 pub fn is_closed(text: &str) -> Result<bool, ParseError> {
-    let is_closed = comment(text, "File closed at").is_some();
-    if !is_closed && comment(text, "File created at").is_some() {
-        let complaint = "it ends without ibdiagnet's \"File closed at\"; is the file truncated?";
+    let is_closed = comment(text, CLOSED).is_some();
+    if !is_closed && comment(text, CREATED).is_some() {
+        let complaint = format!("it ends without ibdiagnet's {CLOSED:?}; is the file truncated?");
         return Err(ParseError::at(text.lines().count(), complaint));
     }
     Ok(is_closed)

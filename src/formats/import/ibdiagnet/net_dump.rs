@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use crate::formats::import::cursor::Cursor;
 use crate::formats::import::draft::{FabricDraft, NodeDraft, PortDraft, name};
-use crate::formats::import::{Imported, for_each_line};
+use crate::formats::import::{Imported, MOST_ADAPTER_PORTS, for_each_line};
 use crate::formats::limits::Quota;
 use crate::formats::{ParseError, opensm};
 use crate::model::{Facts, PortKey};
@@ -52,7 +52,7 @@ impl Columns {
         let headings: Vec<_> = line.split(':').map(crate::model::folded).collect();
         let find = |name: &str| {
             let column = headings.iter().position(|heading| heading.eq_ignore_ascii_case(name));
-            column.ok_or_else(|| format!("there is no column {name:?}; is the file truncated?"))
+            column.ok_or_else(|| format!("the heading has no column {name:?}"))
         };
         Ok(Self {
             count: find("Neighbor Description")? + 1,
@@ -135,7 +135,7 @@ impl<'a> Reader<'a> {
         *rows += 1;
 
         let mut port = PortDraft { line: number, ..PortDraft::default() };
-        port.info.set_state(state_named(cell(columns.state)?));
+        port.info.set_state(opensm::state_named(cell(columns.state)?));
         port.info.set_physical_state(physical_state_named(cell(columns.physical_state)?));
         port.rate = opensm::rate_named(cell(columns.width)?, cell(columns.speed)?);
         if !matches!(cell(columns.far_guid)?, "" | "N/A") {
@@ -237,7 +237,7 @@ fn is_row(line: &str) -> bool {
     let is_digit = |it: char| it.is_ascii_digit();
     let is_numbered =
         second.starts_with(is_digit) && cells.next().is_some_and(|it| !it.starts_with(is_digit));
-    is_numbered || state_named(second) != PortState::NoChange
+    is_numbered || opensm::state_named(second) != PortState::NoChange
 }
 
 fn may_be_label(cell: &str) -> bool {
@@ -251,24 +251,12 @@ fn may_start_row(line: &str) -> bool {
 
 /// Whether a far end shows, by its port or by a chip's name, that it is no adapter.
 fn is_on_a_switch(end: &FarEnd<'_>) -> bool {
-    const MOST_ADAPTER_PORTS: u8 = 8;
     let is_cage = end.label.starts_with("sw")
         || end.label.contains('/') && end.label.starts_with(|it: char| it.is_ascii_digit());
     let slot = NodeDescription::from(end.description).slot().unwrap_or_default();
     is_cage
         || end.label.parse().is_ok_and(|number: u8| number > MOST_ADAPTER_PORTS)
         || slot.rsplit('/').next().is_some_and(|chip| chip.starts_with('U'))
-}
-
-/// One that is not known is left for the cable to tell.
-fn state_named(name: &str) -> PortState {
-    let name = name.to_ascii_uppercase();
-    match name.as_str() {
-        "DOWN" => PortState::Down,
-        "INIT" => PortState::Initialize,
-        "ACTIVE" => PortState::Active,
-        _ => opensm::state_named(&name).unwrap_or(PortState::NoChange),
-    }
 }
 
 fn physical_state_named(name: &str) -> PhysicalState {

@@ -93,6 +93,35 @@ fn each_file_says_what_it_holds() {
 }
 
 #[test]
+fn a_port_or_switch_that_lacks_a_value_gives_no_zero_as_a_fact() {
+    let lids = |new: &str| edited(DATABASE, ",1,13,1065032,", &format!(",{new},1065032,"));
+    assert_eq!(complaint(&lids("1,N/A")), "line 34: in PORTS, the row has no LID");
+    assert_eq!(read(&lids("N/A,13")).facts, read(DATABASE).facts - Facts::DETAILS);
+    let of_switch_port = edited(DATABASE, "0x0000000000000000,0,0,0,", "0,N/A,N/A,N/A,");
+    assert_eq!(read(&of_switch_port), read(DATABASE));
+    let switch_lost = without_lines(DATABASE, |line| line.starts_with("0x0002c90300000b00,49152"));
+    assert_eq!(read(&switch_lost).facts, read(DATABASE).facts - Facts::DETAILS - Facts::LMCS);
+    let warnings = fabric(&switch_lost).unwrap().warnings;
+    assert_eq!(warnings[0].to_string(), "line 38: the section SWITCHES has 2 of its 3 rows");
+}
+
+#[test]
+fn a_file_that_is_quoted_in_a_mail_reads_the_same() {
+    for text in FILES {
+        assert_eq!(read(&with_lines(text, |line| format!("> > {line}"))), read(text));
+    }
+}
+
+#[test]
+fn a_second_kind_of_file_in_the_text_is_not_passed_over_in_silence() {
+    let warnings = fabric(&[RECORDS, LIST].concat()).unwrap().warnings;
+    let [warning] = &warnings[..] else { panic!("{warnings:?}") };
+    assert!(
+        warning.message.contains("another kind") && warning.line > Some(RECORDS.lines().count())
+    );
+}
+
+#[test]
 fn labels_come_from_every_file_that_has_them() {
     for text in [DATABASE, NET_DUMP, RECORDS] {
         let labels = read(text).topology.labels;

@@ -51,7 +51,8 @@ pub struct Row<'a> {
     pub port_guid: Option<Guid>,
     pub link: Link,
     pub far: Option<End<'a>>,
-    pub could_be_better: bool,
+    /// The best that both ends support, where the link runs below it.
+    pub could_be: Option<Rate>,
 }
 
 /// What stands on the arrow.
@@ -105,8 +106,18 @@ pub fn row(number: usize, text: &str) -> Result<Row<'_>, String> {
     let link = link(line.expect("==(")?.until("==>")?)?;
     let far = far_end(&mut line)?;
     let near = End { guid, lid, number: port, name };
-    let could_be_better = far.is_some() && line.0.contains("Could be");
-    Ok(Row { line: number, near, port_guid, link, far, could_be_better })
+    let could_be = far.and(link.rate).and_then(|rate| better_rate(line.0, rate));
+    Ok(Row { line: number, near, port_guid, link, far, could_be })
+}
+
+/// `(Could be 4X Could be 53.125 Gbps)`, or one of the two.
+fn better_rate(remarks: &str, active: Rate) -> Option<Rate> {
+    let mut best = active;
+    for remark in remarks.split("Could be").skip(1) {
+        best.width = width(&mut Cursor(remark)).unwrap_or(best.width);
+        best.speed = speed(Cursor(remark).word()).unwrap_or(best.speed);
+    }
+    (best != active).then_some(best)
 }
 
 fn guid(line: &mut Cursor<'_>) -> Result<Option<Guid>, String> {
@@ -178,13 +189,15 @@ fn code_named<T: From<u8> + ToString>(word: &str) -> Option<T> {
 
 fn rate(text: &str) -> Option<Rate> {
     let mut line = Cursor(text);
-    let lanes: u8 = line.decimal("a width").ok()?;
-    let width = Width::BY_BIT.into_iter().find(|width| width.lanes() == lanes)?;
-    if !line.eat("X") && !line.eat("x") {
-        return None;
-    }
+    let width = width(&mut line)?;
     let speed = if text.contains("FDR10") { Speed::Fdr10 } else { speed(line.word())? };
     Some(Rate { width, speed })
+}
+
+fn width(line: &mut Cursor<'_>) -> Option<Width> {
+    let lanes: u8 = line.decimal("a width").ok()?;
+    let width = Width::BY_BIT.into_iter().find(|width| width.lanes() == lanes)?;
+    (line.eat("X") || line.eat("x")).then_some(width)
 }
 
 /// A lane's gigabits a second, however they were rounded, or the speed's name.

@@ -12,9 +12,10 @@ mod tests;
 
 use rustc_hash::FxHashMap;
 
+pub use self::lines::is_row as starts_record;
 use self::lines::{Heading, Row};
 use super::draft::{FabricDraft, NodeDraft, PortDraft, name};
-use super::{Imported, for_each_line};
+use super::{Imported, MOST_ADAPTER_PORTS, for_each_line};
 use crate::formats::ParseError;
 use crate::formats::limits::Quota;
 use crate::model::{Facts, PortKey};
@@ -24,8 +25,6 @@ use crate::wire::{Guid, PortNumber, Speed};
 
 const RUN_INSTEAD: &str =
     "save all the output of ibnetdiscover, or of iblinkinfo with no option but -l or -p";
-/// Of an adapter, or planes of one port.
-const MOST_ADAPTER_PORTS: u8 = 4;
 
 /// The rows of one GUID. There is at least one.
 struct ListedNode<'a> {
@@ -45,18 +44,9 @@ struct Listing<'a> {
     row_count: usize,
 }
 
-/// Without the marks of a quotation in a mail.
-fn unquoted(line: &str) -> &str {
-    line.trim_start_matches(['>', ' ', '\t'])
-}
-
-pub fn starts_record(line: &str) -> bool {
-    lines::is_row(unquoted(line))
-}
-
 pub fn read(text: &str) -> Result<Imported, ParseError> {
     let mut listing = Listing::default();
-    for_each_line(text, |number, line| listing.line(number, unquoted(line)))?;
+    for_each_line(text, |number, line| listing.line(number, line))?;
     if let Some(line) = listing.bare_heading {
         return Err(ParseError::at(line, "the node has no ports; is the file truncated?"));
     }
@@ -73,9 +63,10 @@ pub fn read(text: &str) -> Result<Imported, ParseError> {
             port.peer = Some(peer);
         }
     }
+    listing.add_best_rates(&mut draft);
     listing.add_unlisted_ports(&mut draft)?;
     draft.origin = listing.origin(&cables).map(|guid| (guid, guid));
-    draft.warnings.extend(listing.unrecorded());
+    draft.warnings.extend(listing.unknown_rates());
     draft.finish()
 }
 
@@ -198,20 +189,29 @@ impl<'a> Listing<'a> {
         used.or(self.nodes.last().map(|node| node.guid))
     }
 
-    /// What the rows say that a snapshot has no place for.
-    fn unrecorded(&self) -> impl Iterator<Item = ParseError> {
-        let warning = |is_one: fn(&Row<'_>) -> bool, what: &str| {
-            let first = self.rows().find(|row| is_one(row))?;
-            let lines = count(self.rows().filter(|row| is_one(row)).count(), "line");
-            Some(ParseError::at(first.line, format!("{what} ({lines} in all)")))
-        };
-        let has_odd_rate = |row: &Row<'_>| {
-            row.link.rate.is_none() && row.link.state != PortState::Down && !row.link.is_silent()
-        };
-        // It goes by what the two ends support, and a link is judged by what they have enabled.
-        let slow = "iblinkinfo says that the link could be wider or faster, which is not recorded";
-        let odd = "the link's width or speed is not a known one, and is not recorded";
-        warning(|row| row.could_be_better, slow).into_iter().chain(warning(has_odd_rate, odd))
+    /// Gives both ends of a link the rate that it could have, as the one that they support.
+    fn add_best_rates(&self, draft: &mut FabricDraft) {
+        for node in &self.nodes {
+            for row in &node.rows {
+                let Some(best) = row.could_be else { continue };
+                let near = (node.guid, row.near.number);
+                let far = draft.port_mut(near).and_then(|port| port.peer);
+                for end in far.into_iter().chain([near]) {
+                    if let Some(port) = draft.port_mut(end) {
+                        port.allow_only(best);
+                    }
+                }
+            }
+        }
+    }
+
+    fn unknown_rates(&self) -> Option<ParseError> {
+        let mut rows = self.rows().filter(|Row { link, .. }| {
+            link.rate.is_none() && link.state != PortState::Down && !link.is_silent()
+        });
+        let (first, lines) = (rows.next()?.line, count(1 + rows.count(), "line"));
+        let what = "the link's width or speed is not a known one, and is not recorded";
+        Some(ParseError::at(first, format!("{what} ({lines} in all)")))
     }
 }
 

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 
+use crate::cli::testing::run;
 use crate::formats::ParseError;
 use crate::formats::import::fabric;
 use crate::model::{Facts, Topology};
@@ -120,9 +121,29 @@ fn other_versions_and_mailers_change_nothing() {
 
 #[test]
 fn what_is_not_recorded_is_said() {
-    let text = PLAIN.replace("4[  ] \"left\" ( )", "4[  ] \"left\" (Could be 4X )");
-    let warnings = fabric(&text.replace(" 2.5 Gbps", " 7 Gbps")).unwrap().warnings;
-    assert_eq!(warnings.iter().map(|it| it.line).collect::<Vec<_>>(), [Some(7), Some(11)]);
+    let warnings = fabric(&PLAIN.replace(" 2.5 Gbps", " 7 Gbps")).unwrap().warnings;
+    assert_eq!(warnings.iter().map(|it| it.line).collect::<Vec<_>>(), [Some(11)]);
+}
+
+#[test]
+fn what_a_link_could_be_is_printed_again_and_is_a_finding() {
+    let fdr10 = "( Could be FDR10 (Found link at QDR but expected speed is FDR10))";
+    for (active, remark, finding) in [
+        ("2X 53.125", "(Could be 4X )", "2xHDR, but both ends support 4xHDR"),
+        ("2X 53.125", "( Could be 106.25 Gbps)", "2xHDR, but both ends support 2xNDR"),
+        ("1X 2.5", "(Could be 4X Could be 10.0 Gbps)", "1xSDR, but both ends support 4xQDR"),
+        ("4X 10.0", fdr10, "4xQDR, but both ends support 4xFDR10"),
+    ] {
+        let text = PLAIN.replace("2X        53.125", active);
+        let text = text.replace("4[  ] \"left\" ( )", &format!("4[  ] \"left\" {remark}"));
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, text).unwrap();
+        let on_file = |line| run(&format!("--fabric '{}' {line}", file.path().display()));
+        assert_eq!(on_file("iblinkinfo").stdout.matches(remark).count(), 2, "{remark}");
+        let checked = on_file("check --only link-degraded --json").json();
+        let [found] = &checked["findings"].as_array().unwrap()[..] else { panic!("{checked}") };
+        assert!(found["message"].as_str().unwrap().ends_with(finding), "{found}");
+    }
 }
 
 #[test]

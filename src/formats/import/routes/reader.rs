@@ -6,7 +6,7 @@ use super::section::{Kind, Section};
 use super::{ListedTable, Routes};
 use crate::formats::ParseError;
 use crate::formats::import::cursor::Cursor;
-use crate::formats::import::{as_printed, complaints};
+use crate::formats::import::{as_printed, complaints, ibdiagnet};
 use crate::formats::limits::Quota;
 use crate::model::UnicastTable;
 use crate::text::count;
@@ -171,10 +171,10 @@ impl RoutesReader {
         {
             section.has_failed = true;
             self.end_unmarked()
-        } else if line.eat("# File created at") {
+        } else if ibdiagnet::comment(text, ibdiagnet::CREATED).is_some() {
             self.awaits_closing = true;
             Ok(())
-        } else if line.eat("# File closed at") {
+        } else if ibdiagnet::comment(text, ibdiagnet::CLOSED).is_some() {
             self.awaits_closing = false;
             self.end_unmarked()
         } else {

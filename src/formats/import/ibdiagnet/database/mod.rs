@@ -11,6 +11,8 @@ mod topology;
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use self::table::{Section, Sections};
 use super::{comment, parse_time};
 use crate::formats::ParseError;
@@ -23,18 +25,11 @@ pub fn starts_record(line: &str) -> bool {
 pub fn read(text: &str) -> Result<Imported, ParseError> {
     let sections = Sections::of(text)?;
     let mut imported = topology::read(text, &sections)?;
-    let (mut time, mut command) = (None, comment(text, "Running command").map(String::from));
-    if let Some(run) = sections.table(Section::RunInfo) {
-        let (date, arguments) = (run.column("Date"), run.column("Args"));
-        run.for_each_row(|row| {
-            time = row.text(&date).and_then(|date| parse_time(&date));
-            command = row.text(&arguments).map(String::from).or(command.take());
-            Ok(())
-        })?;
-    }
-    imported.snapshot.taken = time;
+    imported.warnings.extend(sections.lost_rows()?);
 
-    let pause = command.as_deref().and_then(pause_between_samples).unwrap_or_default();
+    let arguments = about_run(&sections, "Args")?;
+    let command = arguments.as_deref().or(comment(text, "Running command"));
+    let pause = command.and_then(pause_between_samples).unwrap_or_default();
     counters::read(&sections, pause, &mut imported)?;
     attributes::read(&sections, text.len(), &mut imported.snapshot)?;
     imported.warnings.extend(sections.first_errors.map(|(line, name)| {
@@ -42,6 +37,23 @@ pub fn read(text: &str) -> Result<Imported, ParseError> {
         ParseError::at(line, warning)
     }));
     Ok(imported)
+}
+
+/// The text need be no more than the start of the file.
+pub fn time_of_run(text: &str) -> Option<Timestamp> {
+    const END: &str = "END_RUN_INFO";
+    let section = text.get(text.find("START_RUN_INFO")?..text.find(END)? + END.len())?;
+    parse_time(&about_run(&Sections::of(section).ok()?, "Date").ok()??)
+}
+
+fn about_run(sections: &Sections<'_>, column: &str) -> Result<Option<String>, ParseError> {
+    let Some(run) = sections.table(Section::RunInfo) else { return Ok(None) };
+    let (column, mut cell) = (run.column(column), None);
+    run.for_each_row(|row| {
+        cell = row.text(&column).map(String::from);
+        Ok(())
+    })?;
+    Ok(cell)
 }
 
 /// The file has no time for its two readings of the counters, but it has the command line.

@@ -128,6 +128,27 @@ impl<'a> Sections<'a> {
         self.tables.get(&section).filter(|table| filled_lines(table.content).nth(1).is_some())
     }
 
+    /// A warning for each section that has fewer rows than the index counts.
+    pub fn lost_rows(&self) -> Result<Vec<ParseError>, ParseError> {
+        let mut warnings = Vec::new();
+        let Some(index) = self.table(Section::Index) else { return Ok(warnings) };
+        let (name, rows) = (index.column("Name"), index.column("Rows"));
+        let mut unseen: Vec<&Table<'_>> = self.tables.values().collect();
+        index.for_each_row(|row| {
+            let (name, counted) = (row.text(&name), row.number::<usize>(&rows)?.unwrap_or(0));
+            for table in unseen.extract_if(.., |table| Some(table.name) == name.as_deref()) {
+                let present = filled_lines(table.content).skip(1).count();
+                if present < counted {
+                    let name = table.name;
+                    let warning = format!("the section {name} has {present} of its {counted} rows");
+                    warnings.push(ParseError::at(table.line, warning));
+                }
+            }
+            Ok(())
+        })?;
+        Ok(warnings)
+    }
+
     pub fn required(&self, section: Section) -> Result<&Table<'a>, ParseError> {
         self.tables.get(&section).ok_or_else(|| {
             let name = SECTIONS[section as usize].1;
@@ -236,6 +257,7 @@ impl<'a> Table<'a> {
             // The description has a quote before a separator, so it is whatever the rest leave.
             cells = row.rsplitn(expected, self.separator).map(str::trim).collect();
             cells.reverse();
+            // A row that is short instead has had its description split, and must not pass.
             cells.retain(|cell| !cell.starts_with('"') || cell.ends_with('"'));
         }
         if cells.len() != expected {

@@ -1,6 +1,6 @@
 //! The sections on nodes, ports and cables.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::table::{Column, Row, Section, Sections, Table, no_node};
 use crate::formats::ParseError;
@@ -93,21 +93,20 @@ const PORT_FIELDS: &[(&str, &str)] = &[
     ("CapMsk2", "capability_mask2"),
 ];
 
-/// The columns of PORTS that checks rest on. Without any of them, the file has no details.
-const DETAILS: [&str; 12] = [
-    "MSMLID",
-    "CapMsk",
+/// The columns of PORTS that checks rest on. If one lacks a value, the file has no details.
+const DETAILS: [&str; 9] = [
     "LinkWidthSup",
     "LinkWidthEn",
     "LinkSpeedSup",
     "LinkSpeedEn",
-    "LMC",
     "NMTU",
     "OpVLs",
     "PartEnfInb",
     "PortState",
     "PortPhyState",
 ];
+/// The same, of the ports that have a LID.
+const END_PORT_DETAILS: [&str; 3] = ["MSMLID", "CapMsk", "LMC"];
 
 pub fn read(text: &str, sections: &Sections<'_>) -> Result<Imported, ParseError> {
     let mut draft = FabricDraft::new(text, Facts::WHOLE_ADAPTERS);
@@ -120,13 +119,14 @@ pub fn read(text: &str, sections: &Sections<'_>) -> Result<Imported, ParseError>
     // ibdiagnet lists nodes as it finds them, and so first the one that it ran on.
     let first = infos.first().ok_or(ParseError::at(nodes.line, "the section NODES is empty"))?;
     let local = (first.node_guid(), first.end_port(first.local_port()));
-    read_ports(ports, local, &mut draft)?;
+    let blanks = read_ports(ports, local, &mut draft)?;
     if draft.port_mut(local).is_some() {
         draft.origin = Some((first.node_guid(), first.port_guid()));
     }
-    if let Some(table) = sections.table(Section::Switches) {
-        read_switches(table, &mut draft)?;
-    }
+    let with_rows = match sections.table(Section::Switches) {
+        Some(table) => read_switches(table, &mut draft)?,
+        None => FxHashSet::default(),
+    };
     if let Some(table) = sections.table(Section::Labels) {
         let (port, label) = (table.port_columns()?, table.column("Label"));
         table.for_each_row(|row| {
@@ -135,10 +135,10 @@ pub fn read(text: &str, sections: &Sections<'_>) -> Result<Imported, ParseError>
     }
 
     let mut switches = infos.iter().filter(|info| info.is_switch());
-    let has_switches = sections.table(Section::Switches).is_some() || switches.clone().count() == 0;
-    let has_details = has_switches && DETAILS.iter().all(|name| ports.column(name).is_present());
+    let has_switches = switches.clone().all(|info| with_rows.contains(&info.node_guid()));
+    let has_details = has_switches && blanks.is_empty();
     draft.declare(Facts::DETAILS, has_details);
-    draft.declare(Facts::LMCS, has_switches && ports.column("LMC").is_present());
+    draft.declare(Facts::LMCS, has_switches && !blanks.contains("LMC"));
     // Most versions have no row for a port that is down.
     let has_every_port = switches.all(|info| {
         let mut numbers = PortNumber::external(info.port_count());
@@ -178,14 +178,23 @@ fn read_nodes(table: &Table<'_>, draft: &mut FabricDraft) -> Result<Vec<NodeInfo
     Ok(infos)
 }
 
-fn read_switches(table: &Table<'_>, draft: &mut FabricDraft) -> Result<(), ParseError> {
+/// Returns the switches that it describes.
+fn read_switches(
+    table: &Table<'_>,
+    draft: &mut FabricDraft,
+) -> Result<FxHashSet<Guid>, ParseError> {
     let (node, fields) = (table.required(&["NodeGUID"])?, table.field_columns(SWITCH_FIELDS));
+    let mut described = FxHashSet::default();
     table.for_each_row(|row| {
         let guid = Guid(row.known(&node)?);
         let node = draft.node_mut(guid).ok_or_else(|| no_node(guid))?;
-        node.switch = row.attribute(&fields)?.unwrap_or_default();
+        if let Some(info) = row.attribute(&fields)? {
+            node.switch = info;
+            described.insert(guid);
+        }
         Ok(())
-    })
+    })?;
+    Ok(described)
 }
 
 fn read_links(table: &Table<'_>, draft: &mut FabricDraft) -> Result<(), ParseError> {
@@ -202,19 +211,33 @@ fn read_links(table: &Table<'_>, draft: &mut FabricDraft) -> Result<(), ParseErr
     })
 }
 
+/// Returns the details that some port has no value for.
 fn read_ports(
     table: &Table<'_>,
     local: PortKey,
     draft: &mut FabricDraft,
-) -> Result<(), ParseError> {
+) -> Result<FxHashSet<&'static str>, ParseError> {
     let (place, guid) = (table.port_columns()?, table.column("PortGUID"));
     let fields = table.field_columns(PORT_FIELDS);
     let speeds = ["LinkSpeedSup", "LinkSpeedEn", "LinkSpeedActv"].map(|name| table.column(name));
-    table.required(&["LID"])?;
+    let lid = table.required(&["LID"])?;
+    let details = DETAILS.map(|name| (name, table.column(name)));
+    let end_port_details = END_PORT_DETAILS.map(|name| (name, table.column(name)));
+    let mut blanks = FxHashSet::default();
     let mut implied = FxHashMap::<PortKey, Capabilities>::default();
     table.for_each_row(|row| {
         let key = row.key(&place)?;
         let node = draft.node(key.0).ok_or_else(|| no_node(key.0))?.info;
+        let is_end_port = node.end_port(key.1) == key.1;
+        if is_end_port {
+            row.known::<u16>(&lid)?;
+        }
+        for (name, column) in details.iter().chain(end_port_details.iter().filter(|_| is_end_port))
+        {
+            if row.number::<u64>(column)?.is_none() {
+                blanks.insert(*name);
+            }
+        }
         let mut port = PortDraft { line: row.line, ..PortDraft::default() };
         port.guid = row.number(&guid)?.map(Guid);
         port.info = row.attribute(&fields)?.unwrap_or_default();
@@ -236,7 +259,7 @@ fn read_ports(
             port.info.add_capabilities(capabilities);
         }
     }
-    Ok(())
+    Ok(blanks)
 }
 
 /// One of ibdiagnet's masks of speeds, which has a byte for each of the fields on the wire.
