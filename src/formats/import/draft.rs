@@ -309,18 +309,9 @@ impl PortDraft {
         port
     }
 
-    /// Makes a rate the one that the port supports and has enabled.
-    pub fn allow_only(&mut self, rate: Rate) {
-        let (info, mut at_best) = (&mut self.info, PortInfo::default());
-        at_best.set_rate(rate);
-        info.set_width_supported(at_best.width_active());
-        info.set_width_enabled(at_best.width_active());
-        info.set_speed_supported(at_best.speed_active());
-        info.set_speed_enabled(at_best.speed_active());
-        info.set_speed_ext_supported(at_best.speed_ext_active());
-        info.set_speed_ext_enabled(at_best.speed_ext_active());
-        info.set_speed_ext2_supported(at_best.speed_ext2_active());
-        info.set_speed_ext2_enabled(at_best.speed_ext2_active());
+    /// As [`PortInfo::support`], with FDR10 in the vendor's attribute.
+    pub fn support(&mut self, rate: Rate) {
+        self.info.support(rate);
         if rate.speed == Speed::Fdr10 {
             let vendor = self.vendor.get_or_insert_default();
             vendor.set_speed_supported(MlnxExtPortInfo::FDR10);

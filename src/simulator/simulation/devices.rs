@@ -129,7 +129,7 @@ fn port_info() -> PortInfo {
     info.set_hoq_life(16);
     info.set_local_physical_errors(8);
     info.set_overrun_errors(8);
-    support(&mut info, DEFAULT_RATE);
+    info.support(DEFAULT_RATE);
     info.set_width_active(DEFAULT_RATE.width.bit());
     info.set_speed_active(1);
     info
@@ -155,23 +155,6 @@ fn make_end_port(info: &mut PortInfo, is_switch: bool) {
         info.set_physical_state(PhysicalState::LinkUp);
         info.set_state(PortState::Initialize);
     }
-}
-
-/// Makes `rate` the best that a port supports and has enabled.
-pub fn support(info: &mut PortInfo, rate: Rate) {
-    let widths = Width::BY_BIT.into_iter().filter(|&width| width <= rate.width).map(Width::bit);
-    let up_to = |table: &[(u8, Speed)]| -> u8 {
-        table.iter().filter(|(_, speed)| *speed <= rate.speed).map(|(bit, _)| bit).sum()
-    };
-    let (widths, basic, extended) = (widths.sum(), up_to(&Speed::BASIC), up_to(&Speed::EXTENDED));
-    info.set_width_supported(widths);
-    info.set_width_enabled(widths);
-    info.set_speed_supported(basic);
-    info.set_speed_enabled(basic);
-    info.set_speed_ext_supported(extended & 0xf);
-    info.set_speed_ext_enabled(extended & 0xf);
-    info.set_speed_ext2_supported(extended >> 5);
-    info.set_speed_ext2_enabled(extended >> 5);
 }
 
 /// Every service level maps to a lane in turn, and the lanes share the link equally.

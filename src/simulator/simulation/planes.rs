@@ -71,7 +71,7 @@ impl Builder {
 
     fn join_at(&mut self, a: PortId, b: PortId, rate: Rate) {
         for end in [a, b] {
-            devices::change(&mut self.snapshot, end, |info| devices::support(info, rate));
+            devices::change(&mut self.snapshot, end, |info| info.support(rate));
         }
         self.join(a, b);
     }

@@ -45,7 +45,7 @@ impl Builder {
     /// The best that a port supports, as in `4xEDR`. A link runs at what both its ends support.
     pub fn rate(mut self, end: End, rate: &str) -> Self {
         let (port, rate): (_, Rate) = (self.port(end), rate.parse().unwrap());
-        devices::change(&mut self.snapshot, port, |info| devices::support(info, rate));
+        devices::change(&mut self.snapshot, port, |info| info.support(rate));
         let mut vendor = MlnxExtPortInfo::default();
         if rate.speed == Speed::Fdr10 {
             vendor.set_speed_supported(MlnxExtPortInfo::FDR10);

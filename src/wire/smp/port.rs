@@ -214,6 +214,24 @@ impl PortInfo {
         self.set_speed_ext2_active(extended >> 5);
     }
 
+    /// Makes `rate` the best that the port supports and has enabled.
+    pub fn support(&mut self, rate: Rate) {
+        let widths = Width::BY_BIT.into_iter().filter(|&width| width <= rate.width).map(Width::bit);
+        let up_to = |table: &[(u8, Speed)]| -> u8 {
+            table.iter().filter(|(_, speed)| *speed <= rate.speed).map(|(bit, _)| bit).sum()
+        };
+        let (widths, basic, extended) =
+            (widths.sum(), up_to(&Speed::BASIC), up_to(&Speed::EXTENDED));
+        self.set_width_supported(widths);
+        self.set_width_enabled(widths);
+        self.set_speed_supported(basic);
+        self.set_speed_enabled(basic);
+        self.set_speed_ext_supported(extended & 0xf);
+        self.set_speed_ext_enabled(extended & 0xf);
+        self.set_speed_ext2_supported(extended >> 5);
+        self.set_speed_ext2_enabled(extended >> 5);
+    }
+
     /// Whether only the vendor's attribute can tell this link's speed: FDR10 shows here as QDR.
     pub fn may_be_fdr10(&self, capabilities: Capabilities) -> bool {
         self.is_link_up()

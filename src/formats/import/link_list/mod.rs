@@ -189,7 +189,7 @@ impl<'a> Listing<'a> {
         used.or(self.nodes.last().map(|node| node.guid))
     }
 
-    /// Gives both ends of a link the rate that it could have, as the one that they support.
+    /// Gives both ends of a link the rate that it could have, as the best that they support.
     fn add_best_rates(&self, draft: &mut FabricDraft) {
         for node in &self.nodes {
             for row in &node.rows {
@@ -198,7 +198,7 @@ impl<'a> Listing<'a> {
                 let far = draft.port_mut(near).and_then(|port| port.peer);
                 for end in far.into_iter().chain([near]) {
                     if let Some(port) = draft.port_mut(end) {
-                        port.allow_only(best);
+                        port.support(best);
                     }
                 }
             }
