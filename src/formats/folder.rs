@@ -44,10 +44,11 @@ fn best_of_last_run(folder: &Path, warn: Warn<'_>) -> Result<PathBuf, FileError>
         FileError::new(folder, format_args!("a folder, but not ibdiagnet's: it has no .{kinds}"))
     })??;
     let time = |path: &Path| import::time_of_run(&read_start(path).ok()?);
+    let Some(mut run) = time(&best) else { return Ok(best) };
     for other in files.flatten() {
-        if let Some((own, later)) = time(&best).zip(time(&other)).filter(|(own, it)| own < it) {
-            warn(of_another_run(&best, own, later));
-            best = other;
+        if let Some(later) = time(&other).filter(|&it| it > run) {
+            warn(of_another_run(&best, run, later));
+            (best, run) = (other, later);
         }
     }
     Ok(best)

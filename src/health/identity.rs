@@ -154,9 +154,8 @@ pub fn duplicate_names(inputs: &Inputs, found: &mut Findings) -> Result<(), Skip
                 .iter()
                 .all(|port| system(port) == system(&ports[0]) && system(port) != Guid(0));
         // Where a file makes a node of each port, those of one adapter differ in their numbers.
-        let numbers: BTreeSet<_> = ports.iter().map(|port| port.number).collect();
-        let may_be_one_adapter =
-            !inputs.snapshot.facts.contains(Facts::WHOLE_ADAPTERS) && numbers.len() == ports.len();
+        let may_be_one_adapter = !inputs.snapshot.facts.contains(Facts::WHOLE_ADAPTERS)
+            && ports.iter().map(|port| port.number).collect::<BTreeSet<_>>().len() == ports.len();
         if ports.len() < 2 || is_one_switch || may_be_one_adapter {
             continue;
         }

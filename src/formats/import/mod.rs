@@ -78,8 +78,8 @@ fn records(text: &str) -> Result<Imported, ParseError> {
 /// marks of a quotation in a mail.
 fn as_printed(text: &str) -> Cow<'_, str> {
     const HARD_SPACE: char = '\u{a0}';
-    if !text.contains(['\x1b', '\0', HARD_SPACE]) && text.lines().all(|line| unquoted(line) == line)
-    {
+    let is_quoted = text.contains('>') && text.lines().any(|line| unquoted(line) != line);
+    if !is_quoted && !text.contains(['\x1b', '\0', HARD_SPACE]) {
         return text.into();
     }
     let mut printed = String::with_capacity(text.len());

@@ -30,7 +30,8 @@ fn parse_time(text: &str) -> Option<Timestamp> {
     strtime::parse("%F %T %z", format!("{date} {time} {offset}")).ok()?.to_timestamp().ok()
 }
 
-/// When the run that wrote a file began, as the start of the file says. It is the same in all the files of one run.
+/// When the run that wrote a file began, as the start of the file says. It is the same in all the
+/// files of one run.
 pub fn time_of_run(text: &str) -> Option<Timestamp> {
     comment(text, "Running timestamp").and_then(parse_time).or_else(|| database::time_of_run(text))
 }

@@ -28,7 +28,7 @@ pub fn read(text: &str) -> Result<Imported, ParseError> {
     imported.warnings.extend(sections.lost_rows()?);
 
     let arguments = about_run(&sections, "Args")?;
-    let command = arguments.as_deref().or(comment(text, "Running command"));
+    let command = arguments.as_deref().or_else(|| comment(text, "Running command"));
     let pause = command.and_then(pause_between_samples).unwrap_or_default();
     counters::read(&sections, pause, &mut imported)?;
     attributes::read(&sections, text.len(), &mut imported.snapshot)?;

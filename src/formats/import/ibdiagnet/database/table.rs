@@ -133,6 +133,7 @@ impl<'a> Sections<'a> {
         let mut warnings = Vec::new();
         let Some(index) = self.table(Section::Index) else { return Ok(warnings) };
         let (name, rows) = (index.column("Name"), index.column("Rows"));
+        // Each is counted once, however often the index names it.
         let mut unseen: Vec<&Table<'_>> = self.tables.values().collect();
         index.for_each_row(|row| {
             let (name, counted) = (row.text(&name), row.number::<usize>(&rows)?.unwrap_or(0));
