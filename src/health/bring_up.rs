@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::finding::{Draft, Findings, Skipped, subject};
 use super::planes::by_cable;
-use super::sets::group;
 use super::unresponsive::silent_manager;
 use super::{Check, Inputs, Severity};
+use crate::model::sets::group;
 use crate::model::{Facts, Planes, PortId};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::smp::{PhysicalState, PortInfo, PortState, SmInfo, SmState};
@@ -37,6 +37,7 @@ pub fn subnet_managers(inputs: &Inputs, found: &mut Findings) -> Result<(), Skip
                 advice: "Stop all but one. Masters that do not yield to each other usually have \
                          different SM_Keys."
                     .to_owned(),
+                ..Draft::BARE
             });
         }
     }
@@ -86,6 +87,7 @@ fn no_master(inputs: &Inputs, managers: &[(PortId, SmInfo)]) -> Draft {
         advice: "Start one, for instance with `systemctl start opensm`. Without it no port comes \
                  up, and no route is mended."
             .to_owned(),
+        ..Draft::BARE
     }
 }
 
@@ -110,6 +112,7 @@ fn misdirected_ports(inputs: &Inputs, master: PortId) -> impl Iterator<Item = Dr
             advice: "Have the master sweep again: send opensm SIGHUP. If they go back to that \
                      LID, another subnet manager is at work."
                 .to_owned(),
+            ..Draft::BARE
         }
     })
 }
@@ -145,6 +148,7 @@ pub fn missing_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped
             Some(format!("{}: LID {}", inputs.cable(port), inputs.info(port)?.lid()))
         })),
         advice: WHY_NOT_BROUGHT_UP.to_owned(),
+        ..Draft::BARE
     });
     Ok(())
 }
@@ -192,6 +196,7 @@ pub fn link_states(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped>
                 ))
             })),
             advice: WHY_NOT_BROUGHT_UP.to_owned(),
+            ..Draft::BARE
         });
     }
     found.extend(disabled_ports(inputs));
@@ -221,6 +226,7 @@ fn disabled_ports(inputs: &Inputs) -> impl Iterator<Item = Draft> {
             advice: format!("If that is not meant: {}.", inputs.ibportstate(ports[0], "enable")),
             ports: inputs.ends(ports),
             evidence: Vec::new(),
+            ..Draft::BARE
         }
     })
 }

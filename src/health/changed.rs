@@ -7,9 +7,9 @@ use petgraph::unionfind::UnionFind;
 
 use super::finding::{Draft, Findings, Skipped, subject};
 use super::planes::{self, by_cable};
-use super::sets::group;
 use super::{Check, Inputs, Severity};
 use crate::model::diff::{Matching, may_run_at};
+use crate::model::sets::group;
 use crate::model::{NamedLink, NamedPort, NodeId, Plane, Planes, PortId, Snapshot, Topology};
 use crate::text::{count, excerpt, list};
 use crate::wire::PortNumber;
@@ -135,6 +135,7 @@ impl<'a, 'b> Comparison<'a, 'b> {
             ports,
             evidence: excerpt(cables().map(|cable| format!("there was a cable {cable}"))),
             advice: advice.to_owned(),
+            ..Draft::BARE
         })
     }
 
@@ -181,7 +182,7 @@ impl<'a, 'b> Comparison<'a, 'b> {
                 ports.push(self.inputs.place(is));
             }
         }
-        Some(Draft { severity, subject, message, ports, evidence, advice })
+        Some(Draft { severity, subject, message, ports, evidence, advice, ..Draft::BARE })
     }
 
     /// In words, if the link is still there and slower.
@@ -205,6 +206,7 @@ impl<'a, 'b> Comparison<'a, 'b> {
                 ports: links.ends,
                 evidence: Vec::new(),
                 advice: format!("Retrain it with {reset}. If it stays so, replace the cable."),
+                ..Draft::BARE
             })
         })
     }

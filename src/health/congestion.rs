@@ -6,8 +6,8 @@ use std::fmt;
 
 use super::errors::{Total, readings};
 use super::finding::{Draft, Findings, Skipped};
-use super::sets::group;
 use super::{Check, Inputs, Severity};
+use crate::model::sets::group;
 use crate::model::{Counter, NodeId, PortId};
 use crate::text::{count, excerpt};
 
@@ -138,6 +138,7 @@ fn hot_spot(inputs: &Inputs, ports: &[PortId], waits: &BTreeMap<PortId, String>)
              happens.",
             format!("ibdiag top {}", inputs.local_port_options).trim_end()
         ),
+        ..Draft::BARE
     }
 }
 
@@ -155,5 +156,6 @@ fn minor_waits(inputs: &Inputs, mut waits: Vec<(u64, PortId, String)>) -> Draft 
         ports: inputs.ends(waits.iter().map(|(_, port, _)| *port)),
         evidence: excerpt(lines),
         advice: "Check with --interval under load, to see whether they wait much.".to_owned(),
+        ..Draft::BARE
     }
 }

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::finding::{Draft, Findings, Skipped};
 use super::identity::clashing_ports;
-use super::sets::group;
 use super::{Check, Inputs, Severity};
 use crate::error::ErrorKind;
+use crate::model::sets::group;
 use crate::model::{Counter, DataKind, Increase, PortId, PortReading};
 use crate::text::{count, list};
 use crate::wire::PortNumber;
@@ -182,6 +182,7 @@ fn draft(inputs: &Inputs, mut symptoms: Vec<Symptom>) -> Draft {
         ports: cable.ends,
         evidence: symptoms[1..].iter().map(line).collect(),
         advice,
+        ..Draft::BARE
     }
 }
 
@@ -202,6 +203,7 @@ fn saturated_traffic(inputs: &Inputs, readings: &[(PortId, &PortReading)]) -> Op
         ports,
         evidence: Vec::new(),
         advice: format!("They show no traffic until they are cleared, as {example} does with -R."),
+        ..Draft::BARE
     })
 }
 

@@ -1,5 +1,6 @@
 //! What the checks report.
 
+use std::cmp::Reverse;
 use std::fmt::{self, Display};
 
 use rustc_hash::FxHashSet;
@@ -57,6 +58,37 @@ pub struct Finding {
     pub evidence: Vec<String>,
     /// What to do or run next.
     pub advice: String,
+    #[serde(skip)]
+    pub row: Option<Row>,
+    #[serde(skip)]
+    pub repairs: Vec<Repair>,
+    #[serde(skip)]
+    weight: u64,
+}
+
+/// How findings of one kind are shown when there are many.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Table {
+    /// What follows their number: `switches lack uplinks`.
+    pub heading: &'static str,
+    pub columns: &'static [&'static str],
+    /// What to do about any of them.
+    pub advice: &'static str,
+}
+
+/// A finding as one line of such a table.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Row {
+    pub table: &'static Table,
+    pub cells: Vec<String>,
+}
+
+/// What a technician should do about one cable.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Repair {
+    /// One or two. A switch's port 0 stands for a port of it that is not known.
+    pub ends: Vec<NamedPort>,
+    pub action: String,
 }
 
 /// A finding as its check words it.
@@ -67,6 +99,25 @@ pub struct Draft {
     pub ports: Vec<NamedPort>,
     pub evidence: Vec<String>,
     pub advice: String,
+    pub row: Option<Row>,
+    pub repairs: Vec<Repair>,
+    /// How bad it is beside others of its check and severity. The heaviest comes first.
+    pub weight: u64,
+}
+
+impl Draft {
+    /// What a check need not say.
+    pub const BARE: Self = Self {
+        severity: Severity::Info,
+        subject: String::new(),
+        message: String::new(),
+        ports: Vec::new(),
+        evidence: Vec::new(),
+        advice: String::new(),
+        row: None,
+        repairs: Vec::new(),
+        weight: 0,
+    };
 }
 
 /// Why a check cannot run.
@@ -137,18 +188,33 @@ impl Findings {
         }
         let left_out = self.left_out.drain(..).map(|reason| Omission { check, reason });
         self.diagnosis.incomplete.extend(left_out);
-        for Draft { severity, subject, message, ports, evidence, advice } in self.drafts.drain(..) {
+        for draft in self.drafts.drain(..) {
+            let Draft { severity, subject, message, ports, evidence, advice, row, repairs, weight } =
+                draft;
             if severity != Severity::Info {
                 self.blamed.extend(ports.iter().map(|place| (check, place.node_guid, place.port)));
             }
             let id = format!("{check}:{subject}");
-            let finding = Finding { id, check, severity, message, ports, evidence, advice };
+            let finding = Finding {
+                id,
+                check,
+                severity,
+                message,
+                ports,
+                evidence,
+                advice,
+                row,
+                repairs,
+                weight,
+            };
             self.diagnosis.findings.push(finding);
         }
     }
 
     pub fn into_diagnosis(mut self) -> Diagnosis {
-        self.diagnosis.findings.sort_by_cached_key(|it| (it.severity, it.check, it.id.clone()));
+        self.diagnosis
+            .findings
+            .sort_by_cached_key(|it| (it.severity, it.check, Reverse(it.weight), it.id.clone()));
         self.diagnosis
     }
 }

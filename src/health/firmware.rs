@@ -1,8 +1,8 @@
 //! Devices of one kind at different firmware versions.
 
 use super::finding::{Draft, Findings, Skipped, digest};
-use super::sets::group;
 use super::{Inputs, Severity};
+use crate::model::sets::group;
 use crate::model::{NamedNode, NodeId, PortId};
 use crate::text::{count, excerpt, list, sanitize};
 use crate::wire::vendor::Version;
@@ -53,6 +53,7 @@ fn compare(inputs: &Inputs, model: u16, psid: &str, all: &[(Version, PortId)]) -
         ports,
         evidence: excerpt([(&newest, &current)].into_iter().chain(older.iter().rev()).map(line)),
         advice: "Bring them to one version, with mlxfwmanager or mstflint.".to_owned(),
+        ..Draft::BARE
     })
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::finding::{Draft, Findings, Skipped, digest, subject};
-use super::sets::group;
 use super::{Inputs, Severity};
+use crate::model::sets::group;
 use crate::model::{Facts, Missing, NodeId, PortId, Topology};
 use crate::text::{count, excerpt, list, sanitize};
 use crate::wire::{Guid, Lid};
@@ -28,6 +28,7 @@ pub fn duplicate_guids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skip
             ports: inputs.ends(first.into_iter().chain(behind.iter().copied())),
             evidence: excerpt(one.into_iter().chain(others)),
             advice: advice.to_owned(),
+            ..Draft::BARE
         });
     }
     let known = topology.end_ports().filter(|(_, port)| port.guid != Guid(0));
@@ -41,6 +42,7 @@ pub fn duplicate_guids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skip
                 evidence: excerpt(ports.iter().map(|&port| inputs.cable(port))),
                 ports: inputs.ends(ports),
                 advice: advice.to_owned(),
+                ..Draft::BARE
             });
         }
     }
@@ -99,6 +101,7 @@ pub fn duplicate_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipp
             advice: "Look for a second subnet manager, or a LID that was set by hand. Then have \
                      the master assign LIDs afresh, as `opensm --reassign_lids` does."
                 .to_owned(),
+            ..Draft::BARE
         });
     }
     Ok(())
@@ -176,6 +179,7 @@ pub fn duplicate_names(inputs: &Inputs, found: &mut Findings) -> Result<(), Skip
             evidence,
             ports: inputs.places(ports),
             advice: kind.advice().to_owned(),
+            ..Draft::BARE
         });
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! What the checks are given, and how they name ports in their findings.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::advice::Ambiguities;
 use super::finding::{Findings, Skipped};
@@ -10,6 +10,7 @@ use crate::model::diff::Matching;
 use crate::model::{
     Counter, Facts, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, Snapshot, Tiers, Topology,
 };
+use crate::text::hostlist;
 use crate::wire::smp::PortInfo;
 use crate::wire::{PortNumber, Rate};
 
@@ -103,6 +104,22 @@ impl<'a> Inputs<'a> {
 
     pub(super) fn label(&self, node: NodeId) -> String {
         self.names.label(&self.topology()[node])
+    }
+
+    /// Many nodes in few words, as a host list.
+    pub(super) fn node_set(&self, nodes: impl IntoIterator<Item = NodeId>) -> String {
+        let label = |id: NodeId| self.names.short_label(&self.topology()[id]);
+        let names: BTreeSet<_> = nodes.into_iter().map(label).collect();
+        hostlist(names.iter().map(String::as_str))
+    }
+
+    /// Many ports in few words: `leaf003/[21-40],leaf004/7`.
+    pub(super) fn port_set(&self, ports: impl IntoIterator<Item = PortId>) -> String {
+        let label = |id: PortId| {
+            format!("{}/{}", self.names.short_label(&self.topology()[id.node]), id.number)
+        };
+        let names: BTreeSet<_> = ports.into_iter().map(label).collect();
+        hostlist(names.iter().map(String::as_str))
     }
 
     pub(super) fn place(&self, port: PortId) -> NamedPort {

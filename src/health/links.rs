@@ -58,6 +58,7 @@ pub fn degraded(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
             ports: links.ends,
             evidence: reasons,
             advice,
+            ..Draft::BARE
         });
     }
     let losses = planes::losses(inputs).into_iter().map(|loss| loss.draft);
@@ -119,6 +120,7 @@ pub fn mismatched(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> 
             subject: links.subject,
             ports: links.ends,
             advice: format!("Have the subnet manager set the link up again: {reset}."),
+            ..Draft::BARE
         });
     }
     Ok(())

@@ -30,6 +30,7 @@ pub fn report(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         advice: "Check again once it has settled. If nobody was at work there, look for a loose \
                  or failing cable, or a device that has restarted."
             .to_owned(),
+        ..Draft::BARE
     });
     Ok(())
 }

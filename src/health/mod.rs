@@ -23,7 +23,6 @@ mod odd_links;
 mod partition;
 mod planes;
 mod routing;
-mod sets;
 mod unresponsive;
 mod uplinks;
 

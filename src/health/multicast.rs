@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use petgraph::unionfind::UnionFind;
 
 use super::finding::{Draft, Findings, Skipped, subject};
-use super::sets::group;
 use super::{Inputs, Severity};
+use crate::model::sets::group;
 use crate::model::{DataKind, NodeId, Planes, PortId, PortSet, Realm};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::{Lid, PortNumber};
@@ -163,6 +163,7 @@ fn looping(inputs: &Inputs, links: &[PortId], groups: &[Lid]) -> Draft {
         ports,
         evidence: links.iter().map(|&port| inputs.cable(port).to_string()).collect(),
         advice: advice(inputs, links[0].node),
+        ..Draft::BARE
     }
 }
 
@@ -183,5 +184,6 @@ fn cut_off(inputs: &Inputs, switches: &[NodeId], groups: &[Lid]) -> Draft {
         ports,
         evidence: excerpt(switches.iter().map(line)),
         advice: advice(inputs, switches[0]),
+        ..Draft::BARE
     }
 }

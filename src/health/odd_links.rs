@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use super::Inputs;
-use super::sets::{commonest, group};
+use crate::model::sets::{commonest, group};
 use crate::model::{Facts, NodeId, PortId, Topology};
 use crate::wire::{Rate, Speed, Width};
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::finding::{Draft, Findings, Skipped, subject};
-use super::sets::group;
 use super::{Inputs, Severity};
+use crate::model::sets::group;
 use crate::model::{Facts, Planes, PortId};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::PortNumber;
@@ -47,6 +47,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
                 inputs.address(hosts[0])
             ),
             ports: inputs.ends(hosts),
+            ..Draft::BARE
         });
     }
     Ok(())

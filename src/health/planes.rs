@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use super::finding::{Draft, subject};
-use super::sets::group;
 use super::{Inputs, Severity};
+use crate::model::sets::group;
 use crate::model::{Cable, NamedPort, NodeId, Plane, Planes, PortId};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::PortNumber;
@@ -139,8 +139,7 @@ fn dark_chip(
             count(cables.len(), "cable")
         )],
         advice: "Look at the switch's console and log. Unless the chip's ports are disabled, restart it."
-            .to_owned(),
-    }
+            .to_owned(), ..Draft::BARE }
 }
 
 /// A finding for each set of ports that have exchanged planes.
@@ -164,8 +163,7 @@ pub fn crossings(inputs: &Inputs, planes: &Planes) -> Vec<Draft> {
             evidence: excerpt(evidence),
             ports,
             advice: "A port's planes must lead to one device. Check the fibres and patch panels between them."
-                .to_owned(),
-        }
+                .to_owned(), ..Draft::BARE }
     };
     planes.crossed_links().into_iter().map(draft).collect()
 }
@@ -204,6 +202,7 @@ fn missing_chips(
         )],
         ports,
         advice: advice.to_owned(),
+        ..Draft::BARE
     }
 }
 
@@ -243,5 +242,6 @@ fn planes_down(inputs: &Inputs, planes: &Planes, cable: &Cable, down: &[Plane]) 
             .chain(rate.map(|it| format!("what is left runs at {it}")))
             .collect(),
         advice,
+        ..Draft::BARE
     }
 }

@@ -7,8 +7,8 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
 use super::finding::{Draft, Findings, Skipped, subject};
-use super::sets::{commonest, group};
 use super::{Inputs, LastSeen, Severity};
+use crate::model::sets::{commonest, group};
 use crate::model::{Missing, NamedLink, NamedPort, NodeId, Planes, PortId};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::Lid;
@@ -240,6 +240,7 @@ fn silent_node(inputs: &Inputs, links: &[SilentLink], manager: Option<Lid>) -> D
         ports: ends.collect(),
         evidence,
         advice: format!("{remedy}. {reset} retrains a link."),
+        ..Draft::BARE
     }
 }
 
@@ -255,6 +256,7 @@ fn dead_cable(inputs: &Inputs, ends: [PortId; 2]) -> Draft {
         ports: cable.ends,
         evidence: vec!["both ends say that the link is up".to_owned()],
         advice: format!("Retrain it with {reset}. If it stays so, replace the cable."),
+        ..Draft::BARE
     }
 }
 
@@ -269,5 +271,6 @@ fn half_silent_node(inputs: &Inputs, node: NodeId, unanswered: &[(PortId, String
         evidence: vec![format!("no answer for {}", list(attributes))],
         advice: "Check again. If it stays so, the node's management agent is overloaded or hung."
             .to_owned(),
+        ..Draft::BARE
     }
 }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::finding::{Draft, Findings, Skipped, subject};
 use super::planes::with_merged;
-use super::sets::{commonest, group};
 use super::{Check, Inputs, Severity};
+use crate::model::sets::{commonest, group};
 use crate::model::{NamedPort, NodeId, PortId};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::PortNumber;
@@ -180,5 +180,6 @@ fn draft(inputs: &Inputs, together: &[Shortfall], served: &[usize]) -> Draft {
             "{suspect}. `ibdiag iblinkinfo {}-S {guid}` lists the ports.",
             inputs.local_port_options
         ),
+        ..Draft::BARE
     }
 }

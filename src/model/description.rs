@@ -131,6 +131,16 @@ pub fn host_name(text: &str) -> Result<&str, NoHost> {
     if is_well_formed && !is_address && !is_stand_in { Ok(name) } else { Err(NoHost::NoName) }
 }
 
+/// What a host calls the adapter: `mlx5_1` of `node00042 mlx5_1`, and `HCA-2` of ` HCA-2`.
+pub fn adapter_name(text: &str) -> Option<&str> {
+    let words: Vec<_> = text.split_whitespace().collect();
+    match (Form::of(text), &words[..]) {
+        (Form::Nameless, [only]) => Some(only),
+        (Form::Plain(_), [_, .., last]) if words.len() == 2 || is_adapter(last) => Some(last),
+        _ => None,
+    }
+}
+
 impl NodeDescription {
     /// Whether it is as the device left the factory, and so names a model rather than a machine.
     pub fn is_factory_default(&self) -> bool {
@@ -213,6 +223,22 @@ mod tests {
                 !description.is_factory_default() && description.short_name().is_none(),
                 "{text}"
             );
+        }
+    }
+
+    #[test]
+    fn an_adapters_name_follows_its_hosts() {
+        for (text, name) in [
+            ("n01 mlx5_3", Some("mlx5_3")),
+            ("localhost HCA-2", Some("HCA-2")),
+            (" HCA-1", Some("HCA-1")),
+            ("db01 S 192.0.2.1 HCA-1", Some("HCA-1")),
+            ("n01 rail3", Some("rail3")),
+            ("n01", None),
+            ("n01 in rack 4", None),
+            ("MT4123 ConnectX6   Mellanox Technologies", None),
+        ] {
+            assert_eq!(adapter_name(text), name, "{text}");
         }
     }
 

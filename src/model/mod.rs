@@ -23,6 +23,7 @@ mod plan;
 mod planes;
 mod recorded;
 mod routes;
+pub mod sets;
 mod snapshot;
 mod tiers;
 mod topology;

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use super::Node;
-use super::description::{NoHost, host_name};
+use super::description::{NoHost, adapter_name, host_name};
 use crate::text::sanitize;
 use crate::wire::Guid;
 use crate::wire::smp::NodeDescription;
@@ -57,6 +57,12 @@ impl NameMap {
     /// The name of the machine that an adapter is in, from the map or else from its description.
     pub fn host_name(&self, node: &Node) -> Result<String, NoHost> {
         host_name(&self.text_of(node).unwrap_or_default()).map(String::from)
+    }
+
+    /// What its host calls an adapter, from the map or else from its description.
+    pub fn adapter_name(&self, node: &Node) -> Option<String> {
+        let name = |text: &str| adapter_name(text).map(|name| sanitize(name).into_owned());
+        self.get(node.guid()).and_then(name).or_else(|| name(&node.description?.text()))
     }
 
     /// What to call a node where room is short: its mapped or short name, or else its GUID.

@@ -2,9 +2,8 @@
 //!
 //! Slurm wants each host under one switch, each switch to have hosts or switches but not both, and
 //! one switch from which all hosts can be reached. Where the fabric is otherwise, switches that
-//! stand for no hardware are added. `hostlist` folds each switch's members into ranges.
+//! stand for no hardware are added.
 
-mod hostlist;
 mod omissions;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,9 +11,9 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use self::hostlist::hostlist;
 use self::omissions::Omissions;
 use crate::model::{NameMap, Node, NodeId, Tiers, Topology};
+use crate::text::hostlist;
 use crate::wire::Guid;
 
 type Names = BTreeSet<String>;

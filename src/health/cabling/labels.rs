@@ -3,8 +3,8 @@
 use super::Row;
 use super::index::{Candidates, Index};
 use crate::health::finding::{Draft, digest};
-use crate::health::sets::group;
 use crate::health::{Inputs, Severity};
+use crate::model::sets::group;
 use crate::model::{NodeId, Plan, PlannedEnd, Socket, folded};
 use crate::text::{count, excerpt, sanitize};
 
@@ -52,5 +52,6 @@ fn draft(inputs: &Inputs, device: &str, ends: &[Unknown]) -> Option<Draft> {
         ports: inputs.places([node.port(topology[node].main_port())]),
         evidence: excerpt(ends.iter().map(planned)),
         advice: "Correct the plan's labels, or give those ports by number.".to_owned(),
+        ..Draft::BARE
     })
 }

@@ -12,8 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::finding::{Draft, Findings, Skipped, digest};
 use super::planes::with_merged;
-use super::sets::group;
 use super::{Check, Inputs, Severity};
+use crate::model::sets::group;
 use crate::model::{NamedPort, Plan, PlannedCable, PlannedEnd, PortId, Socket, folded};
 use crate::text::{count, excerpt, sanitize};
 use crate::wire::smp::NodeDescription;
@@ -218,6 +218,7 @@ fn absent_device(inputs: &Inputs, name: &str, rows: &[Row]) -> Draft {
         advice: "See whether it is on. If it goes by another name, give it the plan's with \
                  --node-name-map."
             .to_owned(),
+        ..Draft::BARE
     }
 }
 
@@ -232,6 +233,7 @@ fn swapped(inputs: &Inputs, a: &Row, b: &Row) -> Draft {
         ports: places(inputs, [a, b]),
         evidence: found.chain(a.doubts()).chain(b.doubts()).collect(),
         advice: "Exchange the two plugs at one end.".to_owned(),
+        ..Draft::BARE
     }
 }
 
@@ -257,6 +259,7 @@ fn misplaced_or_missing(inputs: &Inputs, row: &Row) -> Draft {
         ports: places(inputs, [row]),
         evidence: found.skip(1).chain(absent).chain(row.doubts()).collect(),
         advice: advice.to_owned(),
+        ..Draft::BARE
     }
 }
 
@@ -271,5 +274,6 @@ fn unplanned(inputs: &Inputs, mentioned: &FxHashSet<PortId>) -> Option<Draft> {
         ports: inputs.ends(ports),
         evidence: Vec::new(),
         advice: "Add them, if the plan is meant to be whole. --json lists them all.".to_owned(),
+        ..Draft::BARE
     })
 }

@@ -40,8 +40,7 @@ pub fn occupied(
             ),
             ports: link.ends,
             evidence: Vec::from_iter(labels::doubt(&open.end, found)),
-            advice: "Remove the cable, or correct the plan.".to_owned(),
-        });
+            advice: "Remove the cable, or correct the plan.".to_owned(), ..Draft::BARE });
     }
     mentioned.extend(at_boundary);
     drafts

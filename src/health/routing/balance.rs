@@ -8,8 +8,8 @@ use rustc_hash::FxHasher;
 use super::Routing;
 use super::network::{Network, SwitchIndex};
 use crate::health::finding::{Draft, Findings, Skipped};
-use crate::health::sets::group;
 use crate::health::{Inputs, Severity};
+use crate::model::sets::group;
 use crate::model::{PortId, distances};
 use crate::text::{count, excerpt};
 
@@ -165,6 +165,7 @@ fn uneven_table(inputs: &Inputs, table: &Imbalance) -> Draft {
              manager routes afresh. `ibdiag ibroute {}` shows the table.",
             inputs.address(table.port)
         ),
+        ..Draft::BARE
     }
 }
 
@@ -178,6 +179,7 @@ fn uneven_tables(inputs: &Inputs, tables: &[Imbalance]) -> Draft {
         advice: "Have the subnet manager route afresh, as it does when it starts. If it stays \
                  so, choose an engine that balances, such as `opensm -R ftree`."
             .to_owned(),
+        ..Draft::BARE
     }
 }
 
@@ -193,5 +195,6 @@ fn uneven_routes(inputs: &Inputs, imbalances: &[Imbalance]) -> Option<Draft> {
         advice: "Min-hop routing does this in trees of three tiers. An engine for fat trees, such \
                  as `opensm -R ftree`, spreads them better."
             .to_owned(),
+        ..Draft::BARE
     })
 }

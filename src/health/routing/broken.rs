@@ -113,6 +113,7 @@ impl Wording<'_> {
             ports: [own].into_iter().chain(self.inputs.ends(cabled)).chain(destinations).collect(),
             evidence: excerpt(bad.examples.iter().map(|entry| self.entry(switch, entry))),
             advice: self.advice(&bad.examples[0]),
+            ..Draft::BARE
         }
     }
 
@@ -149,6 +150,7 @@ impl Wording<'_> {
             ports,
             evidence: exits.iter().map(line).collect(),
             advice: self.advice(first),
+            ..Draft::BARE
         }
     }
 
@@ -172,6 +174,7 @@ impl Wording<'_> {
             ports: self.inputs.ends(exits),
             evidence: excerpt(lines),
             advice: self.advice(&all[0].1.examples[0]),
+            ..Draft::BARE
         }
     }
 
@@ -194,6 +197,7 @@ impl Wording<'_> {
             evidence: vec![format!("no entry for {lids} in {}", list(&switches))],
             ports: hosts.into_iter().chain(switches).collect(),
             advice: ROUTE_AGAIN.to_owned(),
+            ..Draft::BARE
         }
     }
 }

@@ -11,9 +11,9 @@ use super::Routing;
 use super::digraph::Cycles;
 use super::network::{Channel, FarEnd, Host};
 use crate::health::finding::{Draft, Findings, Skipped, subject};
-use crate::health::sets::group;
 use crate::health::{Inputs, Severity};
 use crate::model::PortId;
+use crate::model::sets::group;
 use crate::text::{count, list};
 use crate::wire::smp::SlToVlTable;
 use crate::wire::{Lid, PortNumber, Sl};
@@ -233,5 +233,6 @@ fn draft(inputs: &Inputs, hops: &[(PortId, Option<usize>)], unread: Option<&str>
         ports,
         evidence: hops.iter().map(line).collect(),
         advice,
+        ..Draft::BARE
     }
 }

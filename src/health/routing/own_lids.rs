@@ -39,5 +39,6 @@ pub(super) fn report(inputs: &Inputs, found: &mut Findings) {
         advice: "Whatever is sent to such a LID may reach another node. Look for a second subnet \
                  manager, or a LID that was set by hand, and then have the master sweep again."
             .to_owned(),
+        ..Draft::BARE
     });
 }

@@ -1,7 +1,11 @@
 //! Text for people: counts and lists in sentences, and strangers' text made safe to print.
 
+mod hostlist;
+
 use std::borrow::Cow;
 use std::fmt::Display;
+
+pub use hostlist::hostlist;
 
 /// Whether a character acts on a terminal or on the text around it, instead of being seen.
 pub fn is_unprintable(c: char) -> bool {
