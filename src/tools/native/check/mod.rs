@@ -4,14 +4,16 @@ mod html;
 mod options;
 mod report;
 mod subnet;
+mod summary;
 #[cfg(test)]
 mod tests;
 
 use clap::Args;
 
 use self::options::{Options, Request};
-use self::report::{Report, Verdict};
+use self::report::Report;
 use self::subnet::Subnet;
+use self::summary::Verdict;
 use crate::cli::{Common, Context, Example, Failure, Needs, Outcome, Purpose, Style, Tool};
 use crate::collect::{self, Evidence, SaFailure, Steady};
 use crate::error::ErrorKind;
