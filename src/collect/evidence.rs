@@ -138,6 +138,7 @@ async fn last_seen(
         port: link.to_port(),
         label: FrontPanel::new(&info, Some(&node.description()), &topology.labels)
             .label(link.to_port()),
+        spelling: None,
     };
     Ok(Some(LastSeen { place, is_switch: info.is_switch() }))
 }

@@ -10,7 +10,9 @@ use super::planes::{self, by_cable};
 use super::{Check, Inputs, Severity};
 use crate::model::diff::{Matching, may_run_at};
 use crate::model::sets::group;
-use crate::model::{NamedLink, NamedPort, NodeId, Plane, Planes, PortId, Snapshot, Topology};
+use crate::model::{
+    NameMap, NamedLink, NamedPort, NodeId, Plane, Planes, PortId, Snapshot, Topology,
+};
 use crate::text::{count, excerpt, list};
 use crate::wire::PortNumber;
 
@@ -18,8 +20,8 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let baseline = inputs.baseline.ok_or(Skipped("it needs --baseline SNAPSHOT"))?;
     let [before, now] = Snapshot::merged_pair([baseline, inputs.snapshot]);
     let is_merged = matches!(now, Cow::Owned(_));
-    let merged = Inputs::new(&now, inputs.names);
-    let layout = Comparison::new(if is_merged { &merged } else { inputs }, &before);
+    let (merged, names) = (Inputs::new(&now, inputs.names), inputs.baseline_names());
+    let layout = Comparison::new(if is_merged { &merged } else { inputs }, &before, names);
     // Commands are advised from the original inputs, since they go to one chip.
     let planes = Planes::of(inputs.topology());
     let chip_port = |port| if is_merged { planes.port_from(layout.now, port) } else { Some(port) };
@@ -30,7 +32,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     for link in layout.before.external_links() {
         found.extend(layout.changed_link(found, link, query));
     }
-    let comparison = Comparison::new(inputs, baseline);
+    let comparison = Comparison::new(inputs, baseline, names);
     found.extend(comparison.slowed_links());
     // Otherwise the layout has told of each chip and plane.
     if is_merged {
@@ -50,9 +52,9 @@ struct Comparison<'a, 'b> {
 }
 
 impl<'a, 'b> Comparison<'a, 'b> {
-    fn new(inputs: &'a Inputs<'b>, baseline: &'b Snapshot) -> Self {
+    fn new(inputs: &'a Inputs<'b>, baseline: &'b Snapshot, its_names: &'b NameMap) -> Self {
         let (before, now) = (&baseline.topology, inputs.topology());
-        let earlier = Inputs::new(baseline, inputs.names);
+        let earlier = Inputs::new(baseline, its_names);
         Self { inputs, earlier, before, now, matching: Matching::new(before, now) }
     }
 
@@ -61,7 +63,7 @@ impl<'a, 'b> Comparison<'a, 'b> {
     }
 
     fn cable(&self, port: PortId) -> NamedLink {
-        NamedLink::new(self.before, self.inputs.names, port)
+        self.earlier.cable(port)
     }
 
     fn is_silent(&self, found: &Findings, port: PortId) -> bool {
@@ -103,7 +105,7 @@ impl<'a, 'b> Comparison<'a, 'b> {
         let (mut main, mut beneath) = (Vec::new(), Vec::new());
         for &id in nodes {
             let node = &self.before[id];
-            let place = NamedPort::new(self.before, self.inputs.names, id.port(node.main_port()));
+            let place = self.earlier.place(id.port(node.main_port()));
             if node.is_switch() || !has_switch {
                 main.push(place);
             } else if node.is_host() {

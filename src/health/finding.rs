@@ -232,6 +232,7 @@ mod tests {
             lid: None,
             port: PortNumber(port),
             label: None,
+            spelling: None,
         }
     }
 

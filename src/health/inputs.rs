@@ -1,7 +1,7 @@
 //! What the checks are given, and how they name ports in their findings.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::advice::Ambiguities;
 use super::finding::{Findings, Skipped};
@@ -9,8 +9,8 @@ use super::{Check, Routing, VirtualLanes};
 use crate::model::diff::Matching;
 use crate::model::{
     Counter, Facts, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, Snapshot, Tiers, Topology,
+    node_set, port_set,
 };
-use crate::text::hostlist;
 use crate::wire::smp::PortInfo;
 use crate::wire::{PortNumber, Rate};
 
@@ -23,6 +23,7 @@ pub struct LastSeen {
 
 pub struct Inputs<'a> {
     pub snapshot: &'a Snapshot,
+    /// [Shortened](NameMap::shortened) for this fabric.
     pub names: &'a NameMap,
     /// The least that every link should run at.
     pub expected_rate: Option<Rate>,
@@ -43,6 +44,7 @@ pub struct Inputs<'a> {
     routing: OnceCell<Routing>,
     tiers: OnceCell<Tiers>,
     to_baseline: OnceCell<Matching>,
+    baseline_names: OnceCell<NameMap>,
 }
 
 impl<'a> Inputs<'a> {
@@ -63,6 +65,7 @@ impl<'a> Inputs<'a> {
             routing: OnceCell::new(),
             tiers: OnceCell::new(),
             to_baseline: OnceCell::new(),
+            baseline_names: OnceCell::new(),
         }
     }
 
@@ -89,6 +92,12 @@ impl<'a> Inputs<'a> {
         self.to_baseline.get_or_init(|| Matching::new(self.topology(), baseline)).port(port)
     }
 
+    /// A device of the baseline is no namesake of the one that has replaced it.
+    pub(super) fn baseline_names(&self) -> &NameMap {
+        let Some(baseline) = self.baseline else { return self.names };
+        self.baseline_names.get_or_init(|| self.names.shortened(&baseline.topology))
+    }
+
     pub(super) fn require(&self, facts: Facts, reason: &'static str) -> Result<(), Skipped> {
         if self.snapshot.facts.contains(facts) { Ok(()) } else { Err(Skipped(reason)) }
     }
@@ -106,20 +115,16 @@ impl<'a> Inputs<'a> {
         self.names.label(&self.topology()[node])
     }
 
-    /// Many nodes in few words, as a host list.
+    /// Many nodes in few words, as a host list. A host stands for all its adapters, and any fewer
+    /// are named: `node[01-03],node04/mlx5_1`.
     pub(super) fn node_set(&self, nodes: impl IntoIterator<Item = NodeId>) -> String {
-        let label = |id: NodeId| self.names.short_label(&self.topology()[id]);
-        let names: BTreeSet<_> = nodes.into_iter().map(label).collect();
-        hostlist(names.iter().map(String::as_str))
+        let main_port = |id: NodeId| id.port(self.topology()[id].main_port());
+        node_set(&self.places(nodes.into_iter().map(main_port)), self.names)
     }
 
     /// Many ports in few words: `leaf003/[21-40],leaf004/7`.
     pub(super) fn port_set(&self, ports: impl IntoIterator<Item = PortId>) -> String {
-        let label = |id: PortId| {
-            format!("{}/{}", self.names.short_label(&self.topology()[id.node]), id.number)
-        };
-        let names: BTreeSet<_> = ports.into_iter().map(label).collect();
-        hostlist(names.iter().map(String::as_str))
+        port_set(&self.places(ports))
     }
 
     pub(super) fn place(&self, port: PortId) -> NamedPort {

@@ -105,16 +105,21 @@ fn silent_links(inputs: &Inputs) -> Vec<SilentLink> {
         let lost = entries.filter(|(lid, out)| {
             *out == port.number && lid.is_unicast() && !owners.contains_key(lid)
         });
-        let last_seen = inputs.last_seen.get(&port).cloned().or_else(|| in_baseline(inputs, port));
+        let last_seen = remembered(inputs, port).or_else(|| in_baseline(inputs, port));
         SilentLink { port, last_seen, lost_lids: lost.map(|(lid, _)| lid).collect() }
     };
     ports.into_iter().map(link).collect()
 }
 
+fn remembered(inputs: &Inputs, port: PortId) -> Option<LastSeen> {
+    let LastSeen { place, is_switch } = inputs.last_seen.get(&port)?.clone();
+    Some(LastSeen { place: place.spelt_by(inputs.names, is_switch), is_switch })
+}
+
 fn in_baseline(inputs: &Inputs, port: PortId) -> Option<LastSeen> {
     let before = &inputs.baseline?.topology;
     let peer = before.peer(inputs.in_baseline(port)?)?;
-    let place = NamedPort::new(before, inputs.names, peer);
+    let place = NamedPort::new(before, inputs.baseline_names(), peer);
     Some(LastSeen { place, is_switch: before[peer.node].is_switch() })
 }
 

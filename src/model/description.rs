@@ -97,7 +97,7 @@ fn is_numbered(word: &str, prefix: &str) -> bool {
 }
 
 /// `HCA-1`, `mlx5_0`, or a name by PCI address such as `ibp11s0f0`.
-fn is_adapter(word: &str) -> bool {
+pub fn is_adapter(word: &str) -> bool {
     let letters = word.replace(|c: char| c.is_ascii_digit(), "");
     let is_by_address = ["ibps", "ibpsf", "ibPps", "ibPpsf"].contains(&letters.as_str());
     is_by_address && letters != word || DRIVERS.iter().any(|driver| is_numbered(word, driver))
@@ -125,10 +125,15 @@ pub fn host_name(text: &str) -> Result<&str, NoHost> {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-' || c == '_');
     let is_address =
         text.split_whitespace().next().is_some_and(|it| it.parse::<Ipv4Addr>().is_ok());
-    let is_stand_in = ["localhost", "localhost4", "localhost6", "none", "unknown"]
+    if is_well_formed && !is_address && !is_stand_in(name) { Ok(name) } else { Err(NoHost::NoName) }
+}
+
+/// Whether it is what a host calls itself before it has a name, with or without more after it.
+pub fn is_stand_in(name: &str) -> bool {
+    let first = name.split(['.', ' ']).next().unwrap_or(name).trim_matches(['(', ')']);
+    ["localhost", "localhost4", "localhost6", "none", "unknown"]
         .iter()
-        .any(|word| word.eq_ignore_ascii_case(name));
-    if is_well_formed && !is_address && !is_stand_in { Ok(name) } else { Err(NoHost::NoName) }
+        .any(|word| word.eq_ignore_ascii_case(first))
 }
 
 /// What a host calls the adapter: `mlx5_1` of `node00042 mlx5_1`, and `HCA-2` of ` HCA-2`.

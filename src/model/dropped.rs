@@ -29,7 +29,8 @@ impl DroppedLink {
             Some(node) => NamedPort::new(topology, names, node.port(end.port)),
             None => {
                 let mapped = names.get(end.node_guid).map(String::from);
-                NamedPort { name: mapped.or(end.name.clone()), ..end.clone() }
+                let gone = NamedPort { name: mapped.or(end.name.clone()), ..end.clone() };
+                gone.spelt_by(names, self.is_trunk)
             }
         };
         NamedLink { ends: self.ends.iter().map(name).collect() }

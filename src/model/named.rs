@@ -1,12 +1,16 @@
 //! Nodes, ports and links as reports tell of them, in words and in JSON. These own their names, and
 //! so outlast the topology that they were taken from.
 
+use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::Serialize;
 
+use super::sets::group;
+use super::short_names::{Identity, ShortName};
 use super::{NameMap, Node, PortId, PortLabel, Topology};
-use crate::text::sanitize;
+use crate::text::{name_set, sanitize};
+use crate::wire::smp::NodeDescription;
 use crate::wire::{Guid, Lid, PortNumber};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -38,6 +42,24 @@ pub struct NamedPort {
     pub label: Option<PortLabel>,
     pub port_guid: Option<Guid>,
     pub lid: Option<Lid>,
+    /// If its names were [shortened](NameMap::shortened).
+    #[serde(skip)]
+    pub spelling: Option<Spelling>,
+}
+
+/// What it takes to spell a port as `NAME/PORT`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Spelling {
+    pub(super) node: ShortName,
+    is_switch: bool,
+    /// Whether its node has no other port on the subnet.
+    is_only_port: bool,
+}
+
+impl Spelling {
+    pub(super) fn new(names: &NameMap, node: &Identity, is_only_port: bool) -> Option<Self> {
+        Some(Self { node: names.short_name(node)?, is_switch: node.is_switch, is_only_port })
+    }
 }
 
 impl NamedPort {
@@ -51,12 +73,38 @@ impl NamedPort {
             label: topology.port_label(id),
             port_guid: own_guid.or(node.is_switch().then(|| node.info.port_guid())),
             lid: topology.lid(id),
+            spelling: Spelling::new(names, &Identity::of(node), node.ports().nth(1).is_none()),
         }
+    }
+
+    /// Spelt by these names, though its node is not in their fabric: it has hung, or gone.
+    pub fn spelt_by(self, names: &NameMap, is_switch: bool) -> Self {
+        let is_described = names.get(self.node_guid).is_none();
+        let description = if is_described { self.name.as_deref() } else { None };
+        let description = description.map(NodeDescription::from);
+        let node = Identity { guid: self.node_guid, is_switch, description };
+        Self { spelling: Spelling::new(names, &node, true), ..self }
     }
 
     /// What to call its node on a terminal.
     pub fn node(&self) -> String {
-        label(self.name.as_deref(), self.node_guid)
+        match &self.spelling {
+            Some(spelling) => spelling.node.to_string(),
+            None => label(self.name.as_deref(), self.node_guid),
+        }
+    }
+
+    /// `NAME/PORT`, without a label. A switch stands for its port 0, and an adapter that has a name
+    /// in its host for its only port.
+    fn path(&self) -> String {
+        let is_adapter = |it: &Spelling| !it.is_switch && it.node.part.is_some() && it.is_only_port;
+        let is_implied =
+            self.port == PortNumber(1) && self.spelling.as_ref().is_some_and(is_adapter);
+        if is_implied || self.port == PortNumber::MANAGEMENT {
+            self.node()
+        } else {
+            format!("{}/{}", self.node(), self.port)
+        }
     }
 
     /// Its number and any label: `27 (cage 14/1)`.
@@ -75,9 +123,37 @@ impl fmt::Display for NamedPort {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.port {
             PortNumber::MANAGEMENT => f.write_str(&self.node()),
+            _ if self.spelling.is_some() => {
+                f.write_str(&PortLabel::after(self.path(), self.label.as_ref()))
+            }
             _ => write!(f, "{} port {}", self.node(), self.number_and_label()),
         }
     }
+}
+
+/// Ports as a host list: `leaf003/[21-40],node[01-04]/mlx5_1`. Only a lone one has its label.
+pub fn port_set(ports: &[NamedPort]) -> String {
+    match ports {
+        [only] => only.to_string(),
+        _ => name_set(ports.iter().map(NamedPort::path)),
+    }
+}
+
+/// The nodes of these ports as a host list, in which a host stands for all its adapters.
+pub fn node_set(ports: &[NamedPort], names: &NameMap) -> String {
+    let machine = |port: &NamedPort| match &port.spelling {
+        Some(spelling) if !spelling.is_switch => Some(spelling.node.machine.clone()),
+        _ => None,
+    };
+    let mut all = Vec::new();
+    for (machine, nodes) in group(ports.iter().map(|port| (machine(port), port.node()))) {
+        let nodes = BTreeSet::from_iter(nodes);
+        match machine {
+            Some(machine) if names.adapters_in(&machine) == nodes.len() => all.push(machine),
+            _ => all.extend(nodes),
+        }
+    }
+    name_set(all)
 }
 
 /// A port and, if it is known, the other end of its cable.

@@ -1,27 +1,65 @@
 //! What nodes are called.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Node;
 use super::description::{NoHost, adapter_name, host_name};
+use super::short_names::{Census, Identity, ShortName};
+use super::{Node, NodeId, Planes, Topology};
 use crate::text::sanitize;
 use crate::wire::Guid;
 use crate::wire::smp::NodeDescription;
 
 /// A site's own names for nodes, by node GUID. They replace the nodes' descriptions.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct NameMap(FxHashMap<Guid, String>);
+pub struct NameMap {
+    mapped: FxHashMap<Guid, String>,
+    /// Only once it is [shortened](Self::shortened).
+    census: Option<Arc<Census>>,
+}
 
 impl NameMap {
     /// The first name for a GUID wins.
     pub fn add(&mut self, guid: Guid, name: &str) {
-        self.0.entry(guid).or_insert_with(|| sanitize(name).into_owned());
+        self.mapped.entry(guid).or_insert_with(|| sanitize(name).into_owned());
     }
 
     pub fn get(&self, guid: Guid) -> Option<&str> {
-        self.0.get(&guid).map(String::as_str)
+        self.mapped.get(&guid).map(String::as_str)
+    }
+
+    /// The same map, by which this fabric's nodes have their short names in words, and its ports are
+    /// spelt `NAME/PORT`. JSON's names and legacy text are as they were.
+    pub fn shortened(&self, topology: &Topology) -> Self {
+        self.shortened_among(topology, topology.node_ids())
+    }
+
+    /// For nodes that need only be told from each other.
+    pub fn shortened_among(
+        &self,
+        topology: &Topology,
+        nodes: impl IntoIterator<Item = NodeId>,
+    ) -> Self {
+        let planes = Planes::of(topology);
+        let mut identities: Vec<_> =
+            nodes.into_iter().map(|id| Identity::of(&topology[id])).collect();
+        // A switch with planes has a name of its own, beside those of its chips.
+        for id in planes.switches() {
+            let description = planes.description(id);
+            identities.push(Identity { description, ..Identity::of(&topology[id]) });
+        }
+        Self { mapped: self.mapped.clone(), census: Some(Arc::new(Census::new(identities))) }
+    }
+
+    pub(super) fn short_name(&self, node: &Identity) -> Option<ShortName> {
+        Some(self.census.as_ref()?.name(node, &self.mapped))
+    }
+
+    /// How many adapters the machine of a short name has.
+    pub(super) fn adapters_in(&self, machine: &str) -> usize {
+        self.census.as_ref().map_or(0, |census| census.adapters_in(machine, &self.mapped))
     }
 
     /// The name as the legacy tools print it.
@@ -51,7 +89,10 @@ impl NameMap {
 
     /// What to call a node on a terminal: its name, or else its GUID.
     pub fn label(&self, node: &Node) -> String {
-        super::label(self.text_of(node).as_deref(), node.guid())
+        match self.short_name(&Identity::of(node)) {
+            Some(name) => name.to_string(),
+            None => super::label(self.text_of(node).as_deref(), node.guid()),
+        }
     }
 
     /// The name of the machine that an adapter is in, from the map or else from its description.

@@ -17,6 +17,8 @@ use petgraph::unionfind::UnionFind;
 use serde::Serialize;
 
 pub use self::cable::{Cable, CableRate};
+use super::named::Spelling;
+use super::short_names::Identity;
 use super::{NameMap, NamedPort, Node, NodeId, PortId, Topology};
 use crate::wire::smp::{NodeDescription, NodeType};
 use crate::wire::{Guid, Layout, PortNumber, Speed, Width};
@@ -77,7 +79,12 @@ impl NamedPort {
     pub fn on_whole_switch(&self) -> Self {
         let chip = self.name.as_ref().and_then(|name| split_chip(name.as_bytes()));
         let whole = chip.map(|(whole, _)| String::from_utf8_lossy(whole).into_owned());
-        Self { name: whole.or_else(|| self.name.clone()), ..self.clone() }
+        let mut named = self.clone();
+        if let Some(whole) = whole {
+            named.name = Some(whole);
+            named.spelling.iter_mut().for_each(|spelling| spelling.node.part = None);
+        }
+        named
     }
 }
 
@@ -373,10 +380,15 @@ impl<'a> Planes<'a> {
         named.port = self.whole_port(port).number;
         let labels = self.planes_of(port).into_iter().filter_map(|it| self.topology.port_label(it));
         named.label = labels.min_by_key(|label| label.certainty);
+        let description = self.description(port.node);
         if names.get(named.node_guid).is_none() {
-            let description = self.description(port.node);
             named.name = description.map(|description| description.text().into_owned());
         }
+        let node = &self.topology[first.node];
+        let is_same = |(number, _)| self.whole_port(first.node.port(number)).number == named.port;
+        let is_only_port = !node.is_switch() && node.ports().all(is_same);
+        let whole = Identity { description, ..Identity::of(node) };
+        named.spelling = Spelling::new(names, &whole, is_only_port);
         named
     }
 

@@ -28,9 +28,9 @@ pub fn hostlist<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     parts.join(",")
 }
 
-fn ranges(indexes: &[&str]) -> String {
+pub(super) fn ranges(indexes: &[&str]) -> String {
     let follows = |a: &&str, b: &&str| {
-        a.parse::<u32>().is_ok_and(|value| format!("{:01$}", value + 1, a.len()) == *b)
+        a.parse::<u64>().is_ok_and(|value| format!("{:01$}", value + 1, a.len()) == *b)
     };
     let range = |run: &[&str]| match run {
         [first, .., last] => format!("{first}-{last}"),

@@ -1,11 +1,13 @@
 //! Text for people: counts and lists in sentences, and strangers' text made safe to print.
 
 mod hostlist;
+mod sets;
 
 use std::borrow::Cow;
 use std::fmt::Display;
 
 pub use hostlist::hostlist;
+pub use sets::{name_set, wrap_sets};
 
 /// Whether a character acts on a terminal or on the text around it, instead of being seen.
 pub fn is_unprintable(c: char) -> bool {

@@ -44,7 +44,7 @@ expect_json '.findings == [] and .summary.switches == 1 and .summary.links == 3'
 "$lab" compare "$fabric" --bin "$ibdiag" -- ibnetdiscover
 "$lab" console "$fabric" "Unlink $(chip 3)[2]"
 expect_status 1 check_planes
-expect_json '.findings | length == 1 and (.[0].message | test("^Plane 3 of .*gpu2 mlx5_0 port 1"))'
+expect_json '.findings | length == 1 and (.[0].message | test("^Plane 3 of .*gpu2/mlx5_0"))'
 on_fabric -- "$ibdiag" find --json gpu2 > "$scratch/json"
 expect_json '[.ports[].planes | map(.plane)] == [[1, 2, 4]]'
 

@@ -36,8 +36,16 @@ impl Row<'_> {
         self.ends.iter().filter_map(|end| end.only())
     }
 
-    fn planned(&self) -> String {
-        let [a, b] = &self.cable.ends;
+    /// An end as findings spell it or, if it is not one port of the fabric, as the plan does.
+    fn end(&self, inputs: &Inputs, index: usize) -> String {
+        match self.ends[index].only() {
+            Some(port) => inputs.place(port).to_string(),
+            None => self.cable.ends[index].to_string(),
+        }
+    }
+
+    fn planned(&self, inputs: &Inputs) -> String {
+        let [a, b] = [0, 1].map(|index| self.end(inputs, index));
         let line = self.cable.line.map(|line| format!(" (line {line})")).unwrap_or_default();
         format!("{a} <-> {b}{line}")
     }
@@ -108,7 +116,7 @@ fn hold_against(
 fn silent_names(inputs: &Inputs) -> BTreeSet<String> {
     let switches = inputs.last_seen.values().filter(|seen| seen.is_switch);
     let names = switches.flat_map(|seen| {
-        let name = seen.place.node();
+        let name = seen.place.name.clone().unwrap_or_default();
         let short = NodeDescription::from(name.as_str()).short_name();
         [name, seen.place.node_guid.to_string()].into_iter().chain(short)
     });
@@ -202,8 +210,8 @@ fn places<'a>(inputs: &Inputs, rows: impl IntoIterator<Item = &'a Row<'a>>) -> V
 
 fn absent_device(inputs: &Inputs, name: &str, rows: &[Row]) -> Draft {
     let line = |row: &Row| match row.actual(inputs).first() {
-        Some(actual) => format!("planned {}; found {actual}", row.planned()),
-        None => format!("planned {}", row.planned()),
+        Some(actual) => format!("planned {}; found {actual}", row.planned(inputs)),
+        None => format!("planned {}", row.planned(inputs)),
     };
     Draft {
         severity: Severity::Warning,
@@ -229,7 +237,7 @@ fn swapped(inputs: &Inputs, a: &Row, b: &Row) -> Draft {
     Draft {
         severity: Severity::Warning,
         subject: format!("swapped:{}", digest(&keys.join("\n"))),
-        message: format!("Two cables are swapped: {} and {}", a.planned(), b.planned()),
+        message: format!("Two cables are swapped: {} and {}", a.planned(inputs), b.planned(inputs)),
         ports: places(inputs, [a, b]),
         evidence: found.chain(a.doubts()).chain(b.doubts()).collect(),
         advice: "Exchange the two plugs at one end.".to_owned(),
@@ -255,7 +263,7 @@ fn misplaced_or_missing(inputs: &Inputs, row: &Row) -> Draft {
     Draft {
         severity: Severity::Warning,
         subject: format!("{kind}:{}", digest(&row.key)),
-        message: format!("A cable is {kind}: planned {}{instead}", row.planned()),
+        message: format!("A cable is {kind}: planned {}{instead}", row.planned(inputs)),
         ports: places(inputs, [row]),
         evidence: found.skip(1).chain(absent).chain(row.doubts()).collect(),
         advice: advice.to_owned(),

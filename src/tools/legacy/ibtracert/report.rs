@@ -135,6 +135,7 @@ impl Wording<'_> {
             name,
             port: stop.end_port_number(),
             label: None,
+            spelling: None,
             port_guid,
             lid,
         };

@@ -74,7 +74,8 @@ fn run(ctx: &Context) -> Outcome {
         ensure_connected(&snapshot.topology)?;
 
         let Evidence { last_seen, sa_failure } = evidence;
-        let mut inputs = request.inputs(&snapshot, names);
+        let names = names.shortened(&snapshot.topology);
+        let mut inputs = request.inputs(&snapshot, &names);
         inputs.last_seen = last_seen;
         inputs.has_sa_failed = sa_failure.is_some();
         if checks.contains(&Check::CreditLoop) {

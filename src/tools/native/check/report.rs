@@ -3,7 +3,6 @@
 use std::fmt::{self, Display};
 use std::io::{self, Write};
 
-use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::subnet::Subnet;
@@ -14,7 +13,6 @@ use crate::text::{abridge, sanitize};
 
 /// More findings of one check would hide those of the next. JSON and the page have them all.
 const MOST_PER_CHECK: usize = 20;
-const MOST_PORT_LINES: usize = 4;
 const INDENT: &str = "         ";
 
 #[derive(Serialize)]
@@ -41,15 +39,10 @@ impl Report<'_> {
             self.summary.extent()
         )?;
         self.subnet.lines().iter().try_for_each(|line| writeln!(out, "{line}"))?;
-        let mut namesakes = FxHashMap::<_, usize>::default();
-        for (_, node) in self.inputs.topology().nodes() {
-            *namesakes.entry(self.inputs.names.label(node)).or_default() += 1;
-        }
         let findings = &self.diagnosis.findings;
         for alike in findings.chunk_by(|a, b| (a.severity, a.check) == (b.severity, b.check)) {
             let hint = format!(" of {}: --json and --html list them all.", alike[0].check);
-            let paragraphs =
-                alike.iter().map(|it| fmt::from_fn(|f| write_finding(f, colour, it, &namesakes)));
+            let paragraphs = alike.iter().map(|it| fmt::from_fn(|f| write_finding(f, colour, it)));
             for paragraph in abridge(MOST_PER_CHECK, paragraphs, &hint) {
                 writeln!(out, "\n{paragraph}")?;
             }
@@ -62,12 +55,7 @@ impl Report<'_> {
     }
 }
 
-fn write_finding(
-    out: &mut fmt::Formatter<'_>,
-    colour: bool,
-    finding: &Finding,
-    namesakes: &FxHashMap<String, usize>,
-) -> fmt::Result {
+fn write_finding(out: &mut fmt::Formatter<'_>, colour: bool, finding: &Finding) -> fmt::Result {
     let style = match finding.severity {
         Severity::Error => RED,
         Severity::Warning => YELLOW,
@@ -77,14 +65,6 @@ fn write_finding(
     writeln!(out, "{severity} {}", paint(colour, BOLD, sanitize(&finding.message)))?;
     for line in &finding.evidence {
         writeln!(out, "{INDENT}{}", sanitize(line))?;
-    }
-    // A name that several nodes have does not say which is meant.
-    let few = if finding.ports.len() <= MOST_PORT_LINES { &finding.ports[..] } else { &[] };
-    for place in few.iter().filter(|place| namesakes.get(&place.node()) > Some(&1)) {
-        let guid = place.node_guid.to_string();
-        if !finding.evidence.iter().any(|line| line.contains(&guid)) {
-            writeln!(out, "{INDENT}{place} is on the node {guid}")?;
-        }
     }
     writeln!(out, "{INDENT}> {}", finding.advice)?;
     write!(out, "{INDENT}{}", paint(colour, FAINT, format_args!("id {}", finding.id)))

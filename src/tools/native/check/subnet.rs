@@ -50,7 +50,11 @@ impl Subnet {
         let has_device = saved.as_ref().is_none_or(|saved| saved.taken.is_some());
         let origin = topology.origin.filter(|_| snapshot.facts.contains(Facts::DETAILS));
         let info = origin.and_then(|origin| snapshot.port_info(topology.end_port(origin)));
-        let named = |port| NamedPort::new(topology, inputs.names, port);
+        let manager = info.and_then(|info| manager(snapshot, info.sm_lid()));
+        // One is this host and the other has its LID beside it, so the rest need not be looked at.
+        let nodes = origin.iter().chain(&manager).map(|port| port.node);
+        let names = inputs.names.shortened_among(topology, nodes);
+        let named = |port| NamedPort::new(topology, &names, port);
         let others = match saved {
             None => Some(other_subnets(&connection.local_devices()?, topology)),
             Some(_) => None,
@@ -59,7 +63,7 @@ impl Subnet {
             device: snapshot.device.clone().filter(|_| has_device),
             local_port: origin.map(|origin| named(topology.end_port(origin))),
             prefix: info.map(|info| info.gid_prefix()).filter(|prefix| prefix.0 != 0),
-            manager: info.and_then(|info| manager(snapshot, info.sm_lid())).map(named),
+            manager: manager.map(named),
             sa_failure: sa_failure.map(SaFailure::to_string),
             others,
             has_unseen_part: !topology.gaps.is_empty() || !topology.dropped.is_empty(),

@@ -37,8 +37,8 @@ fn a_healthy_fabric_gives_a_short_summary() {
     let run = run_on(Faulty::new(tree()), "check");
     let expected = "\
         Healthy (18 checks of 8 switches, 16 host adapters, 32 links, 240 routes)\n\
-        Checked subnet 0xfe80000000000000 from mlx5_0 port 1 (node00001 mlx5_0), \
-        managed by node00001 mlx5_0 port 1 at LID 1\n\
+        Checked subnet 0xfe80000000000000 from mlx5_0 port 1 (node00001/mlx5_0), \
+        managed by node00001/mlx5_0 at LID 1\n\
         Skipped changed: it needs --baseline SNAPSHOT\n\
         Skipped cabling: it needs --plan FILE\n";
     assert_eq!((run.stdout.as_str(), run.stderr.as_str(), run.status), (expected, "", 0));
@@ -65,8 +65,7 @@ fn the_json_is_frozen() {
             "id": "link-degraded:0x0c42a10300000100/2",
             "check": "link-degraded",
             "severity": "warning",
-            "message": "MF0;leaf001:MQM8700/U1 port 2 <-> node00002 mlx5_0 port 1 runs at 1xHDR, \
-                        but both ends have 4xHDR enabled",
+            "message": "leaf001/2 <-> node00002/mlx5_0 runs at 1xHDR, but both ends have 4xHDR enabled",
             "ports": [
                 {
                     "name": "MF0;leaf001:MQM8700/U1", "node_guid": "0x0c42a10300000100",

@@ -28,7 +28,7 @@ fn a_fabric_as_its_labels_plan_it_is_healthy() {
 #[test]
 fn a_cable_in_the_wrong_cage_is_one_finding_though_another_row_has_its_number() {
     let checked = against(&format!("{PLAN}b mlx5_0,1,leaf,27\n"), &[1, 28]);
-    checked.only("warning cabling").says("planned leaf cage 14/1").says("port 28 (cage 14/2)");
+    checked.only("warning cabling").says("planned leaf/27 (cage 14/1)").says("leaf/28 (cage 14/2)");
 }
 
 #[test]

@@ -50,13 +50,13 @@ fn so_is_its_snapshot_and_its_text() {
 #[test]
 fn one_plane_down_is_one_finding() {
     for (end, plane, cable) in [
-        (("leaf002", 1), 1, "node00003 mlx5_0 port 1"),
-        (("leaf001", 1), 3, "node00001 mlx5_0 port 1"),
-        (("leaf003", 4), 2, "MF0;spine002:Q3400_RA port 3"),
+        (("leaf002", 1), 1, "node00003/mlx5_0"),
+        (("leaf001", 1), 3, "node00001/mlx5_0"),
+        (("leaf003", 4), 2, "spine002/3"),
     ] {
         let checked = check(without_plane(end, plane), "--expect 4xXDR");
         let found = checked.only("warning link-degraded").says(&format!("Plane {plane} of "));
-        found.says(cable).says(&format!("MF0;{}:Q3400_RA port {}", end.0, end.1)).says("3xXDR");
+        found.says(cable).says(&format!("{}/{}", end.0, end.1)).says("3xXDR");
     }
 }
 
@@ -83,7 +83,7 @@ fn a_whole_cable_down_is_one_missing_uplink() {
     let mut subnet = planar();
     subnet.unplug_planes(("leaf002", 4));
     let checked = check(subnet, "");
-    checked.only("warning uplinks").says("MF0;leaf002:Q3400_RA has 1 uplink, where others have 2");
+    checked.only("warning uplinks").says("leaf002 has 1 uplink, where others have 2");
 }
 
 #[test]
@@ -96,7 +96,7 @@ fn a_missing_chip_is_one_finding_with_a_baseline_or_a_plan_too() {
         ] {
             let mut subnet = planar();
             subnet.lose_chip(switch, plane);
-            let words = format!("MF0;{switch}:Q3400_RA has no chip in plane {plane}");
+            let words = format!("{switch} has no chip in plane {plane}");
             check(subnet, &options).only(kind).says(&words);
         }
     }
@@ -106,7 +106,7 @@ fn a_missing_chip_is_one_finding_with_a_baseline_or_a_plan_too() {
 fn a_hung_chip_is_not_missing_too() {
     let mut subnet = planar();
     subnet.hang(subnet.plane(("spine002", 1), 2).node);
-    check(subnet, "").only("error unresponsive").says("spine002:Q3400_RA/U2");
+    check(subnet, "").only("error unresponsive").says("spine002/U2");
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn a_baseline_and_a_plan_tell_a_lost_plane_from_a_lost_cable() {
         let mut subnet = planar();
         subnet.unplug_planes(("leaf002", 4));
         let checked = check(subnet, options);
-        let advice = text(&checked.only(kind).says("MF0;leaf002:Q3400_RA port 4").0["advice"]);
+        let advice = text(&checked.only(kind).says("leaf002/4").0["advice"]);
         assert_eq!(advice.contains("Q3400_RA/U1' "), options == &baseline, "{advice}");
     }
 }
@@ -151,7 +151,7 @@ fn a_plan_names_switches_and_their_ports() {
     );
     let checked = check(planar(), &option("plan", &plan));
     assert_eq!(checked.kinds(), ["warning cabling", "info cabling"]);
-    checked.finding(0).says("misplaced").says("MF0;spine001:Q3400_RA port 2");
+    checked.finding(0).says("misplaced").says("spine001/2");
     checked.finding(1).says("does not mention 9 cables");
 }
 
@@ -177,8 +177,8 @@ fn each_plane_has_its_own_routes_and_trees() {
     });
     let checked = check(subnet, "");
     assert_eq!(checked.kinds(), ["error route", "error multicast"]);
-    checked.finding(0).says("leaf002:Q3400_RA/U3 has no entry for LID 6").says("breaks 2 routes");
-    checked.finding(1).says("the members on MF0;leaf002:Q3400_RA/U3 are cut off");
+    checked.finding(0).says("leaf002/U3 has no entry for LID 6").says("breaks 2 routes");
+    checked.finding(1).says("the members on leaf002/U3 are cut off");
 }
 
 #[test]
@@ -295,8 +295,7 @@ fn a_hung_device_is_one_finding_without_routes_to_it() {
         check(subnet, "--only unresponsive")
     };
     let host = hung(&["node00003"]);
-    host.only("error unresponsive")
-        .says("behind MF0;leaf002:Q3400_RA port 1 (sw1p1, inferred) does not answer");
+    host.only("error unresponsive").says("behind leaf002/1 (sw1p1, inferred) does not answer");
     let chips = [1, 2, 3, 4].map(|plane| format!("MF0;spine002:Q3400_RA/U{plane}"));
     hung(&chips.each_ref().map(String::as_str)).only("error unresponsive").says("3 links");
 }
@@ -309,7 +308,7 @@ fn a_chip_that_has_lost_all_its_cables_is_one_finding() {
     {
         let mut subnet = planar();
         (1..=4).for_each(|port| subnet.unplug(subnet.plane(("leaf002", port), 2)));
-        let words = "Plane 2 is down in every cable of MF0;leaf002:Q3400_RA";
+        let words = "Plane 2 is down in every cable of leaf002";
         check(subnet, &options).only(kind).says(words).says("4 cables");
     }
 }

@@ -32,7 +32,7 @@ fn a_bad_entry_is_named_with_its_switch() {
     for (port, words) in [
         (
             UnicastBlock::NO_ROUTE,
-            "has no entry for LID 9 (node00009 mlx5_0), which breaks 4 routes",
+            "has no entry for LID 9 (node00009/mlx5_0), which breaks 4 routes",
         ),
         (2, "-> port 2, to node00006"),
         (0, "misdelivers LID 9"),
