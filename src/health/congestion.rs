@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::errors::{Total, readings};
+use super::counts::{self, Total, readings};
 use super::finding::{Draft, Findings, Skipped};
 use super::{Check, Inputs, Severity};
 use crate::model::sets::group;
-use crate::model::{Counter, NodeId, PortId};
+use crate::model::{Counter, NodeId, PortId, PortReading};
 use crate::text::{count, excerpt};
 
 const WAIT: Counter = Counter::TransmitWait;
@@ -24,15 +24,19 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         return Err(Skipped("no port counts the time that it waits"));
     }
     let own_threshold = inputs.thresholds.get(&WAIT).copied();
-    let (mut congested, mut noted) = (BTreeMap::new(), Vec::new());
+    let (mut congested, mut noted, mut incredible) = (BTreeMap::new(), Vec::new(), Vec::new());
     for &(port, reading) in &readings {
         if inputs.is_blamed(found, &[Check::Unresponsive], port) {
+            continue;
+        }
+        if let Some(value) = counts::incredible(inputs, port, reading, WAIT) {
+            incredible.push((port, value));
             continue;
         }
         let threshold = own_threshold.unwrap_or(DEFAULT_THRESHOLD);
         let total = Total::of(inputs, port, reading, WAIT);
         let high = total.filter(|total| total.saturated || total.count > threshold);
-        match (Rise::of(inputs, port), high) {
+        match (Rise::of(inputs, port, reading), high) {
             (Some(rise), _) if rise.is_much() => _ = congested.insert(port, rise.to_string()),
             (_, Some(total)) if own_threshold.is_some_and(|limit| total.count > limit) => {
                 congested.insert(port, describe(&total));
@@ -50,6 +54,9 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     if !noted.is_empty() {
         found.add(minor_waits(inputs, noted));
     }
+    if !incredible.is_empty() {
+        found.add(incredible_waits(inputs, &incredible));
+    }
     Ok(())
 }
 
@@ -61,13 +68,11 @@ struct Rise {
 }
 
 impl Rise {
-    fn of(inputs: &Inputs, port: PortId) -> Option<Self> {
-        let movement = inputs.snapshot.movements.get(&port).filter(|it| !it.duration.is_zero())?;
-        Some(Self {
-            ticks: Some(movement.increase(WAIT)?.at_least).filter(|&ticks| ticks > 0)?,
-            words: movement.increase(Counter::TransmitDataWords).map_or(0, |sent| sent.at_least),
-            seconds: movement.duration.as_secs_f64(),
-        })
+    fn of(inputs: &Inputs, port: PortId, reading: &PortReading) -> Option<Self> {
+        let (ticks, duration) = counts::rise(inputs, port, reading, WAIT)?;
+        let sent = counts::rise(inputs, port, reading, Counter::TransmitDataWords);
+        let words = sent.map_or(0, |(words, _)| words);
+        (!duration.is_zero()).then_some(Self { ticks, words, seconds: duration.as_secs_f64() })
     }
 
     fn is_much(&self) -> bool {
@@ -156,6 +161,22 @@ fn minor_waits(inputs: &Inputs, mut waits: Vec<(u64, PortId, String)>) -> Draft 
         ports: inputs.ends(waits.iter().map(|(_, port, _)| *port)),
         evidence: excerpt(lines),
         advice: "Check with --interval under load, to see whether they wait much.".to_owned(),
+        ..Draft::BARE
+    }
+}
+
+fn incredible_waits(inputs: &Inputs, values: &[(PortId, u64)]) -> Draft {
+    let lines = values.iter().map(|(port, value)| format!("{} reads {value}", inputs.place(*port)));
+    Draft {
+        severity: Severity::Info,
+        subject: "not-credible".to_owned(),
+        message: format!("{} is not credible on {}", WAIT.label(), count(values.len(), "port")),
+        ports: inputs.places(values.iter().map(|(port, _)| *port)),
+        evidence: excerpt(lines),
+        advice: format!(
+            "It shows no congestion until it is cleared, as {} does with -R.",
+            inputs.perfquery(values[0].0)
+        ),
         ..Draft::BARE
     }
 }

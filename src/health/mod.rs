@@ -11,6 +11,7 @@ mod cabling;
 mod changed;
 mod check;
 mod congestion;
+mod counts;
 mod errors;
 mod finding;
 mod firmware;

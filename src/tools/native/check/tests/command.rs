@@ -187,7 +187,7 @@ fn every_check_is_documented() {
 
 #[test]
 fn many_findings_of_one_check_are_cut_short() {
-    let mut subnet = Builder::fat_tree(1, 0, 25).build();
+    let mut subnet = Builder::fat_tree(2, 1, 25).build();
     for port in 1..=25 {
         subnet.count(subnet.port(("leaf001", port)), crate::model::Counter::SymbolError, 99);
     }

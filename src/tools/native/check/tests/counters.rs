@@ -61,7 +61,8 @@ fn errors_count_from_the_baseline() {
     let with = |amount| counted(("leaf002", 1), Counter::SymbolError, amount);
     let baseline = snapshot_of(with(5000));
     let since = option("baseline", &baseline);
-    check(with(5003), &since).assert_healthy();
+    check(with(5000), &since).assert_healthy();
+    check(with(5001), &since).only("warning errors").says("counted 1 since the baseline");
     check(with(5020), &since).only("warning errors").says("counted 20 since the baseline");
     check(with(30), &since).only("warning errors").says("counted 30");
 }
@@ -73,7 +74,7 @@ fn a_narrow_baseline_is_not_subtracted_from_a_wide_counter() {
     narrow.set_perf_capabilities(narrow.node("leaf002"), PerfCapabilities::empty());
     let baseline = snapshot_of(narrow);
     let checked = check(with(5020), &option("baseline", &baseline));
-    checked.only("warning errors").says("counted 5020, over");
+    checked.only("warning errors").says("counted 5020, where");
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod planes;
 mod routes;
 mod silence;
 mod subnet;
+mod totals;
 
 use std::fs;
 

@@ -1,0 +1,92 @@
+//! What the ports have counted, as far as it can be believed.
+
+use std::time::Duration;
+
+use super::Inputs;
+use super::finding::Skipped;
+use super::identity::clashing_ports;
+use crate::model::{Counter, Increase, PortId, PortReading, Topology};
+use crate::wire::PortNumber;
+
+/// No port counts this far in centuries. Firmware that has subtracted from zero does.
+const INCREDIBLE: u64 = 1 << 63;
+
+/// The ports with a link whose counters were read, and are certainly their own. In order.
+pub fn readings<'a>(inputs: &Inputs<'a>) -> Result<Vec<(PortId, &'a PortReading)>, Skipped> {
+    if inputs.snapshot.counters.is_empty() {
+        return Err(Skipped("no port's counters could be read"));
+    }
+    let topology = inputs.topology();
+    let clashing = clashing_ports(topology);
+    let is_own = |port| has_link(topology, port) && !clashing.contains(&topology.end_port(port));
+    let all = inputs.snapshot.counters.iter().map(|(port, reading)| (*port, reading));
+    Ok(all.filter(|(port, _)| is_own(*port)).collect())
+}
+
+/// The ports that ought to give counters. An aggregation node need not.
+pub fn counting_ports(topology: &Topology) -> impl Iterator<Item = PortId> {
+    let ports = topology.ports().map(|(id, _)| id);
+    ports.filter(|&id| has_link(topology, id) && !topology.is_internal_node(id.node))
+}
+
+fn has_link(topology: &Topology, port: PortId) -> bool {
+    let info = topology[port.node].port_info(port.number);
+    port.number != PortNumber::MANAGEMENT
+        && (topology.peer(port).is_some() || info.is_some_and(|info| info.is_link_up()))
+}
+
+/// What a counter reads, at the start of the interval or at its end, if that cannot be a count.
+pub fn incredible(
+    inputs: &Inputs,
+    port: PortId,
+    reading: &PortReading,
+    counter: Counter,
+) -> Option<u64> {
+    let first = reading.value(counter)?;
+    let increase = inputs.snapshot.movements.get(&port).and_then(|it| it.increase(counter));
+    let second = increase.map_or(first, |increase| first.saturating_add(increase.at_least));
+    [first, second].into_iter().find(|&value| value >= INCREDIBLE)
+}
+
+/// How much a counter rose during the interval, if it did, and how long that was.
+pub fn rise(
+    inputs: &Inputs,
+    port: PortId,
+    reading: &PortReading,
+    counter: Counter,
+) -> Option<(u64, Duration)> {
+    let movement = inputs.snapshot.movements.get(&port)?;
+    let rise = movement.increase(counter)?.at_least;
+    let is_real = rise > 0 && incredible(inputs, port, reading, counter).is_none();
+    is_real.then_some((rise, movement.duration))
+}
+
+/// How much a counter has counted since the baseline, if that has it at the same width, and
+/// otherwise since it was cleared.
+#[derive(Clone, Copy)]
+pub struct Total {
+    pub count: u64,
+    pub saturated: bool,
+    pub is_since_baseline: bool,
+}
+
+impl Total {
+    /// `None` if the port lacks the counter, or its value is [`incredible`].
+    pub fn of(
+        inputs: &Inputs,
+        port: PortId,
+        reading: &PortReading,
+        counter: Counter,
+    ) -> Option<Self> {
+        let now = reading.get(counter).filter(|now| now.value < INCREDIBLE)?;
+        let before = inputs.baseline.and_then(|it| it.counters.get(&inputs.in_baseline(port)?));
+        let before = before.filter(|before| before.value(counter) < Some(INCREDIBLE));
+        let increase = before.and_then(|before| Increase::between(before, reading, counter));
+        let count = increase.map_or(now.value, |increase| increase.at_least);
+        Some(Self { count, saturated: now.saturated, is_since_baseline: increase.is_some() })
+    }
+
+    pub fn since(&self) -> &'static str {
+        if self.is_since_baseline { " since the baseline" } else { "" }
+    }
+}
