@@ -3,11 +3,13 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
 use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, AtFlags};
-use nix::unistd::linkat;
+use nix::unistd::{AccessFlags, access, linkat};
 
 use super::FileError;
 use crate::sys::signals::uninterrupted;
@@ -44,14 +46,8 @@ pub fn write_atomically(
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             return fill(&File::options().write(true).open(path)?);
         }
-        // A link stays one, even if what it leads to is not there yet.
-        let target = fs::canonicalize(path)
-            .or_else(|_| fs::read_link(path).map(|link| path.with_file_name(link)))
-            .unwrap_or_else(|_| path.to_owned());
-        let folder = target
-            .parent()
-            .filter(|folder| !folder.as_os_str().is_empty())
-            .unwrap_or(Path::new("."));
+        let target = target_of(path);
+        let folder = folder_of(&target);
         // Until it is whole the draft has no name, and so ends with the process. Some file
         // systems make it with one, which is removed at once.
         let draft = uninterrupted(|| tempfile::tempfile_in(folder))?;
@@ -68,7 +64,36 @@ pub fn write_atomically(
             named?.persist(&target).map_err(|failure| failure.error)
         })
     };
-    replace().map_err(|error| FileError::new(path, format_args!("cannot write: {error}")))
+    replace().map_err(|error| cannot_write(path, &error))
+}
+
+/// Refuses a path that [`write_atomically`] would, before the work that is to fill it.
+pub fn ensure_writable(path: &Path) -> Result<(), FileError> {
+    let attempt = || match fs::metadata(path) {
+        Ok(existing) if existing.is_dir() => Err(Errno::EISDIR.into()),
+        Ok(existing) if standard_stream_to(&existing).is_some() => Ok(()),
+        // To open a pipe would wait for its reader, and to close it would end the reading.
+        Ok(existing) if !existing.is_file() => Ok(access(path, AccessFlags::W_OK)?),
+        Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error),
+        Err(error) if path.as_os_str().as_bytes().last().is_none_or(|&it| it == b'/') => Err(error),
+        _ => uninterrupted(|| tempfile::tempfile_in(folder_of(&target_of(path)))).map(drop),
+    };
+    attempt().map_err(|error| cannot_write(path, &error))
+}
+
+fn cannot_write(path: &Path, error: &io::Error) -> FileError {
+    FileError::new(path, format_args!("cannot write: {error}"))
+}
+
+/// A link stays one, even if what it leads to is not there yet.
+fn target_of(path: &Path) -> PathBuf {
+    fs::canonicalize(path)
+        .or_else(|_| fs::read_link(path).map(|link| path.with_file_name(link)))
+        .unwrap_or_else(|_| path.to_owned())
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 fn link(draft: &File, name: &Path) -> nix::Result<()> {

@@ -11,34 +11,53 @@ pub enum Align {
 }
 
 /// A table whose columns are as wide as their widest cells.
-pub struct Columns<const N: usize> {
-    layout: [(Align, usize); N],
+pub struct Columns {
+    layout: Vec<(Align, usize)>,
     /// The headings, then each row and whether it stands out.
-    rows: Vec<([String; N], bool)>,
+    rows: Vec<(Vec<String>, bool)>,
+    most_width: usize,
 }
 
-impl<const N: usize> Columns<N> {
-    pub fn new(headings: [&str; N]) -> Self {
-        Self::aligned(headings.map(|heading| (heading, Align::Left)))
+impl Columns {
+    pub fn new<'a>(headings: impl IntoIterator<Item = &'a str>) -> Self {
+        Self::aligned(headings.into_iter().map(|heading| (heading, Align::Left)))
     }
 
-    pub fn aligned(columns: [(&str, Align); N]) -> Self {
-        let layout = columns.map(|(heading, align)| (align, heading.chars().count()));
-        Self { layout, rows: vec![(columns.map(|(heading, _)| heading.into()), false)] }
+    pub fn aligned<'a>(columns: impl IntoIterator<Item = (&'a str, Align)>) -> Self {
+        let (headings, layout) = columns
+            .into_iter()
+            .map(|(heading, align)| (heading.to_owned(), (align, heading.chars().count())))
+            .unzip();
+        Self { layout, rows: vec![(headings, false)], most_width: usize::MAX }
     }
 
-    pub fn push(&mut self, cells: [String; N], stands_out: bool) {
+    /// A cell that is wider than this pushes its own row along, and widens no other.
+    pub fn at_most(self, most_width: usize) -> Self {
+        Self { most_width, ..self }
+    }
+
+    pub fn push(&mut self, cells: impl Into<Vec<String>>, stands_out: bool) {
+        let cells = cells.into();
         for ((_, width), cell) in self.layout.iter_mut().zip(&cells) {
-            *width = cell.chars().count().max(*width);
+            let needed = cell.chars().count();
+            if needed <= self.most_width {
+                *width = needed.max(*width);
+            }
         }
         self.rows.push((cells, stands_out));
     }
 
+    /// The headings, and then each row.
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        let layout = || self.layout.iter().copied();
+        self.rows.iter().map(move |(cells, _)| line(cells, layout(), "  ").trim_end().to_owned())
+    }
+
     pub fn write(&self, out: &mut impl Write, colour: bool) -> io::Result<()> {
-        self.rows.iter().try_for_each(|(cells, stands_out)| {
+        self.lines().zip(&self.rows).try_for_each(|(line, (_, stands_out))| {
             let (start, end) =
                 if colour && *stands_out { ("\x1b[33m", "\x1b[0m") } else { ("", "") };
-            writeln!(out, "{start}{}{end}", line(cells, self.layout, "  ").trim_end())
+            writeln!(out, "{start}{line}{end}")
         })
     }
 }

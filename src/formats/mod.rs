@@ -29,11 +29,12 @@ pub mod page;
 pub mod plan;
 pub mod slurm;
 pub mod snapshot;
+pub mod spreadsheet;
 #[cfg(test)]
 mod tests;
 pub mod thresholds;
 
-pub use atomic::write_atomically;
+pub use atomic::{ensure_writable, write_atomically};
 pub use error::{FileError, ParseError, Warn};
 pub use fabric::{load_fabric, load_routes, read_routes};
 pub use figure::with_prefix;

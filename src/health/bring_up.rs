@@ -1,14 +1,14 @@
 //! The subnet manager, and the ports that it has not brought up.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::finding::{Draft, Findings, Skipped, subject};
+use super::finding::{Draft, Findings, Skipped, Table, subject};
 use super::planes::by_cable;
 use super::unresponsive::silent_manager;
 use super::{Check, Inputs, Severity};
 use crate::model::sets::group;
-use crate::model::{Facts, Planes, PortId};
-use crate::text::{count, excerpt, list, numbered};
+use crate::model::{Facts, Planes, PortId, port_set};
+use crate::text::{count, excerpt, numbered};
 use crate::wire::smp::{PhysicalState, PortInfo, PortState, SmInfo, SmState};
 use crate::wire::{Lid, PortNumber};
 
@@ -31,7 +31,7 @@ pub fn subnet_managers(inputs: &Inputs, found: &mut Findings) -> Result<(), Skip
             found.add(Draft {
                 severity: Severity::Error,
                 subject: "several-masters".to_owned(),
-                message: format!("{} each run a master subnet manager", list(&ports)),
+                message: format!("{} each run a master subnet manager", port_set(&ports)),
                 ports,
                 evidence: describe(inputs, &managers),
                 advice: "Stop all but one. Masters that do not yield to each other usually have \
@@ -106,7 +106,7 @@ fn misdirected_ports(inputs: &Inputs, master: PortId) -> impl Iterator<Item = Dr
         Draft {
             severity: Severity::Warning,
             subject: subject(&ports),
-            message: format!("LID {lid} is taken for the subnet manager by {}", list(&ports)),
+            message: format!("LID {lid} is taken for the subnet manager by {}", port_set(&ports)),
             ports,
             evidence: vec![format!("the master is {}, at LID {}", inputs.place(master), own[0])],
             advice: "Have the master sweep again: send opensm SIGHUP. If they go back to that \
@@ -128,29 +128,86 @@ fn without_lid(inputs: &Inputs) -> impl Iterator<Item = PortId> {
 pub fn missing_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let is_new = |port: &PortId| !inputs.is_blamed(found, &[Check::Sm], *port);
     let unaddressed: Vec<_> = without_lid(inputs).filter(is_new).collect();
-    if unaddressed.is_empty() {
-        return Ok(());
+    let is_switch = |port: &&PortId| inputs.topology()[port.node].is_switch();
+    let (switches, others): (Vec<_>, Vec<_>) = unaddressed.iter().partition(is_switch);
+    if !switches.is_empty() {
+        found.add(switches_without_lid(inputs, &switches));
     }
-    let ports = inputs.places(unaddressed.iter().copied());
-    let planes = Planes::of(inputs.topology());
-    let mut wholes: Vec<_> = unaddressed.iter().map(|&it| planes.whole_port(it)).collect();
-    wholes.dedup();
-    let message = match wholes.as_slice() {
-        [_] => format!("{} has no LID, so nothing can reach it", ports[0]),
-        all => format!("{} ports have no LID, so nothing can reach them", all.len()),
+    if !others.is_empty() {
+        // Sites' lists of ignored findings have the id of all the ports, the switches' among them.
+        let subject = subject(&inputs.places(unaddressed));
+        found.add(Draft { subject, ..ports_without_lid(inputs, &others) });
+    }
+    Ok(())
+}
+
+fn switches_without_lid(inputs: &Inputs, switches: &[PortId]) -> Draft {
+    let ports = inputs.places(switches.iter().copied());
+    let message = match &ports[..] {
+        [only] => format!("The switch {only} has no LID, so only directed routes reach it"),
+        all => format!("{} switches have no LID, so only directed routes reach them", all.len()),
     };
-    found.add(Draft {
+    Draft {
         severity: Severity::Error,
         subject: subject(&ports),
         message,
         ports,
-        evidence: excerpt(unaddressed.iter().filter_map(|&port| {
-            Some(format!("{}: LID {}", inputs.cable(port), inputs.info(port)?.lid()))
-        })),
+        evidence: by_reported_lid(inputs, switches),
+        advice: "Check again if it has only just started. Otherwise the subnet manager's log says \
+                 why it passed the switch over."
+            .to_owned(),
+        weight: 1,
+        ..Draft::BARE
+    }
+}
+
+fn ports_without_lid(inputs: &Inputs, unaddressed: &[PortId]) -> Draft {
+    let (topology, planes) = (inputs.topology(), Planes::of(inputs.topology()));
+    let mut wholes: Vec<_> = unaddressed.iter().map(|&it| planes.whole_port(it)).collect();
+    wholes.dedup();
+    let message = match wholes[..] {
+        [_] => {
+            let only = planes.named(inputs.names, unaddressed[0]);
+            format!("{only} has no LID, so nothing can reach it")
+        }
+        _ => format!("{} ports have no LID, so nothing can reach them", wholes.len()),
+    };
+    // A GUID tells nobody where to go, so an adapter without a name is told by its socket.
+    let is_named = |port: &&PortId| inputs.names.host_name(&topology[port.node]).is_ok();
+    let (named, nameless): (Vec<PortId>, Vec<PortId>) = unaddressed.iter().partition(is_named);
+    let mut evidence = by_reported_lid(inputs, &named);
+    if wholes.len() == 1 {
+        evidence.extend(
+            topology.peer(unaddressed[0]).map(|it| format!("cabled to {}", inputs.place(it))),
+        );
+    } else if !nameless.is_empty() {
+        let number = count(nameless.len(), "port");
+        let sockets = inputs.port_set(nameless.iter().filter_map(|&port| topology.peer(port)));
+        evidence.push(format!("{number} with no host's name, cabled to {sockets}"));
+    }
+    Draft {
+        severity: Severity::Error,
+        message,
+        ports: inputs.places(unaddressed.iter().copied()),
+        evidence,
         advice: WHY_NOT_BROUGHT_UP.to_owned(),
         ..Draft::BARE
-    });
-    Ok(())
+    }
+}
+
+/// A line for each LID that they report in place of a real one.
+fn by_reported_lid(inputs: &Inputs, ports: &[PortId]) -> Vec<String> {
+    let topology = inputs.topology();
+    let by_lid = group(ports.iter().map(|&it| (topology[it.node].reported_lid(it.number), it)));
+    excerpt(by_lid.into_iter().map(|(lid, ports)| {
+        // An adapter's name would stand for its other port too.
+        let is_only_port = |port: &PortId| topology[port.node].ports().count() == 1;
+        if ports.iter().all(is_only_port) {
+            format!("with LID {lid}: {}", inputs.node_set(ports.iter().map(|port| port.node)))
+        } else {
+            format!("with LID {lid}: {}", inputs.port_set(ports))
+        }
+    }))
 }
 
 const WHY_NOT_BROUGHT_UP: &str = "Check again if the hosts have only just started. Otherwise the \
@@ -183,18 +240,15 @@ pub fn link_states(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped>
             [(only, ())] => format!("{} is up, but not active", only.name),
             all => format!("{} links are up, but not active", all.len()),
         };
+        let state = |&port: &PortId| Some((inputs.info(port)?.state().to_string(), port));
+        let by_state = group(links.iter().filter_map(state));
+        let line = |(state, ports)| format!("in the state {state}: {}", inputs.port_set(ports));
         found.add(Draft {
             severity: Severity::Error,
             subject: subject(&ports),
             message,
             ports,
-            evidence: excerpt(links.iter().filter_map(|&port| {
-                Some(format!(
-                    "{} is in the state {}",
-                    inputs.place(port),
-                    inputs.info(port)?.state()
-                ))
-            })),
+            evidence: by_state.into_iter().map(line).collect(),
             advice: WHY_NOT_BROUGHT_UP.to_owned(),
             ..Draft::BARE
         });
@@ -202,6 +256,12 @@ pub fn link_states(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped>
     found.extend(disabled_ports(inputs));
     Ok(())
 }
+
+static DISABLED: Table = Table {
+    heading: "devices have disabled ports",
+    columns: &["PORTS"],
+    advice: "If that is not meant, enable them.",
+};
 
 fn disabled_ports(inputs: &Inputs) -> impl Iterator<Item = Draft> {
     let disabled = inputs.topology().ports().filter(|(id, port)| {
@@ -211,21 +271,22 @@ fn disabled_ports(inputs: &Inputs) -> impl Iterator<Item = Draft> {
     let planes = Planes::of(inputs.topology());
     let by_node = group(disabled.map(|(id, _)| (planes.whole_node(id.node), id)));
     by_node.into_iter().map(move |(node, ports)| {
-        let sockets: BTreeMap<_, _> = ports.iter().map(|&port| (port.number, port)).collect();
-        let numbers = sockets.into_values().map(|port| inputs.topology().number_and_label(port));
-        let numbers = numbered("port", numbers);
-        let name = if ports.iter().all(|port| port.node == ports[0].node) {
-            inputs.label(ports[0].node)
-        } else {
-            planes.named(inputs.names, node.port(PortNumber::MANAGEMENT)).node()
+        let is_one_chip = ports.iter().all(|port| port.node == ports[0].node);
+        let name = |&port: &PortId| {
+            if is_one_chip { inputs.place(port) } else { planes.named(inputs.names, port) }
         };
+        let mut sockets: Vec<_> = ports.iter().map(name).collect();
+        sockets.sort_by_key(|socket| socket.port);
+        sockets.dedup_by_key(|socket| socket.port);
+        let (set, verb) = (port_set(&sockets), if sockets.len() == 1 { "is" } else { "are" });
         Draft {
             severity: Severity::Info,
             subject: format!("disabled:{}", inputs.topology()[node].guid()),
-            message: format!("{name} has {numbers} disabled"),
+            message: format!("{set} {verb} disabled"),
+            row: DISABLED.row([set]),
+            weight: sockets.len() as u64,
             advice: format!("If that is not meant: {}.", inputs.ibportstate(ports[0], "enable")),
             ports: inputs.ends(ports),
-            evidence: Vec::new(),
             ..Draft::BARE
         }
     })

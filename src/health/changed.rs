@@ -5,16 +5,55 @@ use std::borrow::Cow;
 
 use petgraph::unionfind::UnionFind;
 
-use super::finding::{Draft, Findings, Skipped, subject};
+use super::finding::{Draft, Findings, Repair, Skipped, Table, subject};
+use super::links::{lost_bits_per_second, part_to_reseat};
 use super::planes::{self, by_cable};
 use super::{Check, Inputs, Severity};
 use crate::model::diff::{Matching, may_run_at};
 use crate::model::sets::group;
 use crate::model::{
-    NameMap, NamedLink, NamedPort, NodeId, Plane, Planes, PortId, Snapshot, Topology,
+    NameMap, NamedLink, NodeId, Plane, Planes, PortId, Snapshot, Topology, node_set, port_set,
 };
-use crate::text::{count, excerpt, list};
-use crate::wire::PortNumber;
+use crate::text::count;
+use crate::wire::{PortNumber, Rate};
+
+const NODE_COLUMNS: &[&str] = &["NAME", "WAS ON"];
+
+static SWITCHES_GONE: Table = Table {
+    heading: "switches, or groups of them, are gone since the baseline",
+    columns: NODE_COLUMNS,
+    advice: "Check the switch's power.",
+};
+
+static HOSTS_GONE: Table = Table {
+    heading: "hosts or adapters are gone since the baseline",
+    columns: NODE_COLUMNS,
+    advice: "See whether the machine is on and cabled.",
+};
+
+static REPLACED: Table = Table {
+    heading: "devices have been replaced since the baseline",
+    columns: NODE_COLUMNS,
+    advice: "Take a new baseline with `ibdiag snapshot`.",
+};
+
+static CABLES_GONE: Table = Table {
+    heading: "cables are gone since the baseline",
+    columns: &["PORT", "PEER"],
+    advice: "Look at each cable and its plugs.",
+};
+
+static MOVED: Table = Table {
+    heading: "cables have moved",
+    columns: &["PORT", "PEER", "NOW"],
+    advice: "If that is meant, take a new baseline with `ibdiag snapshot`.",
+};
+
+static SLOWED: Table = Table {
+    heading: "links have slowed since the baseline",
+    columns: &["PORT", "PEER", "RATE", "WAS"],
+    advice: "Retrain each link. If it stays so, replace its cable.",
+};
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let baseline = inputs.baseline.ok_or(Skipped("it needs --baseline SNAPSHOT"))?;
@@ -114,30 +153,41 @@ impl<'a, 'b> Comparison<'a, 'b> {
         }
 
         let is_replaced = !border.is_empty() && border.iter().all(|&link| self.is_replaced(link));
-        let (severity, fate, advice) = if is_replaced {
-            (Severity::Info, "Replaced", "Take a new baseline with `ibdiag snapshot`.")
+        let (severity, fate, table) = if is_replaced {
+            (Severity::Info, "Replaced", &REPLACED)
         } else if has_switch {
-            (Severity::Error, "Gone", "Check the switch's power.")
+            (Severity::Error, "Gone", &SWITCHES_GONE)
         } else {
-            (Severity::Warning, "Gone", "See whether the machine is on and cabled.")
+            (Severity::Warning, "Gone", &HOSTS_GONE)
         };
-        let mut message =
-            format!("{fate} since the baseline: {}", list(main.iter().map(NamedPort::node)));
-        if !beneath.is_empty() {
-            message += &format!(", with {} beneath", count(beneath.len(), "host"));
+        let mut what = node_set(&main, self.earlier.names);
+        let sockets = self.earlier.places(border.iter().map(|&(_, kept)| kept));
+        let sockets = if sockets.is_empty() { "-".to_owned() } else { port_set(&sockets) };
+        let mut evidence = Vec::new();
+        if !border.is_empty() {
+            evidence.push(format!("it was cabled to {sockets}"));
         }
+        if !beneath.is_empty() {
+            what += &format!(", with {} beneath", count(beneath.len(), "host"));
+            evidence.push(format!("beneath it: {}", node_set(&beneath, self.earlier.names)));
+        }
+        let weight = (main.len() + beneath.len()) as u64;
         let cables = || border.iter().map(|&(port, _)| self.cable(port));
         // An adapter is among the ends of its cables already.
         let mut ports = if has_switch || border.is_empty() { main.clone() } else { Vec::new() };
         ports.extend(cables().flat_map(|cable| cable.ends).chain(beneath));
+        let repairs = cables().map(|cable| Repair::new(cable, table.advice));
         Some(Draft {
             severity,
             subject: format!("node:{}", subject(&main)),
-            message,
+            message: format!("{fate} since the baseline: {what}"),
             ports,
-            evidence: excerpt(cables().map(|cable| format!("there was a cable {cable}"))),
-            advice: advice.to_owned(),
-            ..Draft::BARE
+            evidence,
+            advice: table.advice.to_owned(),
+            row: table.row([what, sockets]),
+            // The cables of a switch that is off need nothing.
+            repairs: if severity == Severity::Warning { repairs.collect() } else { Vec::new() },
+            weight,
         })
     }
 
@@ -163,18 +213,29 @@ impl<'a, 'b> Comparison<'a, 'b> {
             return None;
         }
         let cable = self.cable(a);
-        let (severity, fate, advice) = if self.has_moved((a, b), ends) {
-            let advice = "If that is meant, take a new baseline with `ibdiag snapshot`.";
-            (Severity::Info, "has moved", advice.to_owned())
-        } else {
-            let query = query(ends[0])?;
-            let advice =
-                format!("Look at the cable and its plugs. {query} shows the port's state.");
-            (Severity::Warning, "is gone since the baseline", advice)
-        };
-        let message = format!("The cable {cable} {fate}");
         let cabled = ends.into_iter().filter(|&end| self.now.peer(end).is_some());
-        let evidence = cabled.map(|end| format!("now {}", self.inputs.cable(end))).collect();
+        let now: Vec<_> = cabled.map(|end| self.inputs.cable(end).to_string()).collect();
+        let draft = if self.has_moved((a, b), ends) {
+            Draft {
+                message: format!("The cable {cable} has moved"),
+                advice: MOVED.advice.to_owned(),
+                row: MOVED.row([cable.end(0), cable.end(1), now.join("; ")]),
+                ..Draft::BARE
+            }
+        } else {
+            let (query, part) = (query(ends[0])?, part_to_reseat(self.before, a));
+            let action = format!("The link is down. Reseat or replace {part}.");
+            Draft {
+                severity: Severity::Warning,
+                message: format!("The cable {cable} is gone since the baseline"),
+                advice: format!("Look at the cable and its plugs. {query} shows the port's state."),
+                row: CABLES_GONE.row([cable.end(0), cable.end(1)]),
+                repairs: vec![Repair::new(cable.clone(), &action)],
+                weight: self.before.link_rate(a).map_or(0, Rate::data_bits_per_second),
+                ..Draft::BARE
+            }
+        };
+        let evidence = now.iter().map(|cable| format!("now {cable}")).collect();
         let (subject, mut ports) = (cable.key(), cable.ends);
         // A switch that has lost its first chip goes by another's GUID now.
         for (was, is) in [a, b].into_iter().zip(ends) {
@@ -184,31 +245,36 @@ impl<'a, 'b> Comparison<'a, 'b> {
                 ports.push(self.inputs.place(is));
             }
         }
-        Some(Draft { severity, subject, message, ports, evidence, advice, ..Draft::BARE })
+        Some(Draft { subject, ports, evidence, ..draft })
     }
 
-    /// In words, if the link is still there and slower.
-    fn slowing(&self, (a, b): (PortId, PortId)) -> Option<String> {
+    /// If the link is still there and slower: its rates then and now, and the difference.
+    fn slowing(&self, (a, b): (PortId, PortId)) -> Option<(String, String, u64)> {
         let ends = [self.matching.port(a)?, self.matching.port(b)?];
         let (was, is) = (self.before.link_rate(a)?, self.now.link_rate(ends[0])?);
         let has_slowed = self.now.peer(ends[0]) == Some(ends[1])
             && is.data_bits_per_second() < was.data_bits_per_second()
             && !ends.iter().all(|&end| may_run_at(self.inputs.snapshot, end, was));
-        has_slowed.then(|| format!("has slowed from {was} to {is}"))
+        has_slowed.then(|| (was.to_string(), is.to_string(), lost_bits_per_second(was, is)))
     }
 
     fn slowed_links(&self) -> impl Iterator<Item = Draft> {
         let slowed = self.before.external_links().filter_map(|it| Some((it.0, self.slowing(it)?)));
         by_cable(&self.earlier, slowed.collect()).into_iter().filter_map(|(links, slowing)| {
+            let (was, is, weight) = slowing;
+            let part = part_to_reseat(self.before, links.port);
+            let action = format!("It runs at {is}, not {was}. Reseat or replace {part}.");
             let reset = self.inputs.ibportstate(self.matching.port(links.port)?, "reset");
             Some(Draft {
                 severity: Severity::Warning,
+                message: format!("{} has slowed from {was} to {is}", links.name),
+                row: links.row(&SLOWED, [is, was]),
+                repairs: vec![Repair::new(links.cable, &action)],
+                weight,
                 subject: links.subject,
-                message: format!("{} {slowing}", links.name),
                 ports: links.ends,
                 evidence: Vec::new(),
-                advice: format!("Retrain it with {reset}. If it stays so, replace the cable."),
-                ..Draft::BARE
+                advice: format!("Retrain it with {reset}. If it stays so, replace {part}."),
             })
         })
     }

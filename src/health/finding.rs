@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::Check;
-use crate::model::NamedPort;
+use crate::model::{NamedLink, NamedPort};
 use crate::wire::{Guid, PortNumber};
 
 /// Worst first.
@@ -30,7 +30,7 @@ impl Display for Severity {
 }
 
 /// The subject of a finding about exactly these ports, in whatever order: one port more or less
-/// makes another finding, so that ignoring one never hides a new fault.
+/// makes another finding, so that ignoring one hides no fault at another port.
 pub fn subject(places: &[NamedPort]) -> String {
     let mut keys: Vec<_> = places.iter().map(NamedPort::key).collect();
     keys.sort_unstable();
@@ -67,13 +67,19 @@ pub struct Finding {
 }
 
 /// How findings of one kind are shown when there are many.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Table {
     /// What follows their number: `switches lack uplinks`.
     pub heading: &'static str,
     pub columns: &'static [&'static str],
     /// What to do about any of them.
     pub advice: &'static str,
+}
+
+impl Table {
+    pub fn row(&'static self, cells: impl Into<Vec<String>>) -> Option<Row> {
+        Some(Row { table: self, cells: cells.into() })
+    }
 }
 
 /// A finding as one line of such a table.
@@ -86,9 +92,15 @@ pub struct Row {
 /// What a technician should do about one cable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repair {
-    /// One or two. A switch's port 0 stands for a port of it that is not known.
+    /// Those that are known. A switch's port 0 stands for a port of it that is not known.
     pub ends: Vec<NamedPort>,
     pub action: String,
+}
+
+impl Repair {
+    pub fn new(cable: NamedLink, action: &str) -> Self {
+        Self { ends: cable.ends, action: action.to_owned() }
+    }
 }
 
 /// A finding as its check words it.
@@ -212,9 +224,16 @@ impl Findings {
     }
 
     pub fn into_diagnosis(mut self) -> Diagnosis {
-        self.diagnosis
-            .findings
-            .sort_by_cached_key(|it| (it.severity, it.check, Reverse(it.weight), it.id.clone()));
+        let rank = |it: &Finding| (it.severity, it.check, Reverse(it.weight));
+        let mut named: Vec<_> = std::mem::take(&mut self.diagnosis.findings)
+            .into_iter()
+            .map(|it| (it.ports.first().map(NamedPort::to_string).unwrap_or_default(), it))
+            .collect();
+        named.sort_by(|(a_name, a), (b_name, b)| {
+            let by_name = || alphanumeric_sort::compare_str(a_name, b_name);
+            rank(a).cmp(&rank(b)).then_with(by_name).then_with(|| a.id.cmp(&b.id))
+        });
+        self.diagnosis.findings = named.into_iter().map(|(_, finding)| finding).collect();
         self.diagnosis
     }
 }

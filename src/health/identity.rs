@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::finding::{Draft, Findings, Skipped, digest, subject};
+use super::finding::{Draft, Findings, Skipped, Table, digest, subject};
 use super::{Inputs, Severity};
 use crate::model::sets::group;
-use crate::model::{Facts, Missing, NodeId, PortId, Topology};
-use crate::text::{count, excerpt, list, sanitize};
+use crate::model::{Facts, Missing, NodeId, PortId, Topology, port_set};
+use crate::text::{count, excerpt, name_set, sanitize};
 use crate::wire::{Guid, Lid};
 
 pub fn duplicate_guids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
@@ -82,6 +82,13 @@ pub fn clashing_ports(topology: &Topology) -> BTreeSet<PortId> {
     ranges.flat_map(|range| topology.adapter_planes(range.port)).collect()
 }
 
+static SHARED_LIDS: Table = Table {
+    heading: "LIDs are shared",
+    columns: &["LID", "PORTS"],
+    advice: "Look for a second subnet manager, or a LID that was set by hand. Then have the \
+             master assign LIDs afresh, as `opensm --reassign_lids` does.",
+};
+
 pub fn duplicate_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     for ranges in clashes(inputs.topology()) {
         let ports = inputs.places(ranges.iter().map(|range| range.port));
@@ -92,15 +99,16 @@ pub fn duplicate_lids(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipp
                 format!("{place} has LIDs {first} to {last}")
             }
         });
+        let (set, lid) = (port_set(&ports), ranges[1].first);
         found.add(Draft {
             severity: Severity::Error,
             subject: subject(&ports),
-            message: format!("{} share LID {}", list(&ports), ranges[1].first),
+            message: format!("{set} share LID {lid}"),
+            row: SHARED_LIDS.row([lid.to_string(), set]),
+            weight: ports.len() as u64,
             evidence: excerpt(evidence),
             ports,
-            advice: "Look for a second subnet manager, or a LID that was set by hand. Then have \
-                     the master assign LIDs afresh, as `opensm --reassign_lids` does."
-                .to_owned(),
+            advice: SHARED_LIDS.advice.to_owned(),
             ..Draft::BARE
         });
     }
@@ -131,14 +139,29 @@ impl Namesakes {
         (kind == Self::Hosts || inputs.names.get(node.guid()).is_none()).then_some(kind)
     }
 
-    fn advice(self) -> &'static str {
+    fn table(self) -> &'static Table {
+        const ADAPTERS: &[&str] = &["NAME", "ADAPTERS", "CABLED TO"];
         match self {
-            Self::Hosts => "Give each host its own name, and restart rdma-ndd on it.",
-            Self::UnnamedHosts => {
-                "That is a factory name. Run rdma-ndd on these hosts to name them."
-            }
-            Self::AggregationNodes => "Nothing: these are the SHARP engines inside switches.",
-            Self::Switches => "Name them in a node name map, so that reports tell them apart.",
+            Self::Hosts => &Table {
+                heading: "names are shared by adapters",
+                columns: ADAPTERS,
+                advice: "Give each host its own name, and restart rdma-ndd on it.",
+            },
+            Self::UnnamedHosts => &Table {
+                heading: "factory names are shared by adapters",
+                columns: ADAPTERS,
+                advice: "That is a factory name. Run rdma-ndd on these hosts to name them.",
+            },
+            Self::AggregationNodes => &Table {
+                heading: "names are shared by aggregation nodes",
+                columns: &["NAME", "NODES"],
+                advice: "Nothing: these are the SHARP engines inside switches.",
+            },
+            Self::Switches => &Table {
+                heading: "names are shared by switches",
+                columns: &["NAME", "SWITCHES", "GUIDS"],
+                advice: "Name them in a node name map, so that reports tell them apart.",
+            },
         }
     }
 }
@@ -162,25 +185,46 @@ pub fn duplicate_names(inputs: &Inputs, found: &mut Findings) -> Result<(), Skip
         if ports.len() < 2 || is_one_switch || may_be_one_adapter {
             continue;
         }
-        let attached = ports.iter().filter_map(|&port| {
-            let guid = topology[port.node].guid();
-            Some(format!("{guid} is on {}", inputs.place(topology.peer(port)?)))
-        });
-        let guids = ports.iter().map(|port| topology[port.node].guid());
-        let (severity, prefix, what, evidence) = match kind {
-            Namesakes::Hosts => (Severity::Warning, "", "adapters", excerpt(attached)),
-            Namesakes::Switches => (Severity::Info, "switches:", "switches", vec![list(guids)]),
-            _ => (Severity::Info, "usual:", "adapters", Vec::new()),
+        let (severity, prefix, what) = match kind {
+            Namesakes::Hosts => (Severity::Warning, "", "adapters"),
+            Namesakes::Switches => (Severity::Info, "switches:", "switches"),
+            _ => (Severity::Info, "usual:", "adapters"),
         };
+        let mut cells = vec![name.clone(), ports.len().to_string()];
+        let mut evidence = Vec::new();
+        if kind == Namesakes::Switches {
+            let guids = name_set(ports.iter().map(|port| topology[port.node].guid().to_string()));
+            evidence.push(guids.clone());
+            cells.push(guids);
+        } else if kind != Namesakes::AggregationNodes {
+            let sockets = inputs.port_set(ports.iter().filter_map(|&port| topology.peer(port)));
+            evidence = whereabouts(inputs, &ports, &sockets);
+            cells.push(sockets);
+        }
         found.add(Draft {
             severity,
             subject: format!("{prefix}{}", digest(&name)),
             message: format!("{} {what} are called \"{}\"", ports.len(), sanitize(&name)),
             evidence,
+            row: kind.table().row(cells),
+            weight: ports.len() as u64,
             ports: inputs.places(ports),
-            advice: kind.advice().to_owned(),
+            advice: kind.table().advice.to_owned(),
             ..Draft::BARE
         });
     }
     Ok(())
+}
+
+/// Where namesakes are plugged in: each by its GUID, or for many just the set of `sockets`.
+fn whereabouts(inputs: &Inputs, ports: &[PortId], sockets: &str) -> Vec<String> {
+    const MOST_LINES: usize = 4;
+    if ports.len() > MOST_LINES {
+        return vec![format!("cabled to {sockets}")];
+    }
+    let topology = inputs.topology();
+    let line = |&port: &PortId| {
+        Some(format!("{} is on {}", topology[port.node].guid(), inputs.place(topology.peer(port)?)))
+    };
+    ports.iter().filter_map(line).collect()
 }

@@ -1,12 +1,46 @@
 //! Links that run below their rate, or whose ends disagree.
 
-use super::finding::{Draft, Findings, Skipped};
+use super::finding::{Draft, Findings, Repair, Skipped, Table};
 use super::odd_links::{Link, odd_ones_out};
-use super::planes::{self, by_cable};
+use super::planes::{self, FaultyLinks, by_cable};
 use super::{Check, Inputs, Severity};
 use crate::model::{EnabledRates, Facts, Planes, PortId, Topology};
 use crate::wire::Rate;
 use crate::wire::smp::{PortInfo, PortState};
+
+static DEGRADED: Table = Table {
+    heading: "links run below their rate",
+    columns: &["PORT", "PEER", "RATE", "SHOULD BE"],
+    advice: "See what both ends allow, and retrain each link. If it stays so, reseat or replace \
+             its cable.",
+};
+
+static SLOWER: Table = Table {
+    heading: "links are slower than their like",
+    columns: &["PORT", "PEER", "RATE", "OTHERS"],
+    advice: IN_DOUBT,
+};
+
+static MISMATCHED: Table = Table {
+    heading: "links have ends that disagree",
+    columns: &["PORT", "PEER", "ON"],
+    advice: "Reset each link, so that the subnet manager sets it up again.",
+};
+
+const IN_DOUBT: &str = "Nothing, if one end is an older or slower model: the file does not say. \
+                        Otherwise suspect the cable.";
+
+/// How a link falls short. The planes of a cable that do so alike are one finding.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Shortfall {
+    rate: String,
+    wanted: String,
+    lost_bits_per_second: u64,
+    /// The surest first.
+    reasons: Vec<String>,
+    could_be_faster: bool,
+    is_in_doubt: bool,
+}
 
 pub fn degraded(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     inputs.require(Facts::ACTIVE_RATES, "the saved fabric does not give the links' rates")?;
@@ -35,31 +69,22 @@ pub fn degraded(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         let odd = odd_ones.get(&link);
         let is_in_doubt = reasons.is_empty() && odd.is_some_and(|odd| odd.may_be_older);
         reasons.extend(odd.map(ToString::to_string));
-        if !reasons.is_empty() && !inputs.is_blamed(found, &[Check::Changed], link.0) {
-            faults.push((link.0, (rate.to_string(), reasons, enabled.is_some(), is_in_doubt)));
+        let Some(wanted) = enabled.or(expected).or(odd.map(|odd| odd.usual)) else { continue };
+        if inputs.is_blamed(found, &[Check::Changed], link.0) {
+            continue;
         }
-    }
-    for (links, (rate, mut reasons, could_be_faster, is_in_doubt)) in by_cable(inputs, faults) {
-        let advice = if could_be_faster {
-            let reset = inputs.ibportstate(links.port, "reset");
-            format!("Retrain it with {reset}. If it stays so, reseat or replace the cable.")
-        } else if is_in_doubt {
-            "Nothing, if one end is an older model: the file does not say. Otherwise suspect the \
-             cable."
-                .to_owned()
-        } else {
-            let query = inputs.ibportstate(links.port, "query");
-            format!("{query} shows what each end allows. If they allow more, suspect the cable.")
+        let shortfall = Shortfall {
+            rate: rate.to_string(),
+            wanted: wanted.to_string(),
+            lost_bits_per_second: lost_bits_per_second(wanted, rate),
+            reasons,
+            could_be_faster: enabled.is_some(),
+            is_in_doubt,
         };
-        found.add(Draft {
-            severity: if is_in_doubt { Severity::Info } else { Severity::Warning },
-            subject: links.subject,
-            message: format!("{} runs at {rate}, but {}", links.name, reasons.remove(0)),
-            ports: links.ends,
-            evidence: reasons,
-            advice,
-            ..Draft::BARE
-        });
+        faults.push((link.0, shortfall));
+    }
+    for (links, shortfall) in by_cable(inputs, faults) {
+        found.add(degraded_link(inputs, links, shortfall));
     }
     let losses = planes::losses(inputs).into_iter().map(|loss| loss.draft);
     let mut losses: Vec<_> = losses.collect();
@@ -69,6 +94,46 @@ pub fn degraded(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     found.extend(losses);
     found.extend(planes::crossings(inputs, &planes));
     Ok(())
+}
+
+fn degraded_link(inputs: &Inputs, links: FaultyLinks, shortfall: Shortfall) -> Draft {
+    let Shortfall { rate, wanted, mut reasons, is_in_doubt, .. } = shortfall;
+    let part = part_to_reseat(inputs.topology(), links.port);
+    let advice = if shortfall.could_be_faster {
+        let reset = inputs.ibportstate(links.port, "reset");
+        format!("Retrain it with {reset}. If it stays so, reseat or replace {part}.")
+    } else if is_in_doubt {
+        IN_DOUBT.to_owned()
+    } else {
+        let query = inputs.ibportstate(links.port, "query");
+        format!("{query} shows what each end allows. If they allow more, suspect {part}.")
+    };
+    let proviso =
+        if shortfall.could_be_faster { "Reseat" } else { "If both ends allow that, reseat" };
+    let action = format!("It runs at {rate}, not {wanted}. {proviso} or replace {part}.");
+    Draft {
+        severity: if is_in_doubt { Severity::Info } else { Severity::Warning },
+        message: format!("{} runs at {rate}, but {}", links.name, reasons.remove(0)),
+        row: links.row(if is_in_doubt { &SLOWER } else { &DEGRADED }, [rate, wanted]),
+        repairs: if is_in_doubt { Vec::new() } else { vec![Repair::new(links.cable, &action)] },
+        weight: shortfall.lost_bits_per_second,
+        subject: links.subject,
+        ports: links.ends,
+        evidence: reasons,
+        advice,
+    }
+}
+
+/// What carries the link at a port.
+pub fn part_to_reseat(topology: &Topology, port: PortId) -> &'static str {
+    match topology.peer(port) {
+        Some(peer) if topology.is_within_chassis((port, peer)) => "the boards inside the chassis",
+        _ => "the cable",
+    }
+}
+
+pub fn lost_bits_per_second(wanted: Rate, rate: Rate) -> u64 {
+    wanted.data_bits_per_second().saturating_sub(rate.data_bits_per_second())
 }
 
 fn is_below(rate: Rate, wanted: Rate) -> bool {
@@ -117,6 +182,8 @@ pub fn mismatched(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> 
             severity: Severity::Warning,
             message: format!("The ends of {} disagree on {}", links.name, names.join(" and ")),
             evidence: evidence.collect(),
+            row: links.row(&MISMATCHED, [names.join(" and ")]),
+            repairs: vec![Repair::new(links.cable, "Have the link reset, or replug the cable.")],
             subject: links.subject,
             ports: links.ends,
             advice: format!("Have the subnet manager set the link up again: {reset}."),

@@ -3,10 +3,10 @@
 
 use std::collections::BTreeMap;
 
-use super::finding::{Draft, Findings, Skipped, subject};
+use super::finding::{Draft, Findings, Repair, Skipped, subject};
 use super::{Inputs, Severity};
 use crate::model::NamedPort;
-use crate::text::{count, excerpt, list};
+use crate::text::{count, excerpt, name_set};
 
 pub fn report(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let (topology, names) = (inputs.topology(), inputs.names);
@@ -16,10 +16,14 @@ pub fn report(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let gone = switches_gone(inputs);
     let what = match links.len() {
         0 => return Ok(()),
-        _ if !gone.is_empty() => format!("{} can no longer be reached", list(&gone)),
+        _ if !gone.is_empty() => format!("{} can no longer be reached", name_set(gone.clone())),
         1 => evidence.remove(0),
         many => format!("{} went down", count(many, "link")),
     };
+    // The cables of a switch that is gone are not the cause.
+    let suspects = if gone.is_empty() { &links[..] } else { &[] };
+    let action = "It went down during the check. If nobody was at work there, reseat it.";
+    let repairs = suspects.iter().map(|link| Repair::new(link.named(topology, names), action));
     found.explain_to_all(&ports);
     found.add(Draft {
         severity: if gone.is_empty() { Severity::Warning } else { Severity::Error },
@@ -27,6 +31,7 @@ pub fn report(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         message: format!("The fabric changed during the check: {what}"),
         ports,
         evidence,
+        repairs: repairs.collect(),
         advice: "Check again once it has settled. If nobody was at work there, look for a loose \
                  or failing cable, or a device that has restarted."
             .to_owned(),

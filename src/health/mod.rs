@@ -15,6 +15,7 @@ mod counts;
 mod errors;
 mod finding;
 mod firmware;
+mod half_width;
 mod identity;
 mod inputs;
 mod links;
@@ -28,7 +29,7 @@ mod unresponsive;
 mod uplinks;
 
 pub use check::Check;
-pub use finding::{Diagnosis, Finding, Severity};
+pub use finding::{Diagnosis, Finding, Severity, Table};
 pub use inputs::{Inputs, LastSeen};
 pub use routing::{Routing, Turn, VirtualLanes};
 

@@ -8,7 +8,7 @@ use super::finding::{Draft, Findings, Skipped, subject};
 use super::{Inputs, Severity};
 use crate::model::sets::group;
 use crate::model::{DataKind, NodeId, Planes, PortId, PortSet, Realm};
-use crate::text::{count, excerpt, list, numbered};
+use crate::text::{count, excerpt, numbered};
 use crate::wire::{Lid, PortNumber};
 
 /// Groups that have the same defect share a finding.
@@ -155,7 +155,7 @@ fn advice(inputs: &Inputs, switch: NodeId) -> String {
 
 fn looping(inputs: &Inputs, links: &[PortId], groups: &[Lid]) -> Draft {
     let ports = inputs.ends(links.iter().copied());
-    let switches = list(links.iter().map(|port| inputs.label(port.node)));
+    let switches = inputs.node_set(links.iter().map(|port| port.node));
     Draft {
         severity: Severity::Error,
         subject: format!("loop:{}", subject(&ports)),
@@ -170,8 +170,8 @@ fn looping(inputs: &Inputs, links: &[PortId], groups: &[Lid]) -> Draft {
 fn cut_off(inputs: &Inputs, switches: &[NodeId], groups: &[Lid]) -> Draft {
     let ports: Vec<_> = switches.iter().map(|&switch| inputs.switch_place(switch)).collect();
     let line = |switch: &NodeId| {
-        let ports = numbered("port", inputs.snapshot.multicast[switch][&groups[0]].iter());
-        format!("{} forwards {:#x} to {ports}", inputs.label(*switch), groups[0])
+        let exits = inputs.snapshot.multicast[switch][&groups[0]].iter().map(|it| switch.port(it));
+        format!("{:#x} is forwarded to {}", groups[0], inputs.port_set(exits))
     };
     Draft {
         severity: Severity::Error,
@@ -179,7 +179,7 @@ fn cut_off(inputs: &Inputs, switches: &[NodeId], groups: &[Lid]) -> Draft {
         message: format!(
             "The tree of {} is disconnected: the members on {} are cut off",
             name(groups),
-            list(&ports)
+            inputs.node_set(switches.iter().copied())
         ),
         ports,
         evidence: excerpt(switches.iter().map(line)),

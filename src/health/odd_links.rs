@@ -3,35 +3,57 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
-use super::Inputs;
+use super::{Inputs, half_width};
 use crate::model::sets::{commonest, group};
 use crate::model::{Facts, NodeId, PortId, Topology};
+use crate::text::count;
 use crate::wire::{Rate, Speed, Width};
 
 pub type Link = (PortId, PortId);
 
 pub struct Odd {
-    rate: Rate,
-    usual: Rate,
+    pub rate: Rate,
+    pub usual: Rate,
     /// How many links run at the usual rate.
-    count: usize,
+    pub count: usize,
     /// What they have in common with it.
-    likeness: &'static str,
+    pub likeness: &'static str,
     /// Whether one end may be an older model at its best, for all that is known.
     pub may_be_older: bool,
 }
 
 impl fmt::Display for Odd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} other links {} run at {}", self.count, self.likeness, self.usual)
+        let verb = if self.count == 1 { "runs" } else { "run" };
+        write!(f, "{} {} {verb} at {}", count(self.count, "other link"), self.likeness, self.usual)
     }
 }
 
 pub fn odd_ones_out(inputs: &Inputs, rates: &[(Link, Rate)]) -> BTreeMap<Link, Odd> {
-    let topology = inputs.topology();
-    if !inputs.snapshot.facts.contains(Facts::MODELS) {
-        return without_models(inputs, rates);
+    let facts = inputs.snapshot.facts;
+    let mut odd_ones = if facts.contains(Facts::MODELS) {
+        by_models(inputs, rates)
+    } else {
+        without_models(inputs, rates)
+    };
+    // With details, the widths that are enabled tell a split port from a fault.
+    if !facts.contains(Facts::DETAILS) {
+        for (link, odd) in half_width::fallen(inputs, rates) {
+            if odd_ones.get(&link).is_none_or(|known| known.may_be_older) {
+                odd_ones.insert(link, odd);
+            }
+        }
     }
+    odd_ones
+}
+
+/// Whether so few links differ from the `usual` ones that they are faults, and no generation.
+pub fn is_few(odd: usize, usual: usize, all: usize) -> bool {
+    odd * 3 <= usual && odd <= (all / 10).max(2)
+}
+
+fn by_models(inputs: &Inputs, rates: &[(Link, Rate)]) -> BTreeMap<Link, Odd> {
+    let topology = inputs.topology();
     let model = |end: PortId| {
         let info = &topology[end.node].info;
         (info.node_type(), info.vendor_id(), info.device_id())
@@ -89,7 +111,7 @@ fn slower_than_usual<K: Ord, const N: usize>(
     likeness: &'static str,
     groups: impl Fn(Link) -> [K; N],
 ) -> Vec<(Link, Odd)> {
-    // A split port runs at 2x by design, so it compares only with other such ports.
+    // A split port runs at 2x by design, so it compares only with other such ports here.
     let members = rates.iter().flat_map(|&(link, rate)| {
         groups(link).map(|key| ((key, rate.width == Width::X2), (link, rate)))
     });
@@ -102,7 +124,7 @@ fn slower_than_usual<K: Ord, const N: usize>(
             rate.signalling_bits_per_second() < usual.signalling_bits_per_second()
         });
         for same in group(slower.map(|&(link, it)| ((it.speed, it.width), (link, it)))).values() {
-            if same.len() * 3 <= count && same.len() <= (alike.len() / 10).max(2) {
+            if is_few(same.len(), count, alike.len()) {
                 let odd = |rate| Odd { rate, usual, count, likeness, may_be_older: false };
                 odd_ones.extend(same.iter().map(|&(link, rate)| (link, odd(rate))));
             }

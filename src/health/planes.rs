@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use super::finding::{Draft, subject};
+use super::finding::{Draft, Repair, Row, Table, subject};
 use super::{Inputs, Severity};
 use crate::model::sets::group;
-use crate::model::{Cable, NamedPort, NodeId, Plane, Planes, PortId};
+use crate::model::{Cable, NamedLink, NamedPort, NodeId, Plane, Planes, PortId, port_set};
 use crate::text::{count, excerpt, list, numbered};
 use crate::wire::PortNumber;
 use crate::wire::smp::PhysicalState;
@@ -27,8 +27,20 @@ pub struct FaultyLinks {
     pub port: PortId,
     /// The cable, and the planes if it has any.
     pub name: String,
+    /// As people know it, whichever of its planes are meant.
+    pub cable: NamedLink,
+    /// ` in plane 2`, if it has planes.
+    in_planes: String,
     pub subject: String,
     pub ends: Vec<NamedPort>,
+}
+
+impl FaultyLinks {
+    /// A row that starts with the cable's two ends.
+    pub fn row<const N: usize>(&self, table: &'static Table, rest: [String; N]) -> Option<Row> {
+        let ends = [self.cable.end(0), self.cable.end(1) + &self.in_planes];
+        table.row(ends.into_iter().chain(rest).collect::<Vec<_>>())
+    }
 }
 
 /// Each fault is at one end of a link. One that several planes of a cable have is returned once.
@@ -37,19 +49,21 @@ pub fn by_cable<F: Ord>(inputs: &Inputs, faults: Vec<(PortId, F)>) -> Vec<(Fault
     let key = |port| planes.cable(port).map_or(port, |cable| cable.key());
     let groups = group(faults.into_iter().map(|(port, fault)| ((key(port), fault), port)));
     let links = |ports: Vec<PortId>| {
-        let (port, link) = (ports[0], inputs.cable(ports[0]));
-        let name = if topology.link_ends(port).any(|end| planes.is_plane(end)) {
+        let port = ports[0];
+        let (cable, in_planes) = if topology.link_ends(port).any(|end| planes.is_plane(end)) {
             let plane = |&port: &PortId| topology.link_ends(port).find_map(|it| topology.plane(it));
             let mut numbers: Vec<_> = ports.iter().filter_map(plane).collect();
             numbers.sort_unstable();
-            format!("{} in {}", planes.named_cable(inputs.names, port), numbered("plane", numbers))
+            (planes.named_cable(inputs.names, port), format!(" in {}", numbered("plane", numbers)))
         } else {
-            link.to_string()
+            (inputs.cable(port), String::new())
         };
         let keys = ports.iter().map(|&port| inputs.cable(port).key());
         FaultyLinks {
             port,
-            name,
+            name: format!("{cable}{in_planes}"),
+            cable,
+            in_planes,
             subject: keys.min().unwrap_or_default(),
             ends: inputs.ends(ports),
         }
@@ -156,10 +170,15 @@ pub fn crossings(inputs: &Inputs, planes: &Planes) -> Vec<Draft> {
             let numbers = numbered("plane", BTreeSet::from_iter(numbers.iter().flatten()));
             format!("{} are joined in {numbers}", list(ends.iter().map(named)))
         });
+        let repair = |ends: &BTreeSet<PortId>| Repair {
+            ends: ends.iter().map(named).collect(),
+            action: "Only some planes join these ports: check the fibres and patch panels.".into(),
+        };
         Draft {
             severity: Severity::Warning,
             subject: format!("crossed:{}", subject(&ports)),
-            message: format!("Planes are crossed among {}", list(&ports)),
+            message: format!("Planes are crossed among {}", port_set(&ports)),
+            repairs: cables.keys().map(repair).collect(),
             evidence: excerpt(evidence),
             ports,
             advice: "A port's planes must lead to one device. Check the fibres and patch panels between them."
@@ -185,7 +204,7 @@ fn missing_chips(
         all => (
             format!(
                 "No switch has a chip in {numbers}, as far as can be seen from here: {}",
-                list(all)
+                port_set(all)
             ),
             "If the links among the chips are down, check each plane from its own port, with -P.",
         ),
@@ -206,6 +225,14 @@ fn missing_chips(
     }
 }
 
+const CLEAN: &str = "Clean, reseat or replace the cable.";
+
+static PLANES_DOWN: Table = Table {
+    heading: "cables have planes that are down",
+    columns: &["PORT", "PEER", "PLANES"],
+    advice: "Enable or retrain each plane. If it stays down, clean, reseat or replace the cable.",
+};
+
 fn planes_down(inputs: &Inputs, planes: &Planes, cable: &Cable, down: &[Plane]) -> Draft {
     let (near, far) = cable.links[0];
     let ends = |&plane: &Plane| [near, far].map(|end| planes.in_plane(end, plane));
@@ -225,8 +252,9 @@ fn planes_down(inputs: &Inputs, planes: &Planes, cable: &Cable, down: &[Plane]) 
             inputs.ibportstate(port, "reset"),
             others(down.len())
         ),
-        (None, None) => "Clean, reseat or replace the cable.".to_owned(),
+        (None, None) => CLEAN.to_owned(),
     };
+    let repair = Repair::new(planes.named_cable(inputs.names, near), CLEAN);
     let (ports, name) = (inputs.places(ends), planes.named_cable(inputs.names, near));
     let verb = if down.len() == 1 { "is" } else { "are" };
     let state = |(port, state): &(PortId, _)| format!("{} is {state}", inputs.place(*port));
@@ -242,6 +270,8 @@ fn planes_down(inputs: &Inputs, planes: &Planes, cable: &Cable, down: &[Plane]) 
             .chain(rate.map(|it| format!("what is left runs at {it}")))
             .collect(),
         advice,
-        ..Draft::BARE
+        row: PLANES_DOWN.row([name.end(0), name.end(1), list(down)]),
+        repairs: if disabled.is_empty() { vec![repair] } else { Vec::new() },
+        weight: down.len() as u64,
     }
 }

@@ -6,13 +6,37 @@ use std::collections::BTreeSet;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
-use super::finding::{Draft, Findings, Skipped, subject};
+use super::finding::{Draft, Findings, Repair, Skipped, Table, subject};
 use super::{Inputs, LastSeen, Severity};
 use crate::model::sets::{commonest, group};
-use crate::model::{Missing, NamedLink, NamedPort, NodeId, Planes, PortId};
-use crate::text::{count, excerpt, list, numbered};
+use crate::model::{Missing, NamedLink, NamedPort, NodeId, Planes, PortId, port_set};
+use crate::text::{count, list, numbered};
 use crate::wire::Lid;
 use crate::wire::smp::PhysicalState;
+
+static SILENT_SWITCHES: Table = Table {
+    heading: "switches do not answer, though their links are up",
+    columns: &["NAME", "BEHIND"],
+    advice: "Check the switch's console and power, and restart it if it has hung.",
+};
+
+static SILENT_NODES: Table = Table {
+    heading: "nodes do not answer, though their links are up",
+    columns: &["NAME", "BEHIND"],
+    advice: "See whether the machine has hung or is booting, and whether it has another M_Key.",
+};
+
+static DEAD_CABLES: Table = Table {
+    heading: "links are up, but nothing answers over them",
+    columns: &["PORT", "PEER"],
+    advice: "Retrain each link. If it stays so, replace its cable.",
+};
+
+static HALF_SILENT: Table = Table {
+    heading: "nodes answer some requests and ignore others",
+    columns: &["NAME", "NO ANSWER FOR"],
+    advice: "Check again. If it stays so, the node's management agent is overloaded or hung.",
+};
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     report_silent_links(inputs, found);
@@ -32,7 +56,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let too_far = gaps.iter().filter(|gap| gap.missing == Missing::BeyondReach);
     let too_far = inputs.ends(too_far.map(|gap| gap.port));
     if !too_far.is_empty() {
-        found.leave_out(format!("what lies beyond {} is over 63 hops away", list(&too_far)));
+        found.leave_out(format!("what lies beyond {} is over 63 hops away", port_set(&too_far)));
     }
     Ok(())
 }
@@ -220,21 +244,19 @@ fn silent_node(inputs: &Inputs, links: &[SilentLink], manager: Option<Lid>) -> D
         _ if cables == 1 => behind(&planes.named(inputs.names, links[0].port)),
         _ => format!("{who} does not answer, though {} to it are up", count(cables, "link")),
     };
-    if let Some(lid) = manager.filter(|lid| lost_lids.contains(lid)) {
+    let lost_manager = manager.filter(|lid| lost_lids.contains(lid));
+    if let Some(lid) = lost_manager {
         message += &format!("; the master subnet manager, at LID {lid}, is lost with it");
     }
-    let mut evidence = excerpt(links.iter().map(|link| match &link.last_seen {
-        Some(seen) => format!("{} last led to {}", inputs.place(link.port), seen.place),
-        None => format!("no answer beyond {}", inputs.place(link.port)),
-    }));
+    let mut evidence = vec![match (&near[..], &seen[..]) {
+        ([only], [seen]) => format!("{only} last led to {}", seen.place),
+        _ => format!("no answer beyond {}", port_set(&near)),
+    }];
     if !lost_lids.is_empty() {
         evidence.push(format!("still routed there: {}", numbered("LID", lost_lids)));
     }
-    let remedy = if is_switch {
-        "Check the switch's console and power, and restart it if it has hung"
-    } else {
-        "See whether the machine has hung or is booting, and whether it has another M_Key"
-    };
+    let table = if is_switch { &SILENT_SWITCHES } else { &SILENT_NODES };
+    let name = if seen.is_empty() { "-".to_owned() } else { who };
     let reset = inputs.ibportstate(links[0].port, "reset");
     let far = |link: &SilentLink| link.last_seen.as_ref().map(|seen| seen.place.clone());
     let ends = links.iter().flat_map(|link| [inputs.place(link.port)].into_iter().chain(far(link)));
@@ -244,7 +266,10 @@ fn silent_node(inputs: &Inputs, links: &[SilentLink], manager: Option<Lid>) -> D
         message,
         ports: ends.collect(),
         evidence,
-        advice: format!("{remedy}. {reset} retrains a link."),
+        advice: format!("{} {reset} retrains a link.", table.advice),
+        // The master's loss must not pass for one more row.
+        row: if lost_manager.is_some() { None } else { table.row([name, port_set(&near)]) },
+        weight: cables as u64,
         ..Draft::BARE
     }
 }
@@ -252,12 +277,15 @@ fn silent_node(inputs: &Inputs, links: &[SilentLink], manager: Option<Lid>) -> D
 fn dead_cable(inputs: &Inputs, ends: [PortId; 2]) -> Draft {
     let cable = NamedLink { ends: inputs.places(ends) };
     let reset = inputs.ibportstate(ends[0], "reset");
+    let action = "The link is up, but carries nothing. Reseat or replace the cable.";
     Draft {
         severity: Severity::Error,
         subject: subject(&cable.ends),
         message: format!(
             "Nothing answers over {cable}, though both switches answer over other links"
         ),
+        row: DEAD_CABLES.row([cable.end(0), cable.end(1)]),
+        repairs: vec![Repair::new(cable.clone(), action)],
         ports: cable.ends,
         evidence: vec!["both ends say that the link is up".to_owned()],
         advice: format!("Retrain it with {reset}. If it stays so, replace the cable."),
@@ -267,15 +295,16 @@ fn dead_cable(inputs: &Inputs, ends: [PortId; 2]) -> Draft {
 
 fn half_silent_node(inputs: &Inputs, node: NodeId, unanswered: &[(PortId, String)]) -> Draft {
     let ports: BTreeSet<_> = unanswered.iter().map(|(port, _)| *port).collect();
-    let attributes = unanswered.iter().map(|(_, attribute)| attribute);
+    let attributes = list(unanswered.iter().map(|(_, attribute)| attribute));
     Draft {
         severity: Severity::Warning,
         subject: inputs.topology()[node].guid().to_string(),
         message: format!("{} answers some requests and ignores others", inputs.label(node)),
         ports: inputs.ends(ports),
-        evidence: vec![format!("no answer for {}", list(attributes))],
-        advice: "Check again. If it stays so, the node's management agent is overloaded or hung."
-            .to_owned(),
+        evidence: vec![format!("no answer for {attributes}")],
+        advice: HALF_SILENT.advice.to_owned(),
+        row: HALF_SILENT.row([inputs.label(node), attributes]),
+        weight: unanswered.len() as u64,
         ..Draft::BARE
     }
 }

@@ -83,6 +83,11 @@ impl<'a> FrontPanel<'a> {
         info.is_switch() && info.device_id() == 0
     }
 
+    /// Whether the switch is known to be in split mode, in which any port may be 2x by design.
+    pub fn is_split(&self) -> bool {
+        self.rule.is_some_and(|(rule, _)| rule.has_half_ports())
+    }
+
     pub fn label(&self, port: PortNumber) -> Option<PortLabel> {
         if !(1..=self.labelled_ports).contains(&port.0) {
             return None;

@@ -157,6 +157,7 @@ pub fn node_set(ports: &[NamedPort], names: &NameMap) -> String {
 }
 
 /// A port and, if it is known, the other end of its cable.
+#[derive(Clone)]
 pub struct NamedLink {
     pub ends: Vec<NamedPort>,
 }
@@ -170,6 +171,11 @@ impl NamedLink {
     /// The same from either end.
     pub fn key(&self) -> String {
         self.ends.iter().map(NamedPort::key).min().unwrap_or_default()
+    }
+
+    /// One end in words, for a table.
+    pub fn end(&self, index: usize) -> String {
+        self.ends.get(index).map_or_else(|| "-".to_owned(), NamedPort::to_string)
     }
 
     /// In words, with `arrow` between its ends.

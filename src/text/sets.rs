@@ -1,12 +1,13 @@
 //! Many names in few words, for people: `node[01-64]/mlx5_[0-3]`. Unlike Slurm's own files, these
 //! may have a range at any number in a name.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use super::hostlist::ranges;
 
-/// A longer list is cut short. This is about five lines.
-const MOST_CHARACTERS: usize = 450;
+/// A longer list is cut short. This is about nine lines.
+const MOST_CHARACTERS: usize = 800;
 /// A number of more digits may not fit 64 bits.
 const MOST_DIGITS: usize = 18;
 const GUID_LENGTH: usize = "0x0123456789abcdef".len();
@@ -14,7 +15,7 @@ const GUID_LENGTH: usize = "0x0123456789abcdef".len();
 /// The names as a host list in natural order. What does not fit a few lines is counted.
 pub fn name_set(names: impl IntoIterator<Item = String>) -> String {
     let mut names: Vec<_> = names.into_iter().collect();
-    names.sort_unstable_by(|a, b| alphanumeric_sort::compare_str(a, b).then_with(|| a.cmp(b)));
+    names.sort_unstable_by(|a, b| compare(a, b));
     names.dedup();
     let whole = fold(&names);
     if whole.len() <= MOST_CHARACTERS || names.len() == 1 {
@@ -31,6 +32,14 @@ pub fn name_set(names: impl IntoIterator<Item = String>) -> String {
         }
     }
     format!("{} and {} more", fold(&names[..fitting]), names.len() - fitting)
+}
+
+/// Natural order, with GUIDs last: they say least, and so are the first to be cut.
+fn compare(a: &str, b: &str) -> Ordering {
+    match [a, b].map(|name| starts_with_guid(name.as_bytes())) {
+        [false, false] => alphanumeric_sort::compare_str(a, b).then_with(|| a.cmp(b)),
+        [a_is_guid, b_is_guid] => (a_is_guid, a).cmp(&(b_is_guid, b)),
+    }
 }
 
 fn fold(names: &[String]) -> String {
@@ -50,7 +59,7 @@ fn fold(names: &[String]) -> String {
             parts.push(words.iter().zip(numbers).flat_map(|(&a, b)| [a, b]).collect::<String>());
         }
     }
-    parts.sort_by(|a, b| alphanumeric_sort::compare_str(a.replace('[', ""), b.replace('[', "")));
+    parts.sort_by(|a, b| compare(&a.replace('[', ""), &b.replace('[', "")));
     parts.join(",")
 }
 
@@ -106,8 +115,8 @@ fn starts_with_guid(text: &[u8]) -> bool {
 pub fn wrap_sets(line: &str, width: usize) -> Vec<String> {
     let (mut lines, mut current) = (Vec::new(), String::new());
     for word in line.split_inclusive(' ') {
-        let is_long = word.len() > width / 2;
-        for piece in word.split_inclusive(|c| is_long && c == ',') {
+        let pieces = if word.len() > width / 2 { members(word, width) } else { vec![word] };
+        for piece in pieces {
             if current.ends_with(',') && current.len() + piece.len() > width {
                 lines.push(std::mem::take(&mut current));
             }
@@ -116,6 +125,21 @@ pub fn wrap_sets(line: &str, width: usize) -> Vec<String> {
     }
     lines.push(current);
     lines
+}
+
+/// A list's members with their commas. Only one that is longer than a line is split in its brackets.
+fn members(list: &str, width: usize) -> Vec<&str> {
+    let (mut members, mut start, mut is_in_brackets) = (Vec::new(), 0, false);
+    for (at, c) in list.char_indices() {
+        is_in_brackets = c == '[' || is_in_brackets && c != ']';
+        if c == ',' && !is_in_brackets {
+            members.push(&list[start..=at]);
+            start = at + 1;
+        }
+    }
+    members.push(&list[start..]);
+    members.retain(|member| !member.is_empty());
+    members.iter().flat_map(|it| it.split_inclusive(|c| c == ',' && it.len() > width)).collect()
 }
 
 #[cfg(test)]
@@ -140,6 +164,7 @@ mod tests {
     fn guids_and_huge_numbers_stay_whole() {
         let guids = "0x0000000000000001/1 0x0000000000000001/2 0x0000000000000002/1";
         assert_eq!(set(guids), "0x0000000000000001/[1-2],0x0000000000000002/1");
+        assert_eq!(set("0x0000000000000001 z"), "z,0x0000000000000001");
         let huge = "n99999999999999999998 n99999999999999999999";
         assert_eq!(set(huge), huge.replace(' ', ","));
     }
@@ -148,12 +173,13 @@ mod tests {
     fn only_a_list_that_does_not_fold_is_cut_and_it_counts_the_rest() {
         assert_eq!(name_set((1..=20_000).map(|it| format!("n{it:05}"))), "n[00001-20000]");
         let odd = name_set((0..1000).map(|it| format!("n{:04}", it * 2 + 1)));
-        assert!(odd.starts_with("n[0001,0003,") && odd.ends_with(",0177] and 911 more"), "{odd}");
+        assert!(odd.starts_with("n[0001,0003,") && odd.ends_with(",0317] and 841 more"), "{odd}");
     }
 
     #[test]
     fn a_long_list_is_wrapped_and_a_sentence_is_not() {
         assert_eq!(wrap_sets("on n[11,13,15,17] now", 12), ["on n[11,13,", "15,17] now"]);
+        assert_eq!(wrap_sets("a[1,3],b[1,3,5]", 12), ["a[1,3],", "b[1,3,5]"]);
         assert_eq!(wrap_sets("one, two, and 1,000 more", 12), ["one, two, and 1,000 more"]);
     }
 }

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::finding::{Draft, Findings, Skipped, digest};
+use super::finding::{Draft, Findings, Repair, Skipped, Table, digest};
 use super::planes::with_merged;
 use super::{Check, Inputs, Severity};
 use crate::model::sets::group;
@@ -21,6 +21,31 @@ use index::{Candidates, Index};
 
 /// A device that is absent from this many of its cables has one finding for them all.
 const CABLES_OF_ABSENT_DEVICE: usize = 3;
+
+static MISSING: Table = Table {
+    heading: "cables of the plan are missing",
+    columns: &["PORT", "PEER", "LINE"],
+    advice: "See whether the cable is plugged in, and both devices are on.",
+};
+
+static MISPLACED: Table = Table {
+    heading: "cables are misplaced",
+    columns: &["PORT", "PLANNED PEER", "LINE", "FOUND"],
+    advice: "Move the cable, or correct the plan.",
+};
+
+static SWAPPED: Table = Table {
+    heading: "pairs of cables are swapped",
+    columns: &["PLANNED", "AND"],
+    advice: "Exchange the two plugs at one end.",
+};
+
+static ABSENT: Table = Table {
+    heading: "devices of the plan are not in the fabric",
+    columns: &["NAME", "CABLES", "PLANNED ON"],
+    advice: "See whether it is on. If it goes by another name, give it the plan's with \
+             --node-name-map.",
+};
 
 /// A planned cable that the fabric does not have.
 struct Row<'a> {
@@ -48,6 +73,23 @@ impl Row<'_> {
         let [a, b] = [0, 1].map(|index| self.end(inputs, index));
         let line = self.cable.line.map(|line| format!(" (line {line})")).unwrap_or_default();
         format!("{a} <-> {b}{line}")
+    }
+
+    /// Its ends, and its line in the plan.
+    fn cells(&self, inputs: &Inputs) -> Vec<String> {
+        let line = self.cable.line.map_or_else(|| "-".to_owned(), |line| line.to_string());
+        vec![self.end(inputs, 0), self.end(inputs, 1), line]
+    }
+
+    /// The cable as it should be. An end that the fabric lacks is only in the words.
+    fn repair(&self, inputs: &Inputs, advice: &str) -> Repair {
+        let ends = inputs.places(self.ports());
+        let mut action = format!("The plan has {}", self.planned(inputs));
+        let actual = self.actual(inputs);
+        if !actual.is_empty() {
+            action += &format!(", but found {}", actual.join(" and "));
+        }
+        Repair { ends, action: format!("{action}. {advice}") }
     }
 
     /// What is plugged in at its ends instead.
@@ -213,6 +255,11 @@ fn absent_device(inputs: &Inputs, name: &str, rows: &[Row]) -> Draft {
         Some(actual) => format!("planned {}; found {actual}", row.planned(inputs)),
         None => format!("planned {}", row.planned(inputs)),
     };
+    let sockets = inputs.port_set(rows.iter().flat_map(Row::ports));
+    let mut evidence = excerpt(rows.iter().map(line));
+    if evidence.len() < rows.len() && !sockets.is_empty() {
+        evidence.push(format!("in all, it is planned on {sockets}"));
+    }
     Draft {
         severity: Severity::Warning,
         subject: format!("device:{}", digest(&folded(name))),
@@ -222,10 +269,10 @@ fn absent_device(inputs: &Inputs, name: &str, rows: &[Row]) -> Draft {
             count(rows.len(), "cable")
         ),
         ports: places(inputs, rows),
-        evidence: excerpt(rows.iter().map(line)),
-        advice: "See whether it is on. If it goes by another name, give it the plan's with \
-                 --node-name-map."
-            .to_owned(),
+        evidence,
+        advice: ABSENT.advice.to_owned(),
+        row: ABSENT.row([name.to_owned(), rows.len().to_string(), sockets]),
+        weight: rows.len() as u64,
         ..Draft::BARE
     }
 }
@@ -240,18 +287,21 @@ fn swapped(inputs: &Inputs, a: &Row, b: &Row) -> Draft {
         message: format!("Two cables are swapped: {} and {}", a.planned(inputs), b.planned(inputs)),
         ports: places(inputs, [a, b]),
         evidence: found.chain(a.doubts()).chain(b.doubts()).collect(),
-        advice: "Exchange the two plugs at one end.".to_owned(),
+        advice: SWAPPED.advice.to_owned(),
+        row: SWAPPED.row([a.planned(inputs), b.planned(inputs)]),
+        repairs: [a, b].map(|row| row.repair(inputs, SWAPPED.advice)).into(),
         ..Draft::BARE
     }
 }
 
 fn misplaced_or_missing(inputs: &Inputs, row: &Row) -> Draft {
     let actual = row.actual(inputs);
-    let (kind, advice) = if actual.is_empty() {
-        ("missing", "See whether the cable is plugged in, and both devices are on.")
-    } else {
-        ("misplaced", "Move the cable, or correct the plan.")
-    };
+    let (kind, table) =
+        if actual.is_empty() { ("missing", &MISSING) } else { ("misplaced", &MISPLACED) };
+    let mut cells = row.cells(inputs);
+    if !actual.is_empty() {
+        cells.push(actual.join("; "));
+    }
     let absent = row.absent_ends().map(|end| match end.socket {
         Socket::Port(_) | Socket::Label(_) | Socket::Slot(_) => {
             format!("{} is not in the fabric", sanitize(&end.device))
@@ -266,7 +316,9 @@ fn misplaced_or_missing(inputs: &Inputs, row: &Row) -> Draft {
         message: format!("A cable is {kind}: planned {}{instead}", row.planned(inputs)),
         ports: places(inputs, [row]),
         evidence: found.skip(1).chain(absent).chain(row.doubts()).collect(),
-        advice: advice.to_owned(),
+        advice: table.advice.to_owned(),
+        row: table.row(cells),
+        repairs: vec![row.repair(inputs, table.advice)],
         ..Draft::BARE
     }
 }
@@ -274,13 +326,14 @@ fn misplaced_or_missing(inputs: &Inputs, row: &Row) -> Draft {
 fn unplanned(inputs: &Inputs, mentioned: &FxHashSet<PortId>) -> Option<Draft> {
     let links = inputs.topology().external_links();
     let links = links.filter(|(a, b)| !mentioned.contains(a) && !mentioned.contains(b));
+    let links = links.filter(|&link| !inputs.topology().is_within_chassis(link));
     let ports: Vec<_> = links.map(|(port, _)| port).collect();
     (!ports.is_empty()).then(|| Draft {
         severity: Severity::Info,
         subject: "unplanned".to_owned(),
         message: format!("The plan does not mention {}", count(ports.len(), "cable")),
+        evidence: vec![format!("at {}", inputs.port_set(ports.iter().copied()))],
         ports: inputs.ends(ports),
-        evidence: Vec::new(),
         advice: "Add them, if the plan is meant to be whole. --json lists them all.".to_owned(),
         ..Draft::BARE
     })

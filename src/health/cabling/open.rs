@@ -4,9 +4,15 @@ use rustc_hash::FxHashSet;
 
 use super::index::Index;
 use super::labels;
-use crate::health::finding::Draft;
+use crate::health::finding::{Draft, Repair, Table};
 use crate::health::{Inputs, Severity};
 use crate::model::{Plan, PortId};
+
+static OCCUPIED: Table = Table {
+    heading: "ports that are meant to be empty have cables",
+    columns: &["PORT", "PEER", "LINE"],
+    advice: "Remove the cable, or correct the plan.",
+};
 
 /// A finding for each cable in a port that is to be empty, unless other rows have `mentioned` it:
 /// then it is planned after all, or has been reported as misplaced.
@@ -31,16 +37,21 @@ pub fn occupied(
         let Some((port, _)) = cables.into_iter().find(is_new) else { continue };
         mentioned.insert(port);
         let link = inputs.cable(port);
+        let action = format!("{} is meant to be empty. {}", link.end(0), OCCUPIED.advice);
         drafts.push(Draft {
             severity: Severity::Warning,
             subject: format!("occupied:{}", link.key()),
             message: format!(
-                "A port that is meant to be empty has a cable: planned {} (line {}), but found {link}",
-                open.end, open.line
+                "A port that is meant to be empty has a cable: {link} (line {})",
+                open.line
             ),
+            row: OCCUPIED.row([link.end(0), link.end(1), open.line.to_string()]),
+            repairs: vec![Repair::new(link.clone(), &action)],
             ports: link.ends,
             evidence: Vec::from_iter(labels::doubt(&open.end, found)),
-            advice: "Remove the cable, or correct the plan.".to_owned(), ..Draft::BARE });
+            advice: OCCUPIED.advice.to_owned(),
+            ..Draft::BARE
+        });
     }
     mentioned.extend(at_boundary);
     drafts

@@ -152,7 +152,7 @@ impl Imbalance {
 
 fn uneven_table(inputs: &Inputs, table: &Imbalance) -> Draft {
     let line = |(share, port): &(u64, PortId)| {
-        format!("port {}: {}", inputs.topology().number_and_label(*port), count(share, "host LID"))
+        format!("{}: {}", inputs.place(*port), count(share, "host LID"))
     };
     Draft {
         severity: Severity::Warning,
@@ -170,12 +170,14 @@ fn uneven_table(inputs: &Inputs, table: &Imbalance) -> Draft {
 }
 
 fn uneven_tables(inputs: &Inputs, tables: &[Imbalance]) -> Draft {
+    let switches = inputs.node_set(tables.iter().map(|table| table.port.node));
+    let lines = tables.iter().map(|table| table.describe(inputs, "host LID"));
     Draft {
         severity: Severity::Warning,
         subject: "tables".to_owned(),
         message: format!("{} switches share the hosts unevenly among equal uplinks", tables.len()),
         ports: inputs.ends(tables.iter().map(|table| table.port)),
-        evidence: excerpt(tables.iter().map(|table| table.describe(inputs, "host LID"))),
+        evidence: [switches].into_iter().chain(excerpt(lines)).collect(),
         advice: "Have the subnet manager route afresh, as it does when it starts. If it stays \
                  so, choose an engine that balances, such as `opensm -R ftree`."
             .to_owned(),

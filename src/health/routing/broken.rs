@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use super::network::{FarEnd, Network, SwitchIndex};
 use super::trace::{BadEntries, BadEntry, Flaw, Unrouted};
-use crate::health::finding::{Draft, Findings, Skipped, subject};
+use crate::health::finding::{Draft, Findings, Skipped, Table, subject};
 use crate::health::{Check, Inputs, Severity};
-use crate::model::{Planes, PortId};
-use crate::text::{count, excerpt, list, numbered};
+use crate::model::{Planes, PortId, port_set};
+use crate::text::{count, excerpt, numbered};
 use crate::wire::{Lid, PortNumber};
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
@@ -106,10 +106,13 @@ impl Wording<'_> {
         let cabled = cabled.filter(|&port| self.inputs.topology().peer(port).is_some());
         let destinations = bad.examples.iter().map(|entry| self.inputs.place(entry.destination));
         let routes = count(bad.routes, "route");
+        let fault = format!("{verb} {}", self.destinations(bad));
         Draft {
+            row: BAD_TABLES.row([own.to_string(), bad.routes.to_string(), fault.clone()]),
+            weight: bad.routes,
             severity: Severity::Error,
             subject: format!("{kind}:{}", own.node_guid),
-            message: format!("{own} {verb} {}, which breaks {routes}", self.destinations(bad)),
+            message: format!("{own} {fault}, which breaks {routes}"),
             ports: [own].into_iter().chain(self.inputs.ends(cabled)).chain(destinations).collect(),
             evidence: excerpt(bad.examples.iter().map(|entry| self.entry(switch, entry))),
             advice: self.advice(&bad.examples[0]),
@@ -143,12 +146,13 @@ impl Wording<'_> {
             subject: format!("loop:{}", ports[0].node_guid),
             message: format!(
                 "A forwarding loop through {} traps {}, which breaks {}",
-                list(exits.iter().map(|&(switch, _)| self.label(switch))),
+                self.inputs.node_set(exits.iter().map(|(_, exit)| exit.node)),
                 self.destinations(bad),
                 count(bad.routes, "route"),
             ),
             ports,
             evidence: exits.iter().map(line).collect(),
+            weight: bad.routes,
             advice: self.advice(first),
             ..Draft::BARE
         }
@@ -159,17 +163,19 @@ impl Wording<'_> {
         let exits = all.iter().flat_map(|&(switch, bad)| self.exits(switch, bad));
         let exits: Vec<_> = exits.collect();
         let places = self.inputs.places(exits.iter().copied());
-        let routes = count(all.iter().map(|(_, bad)| bad.routes).sum::<u64>(), "route");
+        let broken = all.iter().map(|(_, bad)| bad.routes).sum();
+        let routes = count(broken, "route");
         let lines = all.iter().flat_map(|&(switch, bad)| {
             let shown = if all.len() == 1 { bad.examples.len() } else { 1 };
             bad.examples[..shown].iter().map(move |entry| self.entry(switch, entry))
         });
         Draft {
             severity: Severity::Error,
+            weight: broken,
             subject: format!("dead-end:{}", subject(&places)),
             message: format!(
                 "Forwarding tables send {routes} out of {}, with no active link there",
-                list(&places)
+                port_set(&places)
             ),
             ports: self.inputs.ends(exits),
             evidence: excerpt(lines),
@@ -185,21 +191,28 @@ impl Wording<'_> {
         hosts.dedup();
         let switches = switches.iter().map(|&index| self.network.switches[index].node);
         let switches: Vec<_> = switches.map(|node| self.inputs.switch_place(node)).collect();
-        let routes = count(routes, "route");
+        let (weight, routes) = (*routes, count(routes, "route"));
         let lids = numbered("LID", BTreeSet::from_iter(destinations.iter().map(|(lid, _)| lid)));
         Draft {
             severity: Severity::Error,
+            weight,
             subject: format!("unrouted:{}", subject(&hosts)),
             message: format!(
                 "Most switches have no route to {}, which breaks {routes}",
-                list(&hosts)
+                port_set(&hosts)
             ),
-            evidence: vec![format!("no entry for {lids} in {}", list(&switches))],
+            evidence: vec![format!("no entry for {lids} in {}", port_set(&switches))],
             ports: hosts.into_iter().chain(switches).collect(),
             advice: ROUTE_AGAIN.to_owned(),
             ..Draft::BARE
         }
     }
 }
+
+static BAD_TABLES: Table = Table {
+    heading: "faults in forwarding tables break routes",
+    columns: &["SWITCH", "ROUTES", "FAULT"],
+    advice: ROUTE_AGAIN,
+};
 
 const ROUTE_AGAIN: &str = "Have the subnet manager route again: send opensm SIGHUP.";

@@ -14,7 +14,7 @@ use crate::health::finding::{Draft, Findings, Skipped, subject};
 use crate::health::{Inputs, Severity};
 use crate::model::PortId;
 use crate::model::sets::group;
-use crate::text::{count, list};
+use crate::text::count;
 use crate::wire::smp::SlToVlTable;
 use crate::wire::{Lid, PortNumber, Sl};
 
@@ -203,7 +203,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
 /// `hops` are the ports around the loop, each with its lane if that is known.
 fn draft(inputs: &Inputs, hops: &[(PortId, Option<usize>)], unread: Option<&str>) -> Draft {
     let ports = inputs.ends(hops.iter().map(|(port, _)| *port));
-    let switches = list(hops.iter().map(|(port, _)| inputs.label(port.node)));
+    let switches = inputs.node_set(hops.iter().map(|(port, _)| port.node));
     let line = |&(port, lane): &(PortId, Option<usize>)| {
         let lane = lane.map(|lane| format!(" on VL{lane}")).unwrap_or_default();
         format!("{}{lane}", inputs.cable(port).joined_by(" -> "))

@@ -3,7 +3,8 @@
 use crate::health::finding::{Draft, Findings, subject};
 use crate::health::identity::clashing_ports;
 use crate::health::{Inputs, Severity};
-use crate::text::{excerpt, list};
+use crate::model::port_set;
+use crate::text::excerpt;
 use crate::wire::PortNumber;
 
 pub(super) fn report(inputs: &Inputs, found: &mut Findings) {
@@ -33,7 +34,7 @@ pub(super) fn report(inputs: &Inputs, found: &mut Findings) {
     found.add(Draft {
         severity: Severity::Error,
         subject: format!("own-lid:{}", subject(&ports)),
-        message: format!("{} cannot be reached by LID", list(&ports)),
+        message: format!("{} cannot be reached by LID", port_set(&ports)),
         evidence: excerpt(evidence),
         ports,
         advice: "Whatever is sent to such a LID may reach another node. Look for a second subnet \

@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 pub use board::{Board, Boards, Role};
 use rustc_hash::FxHashMap;
 
-use super::{Node, NodeId, Topology};
+use super::{Node, NodeId, PortId, Topology};
 use crate::wire::{Guid, PortNumber};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -137,6 +137,28 @@ impl Xsigo {
             [0x00, 0x13, 0x97, 3, ..] => Some(Self::IoModule),
             [0x00, 0x13, 0x97, ..] => Some(Self::Other),
             _ => None,
+        }
+    }
+}
+
+impl Topology {
+    /// Whether a link runs between two chips of one chassis, and so has no cable. Two line boards
+    /// can only be joined at their front panels.
+    pub fn is_within_chassis(&self, (a, b): (PortId, PortId)) -> bool {
+        let (a, b) = (&self[a.node], &self[b.node]);
+        if !a.is_switch() || !b.is_switch() || a.guid() == b.guid() {
+            return false;
+        }
+        let board = |chip: &Node| {
+            let description = chip.description?;
+            let slot = description.slot().filter(|slot| slot.contains('/'))?;
+            Some((description.short_name(), slot.starts_with('L')))
+        };
+        let system = a.info.system_guid();
+        match (board(a), board(b)) {
+            (Some((_, true)), Some((_, true))) => false,
+            (Some((name, _)), Some((other, _))) if name == other => true,
+            _ => system != Guid(0) && system == b.info.system_guid(),
         }
     }
 }

@@ -66,6 +66,11 @@ impl Rule {
         Some((Self { cages, is_split, style }, certainty))
     }
 
+    /// Whether a port has two lanes of its own. A Quantum's are numbered so only in split mode.
+    pub fn has_half_ports(self) -> bool {
+        self.is_split || matches!(self.style, Style::Short)
+    }
+
     fn splits(self) -> u8 {
         if self.is_split { 2 } else { 1 }
     }

@@ -58,7 +58,7 @@ fn check_judges_all_that_the_folder_holds() {
     let expected = [
         "error errors SymbolErrorCounter rose by 25 in 10.0 s, from 70000",
         "warning firmware Firmware 31.2012.1024 on 0x0002c90300000b00",
-        "info link-state 0x0002c90300000c00 has port 2 (cage 1/2) disabled",
+        "info link-state 0x0002c90300000c00/2 (cage 1/2) is disabled",
         "info duplicate-name 2 switches are called \"Quantum-2 Mellanox Technologies\"",
     ];
     assert_eq!(found.len(), expected.len(), "{found:#?}");

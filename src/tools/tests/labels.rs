@@ -157,7 +157,7 @@ fn reports_show_a_label_after_the_number() {
     }
     let mut subnet = subnet();
     subnet.set_physical_state(subnet.port(("leaf", 27)), PhysicalState::Disabled);
-    assert_has(&run_on(Faulty::new(subnet), "check").stdout, "has port 27 (cage 14/1) disabled");
+    assert_has(&run_on(Faulty::new(subnet), "check").stdout, "leaf/27 (cage 14/1) is disabled");
 }
 
 #[test]

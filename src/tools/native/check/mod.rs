@@ -7,6 +7,7 @@ mod subnet;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod worklist;
 
 use clap::Args;
 
@@ -43,6 +44,7 @@ fabric could not be checked, or a check that --only names was skipped.",
         Example("--baseline monday.snapshot --ignore known.txt", "What is new since Monday?"),
         Example("--only cabling --plan hosts.ndt", "Is the fabric cabled as planned?"),
         Example("--html report.html", "Also write a page with a map, to send to a colleague."),
+        Example("--worklist cables.csv", "Also list the cables to be seen to, for a technician."),
     ],
     options: Options::augment_args,
     without: &[Common::ADDRESSING],
@@ -91,9 +93,14 @@ fn run(ctx: &Context) -> Outcome {
 
         let subnet = Subnet::new(&ctx.connection, &fabric, &inputs, sa_failure.as_ref())?;
         let report = Report::new(&inputs, &request, subnet, diagnosis);
-        // The page comes first, so that "Healthy" never goes with the status of a failure.
+        // The files come first, so that "Healthy" never goes with the status of a failure.
         if let Some(path) = &request.html {
             write_atomically(path, |out| html::page(&report).write(out))?;
+        }
+        if let Some(path) = &request.worklist {
+            write_atomically(path, |out| {
+                worklist::write(out, &inputs, &report.diagnosis.findings)
+            })?;
         }
         report.print(&ctx.output)?;
         return Ok(report.summary.verdict.status());

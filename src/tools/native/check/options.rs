@@ -9,7 +9,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::cli::{Context, Failure, Source};
 use crate::formats::thresholds::{self, Thresholds};
-use crate::formats::{ParseError, ignore, load_fabric, plan, read_text};
+use crate::formats::{ParseError, ensure_writable, ignore, load_fabric, plan, read_text};
 use crate::health::{Check, Inputs};
 use crate::model::{NameMap, Plan, Snapshot};
 use crate::wire::Rate;
@@ -45,6 +45,9 @@ pub struct Options {
     /// Also write the findings and a map of the fabric as one web page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Also write the cables to be seen to as CSV: a row each, with both ends and what to do
+    #[arg(long, value_name = "FILE")]
+    worklist: Option<PathBuf>,
 }
 
 fn check_names() -> impl TypedValueParser<Value = Check> {
@@ -64,6 +67,7 @@ pub struct Request {
     pub ignored: BTreeSet<String>,
     pub thresholds: Thresholds,
     pub html: Option<PathBuf>,
+    pub worklist: Option<PathBuf>,
     /// `-C` and `-P` as they were given, for the commands that findings advise.
     local_port_options: String,
     is_saved: bool,
@@ -77,6 +81,12 @@ impl Request {
         checks.retain(|check| !options.skip.contains(check));
         if checks.is_empty() {
             return Err(Failure::usage("--skip leaves no check to run"));
+        }
+        if options.html.is_some() && options.html == options.worklist {
+            return Err(Failure::usage("--html and --worklist name the same file"));
+        }
+        for path in options.html.iter().chain(&options.worklist) {
+            ensure_writable(path)?;
         }
         let warn = |fault| ctx.output.warn(fault);
         let mut plan = None::<Plan>;
@@ -107,6 +117,7 @@ impl Request {
                 .transpose()?
                 .unwrap_or_default(),
             html: options.html,
+            worklist: options.worklist,
             local_port_options: if is_saved { String::new() } else { device.chain(port).collect() },
             is_saved,
         })

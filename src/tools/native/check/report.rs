@@ -2,18 +2,28 @@
 
 use std::fmt::{self, Display};
 use std::io::{self, Write};
+use std::ptr;
 
 use serde::Serialize;
 
 use super::subnet::Subnet;
 use super::summary::Summary;
 use crate::cli::{Output, Text};
-use crate::health::{Diagnosis, Finding, Inputs, Severity};
-use crate::text::{abridge, sanitize};
+use crate::formats::columns::Columns;
+use crate::health::{Diagnosis, Finding, Inputs, Severity, Table};
+use crate::model::sets::group;
+use crate::text::{sanitize, wrap_sets};
 
 /// More findings of one check would hide those of the next. JSON and the page have them all.
 const MOST_PER_CHECK: usize = 20;
-const INDENT: &str = "         ";
+const MOST_ROWS: usize = 50;
+const WHERE_ALL_ARE: &str = ": --json and --html list them all.";
+/// Fewer findings of one kind are told in full.
+const FEWEST_ROWS: usize = 4;
+const MOST_COLUMN_WIDTH: usize = 60;
+/// Of a host list, after the indent.
+const WIDTH: usize = 90;
+const NEXT_LINE: &str = "\n         ";
 
 #[derive(Serialize)]
 pub struct Report<'a> {
@@ -41,9 +51,7 @@ impl Report<'_> {
         self.subnet.lines().iter().try_for_each(|line| writeln!(out, "{line}"))?;
         let findings = &self.diagnosis.findings;
         for alike in findings.chunk_by(|a, b| (a.severity, a.check) == (b.severity, b.check)) {
-            let hint = format!(" of {}: --json and --html list them all.", alike[0].check);
-            let paragraphs = alike.iter().map(|it| fmt::from_fn(|f| write_finding(f, colour, it)));
-            for paragraph in abridge(MOST_PER_CHECK, paragraphs, &hint) {
+            for paragraph in paragraphs(alike, colour) {
                 writeln!(out, "\n{paragraph}")?;
             }
         }
@@ -55,19 +63,71 @@ impl Report<'_> {
     }
 }
 
-fn write_finding(out: &mut fmt::Formatter<'_>, colour: bool, finding: &Finding) -> fmt::Result {
-    let style = match finding.severity {
+/// Of the findings of one check and severity. A table stands where the worst of its rows would.
+fn paragraphs(findings: &[Finding], colour: bool) -> Vec<String> {
+    let mut tables = group(findings.iter().filter_map(|it| Some((it.row.as_ref()?.table, it))));
+    tables.retain(|_, rows| rows.len() >= FEWEST_ROWS);
+    let is_alone = |it: &&Finding| it.row.as_ref().is_none_or(|it| !tables.contains_key(it.table));
+    let alone = findings.iter().filter(is_alone).count();
+    // A last one is shown rather than counted.
+    let left_out = if alone > MOST_PER_CHECK + 1 { alone - MOST_PER_CHECK } else { 0 };
+    let (mut paragraphs, mut room) = (Vec::new(), alone - left_out);
+    for finding in findings {
+        match finding.row.as_ref().and_then(|row| tables.get_key_value(row.table)) {
+            Some((table, rows)) if ptr::eq(rows[0], finding) => {
+                paragraphs.push(as_table(table, rows, colour));
+            }
+            None if room > 0 => {
+                paragraphs.push(in_full(finding, colour));
+                room -= 1;
+            }
+            _ => {}
+        }
+    }
+    if left_out > 0 {
+        paragraphs.push(format!("and {left_out} more of {}{WHERE_ALL_ARE}", findings[0].check));
+    }
+    paragraphs
+}
+
+fn in_full(finding: &Finding, colour: bool) -> String {
+    let mut lines = vec![headline(finding.severity, &finding.message, colour)];
+    lines.extend(finding.evidence.iter().flat_map(|line| wrap_sets(&sanitize(line), WIDTH)));
+    lines.push(format!("> {}", sanitize(&finding.advice)));
+    lines.push(paint(colour, FAINT, format_args!("id {}", finding.id)).to_string());
+    lines.join(NEXT_LINE)
+}
+
+fn as_table(table: &Table, findings: &[&Finding], colour: bool) -> String {
+    let headings = table.columns.iter().copied().chain(["ID"]);
+    let mut columns = Columns::new(headings).at_most(MOST_COLUMN_WIDTH);
+    for finding in findings.iter().take(MOST_ROWS) {
+        let mut cells = finding.row.as_ref().map(|row| row.cells.clone()).unwrap_or_default();
+        cells.resize(table.columns.len(), String::new());
+        cells.push(finding.id.clone());
+        columns.push(cells, false);
+    }
+    let message = format!("{} {}", findings.len(), table.heading);
+    let mut lines = vec![headline(findings[0].severity, &message, colour)];
+    lines.extend(columns.lines());
+    if findings.len() > MOST_ROWS {
+        lines.push(format!("and {} more{WHERE_ALL_ARE}", findings.len() - MOST_ROWS));
+    }
+    let command = findings[0].advice.split('`').nth(1).filter(|it| !table.advice.contains(it));
+    let example = command.map(|command| format!(" For the first: `{}`.", sanitize(command)));
+    lines.push(format!("> {}{}", table.advice, example.unwrap_or_default()));
+    lines.push(paint(colour, FAINT, "--json and --html have the details of each").to_string());
+    lines.join(NEXT_LINE)
+}
+
+fn headline(severity: Severity, message: &str, colour: bool) -> String {
+    let style = match severity {
         Severity::Error => RED,
         Severity::Warning => YELLOW,
         Severity::Info => CYAN,
     };
-    let severity = paint(colour, style, format!("{:<8}", finding.severity));
-    writeln!(out, "{severity} {}", paint(colour, BOLD, sanitize(&finding.message)))?;
-    for line in &finding.evidence {
-        writeln!(out, "{INDENT}{}", sanitize(line))?;
-    }
-    writeln!(out, "{INDENT}> {}", finding.advice)?;
-    write!(out, "{INDENT}{}", paint(colour, FAINT, format_args!("id {}", finding.id)))
+    let message = wrap_sets(&sanitize(message), WIDTH).join(NEXT_LINE);
+    format!("{} {}", paint(colour, style, format!("{severity:<8}")), paint(colour, BOLD, message))
 }
 
 const BOLD: &str = "1";

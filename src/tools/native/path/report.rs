@@ -172,7 +172,7 @@ impl Report<'_> {
         switches
     }
 
-    fn columns(&self, way: &Way) -> Columns<8> {
+    fn columns(&self, way: &Way) -> Columns {
         let mut columns =
             Columns::new(["FROM", "PORT", "TO", "PORT", "RATE", "XMIT WAIT", "ERRORS", ""]);
         for link in &way.links {

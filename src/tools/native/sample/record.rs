@@ -12,6 +12,7 @@ use super::ports::{Sample, SampledPort};
 use crate::error::ErrorKind;
 use crate::formats::columns::{self, Align};
 use crate::formats::json::Object;
+use crate::formats::spreadsheet::csv_text;
 use crate::formats::with_prefix;
 use crate::model::{Counter, Increase, Movement, PortLabel};
 use crate::text::sanitize;
@@ -108,16 +109,6 @@ pub fn heading(width: usize) -> String {
 fn line(cells: Vec<String>, width: usize) -> String {
     let layout = [(Align::Left, 8), (Align::Left, width)];
     columns::line(&cells, layout.into_iter().chain(repeat((Align::Right, 6))), " ")
-}
-
-/// Such that no spreadsheet takes it for a formula.
-fn csv_text(text: &str) -> String {
-    let text = sanitize(text);
-    if text.trim_start().starts_with(['=', '+', '-', '@']) {
-        format!("'{text}")
-    } else {
-        text.into()
-    }
 }
 
 impl<'a> Record<'a> {

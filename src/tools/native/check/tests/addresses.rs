@@ -92,7 +92,7 @@ fn a_name_map_settles_factory_names_but_not_a_borrowed_one() {
 fn no_subnet_manager_is_one_finding() {
     let fabric = Faulty::new(Builder::fat_tree(2, 2, 2).without_manager().build());
     check_on(&fabric, "").only("error sm").says("no master").says("8 links").says("8 ports");
-    check_on(&fabric, "--only no-lid").only("error no-lid");
+    assert_eq!(check_on(&fabric, "--only no-lid").kinds(), ["error no-lid"; 2]);
 }
 
 #[test]

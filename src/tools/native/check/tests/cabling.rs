@@ -100,3 +100,17 @@ fn a_bad_plan_is_refused_before_anything_is_sent() {
         assert_eq!((checked.status, fabric.sent().len()), (3, 0));
     }
 }
+
+#[test]
+fn the_links_inside_a_chassis_are_no_cables() {
+    let (line, other, spine) =
+        ("MF0;core:MCS8500/L01/U1", "MF0;core:MCS8500/L02/U1", "MF0;core:MCS8500/S01/U1");
+    let chassis = || {
+        let chips = Builder::new().switch(line, 4).switch(other, 4).switch(spine, 4);
+        chips.host("a", (line, 1)).cable((line, 3), (spine, 1)).cable((other, 3), (spine, 2))
+    };
+    let plan = "a,Port 1,core,Blade 1_Port 1/1,Data\n";
+    against(plan, chassis().build()).assert_healthy();
+    let looped = against(plan, chassis().cable((line, 2), (other, 2)).build());
+    looped.only("info cabling").says("does not mention 1 cable").says("core/L01/U1/2");
+}

@@ -184,14 +184,3 @@ fn every_check_is_documented() {
         assert!(manual.contains(&format!("`{check}`")), "{check}");
     }
 }
-
-#[test]
-fn many_findings_of_one_check_are_cut_short() {
-    let mut subnet = Builder::fat_tree(2, 1, 25).build();
-    for port in 1..=25 {
-        subnet.count(subnet.port(("leaf001", port)), crate::model::Counter::SymbolError, 99);
-    }
-    let text = run_on(Faulty::new(subnet), "check --only errors").stdout;
-    assert_eq!(text.matches("id errors:").count(), 20);
-    assert!(text.ends_with("\nand 5 more of errors: --json and --html list them all.\n"), "{text}");
-}

@@ -53,7 +53,6 @@ fn without_models_a_link_that_no_older_device_explains_is_degraded() {
         assert_eq!(found.ports(), ["leaf002/2", "node00006/1"]);
     }
     with(("leaf002", 5), "4xEDR").only("warning link-degraded").says("4xHDR");
-    with(("node00006", 1), "2xHDR").assert_healthy();
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod baseline;
 mod cabling;
 mod command;
 mod counters;
+mod half_width;
 mod links;
 mod mid_sweep;
 mod plan_labels;
@@ -13,7 +14,9 @@ mod planes;
 mod routes;
 mod silence;
 mod subnet;
+mod tables;
 mod totals;
+mod worklist;
 
 use std::fs;
 
