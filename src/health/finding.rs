@@ -6,7 +6,7 @@ use std::fmt::{self, Display};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
-use super::Check;
+use super::{Check, Seen};
 use crate::model::{NamedLink, NamedPort};
 use crate::wire::{Guid, PortNumber};
 
@@ -150,6 +150,8 @@ pub struct Diagnosis {
     pub incomplete: Vec<Omission>,
     /// Worst first.
     pub findings: Vec<Finding>,
+    #[serde(skip)]
+    pub seen: Seen,
 }
 
 impl Diagnosis {
@@ -176,6 +178,17 @@ impl Findings {
 
     pub fn extend(&mut self, drafts: impl IntoIterator<Item = Draft>) {
         self.drafts.extend(drafts);
+    }
+
+    /// Adds a finding in the name of a check that is not running.
+    pub fn add_for(&mut self, check: Check, draft: Draft) {
+        self.add(draft);
+        self.run(check, |_| Ok(()));
+    }
+
+    /// Those of the checks that have finished.
+    pub fn so_far(&self) -> &[Finding] {
+        &self.diagnosis.findings
     }
 
     /// Says what the check could not look at.

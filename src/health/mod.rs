@@ -6,6 +6,7 @@
 //! `run`, and a row in docs/check.md.
 
 mod advice;
+mod blindness;
 mod bring_up;
 mod cabling;
 mod changed;
@@ -28,8 +29,9 @@ mod routing;
 mod unresponsive;
 mod uplinks;
 
+pub use blindness::Seen;
 pub use check::Check;
-pub use finding::{Diagnosis, Finding, Severity, Table};
+pub use finding::{Diagnosis, Finding, Omission, Severity, Table};
 pub use inputs::{Inputs, LastSeen};
 pub use routing::{Routing, Turn, VirtualLanes};
 
@@ -41,9 +43,12 @@ pub fn diagnose(inputs: &Inputs, checks: &[Check]) -> Diagnosis {
     // Whichever checks are asked for, it bears on what they say.
     findings.run(Check::Changed, |found| mid_sweep::report(inputs, found));
     for check in Check::ALL.into_iter().filter(|check| checks.contains(check)) {
-        findings.run(check, |found| run(check, inputs, found));
+        findings.run(check, |found| {
+            run(check, inputs, found).map_err(|why| blindness::remedy(inputs, check).unwrap_or(why))
+        });
     }
-    findings.into_diagnosis()
+    let seen = blindness::report(inputs, checks, &mut findings);
+    Diagnosis { seen, ..findings.into_diagnosis() }
 }
 
 fn run(check: Check, inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {

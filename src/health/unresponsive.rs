@@ -215,7 +215,7 @@ fn join_clueless(links: &[SilentLink], trunks: &[usize], sets: &mut Groups) {
 }
 
 /// Whether the ports of this number on the switches of this tier mostly serve hosts.
-fn usually_leads_to_host(inputs: &Inputs, port: PortId) -> bool {
+pub fn usually_leads_to_host(inputs: &Inputs, port: PortId) -> bool {
     let (topology, tiers) = (inputs.topology(), inputs.tiers());
     let alike = topology.switch_ids().filter(|&id| tiers.tier(id) == tiers.tier(port.node));
     let peers = alike.filter_map(|id| topology.peer(id.port(port.number)));

@@ -38,7 +38,16 @@ pull_after() {
 "$lab" tree 200 --radix 16 > "$scratch/tree.topo"
 fabric_up "$scratch/tree.topo"
 
-checked 0 '' --timed --drop 3
+checked 1 '' --drop 4
+expect_json '.summary.seen.counters == {read: 0, expected: 1312} and .summary.warnings == 1'
+checked 1 '' --patch 1:0x19:status=001c
+expect_json '.summary.seen.forwarding_tables == {read: 0, expected: 73} and .summary.warnings == 1'
+checked 1 '--only errors,route' --drop 1@210
+expect_json '.summary.seen.silent_links == 8 and .summary.warnings == 1'
+
+# The simulator's switches have no MulticastFDBTop, so only the SA could list the groups.
+checked 1 '' --timed --drop 3
+expect_json '.summary.warnings == 1 and .findings[0].check == "multicast"'
 expect_json '.subnet.sa_failure | test("did not answer.*SL 0.*sa_key")'
 expect_json '.subnet | .prefix == "0xfe80000000000000" and .manager.lid == 1 and .others == []'
 
@@ -49,8 +58,8 @@ checked 1 '--only errors' "${errors[@]}"
 expect_json 'any(.findings[].ports[]; .lid == 211)'
 for swap in '' '--patch 1:0x15/0@211:16=00d2'; do
   # shellcheck disable=SC2086
-  checked 0 '--only errors,unresponsive' "${errors[@]}" "${shared[@]}" $swap
-  expect_json '.findings == [] and (.incomplete[0].reason | test("leads to another node.*leaf010"))'
+  checked 1 '--only errors,unresponsive' "${errors[@]}" "${shared[@]}" $swap
+  expect_json '[.findings[].id | test("^errors:unread:")] == [true] and (.incomplete[0].reason | test("leads to another node.*leaf.010-011"))'
 done
 
 narrow=("${shared[@]}" --patch 1:0x15/3@210:31=01)

@@ -37,7 +37,7 @@ expect_match '^Healthy .* 1 switch, 3 host adapters, 3 links' "$scratch/text"
 
 fabric_up "$scratch/planes.topo" --no-sm
 check_planes() {
-  on_fabric --no-lid-smps -- "$ibdiag" check --json --skip sm,link-state > "$scratch/json"
+  on_fabric --no-lid-smps -- "$ibdiag" check --json --skip sm,link-state,errors,congestion > "$scratch/json"
 }
 check_planes
 expect_json '.findings == [] and .summary.switches == 1 and .summary.links == 3'

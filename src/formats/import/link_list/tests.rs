@@ -141,7 +141,8 @@ fn what_a_link_could_be_is_printed_again_and_is_a_finding() {
         let on_file = |line| run(&format!("--fabric '{}' {line}", file.path().display()));
         assert_eq!(on_file("iblinkinfo").stdout.matches(remark).count(), 2, "{remark}");
         let checked = on_file("check --only link-degraded --json").json();
-        let [found] = &checked["findings"].as_array().unwrap()[..] else { panic!("{checked}") };
+        let findings = checked["findings"].as_array().unwrap();
+        let [_silent_link, found] = &findings[..] else { panic!("{checked}") };
         assert!(found["message"].as_str().unwrap().ends_with(finding), "{found}");
     }
 }

@@ -6,7 +6,8 @@ use super::options::Request;
 use super::report::Report;
 use super::subnet::Subnet;
 use crate::cli::Status;
-use crate::health::{Check, Diagnosis, Inputs, Severity};
+use crate::health::{Check, Diagnosis, Inputs, Omission, Seen, Severity};
+use crate::model::sets::group;
 use crate::text::count;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -38,6 +39,7 @@ pub struct Summary {
     routes: Option<u64>,
     /// Those that were not skipped.
     checks: Vec<Check>,
+    seen: Seen,
 }
 
 impl Summary {
@@ -54,11 +56,16 @@ impl Summary {
         parts.join(", ")
     }
 
+    /// What was checked, and how much of it was not seen.
     pub fn extent(&self) -> String {
         let sizes = [(self.switches, "switch"), (self.hosts, "host adapter"), (self.links, "link")];
         let mut parts = sizes.map(|(number, noun)| count(number, noun)).to_vec();
         parts.extend(self.routes.map(|routes| count(routes, "route")));
-        format!("{} of {}", count(self.checks.len(), "check"), parts.join(", "))
+        let mut extent = format!("{} of {}", count(self.checks.len(), "check"), parts.join(", "));
+        for shortfall in self.seen.shortfalls() {
+            extent += &format!("; {shortfall}");
+        }
+        extent
     }
 }
 
@@ -91,20 +98,30 @@ impl<'a> Report<'a> {
             links: merged.links().count(),
             routes: has_traced.then(|| inputs.routing().routes_traced()),
             checks,
+            seen: diagnosis.seen.clone(),
         };
         Self { inputs, summary, subnet, diagnosis }
     }
 
-    /// A line for each reason that checks were skipped or left incomplete.
+    /// One line for all the checks that were skipped, and one for each reason that left any incomplete.
     pub fn omissions(&self) -> Vec<String> {
         let Diagnosis { skipped, incomplete, .. } = &self.diagnosis;
         let mut lines = Vec::new();
-        for (heading, omissions) in [("Skipped", skipped), ("Incomplete", incomplete)] {
-            for alike in omissions.chunk_by(|a, b| a.reason == b.reason) {
-                let checks: Vec<_> = alike.iter().map(|omission| omission.check.name()).collect();
-                lines.push(format!("{heading} {}: {}", checks.join(", "), alike[0].reason));
-            }
+        if !skipped.is_empty() {
+            lines.push(format!("Skipped {}", by_reason(skipped).join("; ")));
         }
+        lines.extend(by_reason(incomplete).iter().map(|alike| format!("Incomplete {alike}")));
         lines
     }
+}
+
+/// Each reason once, after the checks that it applies to.
+fn by_reason(omissions: &[Omission]) -> Vec<String> {
+    let mut groups = Vec::from_iter(group(omissions.iter().map(|it| (&it.reason, it.check))));
+    groups.sort_by_key(|(_, checks)| checks[0]);
+    let words = |(reason, checks): (_, Vec<Check>)| {
+        let names: Vec<_> = checks.into_iter().map(Check::name).collect();
+        format!("{}: {reason}", names.join(", "))
+    };
+    groups.into_iter().map(words).collect()
 }

@@ -39,8 +39,7 @@ fn a_healthy_fabric_gives_a_short_summary() {
         Healthy (18 checks of 8 switches, 16 host adapters, 32 links, 240 routes)\n\
         Checked subnet 0xfe80000000000000 from mlx5_0 port 1 (node00001/mlx5_0), \
         managed by node00001/mlx5_0 at LID 1\n\
-        Skipped changed: it needs --baseline SNAPSHOT\n\
-        Skipped cabling: it needs --plan FILE\n";
+        Skipped changed: it needs --baseline SNAPSHOT; cabling: it needs --plan FILE\n";
     assert_eq!((run.stdout.as_str(), run.stderr.as_str(), run.status), (expected, "", 0));
 }
 
@@ -54,6 +53,11 @@ fn the_json_is_frozen() {
         "summary": {
             "status": "unknown", "errors": 0, "warnings": 1, "infos": 0, "ignored": 0,
             "switches": 1, "hosts": 2, "links": 2, "routes": 2, "checks": ["link-degraded", "route"],
+            "seen": {
+                "counters": null, "forwarding_tables": {"read": 1, "expected": 1},
+                "multicast_tables": null, "partition_tables": null, "subnet_managers": null,
+                "silent_links": 0, "links_beyond_reach": 0, "partly_silent_nodes": 0,
+            },
         },
         "subnet": {
             "device": "mlx5_0", "local_port": own, "prefix": "0xfe80000000000000", "manager": own,

@@ -129,7 +129,7 @@ fn counters_behind_a_swapped_or_shared_lid_are_left_out_and_said_to_be() {
             fabric.patch_attribute("leaf003", move |info: &mut PortInfo| info.set_lid(second));
         }
         let checked = check_on(&fabric, "--only errors,unresponsive");
-        checked.assert_healthy();
+        assert_eq!(checked.only("warning errors").ports(), ["leaf002/0", "leaf003/0"]);
         let [omission] = &checked.json["incomplete"].as_array().unwrap()[..] else { panic!() };
         let reason = text(&omission["reason"]);
         assert!(reason.contains("leads to another node hides the counters of 2 nodes"), "{reason}");

@@ -102,7 +102,7 @@ fn a_node_that_hangs_in_mid_sweep_is_waited_for_once_and_is_no_change() {
         (is_reading.get() && sent.node == Some(spine)).then_some(Fault::Lose)
     });
     let checked = check_on(&fabric, "--interval 0");
-    checked.assert_healthy();
+    assert_eq!(checked.only("warning errors").ports(), ["spine001/0"]);
     assert!(checked.json["incomplete"].to_string().contains("spine001"));
     assert!(fabric.elapsed() < Duration::from_secs(4), "{:?}", fabric.elapsed());
 }

@@ -3,6 +3,7 @@
 mod addresses;
 mod advice;
 mod baseline;
+mod blindness;
 mod cabling;
 mod command;
 mod counters;

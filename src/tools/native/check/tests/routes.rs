@@ -87,7 +87,7 @@ fn a_table_that_cannot_be_read_is_not_a_broken_one() {
         (sent.is::<UnicastBlock>() && sent.node == Some(spine)).then_some(Fault::Lose)
     });
     let checked = check_on(&fabric, "");
-    checked.assert_healthy();
+    checked.only("warning route").says("could not be read");
     assert_eq!(checked.json["incomplete"][0]["check"], "route");
     assert_eq!(checked.json["incomplete"][1]["check"], "credit-loop");
 }

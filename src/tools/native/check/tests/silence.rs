@@ -88,7 +88,8 @@ fn a_hung_manager_is_not_also_a_missing_one() {
         subnet.hang(subnet.node(name));
         let fabric = without_sa(Faulty::new(subnet));
         check_on(&fabric, "").only("error unresponsive").says("subnet manager, at LID 1");
-        check_on(&fabric, "--skip unresponsive").only("error sm");
+        let unexplained = check_on(&fabric, "--skip unresponsive");
+        assert_eq!(unexplained.kinds(), ["error sm", "warning unresponsive"]);
     }
 }
 

@@ -1,0 +1,154 @@
+//! Who should have given each kind of data, and who did not. Firmware is not among the kinds,
+//! since no device is bound to tell it.
+
+use serde::Serialize;
+
+use super::unrecorded::lacks;
+use crate::error::ErrorKind;
+use crate::health::counts::counting_ports;
+use crate::health::identity::clashing_ports;
+use crate::health::{Check, Inputs};
+use crate::model::{DataKind, PortId, Unread};
+use crate::text::count;
+use crate::wire::PortNumber;
+
+/// A kind of data that a fabric owes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Data {
+    pub kind: DataKind,
+    pub name: &'static str,
+    /// What has one each.
+    unit: &'static str,
+}
+
+type Survey = fn(&Inputs, &mut Reading);
+
+const OWED: [(Data, Survey); 5] = [
+    (Data { kind: DataKind::COUNTERS, name: "counters", unit: "port" }, counters),
+    (Data { kind: DataKind::UNICAST, name: "forwarding tables", unit: "switch" }, unicast),
+    (Data { kind: DataKind::MULTICAST, name: "multicast tables", unit: "switch" }, multicast),
+    (Data { kind: DataKind::PKEYS, name: "P_Keys", unit: "port" }, pkeys),
+    (Data { kind: DataKind::SUBNET_MANAGERS, name: "SMInfo", unit: "subnet manager" }, managers),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Coverage {
+    #[serde(skip)]
+    data: Data,
+    read: usize,
+    expected: usize,
+}
+
+impl Coverage {
+    pub fn shortfall(&self) -> Option<String> {
+        let Self { data, read, expected } = self;
+        (read < expected)
+            .then(|| format!("{} of {read} of {} read", data.name, count(expected, data.unit)))
+    }
+}
+
+/// What came of asking for one kind of data.
+pub struct Reading {
+    pub data: Data,
+    /// The first of the checks that wanted it.
+    pub check: Check,
+    read: usize,
+    expected: usize,
+    /// The ports that were unread through some fault, and not because a file lacks them.
+    pub failures: Vec<(PortId, Unread)>,
+}
+
+impl Reading {
+    /// Of the kinds that were asked for.
+    pub fn all(inputs: &Inputs, checks: &[Check]) -> Vec<Self> {
+        let mut readings = Vec::new();
+        for (data, survey) in OWED {
+            let Some(&check) = checks.iter().find(|it| it.needs() == Some(data.kind)) else {
+                continue;
+            };
+            let is_in_flux = check.reads_tables() && inputs.topology().has_dropped_trunk();
+            if !is_in_flux && !lacks(inputs.snapshot, data.kind) {
+                let mut reading = Self { data, check, read: 0, expected: 0, failures: Vec::new() };
+                survey(inputs, &mut reading);
+                readings.push(reading);
+            }
+        }
+        readings
+    }
+
+    pub fn coverage(&self) -> Coverage {
+        Coverage { data: self.data, read: self.read, expected: self.expected }
+    }
+
+    /// A port that `has_some` may still have failed at a later block, or at the second reading.
+    fn expect(&mut self, inputs: &Inputs, port: PortId, has_some: bool) {
+        match inputs.snapshot.why_unread(self.data.kind, port) {
+            Some(why) if why.kind != ErrorKind::NotRecorded => self.fail(port, why.clone()),
+            why => {
+                self.expected += 1;
+                self.read += usize::from(has_some && why.is_none());
+            }
+        }
+    }
+
+    fn fail(&mut self, port: PortId, why: Unread) {
+        self.expected += 1;
+        self.failures.push((port, why));
+    }
+}
+
+fn counters(inputs: &Inputs, reading: &mut Reading) {
+    let topology = inputs.topology();
+    let clashing = clashing_ports(topology);
+    for port in counting_ports(topology) {
+        if clashing.contains(&topology.end_port(port)) {
+            reading.fail(port, Unread::new(ErrorKind::LidChanged, "another port has its LID"));
+        } else {
+            reading.expect(inputs, port, inputs.snapshot.counters.contains_key(&port));
+        }
+    }
+}
+
+fn unicast(inputs: &Inputs, reading: &mut Reading) {
+    for (id, node) in inputs.topology().switches() {
+        let has_some = inputs.snapshot.unicast.get(&id).is_some_and(|it| it.block_count() > 0);
+        // A switch may have a random forwarding table in place of the linear one.
+        if has_some || node.switch.is_none_or(|info| info.unicast_capacity() > 0) {
+            reading.expect(inputs, id.port(PortNumber::MANAGEMENT), has_some);
+        }
+    }
+}
+
+fn multicast(inputs: &Inputs, reading: &mut Reading) {
+    let (snapshot, topology) = (inputs.snapshot, inputs.topology());
+    let has_live_sa = !inputs.is_saved && topology.manager_ports().next().is_some();
+    for (id, node) in topology.switches() {
+        let (port, has_table) =
+            (id.port(PortNumber::MANAGEMENT), snapshot.multicast.contains_key(&id));
+        if !has_table && node.switch.is_some_and(|info| info.multicast_capacity() == 0) {
+            continue;
+        }
+        let was_asked = has_table || snapshot.why_unread(DataKind::MULTICAST, port).is_some();
+        if !was_asked && has_live_sa && node.switch.is_some() {
+            let why = "the SA did not list the groups";
+            reading.fail(port, Unread::new(ErrorKind::NoSubnetManager, why));
+        } else {
+            reading.expect(inputs, port, has_table);
+        }
+    }
+}
+
+fn pkeys(inputs: &Inputs, reading: &mut Reading) {
+    let topology = inputs.topology();
+    for (port, _) in topology.ports().filter(|&(port, _)| topology.is_enforced(port)) {
+        if topology[port.node].pkey_capacity(port.number) > 0 {
+            reading.expect(inputs, port, true);
+        }
+    }
+}
+
+fn managers(inputs: &Inputs, reading: &mut Reading) {
+    for port in inputs.topology().manager_ports() {
+        reading.expect(inputs, port, true);
+    }
+}

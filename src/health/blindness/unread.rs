@@ -1,0 +1,97 @@
+//! Data that a fabric should have given and did not. Nodes that withheld the same are one finding.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::coverage::{Data, Reading};
+use super::known::KnownFaults;
+use crate::error::ErrorKind;
+use crate::health::finding::{Draft, Findings, subject};
+use crate::health::{Check, Inputs, Severity};
+use crate::model::sets::{commonest, group};
+use crate::model::{DataKind, NodeId, PortId, Unread};
+use crate::text::{count, list_up_to};
+
+struct Failure<'a> {
+    data: Data,
+    /// The end port, if its whole agent failed.
+    port: PortId,
+    why: &'a Unread,
+}
+
+pub fn report(inputs: &Inputs, readings: &[Reading], known: &KnownFaults, found: &mut Findings) {
+    let mut by_node = BTreeMap::<NodeId, (BTreeSet<(Check, Data)>, Vec<Failure>)>::new();
+    for &Reading { data, check, ref failures, .. } in readings {
+        for (port, why) in failures {
+            if inputs.is_blamed(found, &[], *port) || known.explain(data.kind, *port, why) {
+                continue;
+            }
+            let is_own = inputs.snapshot.unread.contains_key(&(data.kind, *port));
+            let port = if is_own { *port } else { inputs.topology().end_port(*port) };
+            let (withheld, failures) = by_node.entry(port.node).or_default();
+            withheld.insert((check, data));
+            failures.push(Failure { data, port, why });
+        }
+    }
+    for (withheld, failures) in group(by_node.into_values()) {
+        let Some(&(check, _)) = withheld.first() else { continue };
+        let data: Vec<_> = withheld.into_iter().map(|(_, data)| data).collect();
+        found.add_for(check, draft(inputs, &data, &Vec::from_iter(failures.into_iter().flatten())));
+    }
+}
+
+fn draft(inputs: &Inputs, data: &[Data], failures: &[Failure]) -> Draft {
+    let ports = inputs.places(BTreeSet::from_iter(failures.iter().map(|it| it.port)));
+    let nodes: BTreeSet<_> = failures.iter().map(|it| it.port.node).collect();
+    let who = match (&ports[..], nodes.first()) {
+        ([only], _) => only.to_string(),
+        (_, Some(&node)) if nodes.len() == 1 => inputs.label(node),
+        _ if nodes.iter().all(|&it| inputs.topology()[it].is_switch()) => {
+            count(nodes.len(), "switch")
+        }
+        _ => count(nodes.len(), "node"),
+    };
+    let by_cause = group(failures.iter().map(|it| ((it.data, it.why.kind), it)));
+    let line = |alike: &Vec<&Failure>| {
+        let nodes = inputs.node_set(BTreeSet::from_iter(alike.iter().map(|it| it.port.node)));
+        let example =
+            if alike.iter().any(|it| it.why != alike[0].why) { "for instance, " } else { "" };
+        format!("{} of {nodes}: {example}{}", alike[0].data.name, alike[0].why)
+    };
+    let kinds: Vec<_> = data.iter().map(|it| it.kind.0).collect();
+    let what = list_up_to(data.len(), data.iter().map(|it| it.name));
+    Draft {
+        severity: Severity::Warning,
+        subject: format!("unread:{}:{}", kinds.join("+"), subject(&ports)),
+        message: format!("The {what} of {who} could not be read"),
+        evidence: by_cause.values().map(line).collect(),
+        advice: advice(data, failures, nodes.len()).to_owned(),
+        // Whatever else its check says holds only for the part that was seen.
+        weight: u64::MAX,
+        ports,
+        ..Draft::BARE
+    }
+}
+
+fn advice(data: &[Data], failures: &[Failure], nodes: usize) -> &'static str {
+    let is_only = |kind| data.iter().all(|it| it.kind == kind);
+    match commonest(failures.iter().map(|it| it.why.kind)).map(|(kind, _)| kind) {
+        Some(ErrorKind::NoLid) => "Counters are read by LID. See that a subnet manager is running.",
+        Some(ErrorKind::LidChanged) => {
+            "Counters are read by LID. The checks duplicate-lid and route say what is wrong with it."
+        }
+        Some(ErrorKind::NoSubnetManager) => {
+            "See that the subnet manager is running. If its SA serves only trusted requests, set \
+             sa_key in ibdiag.conf."
+        }
+        _ if is_only(DataKind::SUBNET_MANAGERS) => {
+            "See whether the subnet manager there has hung, or has died and left its mark on the port."
+        }
+        Some(ErrorKind::Timeout) if is_only(DataKind::COUNTERS) && nodes > 1 => {
+            "See that the routes are sound, and that this host is a full member of the default \
+             partition: a limited member's requests are ignored."
+        }
+        _ => {
+            "Check again. If it stays so, the management agent there is overloaded, hung or faulty."
+        }
+    }
+}
