@@ -1,23 +1,26 @@
 //! Asking the fabric for what some checks need, and no more. After discovery nothing waits for
 //! anything else, so that a node which falls silent costs one timeout.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use futures_util::future::{join_all, join3};
+use futures_util::future::{join_all, join4};
 
 use super::{Collector, Ports, Progress, SaFailure, Wanted};
 use crate::fabric::{Fabric, SaError};
 use crate::health::{Check, LastSeen};
 use crate::model::{
-    Counter, DataKind, FrontPanel, Movement, NameMap, NamedPort, PortId, Snapshot, Topology,
+    Counter, DataKind, FrontPanel, Movement, NameMap, NamedPort, PortId, PortKey, Snapshot,
+    Topology,
 };
 use crate::transport;
+use crate::wire::PortNumber;
 use crate::wire::sa::{LinkRecord, NodeRecord, Query};
 
 /// What a snapshot has no place for.
 pub struct Evidence {
     pub last_seen: BTreeMap<PortId, LastSeen>,
+    pub once_used: BTreeSet<PortKey>,
     pub sa_failure: Option<SaFailure>,
 }
 
@@ -47,10 +50,11 @@ pub async fn evidence(
     let (counters, kinds) = kinds.into_iter().partition(|&kind| kind == DataKind::COUNTERS);
     let still = Wanted { kinds, ports: Ports::Linked, ..Wanted::default() };
     let recall = |&port| collector.unless_sa_is_silent(last_seen(fabric, topology, names, port));
-    let (snapshot, watched, recalled) = join3(
+    let (snapshot, watched, recalled, once_used) = join4(
         collector.read(fabric, topology.clone(), &still, progress),
         watch(collector, fabric, topology, counters, interval),
         join_all(silent.iter().map(recall)),
+        once_used(collector, fabric, topology, checks),
     )
     .await;
 
@@ -75,7 +79,7 @@ pub async fn evidence(
     }
     // What a replay's SA lacks says nothing of the real one.
     sa_failure.take_if(|_| fabric.provenance().is_some());
-    Ok((snapshot, Evidence { last_seen, sa_failure }))
+    Ok((snapshot, Evidence { last_seen, once_used: once_used?, sa_failure }))
 }
 
 /// The counters of the ports that have a link, and how far they move in the interval.
@@ -110,6 +114,31 @@ async fn watch(
         .map(|(port, later)| (*port, Movement::between(&first.counters[port], later)))
         .collect();
     Ok(first)
+}
+
+/// The switches' ports that are down and have carried traffic, which shows that they had a cable.
+/// It only adds to a finding, so a port that cannot be read is passed over.
+async fn once_used(
+    collector: &Collector,
+    fabric: &Fabric,
+    topology: &Topology,
+    checks: &[Check],
+) -> Result<BTreeSet<PortKey>, transport::Error> {
+    const TRAFFIC: Counter = Counter::TransmitDataWords;
+    let is_down = |port: &PortId| {
+        topology[port.node].is_switch()
+            && port.number != PortNumber::MANAGEMENT
+            && topology.peer(*port).is_none()
+            && !topology.may_lead_further(*port)
+    };
+    let down: Vec<_> = topology.ports().map(|(port, _)| port).filter(is_down).collect();
+    if down.is_empty() || !checks.contains(&Check::Uplinks) && !checks.contains(&Check::Adapters) {
+        return Ok(BTreeSet::new());
+    }
+    let wanted = Wanted::counters([TRAFFIC], Ports::Only(down.into_iter().collect()));
+    let read = collector.read(fabric, topology.clone(), &wanted, &|_| ()).await?;
+    let used = read.counters.iter().filter(|(_, reading)| reading.value(TRAFFIC) > Some(0));
+    Ok(used.map(|(&port, _)| topology.key(port)).collect())
 }
 
 /// What the subnet manager last saw at the other end of a port's cable.

@@ -45,7 +45,9 @@ checks! {
     Cabling = "cabling", "Cables that are missing, misplaced or swapped, by the plan";
     LinkDegraded = "link-degraded", "Links that are narrower or slower than they should be";
     LinkMismatch = "link-mismatch", "Links whose ends disagree on MTU or virtual lanes";
-    Uplinks = "uplinks", "Switches with fewer uplinks than their like";
+    Uplinks = "uplinks", "Cables between switches, and whole switches, that the design lacks";
+    Rails = "rails", "Adapters on the leaf of another rail";
+    Adapters = "adapters", "Hosts with fewer adapters than their like";
     Errors = "errors", "Error counters that are high, rising or saturated";
     Congestion = "congestion", "Ports that wait to transmit";
     Partition = "partition", "P_Keys that a host has and its switch port does not";

@@ -207,6 +207,17 @@ impl Findings {
             || checks.iter().any(|&check| self.blamed.contains(&(check, node_guid, port)))
     }
 
+    /// The ports in the warnings and errors of these earlier checks.
+    pub fn ports_blamed_by(&self, checks: &[Check]) -> impl Iterator<Item = &NamedPort> {
+        let all = self.diagnosis.findings.iter().filter(|it| it.severity != Severity::Info);
+        all.filter(|it| checks.contains(&it.check)).flat_map(|it| &it.ports)
+    }
+
+    /// Tells later checks that these ports are as a check wants them, as if it had blamed them.
+    pub fn vouch_for(&mut self, check: Check, ports: &[NamedPort]) {
+        self.blamed.extend(ports.iter().map(|place| (check, place.node_guid, place.port)));
+    }
+
     pub fn run(&mut self, check: Check, run: impl FnOnce(&mut Self) -> Result<(), Skipped>) {
         if let Err(Skipped(reason)) = run(self) {
             self.diagnosis.skipped.push(Omission { check, reason: reason.to_owned() });

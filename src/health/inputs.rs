@@ -1,15 +1,16 @@
 //! What the checks are given, and how they name ports in their findings.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::advice::Ambiguities;
 use super::finding::{Findings, Skipped};
 use super::{Check, Routing, VirtualLanes};
+use crate::model::design::Design;
 use crate::model::diff::Matching;
 use crate::model::{
-    Counter, Facts, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, Snapshot, Tiers, Topology,
-    node_set, port_set,
+    Counter, Facts, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, PortKey, Snapshot, Tiers,
+    Topology, node_set, port_set,
 };
 use crate::wire::smp::PortInfo;
 use crate::wire::{PortNumber, Rate};
@@ -33,6 +34,8 @@ pub struct Inputs<'a> {
     pub thresholds: BTreeMap<Counter, u64>,
     /// By the port whose peer does not answer, as the subnet manager remembers it.
     pub last_seen: BTreeMap<PortId, LastSeen>,
+    /// The switches' ports that are down, and have carried traffic.
+    pub once_used: BTreeSet<PortKey>,
     pub virtual_lanes: VirtualLanes,
     /// If so, a command cannot find a port by its GUID.
     pub has_sa_failed: bool,
@@ -43,6 +46,7 @@ pub struct Inputs<'a> {
     ambiguities: OnceCell<Ambiguities>,
     routing: OnceCell<Routing>,
     tiers: OnceCell<Tiers>,
+    design: OnceCell<Design>,
     to_baseline: OnceCell<Matching>,
     baseline_names: OnceCell<NameMap>,
 }
@@ -57,6 +61,7 @@ impl<'a> Inputs<'a> {
             plan: None,
             thresholds: BTreeMap::new(),
             last_seen: BTreeMap::new(),
+            once_used: BTreeSet::new(),
             virtual_lanes: VirtualLanes::default(),
             has_sa_failed: false,
             local_port_options: String::new(),
@@ -64,6 +69,7 @@ impl<'a> Inputs<'a> {
             ambiguities: OnceCell::new(),
             routing: OnceCell::new(),
             tiers: OnceCell::new(),
+            design: OnceCell::new(),
             to_baseline: OnceCell::new(),
             baseline_names: OnceCell::new(),
         }
@@ -84,6 +90,18 @@ impl<'a> Inputs<'a> {
 
     pub(super) fn tiers(&self) -> &Tiers {
         self.tiers.get_or_init(|| Tiers::of(self.topology()))
+    }
+
+    /// `merged` is the topology as [merged](Topology::merged).
+    pub(super) fn design_of(&self, merged: &Topology) -> &Design {
+        self.design.get_or_init(|| {
+            let once_used = self.once_used.iter().filter_map(|&key| merged.by_key(key)).collect();
+            Design::of(merged, self.names, &once_used)
+        })
+    }
+
+    pub(super) fn was_used(&self, port: PortId) -> bool {
+        self.once_used.contains(&self.topology().key(port))
     }
 
     /// The same port of the same device in the baseline.

@@ -13,6 +13,7 @@ mod changed;
 mod check;
 mod congestion;
 mod counts;
+mod design;
 mod errors;
 mod finding;
 mod firmware;
@@ -27,7 +28,6 @@ mod partition;
 mod planes;
 mod routing;
 mod unresponsive;
-mod uplinks;
 
 pub use blindness::Seen;
 pub use check::Check;
@@ -67,7 +67,9 @@ fn run(check: Check, inputs: &Inputs, found: &mut Findings) -> Result<(), Skippe
         Check::Cabling => cabling::check,
         Check::LinkDegraded => links::degraded,
         Check::LinkMismatch => links::mismatched,
-        Check::Uplinks => uplinks::check,
+        Check::Uplinks => design::uplinks,
+        Check::Rails => design::rails,
+        Check::Adapters => design::adapters,
         Check::Errors => errors::check,
         Check::Congestion => congestion::check,
         Check::Partition => partition::check,

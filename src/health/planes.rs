@@ -17,7 +17,13 @@ use crate::wire::smp::PhysicalState;
 pub fn with_merged<T>(inputs: &Inputs, check: impl FnOnce(&Inputs) -> T) -> T {
     match inputs.snapshot.merged() {
         Cow::Borrowed(_) => check(inputs),
-        Cow::Owned(merged) => check(&Inputs::new(&merged, inputs.names)),
+        Cow::Owned(merged) => {
+            let mut merged = Inputs::new(&merged, inputs.names);
+            merged.local_port_options.clone_from(&inputs.local_port_options);
+            merged.once_used.clone_from(&inputs.once_used);
+            merged.is_saved = inputs.is_saved;
+            check(&merged)
+        }
     }
 }
 

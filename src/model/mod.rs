@@ -6,6 +6,7 @@ mod answers;
 mod chassis;
 mod counters;
 mod description;
+pub mod design;
 pub mod diff;
 mod dropped;
 mod gap;

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::iter::repeat_n;
 
+use super::sets::percentile;
 use super::{NodeId, Planes, Topology};
 
 /// Leaves are tier 0, the switches above them tier 1, and so on. In a fabric that is no tree, such
@@ -19,27 +21,26 @@ impl Tiers {
         Self(topology.node_ids().map(|id| tiers.tier(planes.node_in(&merged, id)?)).collect())
     }
 
+    /// The switches with many hosts are leaves, and the cables place the rest, so that neither a
+    /// leaf whose hosts are off nor a core with a management host changes its tier.
     fn of_nodes(topology: &Topology) -> Self {
-        let hosts = topology.host_counts();
-        // A spine often has a management host, but its neighbours have far more.
-        let is_leaf = |&id: &NodeId| {
-            let is_busier = |peer: &NodeId| hosts[peer.index()] > 2 * hosts[id.index()];
-            let busier: BTreeSet<_> = topology.neighbour_switches(id).filter(is_busier).collect();
-            let all: BTreeSet<_> = topology.neighbour_switches(id).collect();
-            hosts[id.index()] > 0 && (busier.len() < 2 || 2 * busier.len() <= all.len())
-        };
+        let graph = SwitchGraph::of(topology);
+        let with_hosts = topology.switch_ids().filter(|&id| graph.hosts(id) > 0);
+        let candidates: Vec<_> = with_hosts.filter(|&id| !graph.is_among_leaves(id)).collect();
+        let by_host = candidates.iter().flat_map(|&id| repeat_n(graph.hosts(id), graph.hosts(id)));
+        let usual = percentile(50, by_host).unwrap_or(0);
+        let (mut leaves, sparse): (Vec<_>, Vec<_>) =
+            candidates.into_iter().partition(|&id| 3 * graph.hosts(id) > usual);
 
-        let mut leaves: BTreeSet<NodeId> = topology.switch_ids().filter(is_leaf).collect();
-
-        let first_guess = topology.switch_distances(leaves.iter().copied());
-        let is_empty_leaf = |&id: &NodeId| {
-            first_guess[id.index()] == Some(2) && is_cabled_like(topology, id, &leaves)
-        };
-        let empty_leaves: Vec<_> = topology.switch_ids().filter(is_empty_leaf).collect();
-        leaves.extend(empty_leaves);
-
-        let distances = topology.switch_distances(leaves);
-        let tier = |id: NodeId| distances[id.index()].unwrap_or(0) as usize;
+        let mut tiers = graph.tiers_above(&leaves);
+        let is_misplaced =
+            |&id: &NodeId| tiers[id.index()] != Some(0) && !graph.has_hostless_twin(id);
+        let misplaced: Vec<_> = sparse.into_iter().filter(is_misplaced).collect();
+        if !misplaced.is_empty() {
+            leaves.extend(misplaced);
+            tiers = graph.tiers_above(&leaves);
+        }
+        let tier = |id: NodeId| tiers[id.index()].unwrap_or(0);
         Self(topology.nodes().map(|(id, node)| node.is_switch().then(|| tier(id))).collect())
     }
 
@@ -62,12 +63,102 @@ impl Tiers {
     }
 }
 
-/// Whether one leaf has all this switch's neighbours too. No leaf has all those of a core switch,
-/// so this tells a leaf that has no hosts yet from a switch that is as far from the hosts.
-fn is_cabled_like(topology: &Topology, id: NodeId, leaves: &BTreeSet<NodeId>) -> bool {
-    let above: BTreeSet<_> = topology.neighbour_switches(id).collect();
-    let siblings = above.first().into_iter().flat_map(|&spine| topology.neighbour_switches(spine));
-    siblings
-        .filter(|sibling| leaves.contains(sibling))
-        .any(|leaf| above.is_subset(&topology.neighbour_switches(leaf).collect()))
+/// The switches, and which are next to which.
+struct SwitchGraph<'a> {
+    topology: &'a Topology,
+    hosts: Vec<usize>,
+    /// By node, in order and each once.
+    neighbours: Vec<Vec<NodeId>>,
+}
+
+impl<'a> SwitchGraph<'a> {
+    fn of(topology: &'a Topology) -> Self {
+        let mut neighbours = vec![Vec::new(); topology.node_count()];
+        for id in topology.switch_ids() {
+            let distinct: BTreeSet<_> = topology.neighbour_switches(id).collect();
+            neighbours[id.index()].extend(distinct);
+        }
+        Self { topology, hosts: topology.host_counts(), neighbours }
+    }
+
+    fn hosts(&self, id: NodeId) -> usize {
+        self.hosts[id.index()]
+    }
+
+    fn neighbours(&self, id: NodeId) -> &[NodeId] {
+        &self.neighbours[id.index()]
+    }
+
+    fn are_joined(&self, a: NodeId, b: NodeId) -> bool {
+        self.neighbours(a).binary_search(&b).is_ok()
+    }
+
+    /// Whether its neighbours have far more hosts than it and its own tier, as a spine's have.
+    fn is_among_leaves(&self, id: NodeId) -> bool {
+        let hosts_on = |all: &[NodeId]| all.iter().map(|&it| self.hosts(it)).sum::<usize>();
+        let around = self.neighbours(id);
+        let Some(&busiest) = around.iter().max_by_key(|&&it| self.hosts(it)) else { return false };
+        around.iter().filter(|&&it| self.hosts(it) > 0).count() >= 2
+            && hosts_on(around) > 2 * hosts_on(self.neighbours(busiest))
+    }
+
+    fn has_hostless_twin(&self, id: NodeId) -> bool {
+        let around = self.neighbours(id);
+        let mut others = around.iter().take(2).flat_map(|&it| self.neighbours(it));
+        others.any(|&other| {
+            let shared = around.iter().filter(|&&it| self.are_joined(other, it)).count();
+            let most = around.len().max(self.neighbours(other).len());
+            self.hosts(other) == 0 && 4 * shared >= 3 * most
+        })
+    }
+
+    /// By node. A switch is as high as it is far from the leaves, unless the way to it has turned
+    /// down again, into a part of the tree that has no hosts.
+    fn tiers_above(&self, leaves: &[NodeId]) -> Vec<Option<usize>> {
+        let distances = self.topology.switch_distances(leaves.iter().copied());
+        let mut nearest_first: Vec<_> = self
+            .topology
+            .switch_ids()
+            .filter_map(|id| Some((distances[id.index()]?, id)))
+            .collect();
+        nearest_first.sort_unstable();
+        let mut tiers = vec![None::<usize>; distances.len()];
+        let mut is_downhill = vec![false; distances.len()];
+        for (distance, id) in nearest_first {
+            let is_nearer = |it: &NodeId| distances[it.index()] < Some(distance);
+            let nearer: Vec<_> = self.neighbours(id).iter().copied().filter(is_nearer).collect();
+            let Some(from) = nearer.iter().filter_map(|it| tiers[it.index()]).max() else {
+                tiers[id.index()] = Some(0);
+                continue;
+            };
+            // Nothing but hosts hangs from a leaf.
+            let fits_below = from > 1 || from == 1 && nearer.len() == self.neighbours(id).len();
+            is_downhill[id.index()] = nearer.iter().all(|it| is_downhill[it.index()])
+                || fits_below
+                    && self.has_sibling(id, &nearer, |it| tiers[it.index()] == Some(from - 1));
+            let tier = if is_downhill[id.index()] { from.saturating_sub(1) } else { from + 1 };
+            tiers[id.index()] = Some(tier);
+        }
+        tiers
+    }
+
+    /// Whether one switch beneath is cabled to nearly all of `uppers`, as this one is. No leaf is
+    /// cabled so to the neighbours of a core, which are in different pods.
+    fn has_sibling(
+        &self,
+        id: NodeId,
+        uppers: &[NodeId],
+        is_beneath: impl Fn(NodeId) -> bool,
+    ) -> bool {
+        let is_sibling = |upper: NodeId, other: NodeId| {
+            let shared = || uppers.iter().filter(|&&it| self.are_joined(other, it)).count();
+            // A director's spine chips are cabled as a leaf outside it may be.
+            is_beneath(other)
+                && self.topology.share_a_system(upper, other)
+                    == self.topology.share_a_system(upper, id)
+                && 4 * shared() >= 3 * uppers.len()
+        };
+        let mut through = uppers.iter().take(2);
+        through.any(|&upper| self.neighbours(upper).iter().any(|&other| is_sibling(upper, other)))
+    }
 }

@@ -151,6 +151,9 @@ fn hold_against(
     }
     found.extend(open::occupied(inputs, plan, index, &mut mentioned));
     found.extend(unplanned(inputs, &mentioned));
+    let open = plan.open_ports.iter().filter_map(|open| index.find(&open.end).only());
+    let empty = open.filter(|&port| inputs.topology().peer(port).is_none());
+    found.vouch_for(Check::Cabling, &inputs.places(empty));
 }
 
 /// The names that a plan may have for the switches which do not answer. A plan of the hosts alone

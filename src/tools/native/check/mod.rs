@@ -75,10 +75,11 @@ fn run(ctx: &Context) -> Outcome {
         drop(progress);
         ensure_connected(&snapshot.topology)?;
 
-        let Evidence { last_seen, sa_failure } = evidence;
+        let Evidence { last_seen, once_used, sa_failure } = evidence;
         let names = names.shortened(&snapshot.topology);
         let mut inputs = request.inputs(&snapshot, &names);
         inputs.last_seen = last_seen;
+        inputs.once_used = once_used;
         inputs.has_sa_failed = sa_failure.is_some();
         if checks.contains(&Check::CreditLoop) {
             let is_sa_silent = sa_failure.as_ref().is_some_and(SaFailure::is_silence);

@@ -1,0 +1,197 @@
+//! A leaf that is absent leaves a gap on each of its spines, and its hosts a rail short.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::pattern::Pattern;
+use super::pods::Pod;
+use super::rails::{Rail, Rails};
+use super::short_hosts::ShortHost;
+use super::shortfall::Shortfall;
+use super::tree::{Tree, gaps};
+use crate::model::sets::{commonest, group, in_most, percentile};
+use crate::model::{NodeId, PortId};
+use crate::wire::PortNumber;
+
+/// With fewer, a gap may as well be how the ports were shared out.
+const FEWEST_LEAVES: usize = 3;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct AbsentLeaf {
+    /// The spines' ports that would lead to it, if they are known.
+    pub ports: Vec<PortId>,
+    /// The leaves on the ports before and after those.
+    pub beside: Vec<NodeId>,
+    /// The rail that its hosts lack, if they have others.
+    pub rail: Option<Rail>,
+    pub hosts: Vec<ShortHost>,
+}
+
+/// Takes the hosts that it explains from `short_hosts`.
+pub fn of(
+    tree: &Tree,
+    pods: &[Pod],
+    shortfalls: &[Shortfall],
+    rails: &Rails,
+    short_hosts: &mut Vec<ShortHost>,
+) -> Vec<AbsentLeaf> {
+    let cables = shortfalls.iter().flat_map(|it| &it.missing);
+    let claimed = group(cables.filter_map(|it| it.far_end).map(|end| (end.switch, end.port)));
+    let rows: Vec<_> = pods.iter().filter_map(|pod| SpineRow::of(tree, pod, &claimed)).collect();
+    let usual = commonest(rows.iter().map(|row| &row.ports));
+    // A last pod is often part-filled, but not one pod among many full ones.
+    let full = usual.filter(|&(_, pods)| pods >= 3 && 4 * pods >= 3 * rows.len()).map(|it| it.0);
+    let last = rows.iter().filter_map(SpineRow::position).max();
+
+    let mut found: Vec<(&Pod, AbsentLeaf)> = Vec::new();
+    for row in &rows {
+        let leaves = row.in_gaps().or_else(|| row.by_traffic()).or_else(|| row.beside(full?, last));
+        found.extend(leaves.into_iter().flatten().map(|leaf| (row.pod, leaf)));
+    }
+    let mut without_gap = Vec::new();
+    for (group, rail) in rails.absent() {
+        let is_candidate = |(pod, leaf): &&mut (&Pod, AbsentLeaf)| {
+            leaf.rail.is_none() && pod.lower.iter().any(|&it| rails.of_leaf(it) == Some(rail))
+        };
+        let gap = found.iter_mut().find(is_candidate);
+        // Hosts with half the adapters may well be of another kind.
+        if gap.is_none() && 2 * rails.groups[group].len() <= rails.count() {
+            continue;
+        }
+        let hosts = super::short_hosts::take_lacking(short_hosts, group, rail);
+        match gap {
+            Some((_, leaf)) => (leaf.rail, leaf.hosts) = (Some(rail), hosts),
+            None if hosts.len() >= 2 => {
+                without_gap.push(AbsentLeaf { rail: Some(rail), hosts, ..AbsentLeaf::default() })
+            }
+            None => short_hosts.extend(hosts),
+        }
+    }
+    found.into_iter().map(|(_, leaf)| leaf).chain(without_gap).collect()
+}
+
+/// The spines of a pod, and their ports for leaves.
+struct SpineRow<'a> {
+    tree: &'a Tree<'a>,
+    pod: &'a Pod,
+    pattern: Pattern,
+    /// By spine: its ports that have, or should have, a cable to a leaf that is there.
+    used: BTreeMap<NodeId, BTreeSet<PortNumber>>,
+    /// Those that most spines use.
+    ports: BTreeSet<PortNumber>,
+    /// By spine: how many missing cables lead to it, on ports that are not known.
+    unplaced: BTreeMap<NodeId, usize>,
+}
+
+impl<'a> SpineRow<'a> {
+    fn of(
+        tree: &'a Tree,
+        pod: &'a Pod,
+        claimed: &BTreeMap<NodeId, Vec<Option<PortNumber>>>,
+    ) -> Option<Self> {
+        if pod.tier != 0 || !pod.is_regular {
+            return None;
+        }
+        let pattern = Pattern::of(&pod.lower.iter().map(|&it| tree.wiring(it)).collect::<Vec<_>>());
+        let (mut used, mut unplaced) = (BTreeMap::new(), BTreeMap::new());
+        for &spine in &pattern.uppers {
+            // A switch on the side of the tree is often on the last ports.
+            let is_in_row =
+                |peer: &PortId| 2 * tree.wiring(peer.node).bundles.len() >= pattern.uppers.len();
+            let cabled = tree.wiring(spine).down.iter().filter(|(_, peer)| is_in_row(peer));
+            let claimed = claimed.get(&spine).map_or(&[][..], Vec::as_slice);
+            let ports = cabled.map(|(&number, _)| number).chain(claimed.iter().flatten().copied());
+            used.insert(spine, ports.collect::<BTreeSet<_>>());
+            unplaced.insert(spine, claimed.iter().filter(|it| it.is_none()).count());
+        }
+        let ports = in_most(used.values().map(|it| it.iter().copied()));
+        Some(Self { tree, pod, pattern, used, ports, unplaced })
+    }
+
+    /// Where the pod is cabled on the tier above.
+    fn position(&self) -> Option<PortNumber> {
+        let cables = self.used.keys().flat_map(|&spine| self.tree.wiring(spine).up.values());
+        cables.map(|peer| peer.number).max()
+    }
+
+    /// Free ports among those for leaves, or before the first, on nearly every spine.
+    fn in_gaps(&self) -> Option<Vec<AbsentLeaf>> {
+        let (leaves, bundle) = (self.pod.lower.len(), self.pattern.bundle());
+        let mut holes = BTreeMap::new();
+        for (&spine, used) in &self.used {
+            let mut numbers = gaps(used);
+            let first = used.first().filter(|first| first.index() <= bundle + 1);
+            numbers.extend(first.into_iter().flat_map(|first| (1..first.0).map(PortNumber)));
+            numbers.retain(|&number| self.tree.is_free(spine.port(number)));
+            if numbers.len() > self.unplaced[&spine] {
+                holes.insert(spine, numbers);
+            }
+        }
+        let total: usize = holes.iter().map(|(spine, it)| it.len() - self.unplaced[spine]).sum();
+        let usual = self.pattern.uplinks.max(1);
+        let absent = (total + usual / 2) / usual;
+        let is_whole_leaves = 4 * total.abs_diff(absent * usual) <= usual;
+        let is_everywhere = 4 * holes.len() >= 3 * self.used.len() && holes.len() >= 2;
+        let is_few = leaves >= FEWEST_LEAVES && (1..=(leaves / 8).max(1)).contains(&absent);
+        (is_whole_leaves && is_everywhere && is_few).then(|| self.share_out(&holes, absent))
+    }
+
+    /// Free ports that have carried traffic, as many on each spine as a leaf has.
+    fn by_traffic(&self) -> Option<Vec<AbsentLeaf>> {
+        let mut holes = BTreeMap::new();
+        for (&spine, used) in &self.used {
+            let all = PortNumber::external(self.tree.topology[spine].info.port_count());
+            let is_hole =
+                |it: &PortNumber| !used.contains(it) && self.tree.was_used(spine.port(*it));
+            holes.insert(spine, all.filter(is_hole).collect::<BTreeSet<_>>());
+        }
+        // On a spine with uplinks, such ports may have led to a core.
+        let is_top = self.used.keys().all(|&spine| self.tree.wiring(spine).up.is_empty());
+        let next = self.ports.last()?.0.checked_add(1).map(PortNumber)?;
+        let is_next = holes.values().all(|it| it.contains(&next));
+        let usual = percentile(50, holes.values().map(BTreeSet::len))?;
+        let is_one_leaf = usual == self.pattern.bundle() && holes.values().all(|it| !it.is_empty());
+        (is_one_leaf && holes.len() >= 2 && (is_top || is_next)).then(|| self.share_out(&holes, 1))
+    }
+
+    /// One leaf's ports, which the spines of nearly all other pods use.
+    fn beside(
+        &self,
+        full: &BTreeSet<PortNumber>,
+        last: Option<PortNumber>,
+    ) -> Option<Vec<AbsentLeaf>> {
+        let lacking: BTreeSet<_> = full.difference(&self.ports).copied().collect();
+        let is_end_of_last = self.position() == last && lacking.last() == full.last();
+        let are_free = |spine: &NodeId| lacking.iter().all(|&it| self.tree.is_free(spine.port(it)));
+        let is_one_leaf = lacking.len() == self.pattern.bundle() && self.ports.is_subset(full);
+        if !is_one_leaf || is_end_of_last || !self.used.keys().all(are_free) {
+            return None;
+        }
+        Some(self.share_out(&self.used.keys().map(|&spine| (spine, lacking.clone())).collect(), 1))
+    }
+
+    /// Gives each of the absent leaves its share of each spine's holes, in order.
+    fn share_out(
+        &self,
+        holes: &BTreeMap<NodeId, BTreeSet<PortNumber>>,
+        absent: usize,
+    ) -> Vec<AbsentLeaf> {
+        let mut leaves = vec![AbsentLeaf::default(); absent];
+        for (spine, numbers) in holes {
+            for (index, &number) in numbers.iter().enumerate() {
+                leaves[index * absent / numbers.len()].ports.push(spine.port(number));
+            }
+        }
+        leaves.retain(|leaf| !leaf.ports.is_empty());
+        for leaf in &mut leaves {
+            let neighbours = |port: &PortId| {
+                let down = &self.tree.wiring(port.node).down;
+                let ends =
+                    [down.range(..port.number).next_back(), down.range(port.number..).next()];
+                ends.into_iter().flatten().map(|(_, peer)| peer.node).collect::<Vec<_>>()
+            };
+            leaf.beside =
+                commonest(leaf.ports.iter().map(neighbours)).map_or(Vec::new(), |it| it.0);
+        }
+        leaves
+    }
+}

@@ -1,0 +1,47 @@
+//! What is usual among switches that are built alike.
+
+use std::collections::BTreeSet;
+
+use super::tree::Wiring;
+use crate::model::NodeId;
+use crate::model::sets::{commonest, in_most, percentile};
+use crate::wire::PortNumber;
+
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    /// How many switches have all its uplinks.
+    pub whole: usize,
+    pub uplinks: usize,
+    /// The ports that most of them have an uplink on.
+    pub ports: BTreeSet<PortNumber>,
+    /// The switches that most of them lead to.
+    pub uppers: BTreeSet<NodeId>,
+    /// The [`load`](Wiring::load) of a full one.
+    pub load: usize,
+}
+
+impl Pattern {
+    pub fn of(members: &[&Wiring]) -> Self {
+        let counts = members.iter().map(|it| it.up.len());
+        let ports = in_most(members.iter().map(|it| it.up.keys().copied()));
+        // Where many lack a cable, each on another port, the ports still show the full number.
+        let by_ports = ports.len().min(counts.clone().max().unwrap_or(0));
+        let uplinks = commonest(counts.clone()).map_or(0, |(count, _)| count).max(by_ports);
+        Self {
+            whole: counts.filter(|&count| count >= uplinks).count(),
+            uplinks,
+            ports,
+            uppers: in_most(members.iter().map(|it| it.bundles.keys().copied())),
+            load: percentile(90, members.iter().map(|it| it.load())).unwrap_or(0),
+        }
+    }
+
+    /// The cables to one upper switch, rounded up.
+    pub fn bundle(&self) -> usize {
+        self.uplinks.div_ceil(self.uppers.len().max(1))
+    }
+
+    pub fn has_ports_of(&self, switch: &Wiring) -> bool {
+        switch.up.keys().all(|number| self.ports.contains(number))
+    }
+}
