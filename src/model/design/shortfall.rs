@@ -238,14 +238,14 @@ fn is_by_design(tree: &Tree, switch: &Wiring, same: &[&Wiring], pattern: &Patter
     }
     if is_tapered(switch) && switch.unevenness() == 0 {
         let has_room = |upper: &NodeId| !tree.holes(*upper).is_empty();
-        return !(is_overloaded && pattern.uppers.iter().all(has_room));
+        return !(is_overloaded && pattern.has_ports_of(switch) && pattern.uppers.iter().all(has_room));
     }
     if 3 * count <= 2 * usual && is_far_short && !is_lone(switch, same) {
         return true;
     }
     // A small switch: with uplinks for the few hosts that it has, or on the side of the tree.
     let is_orderly = tally(steps(switch)).len() <= 1;
-    let is_aside = 2 * switch.load() <= pattern.load && !far_end::follows_twins(tree, switch);
+    let is_aside = 2 * switch.down.len() <= pattern.load && !far_end::follows_twins(tree, switch);
     is_far_short && (is_orderly && !is_overloaded || is_aside)
 }
 
