@@ -72,7 +72,8 @@ fn draft(inputs: &Inputs, design: &Design, short: &ShortHost) -> Draft {
         ),
     };
     Draft {
-        severity: Severity::Warning,
+        // Without a name, it is a guess that the adapters are one host's.
+        severity: if short.host.is_some() { Severity::Warning } else { Severity::Info },
         subject: subject(&adapters),
         message: format!("{host} has {}, where others have {usual}", count(present, "adapter")),
         ports: adapters.into_iter().chain(inputs.places(known)).collect(),

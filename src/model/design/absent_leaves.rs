@@ -49,10 +49,15 @@ pub fn of(
     }
     let mut without_gap = Vec::new();
     for (group, rail) in rails.absent() {
-        let is_candidate = |(pod, leaf): &&mut (&Pod, AbsentLeaf)| {
-            leaf.rail.is_none() && pod.lower.iter().any(|&it| rails.of_leaf(it) == Some(rail))
+        // A pod holds whole groups, or one rail of several groups.
+        let fit = |pod: &Pod| {
+            let has_group = rails.groups[group].values().any(|leaf| pod.lower.contains(leaf));
+            (has_group, pod.lower.iter().any(|&leaf| rails.of_leaf(leaf) == Some(rail)))
         };
-        let gap = found.iter_mut().find(is_candidate);
+        let open = found
+            .iter_mut()
+            .filter(|(pod, leaf)| leaf.rail.is_none() && fit(pod) != (false, false));
+        let gap = open.rev().max_by_key(|(pod, _)| fit(pod));
         // Hosts with half the adapters may well be of another kind.
         if gap.is_none() && 2 * rails.groups[group].len() <= rails.count() {
             continue;

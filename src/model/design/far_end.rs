@@ -105,12 +105,16 @@ fn within_bundle(tree: &Tree, switch: &Wiring, number: PortNumber) -> Option<Far
         .then_some(FarEnd { switch: peer.node, port: Some(port) })
 }
 
-/// Whether its few uplinks are all where those of a fuller switch are, at both ends.
+/// Whether its few uplinks are on the ports of a fuller switch's, and in the upper switches' rows
+/// of ports for such switches.
 pub fn follows_twins(tree: &Tree, switch: &Wiring) -> bool {
-    let agrees = |twin: &&Wiring| {
-        agreement(switch, twin) == switch.up.len() && twin.up.len() > switch.up.len()
+    const REACH: u8 = 4;
+    let is_in_row = |peer: &PortId| {
+        let mut others = tree.wiring(peer.node).down.iter().filter(|(_, it)| it.node != switch.switch);
+        others.any(|(number, _)| number.0.abs_diff(peer.number.0) <= REACH)
     };
-    twins(tree, switch).iter().any(agrees)
+    let agrees = |twin: &&Wiring| agreement(switch, twin) == switch.up.len() && twin.up.len() > switch.up.len();
+    switch.up.values().all(is_in_row) && twins(tree, switch).iter().any(agrees)
 }
 
 fn twins<'a>(tree: &'a Tree, switch: &Wiring) -> Vec<&'a Wiring> {

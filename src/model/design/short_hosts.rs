@@ -210,7 +210,9 @@ impl<'a> Places<'a> {
 
     /// Adapters without a name on the same port of most leaves of a group, and nothing on the rest.
     fn nameless_hosts(&self) -> Vec<ShortHost> {
-        let seated = self.hosts.nameless.iter().filter(|port| self.seats.first() <= Some(&port.number) && Some(&port.number) <= self.seats.last());
+        let seated = self.hosts.nameless.iter().filter(|port| {
+            self.seats.first() <= Some(&port.number) && Some(&port.number) <= self.seats.last()
+        });
         let seats = group(
             seated.filter_map(|&port| Some(((self.rails.group_of([port])?, port.number), port))),
         );

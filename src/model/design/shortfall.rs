@@ -238,7 +238,9 @@ fn is_by_design(tree: &Tree, switch: &Wiring, same: &[&Wiring], pattern: &Patter
     }
     if is_tapered(switch) && switch.unevenness() == 0 {
         let has_room = |upper: &NodeId| !tree.holes(*upper).is_empty();
-        return !(is_overloaded && pattern.has_ports_of(switch) && pattern.uppers.iter().all(has_room));
+        return !(is_overloaded
+            && pattern.has_ports_of(switch)
+            && pattern.uppers.iter().all(has_room));
     }
     if 3 * count <= 2 * usual && is_far_short && !is_lone(switch, same) {
         return true;

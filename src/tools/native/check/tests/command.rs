@@ -36,7 +36,7 @@ fn the_demo_has_each_of_its_faults_once() {
 fn a_healthy_fabric_gives_a_short_summary() {
     let run = run_on(Faulty::new(tree()), "check");
     let expected = "\
-        Healthy (18 checks of 8 switches, 16 host adapters, 32 links, 240 routes)\n\
+        Healthy (20 checks of 8 switches, 16 host adapters, 32 links, 240 routes)\n\
         Checked subnet 0xfe80000000000000 from mlx5_0 port 1 (node00001/mlx5_0), \
         managed by node00001/mlx5_0 at LID 1\n\
         Skipped changed: it needs --baseline SNAPSHOT; cabling: it needs --plan FILE\n";

@@ -60,7 +60,8 @@ impl FatTree {
         }
         for spine in 0..self.pods * self.spines {
             for uplink in 0..self.cores {
-                let (core, port) = (spine % self.spines * self.cores + uplink, spine / self.spines + 1);
+                let (core, port) =
+                    (spine % self.spines * self.cores + uplink, spine / self.spines + 1);
                 let (spine, core) = (name("spine", spine), name("core", core));
                 builder = builder.cable((&spine, FIRST_UPLINK + uplink), (&core, port));
             }

@@ -116,7 +116,7 @@ fn a_missing_uplink_is_found_with_its_port() {
     subnet.unplug(subnet.port(("leaf003", 6)));
     let checked = check(subnet, "");
     let found = checked.only("warning uplinks").says("has 3 uplinks, where others have 4");
-    assert_eq!(found.ports(), ["leaf003/6"]);
+    assert_eq!(found.ports(), ["leaf003/6", "spine002/3"]);
 }
 
 #[test]

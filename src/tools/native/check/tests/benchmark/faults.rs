@@ -47,7 +47,9 @@ impl<'a> Site<'a> {
         let names = NameMap::default();
         let adapters = topology.nodes().filter(|(_, node)| node.is_host());
         let named = adapters.filter_map(|(id, node)| Some((names.host_name(node).ok()?, id)));
-        let ports = |ids: Vec<NodeId>| ids.into_iter().flat_map(|id| topology.links_of(id)).map(|it| it.0).collect();
+        let ports = |ids: Vec<NodeId>| {
+            ids.into_iter().flat_map(|id| topology.links_of(id)).map(|it| it.0).collect()
+        };
         let hosts: Vec<Vec<_>> = group(named).into_values().map(ports).collect();
         let Design { tiers, rails, .. } = Design::of(topology, &names, &BTreeSet::new());
         let usual_adapters = commonest(hosts.iter().map(Vec::len)).map_or(0, |it| it.0);
@@ -88,7 +90,8 @@ impl<'a> Site<'a> {
     fn lose_uplinks(&self, draft: &mut Draft, rng: &mut Rng) -> Option<Check> {
         let switch = rng.choice(self.topology.switch_ids().collect::<Vec<_>>())?;
         let links = self.topology.links_of(switch);
-        let mut uplinks: Vec<_> = links.filter(|(_, peer)| self.tiers.is_above(peer.node, switch)).collect();
+        let mut uplinks: Vec<_> =
+            links.filter(|(_, peer)| self.tiers.is_above(peer.node, switch)).collect();
         let most = Some(uplinks.len() * 3 / 4).filter(|&most| most > 0)?;
         rng.shuffle(&mut uplinks);
         uplinks.truncate(if rng.bool() { 1 } else { rng.usize(1..=most) });
@@ -124,10 +127,16 @@ impl Draft {
     fn narrow(&mut self, rng: &mut Rng) -> Option<Check> {
         let (a, b) = rng.choice(self.topology.external_links().collect::<Vec<_>>())?;
         let rate = self.topology.link_rate(a)?;
-        let widths = Width::BY_BIT.into_iter().filter(|it| it.lanes() < rate.width.lanes() && it.lanes() <= 2);
+        let widths = Width::BY_BIT
+            .into_iter()
+            .filter(|it| it.lanes() < rate.width.lanes() && it.lanes() <= 2);
         let width = rng.choice(widths.collect::<Vec<_>>())?;
         for end in [a, b] {
-            self.topology[end.node].port_entry(end.number)?.info.as_mut()?.set_rate(Rate { width, ..rate });
+            self.topology[end.node]
+                .port_entry(end.number)?
+                .info
+                .as_mut()?
+                .set_rate(Rate { width, ..rate });
         }
         self.at.extend([a, b]);
         Some(Check::LinkDegraded)
@@ -162,7 +171,9 @@ fn whole(switch: NodeId) -> PortId {
 
 fn unplug(topology: &mut Topology, port: PortId) {
     for end in topology.link_ends(port) {
-        if let Some(info) = topology[end.node].port_entry(end.number).and_then(|it| it.info.as_mut()) {
+        if let Some(info) =
+            topology[end.node].port_entry(end.number).and_then(|it| it.info.as_mut())
+        {
             info.set_state(PortState::Down);
             info.set_physical_state(PhysicalState::Polling);
         }
@@ -185,7 +196,9 @@ fn largest_part(topology: &Topology) -> Topology {
         node.ports_mut().for_each(|(_, port)| port.peer = None);
         ids.insert(id, part.add(node).unwrap());
     }
-    for (a, b) in topology.links().filter(|(a, b)| ids.contains_key(&a.node) && ids.contains_key(&b.node)) {
+    for (a, b) in
+        topology.links().filter(|(a, b)| ids.contains_key(&a.node) && ids.contains_key(&b.node))
+    {
         part.connect(ids[&a.node].port(a.number), ids[&b.node].port(b.number));
     }
     part.labels = topology.labels.clone();

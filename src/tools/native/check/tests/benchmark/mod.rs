@@ -34,7 +34,8 @@ struct Score {
 
 impl Score {
     fn percent(&self) -> f64 {
-        let (found, planted) = self.found.values().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
+        let (found, planted) =
+            self.found.values().fold((0, 0), |sum, it| (sum.0 + it.0, sum.1 + it.1));
         100.0 * found as f64 / planted as f64
     }
 }
@@ -60,17 +61,24 @@ fn score(fabric: &Snapshot, trials: usize, seed: u64) -> Score {
     let (site, mut rng, mut score) = (Site::new(topology), Rng::with_seed(seed), Score::default());
     for fault in FAULTS.into_iter().filter(|&it| site.can_have(it)) {
         for percent_off in PERCENT_OFF.into_iter().cycle().take(trials) {
-            let Some(planted) = (0..100).find_map(|_| site.plant(fault, percent_off, &mut rng)) else { continue };
+            let Some(planted) = (0..100).find_map(|_| site.plant(fault, percent_off, &mut rng))
+            else {
+                continue;
+            };
             let Planted { topology, check, at, near } = planted;
             let trial = format!("{fault:?}, {percent_off}% off, at {:?}", at.first());
             let mut is_found = false;
             for finding in alarms(topology, facts) {
                 let new: Vec<_> = places(&finding).filter(|it| !known.contains(it)).collect();
-                let is_right = |(of, port): &(Check, PortKey)| *of == check && (at.contains(port) || near.contains(port));
+                let is_right = |(of, port): &(Check, PortKey)| {
+                    *of == check && (at.contains(port) || near.contains(port))
+                };
                 // Many lost uplinks may also be told of at the switch where they meet.
                 let is_repeat = is_found && fault != Fault::LostUplinks && !new.is_empty();
                 if is_repeat || !new.iter().all(is_right) {
-                    score.false_alarms.push(format!("{trial}: {} {:?}", finding.message, finding.evidence));
+                    score
+                        .false_alarms
+                        .push(format!("{trial}: {} {:?}", finding.message, finding.evidence));
                 } else if new.iter().any(|(_, port)| at.contains(port)) {
                     is_found = true;
                 }
@@ -102,7 +110,11 @@ fn faults_planted_in_generated_fabrics_are_found_with_no_false_alarm() {
             assert_eq!(score.false_alarms, [""; 0], "{name}");
             // The first or last switch of a row may leave no trace but in the counters.
             let sure = score.found.iter().filter(|(fault, _)| **fault != Fault::AbsentSwitch);
-            assert!(sure.clone().count() >= 2 && sure.into_iter().all(|(_, it)| it.0 == it.1), "{name}: {:#?}", score.misses);
+            assert!(
+                sure.clone().count() >= 2 && sure.into_iter().all(|(_, it)| it.0 == it.1),
+                "{name}: {:#?}",
+                score.misses
+            );
             assert!(score.percent() >= 85.0, "{name}: {:#?}", score.misses);
         }
     }
@@ -116,7 +128,12 @@ fn saved_fabrics() {
     for path in env::split_paths(&env::var_os("VERDICT_FABRICS").unwrap()) {
         let fabric = load_fabric(&path, &|_| ()).unwrap();
         let score = score(&fabric, number("VERDICT_TRIALS"), number("VERDICT_SEED") as u64);
-        println!("{}: {:.1}% found, {} false alarms", path.display(), score.percent(), score.false_alarms.len());
+        println!(
+            "{}: {:.1}% found, {} false alarms",
+            path.display(),
+            score.percent(),
+            score.false_alarms.len()
+        );
         for (fault, (found, planted)) in &score.found {
             println!("  {fault:?}: {found} of {planted}");
         }
