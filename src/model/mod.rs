@@ -4,6 +4,7 @@ mod adapter;
 mod addresses;
 mod answers;
 mod chassis;
+mod chips;
 mod counters;
 mod description;
 pub mod design;

@@ -9,6 +9,7 @@ use crate::model::{Facts, Missing, NameMap, NodeId, PortId, Snapshot, Topology};
 use crate::transport::{Error, LocalPort};
 use crate::wire::{Gid, Guid, Lid, PortNumber};
 
+#[derive(Clone)]
 pub struct Subnet {
     pub(super) snapshot: Snapshot,
     /// The end port from which requests start.

@@ -8,7 +8,7 @@ use crate::health::{Inputs, Severity};
 use crate::model::design::{AbsentLeaf, AbsentUpper, Design, Sign};
 use crate::model::sets::group;
 use crate::model::{PortId, folded};
-use crate::text::{count, hostlist, list, numbered};
+use crate::text::{count, list, name_set, numbered};
 use crate::wire::PortNumber;
 
 /// A whole switch comes before any number of single cables.
@@ -117,11 +117,11 @@ fn leaf(inputs: &Inputs, design: &Design, absent: &AbsentLeaf) -> Draft {
             .hosts
             .iter()
             .filter_map(|it| it.host)
-            .map(|id| design.hosts[id].name.as_str())
+            .map(|id| design.hosts[id].name.clone())
             .collect();
         let nameless =
             (hosts > named.len()).then(|| format!("{} without a name", hosts - named.len()));
-        let named = (!named.is_empty()).then(|| hostlist(named));
+        let named = (!named.is_empty()).then(|| name_set(named));
         evidence.push(format!("hosts: {}", list(named.into_iter().chain(nameless))));
         let leaves = absent.hosts.iter().flat_map(|it| &it.present).map(|port| port.node);
         evidence.push(format!("their other leaves: {}", inputs.node_set(leaves)));

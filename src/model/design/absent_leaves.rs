@@ -7,7 +7,7 @@ use super::pods::Pod;
 use super::rails::{Rail, Rails};
 use super::short_hosts::ShortHost;
 use super::shortfall::Shortfall;
-use super::tree::{Tree, gaps};
+use super::tree::{Tree, Wiring, gaps};
 use crate::model::sets::{commonest, group, in_most, percentile};
 use crate::model::{NodeId, PortId};
 use crate::wire::PortNumber;
@@ -83,7 +83,7 @@ struct SpineRow<'a> {
     used: BTreeMap<NodeId, BTreeSet<PortNumber>>,
     /// Those that most spines use.
     ports: BTreeSet<PortNumber>,
-    /// By spine: how many missing cables lead to it, on ports that are not known.
+    /// By spine: how many more of its ports such leaves may have.
     unplaced: BTreeMap<NodeId, usize>,
 }
 
@@ -97,18 +97,29 @@ impl<'a> SpineRow<'a> {
             return None;
         }
         let pattern = Pattern::of(&pod.lower.iter().map(|&it| tree.wiring(it)).collect::<Vec<_>>());
-        let (mut used, mut unplaced) = (BTreeMap::new(), BTreeMap::new());
+        let mut used = BTreeMap::new();
+        let claims_on = |spine| claimed.get(&spine).map_or(&[][..], Vec::as_slice);
         for &spine in &pattern.uppers {
             // A switch on the side of the tree is often on the last ports.
             let is_in_row =
                 |peer: &PortId| 2 * tree.wiring(peer.node).bundles.len() >= pattern.uppers.len();
             let cabled = tree.wiring(spine).down.iter().filter(|(_, peer)| is_in_row(peer));
-            let claimed = claimed.get(&spine).map_or(&[][..], Vec::as_slice);
-            let ports = cabled.map(|(&number, _)| number).chain(claimed.iter().flatten().copied());
+            let ports = cabled.map(|(&number, _)| number).chain(claims_on(spine).iter().flatten().copied());
             used.insert(spine, ports.collect::<BTreeSet<_>>());
-            unplaced.insert(spine, claimed.iter().filter(|it| it.is_none()).count());
         }
         let ports = in_most(used.values().map(|it| it.iter().copied()));
+
+        // A leaf with fewer cables, by design or not, may have left its ports free.
+        let is_in_run = |peer: &PortId| Some(&peer.number) <= ports.last();
+        let leaves = pod.lower.iter().map(|&it| tree.wiring(it));
+        let leaves: Vec<_> = leaves.filter(|leaf| leaf.up.values().any(is_in_run)).collect();
+        let least = pattern.uplinks / pattern.uppers.len().max(1);
+        let mut unplaced = BTreeMap::new();
+        for &spine in &pattern.uppers {
+            let lacking = |leaf: &&Wiring| least.saturating_sub(leaf.bundle(spine));
+            let lacking = leaves.iter().map(lacking).sum::<usize>().max(claims_on(spine).len());
+            unplaced.insert(spine, lacking - claims_on(spine).iter().flatten().count());
+        }
         Some(Self { tree, pod, pattern, used, ports, unplaced })
     }
 

@@ -1,4 +1,4 @@
-//! How much can come into each tier from below, against how much can go on up.
+//! How much can come into a switch from below, against how much can go on up.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -6,50 +6,45 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use super::Design;
-use crate::model::sets::{commonest, tally};
+use crate::model::sets::{commonest, percentile, tally};
 use crate::model::{NodeId, PortId, Topology};
 
-/// Bandwidth downward for each unit upward: 1 is non-blocking, and more is tapered.
-#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub struct Oversubscription(f64);
+/// Hosts that are off lower a leaf's ratio, and a switch on the side of the tree raises its own.
+const TYPICAL_PERCENTILE: usize = 90;
+
+/// Bandwidth downward for each unit upward, in hundredths: 1:1 is non-blocking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Oversubscription(u64);
 
 impl Oversubscription {
-    fn rounded(self) -> f64 {
-        (self.0 * 100.0).round() / 100.0
+    fn of(down: u64, up: u64) -> Option<Self> {
+        (100 * down + up / 2).checked_div(up).map(Self)
+    }
+
+    fn ratio(self) -> f64 {
+        self.0 as f64 / 100.0
     }
 }
 
 impl fmt::Display for Oversubscription {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:1", self.rounded())
+        write!(f, "{}:1", self.ratio())
     }
 }
 
 impl Serialize for Oversubscription {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_f64(self.rounded())
+        serializer.serialize_f64(self.ratio())
     }
 }
 
+/// The first two are what nine in ten of a tier's switches do not exceed.
 pub struct TierCapacity {
-    /// With every uplink that the design has, at the usual rate of its switch's.
+    /// With every cable between switches that the design has, at the usual rate of its switch's.
     pub as_built: Oversubscription,
     pub as_it_stands: Oversubscription,
-    /// The switch on which it is highest now.
-    pub worst: (NodeId, Oversubscription),
-}
-
-/// In bits a second.
-#[derive(Clone, Copy, Default)]
-struct Bandwidth {
-    down: u64,
-    up: u64,
-}
-
-impl Bandwidth {
-    fn ratio(self) -> Option<Oversubscription> {
-        (self.up > 0).then(|| Oversubscription(self.down as f64 / self.up as f64))
-    }
+    /// The highest now, and its switch.
+    pub worst: (Oversubscription, NodeId),
 }
 
 impl Design {
@@ -70,8 +65,7 @@ impl Design {
 
         let mut capacities = BTreeMap::new();
         for (tier, row) in self.tiers.rows().into_iter().enumerate().filter(|_| self.is_tree) {
-            let (mut built, mut now) = (Bandwidth::default(), Bandwidth::default());
-            let mut ratios = Vec::new();
+            let (mut built, mut now) = (Vec::new(), Vec::new());
             for switch in row {
                 let (mut up, mut down) = (Vec::new(), Vec::new());
                 for (port, peer) in topology.links_of(switch) {
@@ -83,20 +77,19 @@ impl Design {
                         down.extend(bandwidth(port));
                     }
                 }
-                let own = Bandwidth { down: down.iter().sum(), up: up.iter().sum() };
-                let Some(ratio) = own.ratio() else { continue };
-                ratios.push((switch, ratio));
-                now.down += own.down;
-                now.up += own.up;
-                built.up += whole(&up, missing_up.get(&switch));
-                // Hosts differ by design, and one that is off leaves no sign.
-                built.down +=
-                    if tier == 0 { own.down } else { whole(&down, missing_down.get(&switch)) };
+                let ratio = Oversubscription::of(down.iter().sum(), up.iter().sum());
+                now.extend(ratio.map(|ratio| (ratio, switch)));
+                // Hosts' rates differ by design.
+                let down = if tier == 0 {
+                    down.iter().sum()
+                } else {
+                    whole(&down, missing_down.get(&switch))
+                };
+                built.extend(Oversubscription::of(down, whole(&up, missing_up.get(&switch))));
             }
-            let worst = ratios.into_iter().max_by(|a, b| a.1.0.total_cmp(&b.1.0));
-            if let (Some(as_built), Some(as_it_stands), Some(worst)) =
-                (built.ratio(), now.ratio(), worst)
-            {
+            let typical = percentile(TYPICAL_PERCENTILE, built)
+                .zip(percentile(TYPICAL_PERCENTILE, now.iter().map(|it| it.0)));
+            if let Some(((as_built, as_it_stands), worst)) = typical.zip(now.into_iter().max()) {
                 capacities.insert(tier, TierCapacity { as_built, as_it_stands, worst });
             }
         }
@@ -104,7 +97,7 @@ impl Design {
     }
 }
 
-/// The bandwidth of some cables and those that are missing among them, all at their usual rate.
+/// The bandwidth of some cables and of those that are missing among them, all at their usual rate.
 fn whole(present: &[u64], missing: Option<&usize>) -> u64 {
     let usual = commonest(present).map_or(0, |(&rate, _)| rate);
     usual * (present.len() + missing.unwrap_or(&0)) as u64

@@ -56,9 +56,8 @@ pub fn of_each(
 fn thin_bundles(tree: &Tree, pod: &Pod, switch: &Wiring) -> Vec<NodeId> {
     let mut wanting = Vec::new();
     for &upper in pod.upper.iter().filter(|_| pod.is_regular) {
-        let bundle = |lower: &Wiring| lower.bundles.get(&upper).copied().unwrap_or(0);
-        let usual = commonest(pod.lower.iter().map(|&lower| bundle(tree.wiring(lower))));
-        let lacking = usual.map_or(0, |(usual, _)| usual.saturating_sub(bundle(switch)));
+        let usual = commonest(pod.lower.iter().map(|&lower| tree.wiring(lower).bundle(upper)));
+        let lacking = usual.map_or(0, |(usual, _)| usual.saturating_sub(switch.bundle(upper)));
         wanting.extend(std::iter::repeat_n(upper, lacking));
     }
     wanting
@@ -110,10 +109,13 @@ fn within_bundle(tree: &Tree, switch: &Wiring, number: PortNumber) -> Option<Far
 pub fn follows_twins(tree: &Tree, switch: &Wiring) -> bool {
     const REACH: u8 = 4;
     let is_in_row = |peer: &PortId| {
-        let mut others = tree.wiring(peer.node).down.iter().filter(|(_, it)| it.node != switch.switch);
+        let mut others =
+            tree.wiring(peer.node).down.iter().filter(|(_, it)| it.node != switch.switch);
         others.any(|(number, _)| number.0.abs_diff(peer.number.0) <= REACH)
     };
-    let agrees = |twin: &&Wiring| agreement(switch, twin) == switch.up.len() && twin.up.len() > switch.up.len();
+    let agrees = |twin: &&Wiring| {
+        agreement(switch, twin) == switch.up.len() && twin.up.len() > switch.up.len()
+    };
     switch.up.values().all(is_in_row) && twins(tree, switch).iter().any(agrees)
 }
 

@@ -42,6 +42,10 @@ impl Wiring {
         Self { switch, up, down, bundles }
     }
 
+    pub fn bundle(&self, upper: NodeId) -> usize {
+        self.bundles.get(&upper).copied().unwrap_or(0)
+    }
+
     /// How many ports its downlinks span. Unlike their number, this stays when some hosts are off.
     pub fn load(&self) -> usize {
         let ends = self.down.keys().next().zip(self.down.keys().next_back());

@@ -30,7 +30,7 @@ use crate::wire::{Lid, PortNumber};
 /// A node's description or short name, and a port's number.
 pub type End<'a> = (&'a str, u8);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Simulation {
     pub age: Duration,
     /// Their links stay up and they forward, but none of their agents answers.

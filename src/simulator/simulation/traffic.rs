@@ -9,7 +9,7 @@ use crate::wire::Layout;
 const PACKET_BYTES: u64 = 4096;
 
 /// How fast a port's counters rise while its link is up.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Meter {
     per_second: Vec<(Counter, u64)>,
     /// The age of the fabric up to which they have been counted.

@@ -1,5 +1,6 @@
-//! topology: the fabric for Slurm, for Graphviz, or as a picture.
+//! topology: the fabric's design, or the fabric for Slurm, for Graphviz, or as a picture.
 
+mod outline;
 #[cfg(test)]
 mod tests;
 
@@ -8,9 +9,8 @@ use std::io;
 use clap::{Args, ValueEnum};
 use serde::Serialize;
 
-use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Output, Purpose, Status, Tool,
-};
+use self::outline::Outline;
+use crate::cli::{Common, Context, Example, Needs, Outcome, Output, Purpose, Status, Tool};
 use crate::formats::json::Array;
 use crate::formats::map::{self, Marks};
 use crate::formats::node_json::NodeJson;
@@ -22,9 +22,10 @@ use crate::model::{
 pub static TOOL: Tool = Tool {
     name: "topology",
     purpose: Purpose::Save,
-    summary: "Export the fabric as Slurm's topology.conf, a Graphviz graph or a map",
+    summary: "Show the fabric's design, or export it for Slurm, for Graphviz or as a map",
     description: "\
-Writes the fabric's layout on standard output.
+With no format, prints the design that the cabling shows: tiers, pods, rails, models, rates, and \
+oversubscription as built and as it stands. A format writes the whole layout on standard output.
 
 For Slurm, each host appears once, named by the first word of its description. Adapters that \
 name no host are left out, with a note. The status is 1, and the file says why, if most hosts have \
@@ -34,6 +35,7 @@ The Graphviz graph has a node for each device and an edge for each cable. The SV
 switches by tier and the hosts as small squares beneath them, and stays readable with hundreds of \
 switches.",
     examples: &[
+        Example("", "See how the fabric is built."),
         Example("--format slurm > topology.conf", "Tell Slurm which hosts are near each other."),
         Example("--format svg > fabric.svg", "Draw a map to open in a browser."),
         Example("--format dot | dot -Tpdf > fabric.pdf", "Draw a small fabric with Graphviz."),
@@ -48,7 +50,7 @@ const INCOMPLETE: Status = Status(1);
 
 #[derive(Args)]
 struct Options {
-    /// What to write; with --json it may be left out
+    /// What to write, in place of the design
     #[arg(long)]
     format: Option<Format>,
 }
@@ -86,9 +88,6 @@ struct LinkJson {
 
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let Options { format } = args.options()?;
-    if format.is_none() && !output.is_json() {
-        return Err(Failure::usage("choose --format slurm, dot or svg"));
-    }
     let topology = &connection.discover(&connection.fabric(Needs::Smps)?)?;
     let names = args.names();
     if format == Some(Format::Slurm) {
@@ -96,6 +95,8 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     }
     if output.is_json() {
         write_json(output, topology, names)?;
+    } else if format.is_none() {
+        output.text(|out| Outline::of(topology, names).write(out))?;
     } else if format == Some(Format::Svg) {
         output.text(|out| map::write_svg(out, topology, names, &Marks::default()))?;
     } else {
@@ -142,5 +143,6 @@ fn write_json(output: &Output, topology: &Topology, names: &NameMap) -> io::Resu
             planes: port.and_then(|port| planes.cable(port)).map_or(Vec::new(), |it| it.planes),
         }
     };
-    output.member("links", Array(|| merged.links().map(link)))
+    output.member("links", Array(|| merged.links().map(link)))?;
+    output.member("design", Outline::of(topology, names))
 }

@@ -1,1 +1,0 @@
-//! What a fabric's own design shows: uplinks, absent switches, rails and adapters.
