@@ -6,6 +6,7 @@ use std::iter::repeat_n;
 
 use super::sets::percentile;
 use super::{NodeId, Planes, Topology};
+use crate::wire::PortNumber;
 
 /// Leaves are tier 0, the switches above them tier 1, and so on. In a fabric that is no tree, such
 /// as a ring, every switch with hosts is a leaf.
@@ -150,13 +151,16 @@ impl<'a> SwitchGraph<'a> {
         uppers: &[NodeId],
         is_beneath: impl Fn(NodeId) -> bool,
     ) -> bool {
+        let is_inside = |a: NodeId, b: NodeId| {
+            self.topology
+                .is_within_chassis((a.port(PortNumber::MANAGEMENT), b.port(PortNumber::MANAGEMENT)))
+        };
         let is_sibling = |upper: NodeId, other: NodeId| {
             let shared = || uppers.iter().filter(|&&it| self.are_joined(other, it)).count();
-            // A director's spine chips are cabled as a leaf outside it may be.
             is_beneath(other)
-                && self.topology.share_a_system(upper, other)
-                    == self.topology.share_a_system(upper, id)
                 && 4 * shared() >= 3 * uppers.len()
+                // A director's spine chips are cabled as a leaf outside it may be.
+                && is_inside(upper, other) == is_inside(upper, id)
         };
         let mut through = uppers.iter().take(2);
         through.any(|&upper| self.neighbours(upper).iter().any(|&other| is_sibling(upper, other)))

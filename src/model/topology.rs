@@ -171,12 +171,6 @@ impl Topology {
             || self.is_among_chips((a, b))
     }
 
-    /// Whether two nodes say that they are in one box, as the chips of a director do.
-    pub fn share_a_system(&self, a: NodeId, b: NodeId) -> bool {
-        let system = self[a].info.system_guid();
-        system != Guid(0) && system == self[b].info.system_guid()
-    }
-
     /// The links that are cables, and so not [internal](Self::is_internal).
     pub fn external_links(&self) -> impl Iterator<Item = (PortId, PortId)> {
         self.links().filter(|&link| !self.is_internal(link))

@@ -18,6 +18,16 @@ const RECORDS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released");
 const MIXED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/mixed");
 const THREADS_PER_FILE: usize = 4;
 
+/// Recorded facts that were wrong results, by command line. To correct one breaks no promise.
+const WRONG: [(&str, &str); 2] = [
+    // The fabric is a random graph, in which no switch has uplinks.
+    ("ibdiag --json --fabric inputs/chassis.topo check", "findings[].check = uplinks"),
+    (
+        "ibdiag --json --fabric inputs/chassis.topo check",
+        "findings[].id = uplinks:0x0002c90300001401/0",
+    ),
+];
+
 static FREE_ADDRESS: LazyLock<SocketAddr> =
     LazyLock::new(|| TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap());
 
@@ -96,7 +106,7 @@ fn breaches(release: &Path, cases: &[(String, Facts)], reader: Reader) -> String
     for (line, recorded) in cases {
         assert!(!recorded.is_empty(), "{version}: `{line}` has no facts");
         let complaints = match observe(binary, release, line, reader) {
-            Ok(found) => facts::losses(recorded, &found),
+            Ok(found) => facts::losses(&corrected(line, recorded), &found),
             Err(malformed) => vec![malformed],
         };
         if !complaints.is_empty() {
@@ -104,6 +114,10 @@ fn breaches(release: &Path, cases: &[(String, Facts)], reader: Reader) -> String
         }
     }
     report
+}
+
+fn corrected(line: &str, recorded: &Facts) -> Facts {
+    recorded.iter().filter(|fact| !WRONG.contains(&(line, fact))).cloned().collect()
 }
 
 /// Fills in the facts of those command lines of the binary's release that have none.

@@ -109,20 +109,16 @@ fn leaf(inputs: &Inputs, design: &Design, absent: &AbsentLeaf) -> Draft {
     };
     let mut evidence = Vec::new();
     if let Some(first) = absent.hosts.first() {
-        let (hosts, usual) = (absent.hosts.len(), first.usual);
+        let (hosts, usual) = (absent.hosts.len() + absent.nameless, first.usual);
         let have = if hosts == 1 { "has" } else { "have" };
         let present = usual - first.lacking.len();
         message += &format!(", so {} {have} {present} of {usual} adapters", count(hosts, "host"));
-        let named: Vec<_> = absent
-            .hosts
-            .iter()
-            .filter_map(|it| it.host)
-            .map(|id| design.hosts[id].name.clone())
-            .collect();
-        let nameless =
-            (hosts > named.len()).then(|| format!("{} without a name", hosts - named.len()));
-        let named = (!named.is_empty()).then(|| name_set(named));
-        evidence.push(format!("hosts: {}", list(named.into_iter().chain(nameless))));
+        let named = absent.hosts.iter().filter_map(|it| it.host);
+        let named = name_set(named.map(|id| design.hosts[id].name.clone()));
+        evidence.push(match absent.nameless {
+            0 => format!("hosts: {named}"),
+            nameless => format!("hosts: {named}, and {nameless} without a name"),
+        });
         let leaves = absent.hosts.iter().flat_map(|it| &it.present).map(|port| port.node);
         evidence.push(format!("their other leaves: {}", inputs.node_set(leaves)));
     }

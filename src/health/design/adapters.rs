@@ -1,7 +1,7 @@
 //! Hosts with fewer adapters than their like.
 
 use super::{grounds, is_accounted_for, reported_names, with_design};
-use crate::health::finding::{Draft, Findings, Repair, Row, Skipped, Table, subject};
+use crate::health::finding::{Draft, Findings, Repair, Skipped, Table, subject};
 use crate::health::{Inputs, Severity};
 use crate::model::design::{Design, LackingAdapter, ShortHost};
 use crate::model::folded;
@@ -79,7 +79,7 @@ fn draft(inputs: &Inputs, design: &Design, short: &ShortHost) -> Draft {
         ports: adapters.into_iter().chain(inputs.places(known)).collect(),
         evidence,
         advice: ADVICE.to_owned(),
-        row: Some(Row { table: &TABLE, cells }),
+        row: TABLE.row(cells),
         repairs: short.lacking.iter().map(repair).collect(),
         weight: short.lacking.len() as u64,
     }

@@ -1,7 +1,7 @@
 //! Adapters on the leaf of another rail.
 
 use super::{is_accounted_for, with_design};
-use crate::health::finding::{Draft, Findings, Repair, Row, Skipped, Table, subject};
+use crate::health::finding::{Draft, Findings, Repair, Skipped, Table, subject};
 use crate::health::{Check, Inputs, Severity};
 use crate::model::design::{Crossing, Misplaced};
 use crate::text::list_up_to;
@@ -62,7 +62,7 @@ fn draft(inputs: &Inputs, all: &[Misplaced]) -> Draft {
         ports: inputs.ends(all.iter().map(|it| it.port)),
         evidence: all.iter().map(line).collect(),
         advice: format!("{advice} Until then, their traffic crosses the spines."),
-        row: Some(Row { table: &TABLE, cells }),
+        row: TABLE.row(cells),
         repairs: all.iter().map(|it| repair(inputs, it, all)).collect(),
         weight: all.len() as u64,
     }

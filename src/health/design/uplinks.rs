@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{absent, grounds, is_accounted_for, with_design};
-use crate::health::finding::{Draft, Findings, Repair, Row, Skipped, Table, subject};
+use crate::health::finding::{Draft, Findings, Repair, Skipped, Table, subject};
 use crate::health::{Check, Inputs, Severity};
 use crate::model::design::{Design, FarEnd, MissingCable, Shortfall};
 use crate::model::sets::group;
@@ -14,7 +14,7 @@ use crate::wire::smp::PhysicalState;
 
 static TABLE: Table = Table {
     heading: "switches have fewer uplinks than their like",
-    columns: &["SWITCH", "UPLINKS", "NO LINK ON", "PROBABLY TO", "GROUNDS"],
+    columns: &["NO LINK ON", "UPLINKS", "PROBABLY TO", "GROUNDS"],
     advice: "Look for cables that are loose, failed or were never plugged in. --worklist lists each.",
 };
 
@@ -62,6 +62,7 @@ fn draft(inputs: &Inputs, short: &Shortfall) -> Draft {
     let far = || missing.iter().filter_map(|cable| cable.far_end).map(FarEnd::place);
     let mut evidence: Vec<_> =
         missing.iter().filter_map(|it| describe(inputs, switch, it)).collect();
+    evidence.dedup();
     let grounds = grounds(inputs, near());
     evidence.push(format!(
         "compared with {} of its model and tier; {grounds}",
@@ -77,14 +78,10 @@ fn draft(inputs: &Inputs, short: &Shortfall) -> Draft {
             inputs.local_port_options, place.node_guid
         ),
     };
-    let or_unknown = |set: String| if set.is_empty() { "?".to_owned() } else { set };
     let cells = vec![
-        inputs.label(switch),
+        if near().next().is_some() { inputs.port_set(near()) } else { inputs.label(switch) },
         format!("{uplinks} of {usual}"),
-        or_unknown(
-            near().map(|it| inputs.topology().number_and_label(it)).collect::<Vec<_>>().join(", "),
-        ),
-        or_unknown(inputs.port_set(far())),
+        if far().next().is_some() { inputs.port_set(far()) } else { "?".to_owned() },
         match disabled {
             Some(_) => "disabled",
             None if near().any(|port| inputs.was_used(port)) => "traffic",
@@ -105,7 +102,7 @@ fn draft(inputs: &Inputs, short: &Shortfall) -> Draft {
         ports,
         evidence,
         advice,
-        row: Some(Row { table: &TABLE, cells }),
+        row: TABLE.row(cells),
         repairs: missing.iter().map(|cable| repair(inputs, switch, cable)).collect(),
         weight: (1000 * (usual - uplinks) / usual) as u64,
     }
@@ -116,7 +113,7 @@ fn describe(inputs: &Inputs, switch: NodeId, cable: &MissingCable) -> Option<Str
     let mut line = match (cable.port.map(|port| inputs.place(port)), far) {
         (Some(near), Some(far)) => format!("{near} has no link, and probably belongs to {far}"),
         (Some(near), None) => format!("{near} has no link"),
-        (None, Some(far)) => format!("a cable to {far} is probably missing"),
+        (None, Some(far)) => format!("it probably lacks a link to {far}"),
         (None, None) => return None,
     };
     if let Some(port) = disabled_end(inputs, switch, cable) {

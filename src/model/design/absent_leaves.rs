@@ -1,11 +1,13 @@
 //! A leaf that is absent leaves a gap on each of its spines, and its hosts a rail short.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
+use super::hosts::Hosts;
 use super::pattern::Pattern;
 use super::pods::Pod;
 use super::rails::{Rail, Rails};
-use super::short_hosts::ShortHost;
+use super::short_hosts::{ShortHost, take_lacking};
 use super::shortfall::Shortfall;
 use super::tree::{Tree, Wiring, gaps};
 use crate::model::sets::{commonest, group, in_most, percentile};
@@ -24,6 +26,8 @@ pub struct AbsentLeaf {
     /// The rail that its hosts lack, if they have others.
     pub rail: Option<Rail>,
     pub hosts: Vec<ShortHost>,
+    /// How many more hosts it has, whose adapters have no name.
+    pub nameless: usize,
 }
 
 /// Takes the hosts that it explains from `short_hosts`.
@@ -31,6 +35,7 @@ pub fn of(
     tree: &Tree,
     pods: &[Pod],
     shortfalls: &[Shortfall],
+    hosts: &Hosts,
     rails: &Rails,
     short_hosts: &mut Vec<ShortHost>,
 ) -> Vec<AbsentLeaf> {
@@ -62,13 +67,22 @@ pub fn of(
         if gap.is_none() && 2 * rails.groups[group].len() <= rails.count() {
             continue;
         }
-        let hosts = super::short_hosts::take_lacking(short_hosts, group, rail);
+        let mut named = take_lacking(short_hosts, group, rail);
+        named.retain(|it| it.host.is_some());
+        let nameless_on = |&leaf: &NodeId| hosts.nameless_on(leaf).count();
+        let nameless = rails.groups[group].values().map(nameless_on).min().unwrap_or(0);
+        let lacking =
+            AbsentLeaf { rail: Some(rail), hosts: named, nameless, ..AbsentLeaf::default() };
         match gap {
-            Some((_, leaf)) => (leaf.rail, leaf.hosts) = (Some(rail), hosts),
-            None if hosts.len() >= 2 => {
-                without_gap.push(AbsentLeaf { rail: Some(rail), hosts, ..AbsentLeaf::default() })
+            Some((_, leaf)) => {
+                *leaf = AbsentLeaf {
+                    ports: take(&mut leaf.ports),
+                    beside: take(&mut leaf.beside),
+                    ..lacking
+                }
             }
-            None => short_hosts.extend(hosts),
+            None if lacking.hosts.len() >= 2 => without_gap.push(lacking),
+            None => short_hosts.extend(lacking.hosts),
         }
     }
     found.into_iter().map(|(_, leaf)| leaf).chain(without_gap).collect()
@@ -104,7 +118,8 @@ impl<'a> SpineRow<'a> {
             let is_in_row =
                 |peer: &PortId| 2 * tree.wiring(peer.node).bundles.len() >= pattern.uppers.len();
             let cabled = tree.wiring(spine).down.iter().filter(|(_, peer)| is_in_row(peer));
-            let ports = cabled.map(|(&number, _)| number).chain(claims_on(spine).iter().flatten().copied());
+            let ports =
+                cabled.map(|(&number, _)| number).chain(claims_on(spine).iter().flatten().copied());
             used.insert(spine, ports.collect::<BTreeSet<_>>());
         }
         let ports = in_most(used.values().map(|it| it.iter().copied()));

@@ -29,9 +29,10 @@ pub fn of_each(
     switch: &Wiring,
     ports: &[Option<PortId>],
 ) -> Vec<MissingCable> {
+    let known: Vec<_> = ports.iter().flatten().copied().collect();
     let cable = |&port: &Option<PortId>| MissingCable {
         port,
-        far_end: port.and_then(|port| by_twins(tree, switch, port.number)),
+        far_end: port.and_then(|port| by_twins(tree, switch, port.number, &known)),
     };
     let mut cables: Vec<_> = ports.iter().map(cable).collect();
     let mut wanting = thin_bundles(tree, pod, switch);
@@ -70,8 +71,13 @@ fn only_hole(tree: &Tree, upper: NodeId) -> Option<PortNumber> {
     }
 }
 
-/// Where that port leads on the switch's twins.
-pub fn by_twins(tree: &Tree, switch: &Wiring, number: PortNumber) -> Option<FarEnd> {
+/// Where that port leads on the switch's twins. `missing` are all its ports that lack a cable.
+pub fn by_twins(
+    tree: &Tree,
+    switch: &Wiring,
+    number: PortNumber,
+    missing: &[PortId],
+) -> Option<FarEnd> {
     let twins = twins(tree, switch);
     let Some((upper, _)) = commonest(twins.iter().filter_map(|it| Some(it.up.get(&number)?.node)))
     else {
@@ -81,7 +87,7 @@ pub fn by_twins(tree: &Tree, switch: &Wiring, number: PortNumber) -> Option<FarE
     let ports_to_upper: BTreeSet<_> = twins
         .iter()
         .flat_map(|twin| &twin.up)
-        .filter(|(at, peer)| peer.node == upper && !switch.up.contains_key(at))
+        .filter(|(at, peer)| peer.node == upper && missing.contains(&switch.switch.port(**at)))
         .map(|(&at, _)| at)
         .collect();
     let free = free_ports_for(tree, switch, upper);

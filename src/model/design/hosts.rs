@@ -7,7 +7,8 @@ use std::ops::Index;
 use alphanumeric_sort::compare_str;
 
 use crate::model::sets::group;
-use crate::model::{NameMap, PortId, Topology};
+use crate::model::{NameMap, NodeId, PortId, Topology};
+use crate::wire::PortNumber;
 
 /// No fabric has more kinds that are common enough to compare with.
 const MOST_KINDS: usize = 32;
@@ -134,6 +135,12 @@ impl Hosts {
     /// How many adapters' cables name no host.
     pub fn nameless(&self) -> usize {
         self.nameless.len()
+    }
+
+    pub(super) fn nameless_on(&self, leaf: NodeId) -> impl Iterator<Item = PortId> {
+        self.nameless
+            .range(leaf.port(PortNumber::MANAGEMENT)..=leaf.port(PortNumber(u8::MAX)))
+            .copied()
     }
 
     pub(super) fn kind_of(&self, host: &Host) -> Option<&Kind> {

@@ -25,7 +25,7 @@ pub use absent_leaves::AbsentLeaf;
 pub use absent_uppers::{AbsentUpper, Sign};
 pub use capacity::{Oversubscription, TierCapacity};
 pub use far_end::FarEnd;
-pub use hosts::{Host, HostId, Hosts};
+pub use hosts::Hosts;
 pub use pods::Pod;
 pub use rails::{Crossing, Misplaced, Rail, Rails};
 pub use short_hosts::{LackingAdapter, ShortHost};
@@ -60,7 +60,8 @@ impl Design {
         let hosts = Hosts::of(topology, names);
         let rails = Rails::of(&hosts);
         let mut short_hosts = short_hosts::of(&tree, &hosts, &rails);
-        let absent_leaves = absent_leaves::of(&tree, &pods, &shortfalls, &rails, &mut short_hosts);
+        let absent_leaves =
+            absent_leaves::of(&tree, &pods, &shortfalls, &hosts, &rails, &mut short_hosts);
         short_hosts::retain_unusual(&hosts, &mut short_hosts);
         Self {
             tiers,

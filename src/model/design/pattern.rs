@@ -41,6 +41,11 @@ impl Pattern {
         self.uplinks.div_ceil(self.uppers.len().max(1))
     }
 
+    /// Whether it has a port for each uplink, and the switch's are among those.
+    pub fn is_layout_of(&self, switch: &Wiring) -> bool {
+        self.ports.len() >= self.uplinks && self.has_ports_of(switch)
+    }
+
     pub fn has_ports_of(&self, switch: &Wiring) -> bool {
         switch.up.keys().all(|number| self.ports.contains(number))
     }

@@ -56,6 +56,11 @@ impl Rails {
             hosts.kinds.iter().enumerate().filter(|it| it.1.whole.len() >= FEWEST_HOSTS)
         {
             let cables = kind.whole.iter().flat_map(|&id| &hosts[id].cables);
+            // A leaf with one host agrees with itself.
+            let leaves: BTreeSet<_> = cables.clone().map(|it| it.switch_port.node).collect();
+            if cables.clone().count() < 2 * leaves.len() {
+                continue;
+            }
             let seen = group(cables.map(|it| (&it.name, by_rank.get(&it.switch_port.node))));
             let agreed = |(name, ranks): (&String, Vec<Option<&usize>>)| {
                 Some((name.clone(), *majority(3, 4, ranks)??))

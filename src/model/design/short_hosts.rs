@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::hosts::{Host, HostId, Hosts, Kind};
 use super::rails::{Rail, Rails};
 use super::tree::Tree;
-use crate::model::PortId;
 use crate::model::sets::{group, majority, tally};
+use crate::model::{NodeId, PortId};
 use crate::wire::PortNumber;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,14 +70,17 @@ pub fn take_lacking(short: &mut Vec<ShortHost>, group: usize, rail: Rail) -> Vec
     taken
 }
 
-/// Many hosts that lack the same adapters were built so.
+/// Many hosts that lack the same adapters were built so, and so were a few that lack half or more.
 pub fn retain_unusual(hosts: &Hosts, short: &mut Vec<ShortHost>) {
-    let adapters = |it: &ShortHost| it.host.map(|id| hosts[id].adapters());
-    let alike = tally(short.iter().filter_map(adapters));
+    let has_most = |it: &ShortHost| 2 * it.present.len() > it.usual;
+    let build = |it: &ShortHost| {
+        let host = &hosts[it.host?];
+        Some((host.kind, host.cables.len(), has_most(it).then(|| host.adapters())))
+    };
+    let alike = tally(short.iter().filter_map(build));
     short.retain(|host| {
-        let Some(&same) = adapters(host).and_then(|it| alike.get(&it)) else { return true };
-        let one_in = if 2 * host.present.len() > host.usual { 4 } else { 20 };
-        same < 3 || same * one_in <= host.compared
+        let Some(&same) = build(host).and_then(|it| alike.get(&it)) else { return true };
+        same < 3 || same * if has_most(host) { 4 } else { 20 } <= host.compared
     });
 }
 
@@ -192,7 +195,20 @@ impl<'a> Places<'a> {
         let mut unknown = self.hosts.nameless.iter().copied().chain(topology.silent_links());
         match lacking.switch_port {
             Some(port) if port.number != PortNumber::MANAGEMENT => !self.tree.is_free(port),
-            Some(leaf) => unknown.any(|port| port.node == leaf.node),
+            Some(leaf) => {
+                // Hosts without any name have as many adapters on its other leaves.
+                let nameless = |leaf: NodeId| self.hosts.nameless_on(leaf).count();
+                let others = present.iter().map(|it| it.node).filter(|&it| it != leaf.node);
+                let is_full = |other: NodeId| {
+                    self.tree.wiring(other).down.len() <= self.tree.wiring(leaf.node).down.len()
+                };
+                let are_spoken_for =
+                    |other: NodeId| nameless(other) >= nameless(leaf.node) && !is_full(other);
+                let is_own_possible =
+                    lacking.rail.is_none() || !others.into_iter().all(are_spoken_for);
+                nameless(leaf.node) > 0 && is_own_possible
+                    || topology.silent_links().any(|port| port.node == leaf.node)
+            }
             // Its leaf is absent, unless it has only hung.
             None if lacking.rail.is_some() => {
                 topology.silent_links().any(|port| self.tree.tiers.tier(port.node) > Some(0))

@@ -103,8 +103,9 @@ impl<'a> Peers<'a> {
         let mut ports = Vec::new();
         for member in members.extract_if(.., follows) {
             let mut missing = Vec::new();
-            for port in free_among(tree, member, &fuller.ports) {
-                match far_end::by_twins(tree, member, port.number) {
+            let free = free_among(tree, member, &fuller.ports);
+            for &port in &free {
+                match far_end::by_twins(tree, member, port.number, &free) {
                     None => ports.push(port),
                     far_end => missing.push(MissingCable { port: Some(port), far_end }),
                 }
@@ -179,11 +180,7 @@ impl<'a> Peers<'a> {
             Some(peer) => tree.tiers.tier(peer.node) == tree.tiers.tier(port.node),
         };
         let all = PortNumber::external(tree.topology[member.switch].info.port_count());
-        let usable = all.filter(|it| {
-            !pattern.has_ports_of(member)
-                || pattern.ports.len() < pattern.uplinks
-                || pattern.ports.contains(it)
-        });
+        let usable = all.filter(|it| pattern.ports.contains(it) || !pattern.is_layout_of(member));
         let unknown = usable.map(|number| member.switch.port(number)).filter(is_unknown).count();
         let lacking =
             pattern.uplinks.checked_sub(member.up.len() + unknown).filter(|&it| it > 0)?;
@@ -239,7 +236,7 @@ fn is_by_design(tree: &Tree, switch: &Wiring, same: &[&Wiring], pattern: &Patter
     if is_tapered(switch) && switch.unevenness() == 0 {
         let has_room = |upper: &NodeId| !tree.holes(*upper).is_empty();
         return !(is_overloaded
-            && pattern.has_ports_of(switch)
+            && pattern.is_layout_of(switch)
             && pattern.uppers.iter().all(has_room));
     }
     if 3 * count <= 2 * usual && is_far_short && !is_lone(switch, same) {
@@ -247,7 +244,8 @@ fn is_by_design(tree: &Tree, switch: &Wiring, same: &[&Wiring], pattern: &Patter
     }
     // A small switch: with uplinks for the few hosts that it has, or on the side of the tree.
     let is_orderly = tally(steps(switch)).len() <= 1;
-    let is_aside = 2 * switch.down.len() <= pattern.load && !far_end::follows_twins(tree, switch);
+    let is_aside = 2 * switch.down.len() <= pattern.load
+        && !(pattern.is_layout_of(switch) && far_end::follows_twins(tree, switch));
     is_far_short && (is_orderly && !is_overloaded || is_aside)
 }
 

@@ -13,7 +13,7 @@ use crate::cli::{Common, Connection, Context, Example, Needs, Outcome, Purpose, 
 use crate::collect::Wanted;
 use crate::collect::kinds::{self, Frequency};
 use crate::error::ErrorKind;
-use crate::formats::{self, ensure_writable, write_atomically};
+use crate::formats::{self, write_atomically};
 use crate::model::{Adapter, DataKinds, NameMap, NamedNode, NamedPort, Nameplate, Snapshot};
 
 pub static TOOL: Tool = Tool {
@@ -71,7 +71,6 @@ struct Unanswered {
 
 fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let Options { full, file } = args.options()?;
-    ensure_writable(&file)?;
     let frequency = if full { Frequency::FullSnapshots } else { Frequency::EverySnapshot };
     let wanted = Wanted::for_replay(kinds::at_least(frequency));
     let fabric = connection.fabric(Needs::Smps)?;

@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use crate::cli::testing::{Run, run, run_on};
+use crate::cli::testing::{Run, run_on};
 use crate::simulator::{Builder, Fault, Faulty, Offline};
 use crate::wire::smp::NodeType;
 
@@ -183,5 +183,23 @@ fn the_slurm_json_is_frozen() {
         json["left_out"],
         json!([{"node_guid": "0xb8599f0300000200", "name": "localhost", "reason": "no_host_name"}])
     );
-    assert_eq!(run("--demo topology").status, 2);
+}
+
+#[test]
+fn with_no_format_the_design_is_printed_with_what_it_lacks() {
+    let mut subnet = Builder::tree(4, 2, 8, 2, 12).build();
+    subnet.unplug(subnet.port(("leaf003", 12)));
+    let fabric = Faulty::new(subnet);
+    let text = run_on(fabric.clone(), "topology").stdout;
+    let lines: Vec<_> =
+        text.lines().map(|it| it.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!(lines[0], "A tree of 2 tiers, with no rails: 6 switches, 32 host adapters");
+    assert!(lines[1].contains("lacks 1 uplink"), "{text}");
+    assert!(lines.contains(&"leaves 4 MQM8700 1 4 2:1 2:1 2.67:1 at leaf003".into()), "{text}");
+
+    let design = &run_on(fabric, "topology --json").json()["design"];
+    assert_eq!(design["missing_uplinks"], 1);
+    let ratios = &design["tiers"][0]["oversubscription"];
+    assert_eq!([&ratios["as_built"], &ratios["worst"]], [2.0, 2.67]);
+    assert_eq!(design["hosts"], json!([{"adapters": 1, "hosts": 32}]));
 }

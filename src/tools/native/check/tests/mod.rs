@@ -3,8 +3,8 @@
 mod addresses;
 mod advice;
 mod baseline;
-mod blindness;
 mod benchmark;
+mod blindness;
 mod cabling;
 mod command;
 mod counters;

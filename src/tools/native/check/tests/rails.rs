@@ -66,7 +66,8 @@ fn a_host_with_fewer_adapters_is_found_with_the_port_that_it_lacks() {
         let mut subnet = tree.builder().build();
         subnet.unplug(subnet.port(("leaf03", 6)));
         let checked = check(subnet, "--skip route-balance");
-        let found = checked.only("warning adapters").says("gpu006 has 3 adapters, where others have 4");
+        let found =
+            checked.only("warning adapters").says("gpu006 has 3 adapters, where others have 4");
         assert!(found.says("leaf03/6").ports().contains(&"leaf03/6".to_owned()));
     }
 }
@@ -93,6 +94,16 @@ fn an_adapter_with_a_factory_name_explains_a_host_that_seems_short() {
     let mut elsewhere = railed(&[("leaf03", 5, FACTORY)]);
     elsewhere.unplug(elsewhere.port(("leaf03", 6)));
     check(elsewhere, ONLY).only("warning adapters").says("gpu006");
+}
+
+#[test]
+fn a_host_without_a_name_does_not_explain_what_one_on_other_ports_lacks() {
+    let nameless = ["leaf01", "leaf02", "leaf03", "leaf04"].map(|leaf| (leaf, 2, FACTORY));
+    let swapped = [("leaf03", 5, "gpu006 mlx5_2"), ("leaf03", 6, "gpu005 mlx5_2")];
+    let mut subnet = rename(railed(&nameless), &swapped);
+    check(subnet.clone(), ONLY).assert_healthy();
+    subnet.unplug(subnet.port(("leaf03", 5)));
+    check(subnet, ONLY).only("warning adapters").says("gpu006 has 3");
 }
 
 #[test]

@@ -77,7 +77,7 @@ fn a_lost_cable_has_both_ends_and_a_lost_switch_has_no_rows() {
 fn a_path_that_cannot_be_written_is_refused_before_anything_is_sent() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path().display();
-    for command in ["check --worklist", "check --html", "snapshot"] {
+    for command in ["check --worklist", "check --html"] {
         for path in [format!("{folder}"), format!("{folder}/no/file"), format!("{folder}/no/")] {
             let fabric = Faulty::new(tree());
             let run = run_on(fabric.clone(), &format!("{command} {path}"));
