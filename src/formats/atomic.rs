@@ -11,7 +11,7 @@ use nix::errno::Errno;
 use nix::fcntl::{AT_FDCWD, AtFlags};
 use nix::unistd::{AccessFlags, access, linkat};
 
-use super::FileError;
+use super::{FileError, folder};
 use crate::sys::signals::uninterrupted;
 
 /// Standard output or standard error, if it leads to this file.
@@ -79,6 +79,23 @@ pub fn ensure_writable(path: &Path) -> Result<(), FileError> {
         _ => uninterrupted(|| tempfile::tempfile_in(folder_of(&target_of(path)))).map(drop),
     };
     attempt().map_err(|error| cannot_write(path, &error))
+}
+
+/// Whether writing `output` would replace the file `other` under any of its names, or a file that
+/// is read from that folder. A device or a pipe is not replaced.
+pub fn would_overwrite(output: &Path, other: &Path) -> bool {
+    let identity = |path: &Path| fs::metadata(path).ok().map(|it| (it.dev(), it.ino()));
+    let is_same = |a: &Path, b: &Path| identity(a).is_some_and(|it| identity(b) == Some(it));
+    let (target, other) = (target_of(output), target_of(other));
+    if other.is_dir() {
+        return target.is_file()
+            && folder::may_read(&target)
+            && is_same(folder_of(&target), &other);
+    }
+    if target.exists() {
+        return target.is_file() && is_same(&target, &other);
+    }
+    target.file_name() == other.file_name() && is_same(folder_of(&target), folder_of(&other))
 }
 
 fn cannot_write(path: &Path, error: &io::Error) -> FileError {

@@ -12,7 +12,7 @@ pub enum Align {
 
 /// A table whose columns are as wide as their widest cells.
 pub struct Columns {
-    layout: Vec<(Align, usize)>,
+    aligns: Vec<Align>,
     /// The headings, then each row and whether it stands out.
     rows: Vec<(Vec<String>, bool)>,
     most_width: usize,
@@ -24,33 +24,36 @@ impl Columns {
     }
 
     pub fn aligned<'a>(columns: impl IntoIterator<Item = (&'a str, Align)>) -> Self {
-        let (headings, layout) = columns
-            .into_iter()
-            .map(|(heading, align)| (heading.to_owned(), (align, heading.chars().count())))
-            .unzip();
-        Self { layout, rows: vec![(headings, false)], most_width: usize::MAX }
+        let (headings, aligns) =
+            columns.into_iter().map(|(heading, align)| (heading.to_owned(), align)).unzip();
+        Self { aligns, rows: vec![(headings, false)], most_width: usize::MAX }
     }
 
-    /// A cell that is wider than this pushes its own row along, and widens no other.
+    /// A cell that is wider than this pushes its own row along, and widens no other, unless most
+    /// of its column are so wide.
     pub fn at_most(self, most_width: usize) -> Self {
         Self { most_width, ..self }
     }
 
     pub fn push(&mut self, cells: impl Into<Vec<String>>, stands_out: bool) {
-        let cells = cells.into();
-        for ((_, width), cell) in self.layout.iter_mut().zip(&cells) {
-            let needed = cell.chars().count();
-            if needed <= self.most_width {
-                *width = needed.max(*width);
-            }
-        }
-        self.rows.push((cells, stands_out));
+        self.rows.push((cells.into(), stands_out));
+    }
+
+    fn width(&self, column: usize) -> usize {
+        let cells = self.rows.iter().filter_map(|(cells, _)| cells.get(column));
+        let (fitting, wide): (Vec<_>, Vec<_>) =
+            cells.map(|cell| cell.chars().count()).partition(|&width| width <= self.most_width);
+        // The heading is among those that fit.
+        let deciding = if wide.len() >= fitting.len() { wide } else { fitting };
+        deciding.into_iter().max().unwrap_or(0)
     }
 
     /// The headings, and then each row.
     pub fn lines(&self) -> impl Iterator<Item = String> {
-        let layout = || self.layout.iter().copied();
-        self.rows.iter().map(move |(cells, _)| line(cells, layout(), "  ").trim_end().to_owned())
+        let widths = (0..self.aligns.len()).map(|column| self.width(column));
+        let layout: Vec<_> = self.aligns.iter().copied().zip(widths).collect();
+        let row = move |cells| line(cells, layout.iter().copied(), "  ").trim_end().to_owned();
+        self.rows.iter().map(|(cells, _)| cells.as_slice()).map(row)
     }
 
     pub fn write(&self, out: &mut impl Write, colour: bool) -> io::Result<()> {
@@ -95,6 +98,17 @@ mod tests {
         };
         assert_eq!(text(false), "A    B\né x  1\n");
         assert_eq!(text(true), "A    B\n\x1b[33mé x  1\x1b[0m\n");
+    }
+
+    #[test]
+    fn cells_over_the_limit_widen_a_column_only_if_most_are() {
+        let lines = |cells: &[&str]| {
+            let mut columns = Columns::new(["A", "B"]).at_most(2);
+            cells.iter().for_each(|&cell| columns.push([cell.into(), "1".into()], false));
+            columns.lines().collect::<Vec<_>>()
+        };
+        assert_eq!(lines(&["xx", "wide"]), ["A   B", "xx  1", "wide  1"]);
+        assert_eq!(lines(&["xxx", "wide"]), ["A     B", "xxx   1", "wide  1"]);
     }
 
     #[test]

@@ -37,6 +37,16 @@ pub fn load(folder: &Path, warn: Warn<'_>) -> Result<Snapshot, FileError> {
     Ok(snapshot)
 }
 
+/// Whether a file of this name may be read, if it is in the folder.
+pub fn may_read(file: &Path) -> bool {
+    TOPOLOGIES.iter().chain(&["fdbs"]).any(|extension| has_extension(file, extension))
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    !name.starts_with('.') && name.trim_end_matches(".gz").ends_with(&format!(".{extension}"))
+}
+
 fn best_of_last_run(folder: &Path, warn: Warn<'_>) -> Result<PathBuf, FileError> {
     let mut files = TOPOLOGIES.iter().filter_map(|extension| find(folder, extension).transpose());
     let mut best = files.next().ok_or_else(|| {
@@ -64,9 +74,7 @@ fn find(folder: &Path, extension: &str) -> Result<Option<PathBuf>, FileError> {
     let mut found = None::<PathBuf>;
     for entry in fs::read_dir(folder).map_err(unreadable)? {
         let path = entry.map_err(unreadable)?.path();
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_match = name.trim_end_matches(".gz").ends_with(&format!(".{extension}"));
-        if is_match && !name.starts_with('.') && path.is_file() && found.replace(path).is_some() {
+        if has_extension(&path, extension) && path.is_file() && found.replace(path).is_some() {
             let complaint = format!("it has several .{extension} files; name the one to read");
             return Err(FileError::new(folder, complaint));
         }

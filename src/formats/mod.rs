@@ -34,7 +34,7 @@ pub mod spreadsheet;
 mod tests;
 pub mod thresholds;
 
-pub use atomic::{ensure_writable, write_atomically};
+pub use atomic::{ensure_writable, would_overwrite, write_atomically};
 pub use error::{FileError, ParseError, Warn};
 pub use fabric::{load_fabric, load_routes, read_routes};
 pub use figure::with_prefix;

@@ -20,6 +20,7 @@ const WORDS_PER_TICK: u64 = 250;
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let readings = readings(inputs)?;
+    counts::admit_whole_totals(inputs, &readings, &[WAIT], found);
     if readings.iter().all(|(_, reading)| reading.get(WAIT).is_none()) {
         return Err(Skipped("no port counts the time that it waits"));
     }

@@ -1,11 +1,13 @@
 //! What the ports have counted, as far as it can be believed.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use super::Inputs;
-use super::finding::Skipped;
+use super::finding::{Findings, Skipped};
 use super::identity::clashing_ports;
 use crate::model::{Counter, Increase, PortId, PortReading, Topology};
+use crate::text::count;
 use crate::wire::PortNumber;
 
 /// No port counts this far in centuries. Firmware that has subtracted from zero does.
@@ -61,8 +63,8 @@ pub fn rise(
     is_real.then_some((rise, movement.duration))
 }
 
-/// How much a counter has counted since the baseline, if that has it at the same width, and
-/// otherwise since it was cleared.
+/// How much a counter has counted since the baseline, if that can be told, and otherwise since it
+/// was cleared.
 #[derive(Clone, Copy)]
 pub struct Total {
     pub count: u64,
@@ -78,15 +80,90 @@ impl Total {
         reading: &PortReading,
         counter: Counter,
     ) -> Option<Self> {
+        let whole = Self::whole(reading, counter)?;
+        // One that was saturated already shows nothing new, however much there is.
+        match since_baseline(inputs, port, reading, counter).and_then(Increase::count) {
+            Some(count) => Some(Self { count, is_since_baseline: true, ..whole }),
+            None => Some(whole),
+        }
+    }
+
+    fn whole(reading: &PortReading, counter: Counter) -> Option<Self> {
         let now = reading.get(counter).filter(|now| now.value < INCREDIBLE)?;
-        let before = inputs.baseline.and_then(|it| it.counters.get(&inputs.in_baseline(port)?));
-        let before = before.filter(|before| before.value(counter) < Some(INCREDIBLE));
-        let increase = before.and_then(|before| Increase::between(before, reading, counter));
-        let count = increase.map_or(now.value, |increase| increase.at_least);
-        Some(Self { count, saturated: now.saturated, is_since_baseline: increase.is_some() })
+        Some(Self { count: now.value, saturated: now.saturated, is_since_baseline: false })
     }
 
     pub fn since(&self) -> &'static str {
         if self.is_since_baseline { " since the baseline" } else { "" }
+    }
+}
+
+/// The time that totals cover. One compares only with others that cover the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Span {
+    Whole,
+    SinceBaseline,
+}
+
+impl Span {
+    pub fn total(
+        self,
+        inputs: &Inputs,
+        port: PortId,
+        reading: &PortReading,
+        counter: Counter,
+    ) -> Option<Total> {
+        match self {
+            Self::Whole => Total::whole(reading, counter),
+            Self::SinceBaseline => {
+                Total::of(inputs, port, reading, counter).filter(|total| total.is_since_baseline)
+            }
+        }
+    }
+}
+
+fn in_baseline<'a>(inputs: &Inputs<'a>, port: PortId) -> Option<&'a PortReading> {
+    inputs.baseline?.counters.get(&inputs.in_baseline(port)?)
+}
+
+/// `None` unless the baseline has a credible value of the same width.
+fn since_baseline(
+    inputs: &Inputs,
+    port: PortId,
+    reading: &PortReading,
+    counter: Counter,
+) -> Option<Increase> {
+    let before = in_baseline(inputs, port).filter(|it| it.value(counter) < Some(INCREDIBLE))?;
+    Increase::between(before, reading, counter)
+}
+
+/// Says where a baseline was given, and these counters cannot be counted from it.
+pub fn admit_whole_totals(
+    inputs: &Inputs,
+    readings: &[(PortId, &PortReading)],
+    counters: &[Counter],
+    found: &mut Findings,
+) {
+    let Some(baseline) = inputs.baseline else { return };
+    if baseline.counters.is_empty() {
+        found.leave_out("the baseline has no counters, so totals are judged whole".to_owned());
+        return;
+    }
+    let mut nodes = BTreeSet::new();
+    for &(port, reading) in readings {
+        let is_incomparable = |&counter: &Counter| {
+            Total::whole(reading, counter).is_some_and(|total| total.count > 0)
+                && since_baseline(inputs, port, reading, counter).is_none()
+        };
+        if in_baseline(inputs, port).is_none() || counters.iter().any(is_incomparable) {
+            nodes.insert(port.node);
+        }
+    }
+    if !nodes.is_empty() {
+        found.leave_out(format!(
+            "totals are judged whole where the baseline has none to compare, on {}: {}",
+            count(nodes.len(), "node"),
+            inputs.node_set(nodes),
+        ));
     }
 }

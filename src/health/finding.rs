@@ -92,7 +92,8 @@ pub struct Row {
 /// What a technician should do about one cable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Repair {
-    /// Those that are known. A switch's port 0 stands for a port of it that is not known.
+    /// Those that are known. A switch's port 0 stands for a port of it that is not known, and
+    /// GUID 0 for a device that only a plan names.
     pub ends: Vec<NamedPort>,
     pub action: String,
 }
@@ -140,6 +141,15 @@ pub struct Skipped(pub &'static str);
 pub struct Omission {
     pub check: Check,
     pub reason: String,
+    /// As much of the reason as no finding tells. The text and the page show only this.
+    #[serde(skip)]
+    pub untold: Option<String>,
+}
+
+impl Omission {
+    fn new(check: Check, reason: String) -> Self {
+        Self { check, untold: Some(reason.clone()), reason }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
@@ -196,6 +206,12 @@ impl Findings {
         self.left_out.push(reason);
     }
 
+    /// The same, of a check that has finished.
+    pub fn add_incomplete(&mut self, omission: Omission) {
+        let incomplete = &mut self.diagnosis.incomplete;
+        incomplete.insert(incomplete.partition_point(|it| it.check <= omission.check), omission);
+    }
+
     /// Makes these ports count as blamed by every check.
     pub fn explain_to_all(&mut self, ports: &[NamedPort]) {
         self.explained.extend(ports.iter().map(|place| (place.node_guid, place.port)));
@@ -220,9 +236,9 @@ impl Findings {
 
     pub fn run(&mut self, check: Check, run: impl FnOnce(&mut Self) -> Result<(), Skipped>) {
         if let Err(Skipped(reason)) = run(self) {
-            self.diagnosis.skipped.push(Omission { check, reason: reason.to_owned() });
+            self.diagnosis.skipped.push(Omission::new(check, reason.to_owned()));
         }
-        let left_out = self.left_out.drain(..).map(|reason| Omission { check, reason });
+        let left_out = self.left_out.drain(..).map(|reason| Omission::new(check, reason));
         self.diagnosis.incomplete.extend(left_out);
         for draft in self.drafts.drain(..) {
             let Draft { severity, subject, message, ports, evidence, advice, row, repairs, weight } =

@@ -2,8 +2,8 @@
 
 use super::finding::{Draft, Findings, Skipped, digest};
 use super::{Inputs, Severity};
+use crate::model::PortId;
 use crate::model::sets::group;
-use crate::model::{NamedNode, NodeId, PortId};
 use crate::text::{count, excerpt, list, sanitize};
 use crate::wire::vendor::Version;
 
@@ -37,7 +37,7 @@ fn compare(inputs: &Inputs, model: u16, psid: &str, all: &[(Version, PortId)]) -
     }
     let ports = inputs.places(older.values().flatten().copied());
     let line = |(version, ports): (&Version, &Vec<PortId>)| {
-        let names = list(ports.iter().map(|port| name(inputs, port.node)));
+        let names = inputs.node_set(ports.iter().map(|port| port.node));
         format!("{version} on {}: {names}", count(ports.len(), "device"))
     };
     Some(Draft {
@@ -55,13 +55,4 @@ fn compare(inputs: &Inputs, model: u16, psid: &str, all: &[(Version, PortId)]) -
         advice: "Bring them to one version, with mlxfwmanager or mstflint.".to_owned(),
         ..Draft::BARE
     })
-}
-
-/// Switches without management all have the same description.
-fn name(inputs: &Inputs, id: NodeId) -> String {
-    let node = &inputs.topology()[id];
-    if node.description.is_some_and(|it| it.is_factory_default()) {
-        return NamedNode::new(node, inputs.names).to_string();
-    }
-    inputs.label(id)
 }

@@ -1,12 +1,12 @@
 //! Links that have fallen to 2x, in a file that does not say which widths are enabled. Split ports
 //! and some adapters run so by design, and only the links around one can show which it is.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Inputs;
-use super::odd_links::{Link, Odd, is_few};
-use crate::model::sets::group;
-use crate::model::{Facts, Node, NodeId, PortId};
+use super::odd_links::{Abilities, Link, Odd, has_fallen_back, is_few, links_of_host};
+use crate::model::{Facts, Node, NodeId, PortId, Topology};
 use crate::wire::{PortNumber, Rate, Width};
 
 /// What links have in common.
@@ -14,7 +14,7 @@ use crate::wire::{PortNumber, Rate, Width};
 enum Likeness {
     TrunksOf(NodeId),
     HostsOn(NodeId),
-    Host(String),
+    Host(usize),
     /// The adapter of this name, in hosts with this many links.
     Adapter(String, usize),
     /// Hosts whose names differ only in their numbers.
@@ -50,15 +50,13 @@ impl Alike {
         self.narrow > 1 && self.narrow * 2 > self.all
     }
 
-    /// The commonest rate at 4x that such a link could have, and how many have it. Another model or
-    /// generation, as 4xEDR is to 2xHDR, shows nothing.
-    fn wider(&self, model: Option<u16>, rate: Rate) -> Option<(Rate, usize)> {
-        let is_comparable = |&&(other, wide, _): &&(_, Rate, _)| {
-            other == model
-                && (wide.speed == rate.speed || model.is_some() && wide.speed > rate.speed)
-        };
-        let comparable = self.wide.iter().filter(is_comparable);
-        comparable.map(|&(_, wide, count)| (wide, count)).max_by_key(|&(_, count)| count)
+    /// The rates at 4x that such a link could have, and how many have each, the commonest first.
+    /// Another model or an older generation, as 4xEDR is to 2xHDR, shows nothing.
+    fn wider(&self, model: Option<u16>, rate: Rate) -> Vec<(Rate, usize)> {
+        let comparable = self.wide.iter().filter(|it| it.0 == model && it.1.speed >= rate.speed);
+        let mut wider: Vec<_> = comparable.map(|&(_, wide, count)| (wide, count)).collect();
+        wider.sort_by_key(|&(_, count)| Reverse(count));
+        wider
     }
 }
 
@@ -92,52 +90,67 @@ pub fn fallen(inputs: &Inputs, rates: &[(Link, Rate)]) -> Vec<(Link, Odd)> {
             groups.entry(likeness).or_default().add(member.model, member.rate);
         }
     }
+    let abilities = Abilities::of(topology, rates);
     let suspects = members.iter().filter(|member| is_suspect(member.link, member.rate));
-    suspects.filter_map(|member| Some((member.link, judge(member, &groups)?))).collect()
+    suspects.filter_map(|it| Some((it.link, judge(topology, it, &groups, &abilities)?))).collect()
 }
 
-fn judge(member: &Member, groups: &BTreeMap<&Likeness, Alike>) -> Option<Odd> {
+/// By the closest likeness that shows a fault, or else the closest that leaves a doubt.
+fn judge(
+    topology: &Topology,
+    member: &Member,
+    groups: &BTreeMap<&Likeness, Alike>,
+    abilities: &Abilities,
+) -> Option<Odd> {
+    let &Member { link, rate, model, .. } = member;
     if member.likenesses.iter().any(|likeness| groups[likeness].is_narrow_by_design()) {
         return None;
     }
+    let mut verdicts = Vec::new();
     for likeness in &member.likenesses {
         let alike = &groups[likeness];
-        let Some((usual, count)) = alike.wider(member.model, member.rate) else { continue };
-        let is_rare = is_few(alike.narrow, count, alike.all) || alike.narrow == 1 && count > 1;
-        let (likeness, may_be_older) = match likeness {
-            Likeness::Host(_) if count >= alike.narrow => ("of that host", false),
-            // Two on one switch may as well be a pair of servers with slower adapters.
-            Likeness::HostsOn(_) if is_rare => ("to hosts on that switch", alike.narrow > 1),
-            Likeness::TrunksOf(_) if is_rare => ("between switches there", false),
-            _ => continue,
-        };
-        return Some(Odd { rate: member.rate, usual, count, likeness, may_be_older });
+        for (usual, count) in alike.wider(model, rate) {
+            let has_fallen = has_fallen_back(topology, link, rate, usual);
+            let is_rare = is_few(alike.narrow, count, alike.all)
+                || count > 1 && (alike.narrow == 1 || has_fallen);
+            let (likeness, may_be_a_pair) = match likeness {
+                Likeness::Host(_) if count >= alike.narrow => ("of that host", false),
+                // Two on one switch may as well be a pair of servers with slower adapters.
+                Likeness::HostsOn(_) if is_rare => ("to hosts on that switch", alike.narrow > 1),
+                Likeness::TrunksOf(_) if is_rare => ("between switches there", false),
+                _ => continue,
+            };
+            let is_able =
+                model.is_some() || usual.speed == rate.speed || abilities.allow(link, usual.speed);
+            let may_be_older = !has_fallen && (may_be_a_pair || !is_able);
+            verdicts.push(Odd { rate, usual, count, likeness, may_be_older });
+        }
     }
-    None
+    verdicts.into_iter().min_by_key(|odd| odd.may_be_older)
 }
 
 fn members(inputs: &Inputs, rates: &[(Link, Rate)]) -> Vec<Member> {
     let topology = inputs.topology();
-    let (mut members, mut to_hosts) = (Vec::new(), Vec::new());
+    let is_on_switch = |end: PortId| topology[end.node].is_switch();
+    let mut members = Vec::new();
     for &(link @ (a, b), rate) in rates {
-        let (socket, adapter) = match [a, b].map(|end| topology[end.node].is_switch()) {
-            [true, true] => {
-                let likenesses = vec![Likeness::TrunksOf(a.node), Likeness::TrunksOf(b.node)];
-                members.push(Member { link, rate, model: None, likenesses });
-                continue;
-            }
-            [true, false] => (a, &topology[b.node]),
-            [false, true] => (b, &topology[a.node]),
-            [false, false] => continue,
-        };
-        let host = inputs.names.host_name(adapter).unwrap_or_else(|_| adapter.guid().to_string());
-        to_hosts.push((host, (link, rate, socket, adapter)));
+        if is_on_switch(a) && is_on_switch(b) {
+            let likenesses = vec![Likeness::TrunksOf(a.node), Likeness::TrunksOf(b.node)];
+            members.push(Member { link, rate, model: None, likenesses });
+        }
     }
     let has_models = inputs.snapshot.facts.contains(Facts::MODELS);
-    for (host, links) in group(to_hosts) {
-        for &(link, rate, socket, adapter) in &links {
+    let rates = BTreeMap::from_iter(rates.iter().copied());
+    for (host, ports) in inputs.hosts().iter().enumerate() {
+        let links = links_of_host(topology, ports, &rates);
+        for &(link @ (a, b), rate) in &links {
+            let (socket, adapter) = match [a, b].map(is_on_switch) {
+                [true, _] => (a, &topology[b.node]),
+                [_, true] => (b, &topology[a.node]),
+                _ => continue,
+            };
             let mut likenesses = vec![
-                Likeness::Host(host.clone()),
+                Likeness::Host(host),
                 Likeness::HostsOn(socket.node),
                 Likeness::Socket(socket.number),
             ];

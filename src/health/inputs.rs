@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::advice::Ambiguities;
 use super::finding::{Findings, Skipped};
 use super::{Check, Routing, VirtualLanes};
-use crate::model::design::Design;
+use crate::model::design::{Design, Hosts};
 use crate::model::diff::Matching;
 use crate::model::{
     Counter, Facts, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, PortKey, Snapshot, Tiers,
@@ -46,6 +46,7 @@ pub struct Inputs<'a> {
     ambiguities: OnceCell<Ambiguities>,
     routing: OnceCell<Routing>,
     tiers: OnceCell<Tiers>,
+    hosts: OnceCell<Vec<Vec<PortId>>>,
     design: OnceCell<Design>,
     to_baseline: OnceCell<Matching>,
     baseline_names: OnceCell<NameMap>,
@@ -69,6 +70,7 @@ impl<'a> Inputs<'a> {
             ambiguities: OnceCell::new(),
             routing: OnceCell::new(),
             tiers: OnceCell::new(),
+            hosts: OnceCell::new(),
             design: OnceCell::new(),
             to_baseline: OnceCell::new(),
             baseline_names: OnceCell::new(),
@@ -90,6 +92,24 @@ impl<'a> Inputs<'a> {
 
     pub(super) fn tiers(&self) -> &Tiers {
         self.tiers.get_or_init(|| Tiers::of(self.topology()))
+    }
+
+    /// The cabled ports of each host. An adapter that names no host, or a router, stands alone.
+    pub(super) fn hosts(&self) -> &[Vec<PortId>] {
+        self.hosts.get_or_init(|| {
+            let topology = self.topology();
+            let mut hosts = Vec::new();
+            for (_, host) in Hosts::of(topology, self.names).iter() {
+                hosts.push(Vec::from_iter(host.cables.iter().map(|cable| cable.port)));
+            }
+            let named: BTreeSet<_> = hosts.iter().flatten().map(|port| port.node).collect();
+            for (id, node) in topology.nodes() {
+                if !node.is_switch() && !topology.is_internal_node(id) && !named.contains(&id) {
+                    hosts.push(topology.links_of(id).map(|(port, _)| port).collect());
+                }
+            }
+            hosts
+        })
     }
 
     /// `merged` is the topology as [merged](Topology::merged).

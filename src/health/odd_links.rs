@@ -5,7 +5,7 @@ use std::fmt;
 
 use super::{Inputs, half_width};
 use crate::model::sets::{commonest, group};
-use crate::model::{Facts, NodeId, PortId, Topology};
+use crate::model::{Facts, PortId, Topology};
 use crate::text::count;
 use crate::wire::{Rate, Speed, Width};
 
@@ -59,7 +59,7 @@ fn by_models(inputs: &Inputs, rates: &[(Link, Rate)]) -> BTreeMap<Link, Odd> {
         (info.node_type(), info.vendor_id(), info.device_id())
     };
     let models = |(a, b): Link| [(model(a).min(model(b)), model(a).max(model(b)))];
-    slower_than_usual(rates, "between the same two models", models).into_iter().collect()
+    slower_than_usual(topology, rates, "between the same two models", models).into_iter().collect()
 }
 
 /// Links are compared with those between the same kinds of node, on the same switch and then
@@ -72,16 +72,18 @@ fn without_models(inputs: &Inputs, rates: &[(Link, Rate)]) -> BTreeMap<Link, Odd
     let abilities = Abilities::of(topology, rates);
     let at_their_best = of_uniform_hosts(inputs, rates);
     let mut odd_ones = BTreeMap::new();
-    for (link, mut odd) in slower_than_usual(rates, "of its kind on that switch", on_switches) {
-        odd.may_be_older = !abilities.show_a_fault(link, &odd);
+    for (link, mut odd) in
+        slower_than_usual(topology, rates, "of its kind on that switch", on_switches)
+    {
+        odd.may_be_older = !abilities.show_a_fault(topology, link, &odd);
         if !odd.may_be_older {
             odd_ones.insert(link, odd);
         } else if !at_their_best.contains(&link) {
             odd_ones.entry(link).or_insert(odd);
         }
     }
-    for (link, odd) in slower_than_usual(rates, "of its kind", anywhere) {
-        if abilities.show_a_fault(link, &odd) {
+    for (link, odd) in slower_than_usual(topology, rates, "of its kind", anywhere) {
+        if abilities.show_a_fault(topology, link, &odd) {
             odd_ones.insert(link, odd);
         }
     }
@@ -90,14 +92,10 @@ fn without_models(inputs: &Inputs, rates: &[(Link, Rate)]) -> BTreeMap<Link, Odd
 
 /// The links of hosts that have several, all at one rate. Cables seldom fail alike.
 fn of_uniform_hosts(inputs: &Inputs, rates: &[(Link, Rate)]) -> BTreeSet<Link> {
-    let by_host = rates.iter().filter_map(|&((a, b), rate)| {
-        let ends = [a, b].map(|end| &inputs.topology()[end.node]);
-        let adapter = ends.into_iter().find(|node| node.is_host())?;
-        let host = inputs.names.host_name(adapter).unwrap_or_else(|_| adapter.guid().to_string());
-        Some((host, ((a, b), rate)))
-    });
+    let rates = BTreeMap::from_iter(rates.iter().copied());
     let mut uniform = BTreeSet::new();
-    for links in group(by_host).values() {
+    for host in inputs.hosts() {
+        let links = links_of_host(inputs.topology(), host, &rates);
         if links.len() > 1 && links.iter().all(|(_, rate)| *rate == links[0].1) {
             uniform.extend(links.iter().map(|(link, _)| *link));
         }
@@ -105,8 +103,21 @@ fn of_uniform_hosts(inputs: &Inputs, rates: &[(Link, Rate)]) -> BTreeSet<Link> {
     uniform
 }
 
-/// The links that are among few below the usual rate of a group. `groups` gives those of a link.
+/// Those among `rates` that end at these ports.
+pub fn links_of_host(
+    topology: &Topology,
+    ports: &[PortId],
+    rates: &BTreeMap<Link, Rate>,
+) -> Vec<(Link, Rate)> {
+    let ends = ports.iter().filter_map(|&port| Some((port, topology.peer(port)?)));
+    let links = ends.flat_map(|(a, b)| [(a, b), (b, a)]);
+    links.filter_map(|link| Some((link, *rates.get(&link)?))).collect()
+}
+
+/// The links that have fallen back from the usual rate of a group, or are among few below it.
+/// `groups` gives those of a link.
 fn slower_than_usual<K: Ord, const N: usize>(
+    topology: &Topology,
     rates: &[(Link, Rate)],
     likeness: &'static str,
     groups: impl Fn(Link) -> [K; N],
@@ -117,27 +128,52 @@ fn slower_than_usual<K: Ord, const N: usize>(
     });
     let mut odd_ones = Vec::new();
     for alike in group(members).values() {
-        let by_rate = alike.iter().map(|(_, rate)| (rate.speed, rate.width));
-        let Some(((speed, width), count)) = commonest(by_rate) else { continue };
-        let usual = Rate { width, speed };
+        let Some((usual, count)) = usual_rate(topology, alike) else { continue };
         let slower = alike.iter().filter(|(_, rate)| {
             rate.signalling_bits_per_second() < usual.signalling_bits_per_second()
         });
         for same in group(slower.map(|&(link, it)| ((it.speed, it.width), (link, it)))).values() {
-            if is_few(same.len(), count, alike.len()) {
-                let odd = |rate| Odd { rate, usual, count, likeness, may_be_older: false };
-                odd_ones.extend(same.iter().map(|&(link, rate)| (link, odd(rate))));
+            let is_rare = is_few(same.len(), count, alike.len());
+            for &(link, rate) in same {
+                if is_rare || count > 1 && has_fallen_back(topology, link, rate, usual) {
+                    odd_ones
+                        .push((link, Odd { rate, usual, count, likeness, may_be_older: false }));
+                }
             }
         }
     }
     odd_ones
 }
 
+/// The commonest rate, and how many links have it. Those that have fallen back set no standard.
+fn usual_rate(topology: &Topology, alike: &[(Link, Rate)]) -> Option<(Rate, usize)> {
+    let commonest_of = |links: &[(Link, Rate)]| {
+        let ((speed, width), count) = commonest(links.iter().map(|(_, it)| (it.speed, it.width)))?;
+        Some((Rate { width, speed }, count))
+    };
+    let mut rest = alike.to_vec();
+    rest.retain(|(_, rate)| rate.width != Width::X1 && rate.speed != Speed::Sdr);
+    let Some((sound, 2..)) = commonest_of(&rest) else { return commonest_of(alike) };
+    let mut rest = alike.to_vec();
+    rest.retain(|&(link, rate)| !has_fallen_back(topology, link, rate, sound));
+    commonest_of(&rest)
+}
+
+/// One lane and SDR are what a link falls back to when it cannot train, and no generation of
+/// cables. A plane has one lane by design, and so may a newer link.
+pub fn has_fallen_back(topology: &Topology, (a, b): Link, rate: Rate, usual: Rate) -> bool {
+    if rate.speed == Speed::Sdr && usual.speed > Speed::Ddr {
+        return true;
+    }
+    let is_narrow = rate.width == Width::X1 && usual.width > Width::X1 && rate.speed <= usual.speed;
+    is_narrow && topology.plane(a).is_none() && topology.plane(b).is_none()
+}
+
 /// By node, the best speed at which it is seen to run, or another whose description has its model.
-struct Abilities(Vec<Speed>);
+pub struct Abilities(Vec<Speed>);
 
 impl Abilities {
-    fn of(topology: &Topology, rates: &[(Link, Rate)]) -> Self {
+    pub fn of(topology: &Topology, rates: &[(Link, Rate)]) -> Self {
         let mut best = vec![Speed::Sdr; topology.node_count()];
         for &((a, b), rate) in rates {
             for node in [a.node.index(), b.node.index()] {
@@ -152,22 +188,13 @@ impl Abilities {
         Self(best)
     }
 
-    fn can_run_at(&self, node: NodeId, speed: Speed) -> bool {
-        self.0[node.index()] >= speed
+    pub fn allow(&self, (a, b): Link, speed: Speed) -> bool {
+        self.0[a.node.index()] >= speed && self.0[b.node.index()] >= speed
     }
 
     /// Whether no older device would explain the link's rate.
-    fn show_a_fault(&self, (a, b): Link, &Odd { rate, usual, .. }: &Odd) -> bool {
-        // A newer link may be narrower by design, as the planes of an XDR cable are.
-        if rate.speed > usual.speed {
-            return false;
-        }
-        // One lane and SDR are what a link falls back to when it cannot train.
-        let has_fallen_back = rate.width == Width::X1 && usual.width > Width::X1
-            || rate.speed == Speed::Sdr && usual.speed > Speed::Ddr;
-        let could_be_faster = rate.speed < usual.speed
-            && self.can_run_at(a.node, usual.speed)
-            && self.can_run_at(b.node, usual.speed);
-        has_fallen_back || could_be_faster
+    fn show_a_fault(&self, topology: &Topology, link: Link, odd: &Odd) -> bool {
+        has_fallen_back(topology, link, odd.rate, odd.usual)
+            || odd.rate.speed < odd.usual.speed && self.allow(link, odd.usual.speed)
     }
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::finding::{Draft, Findings, Skipped, subject};
 use super::{Inputs, Severity};
 use crate::model::sets::group;
-use crate::model::{Facts, Planes, PortId};
-use crate::text::{count, excerpt, list, numbered};
+use crate::model::{Facts, Planes, PortId, port_set};
+use crate::text::{count, excerpt, numbered};
 use crate::wire::PortNumber;
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
@@ -39,7 +39,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         found.add(Draft {
             severity: Severity::Error,
             subject: subject(&places),
-            message: format!("{switch} drops the {keys} of {}", list(&places)),
+            message: format!("{switch} drops the {keys} of {}", port_set(&places)),
             evidence: excerpt(hosts.iter().map(line)),
             advice: format!(
                 "Check the subnet manager's partitions, and have it sweep again. \

@@ -20,7 +20,7 @@ pub(super) use self::target::{Form, not_the_manager, unresolved};
 use super::{Common, Failure, Output, ResultExt};
 use crate::engine::KERNEL_SMPS;
 use crate::fabric::Settings;
-use crate::formats::{name_map, read_text};
+use crate::formats::{name_map, read_text, would_overwrite};
 use crate::model::NameMap;
 use crate::wire::{Keys, PortNumber};
 
@@ -223,11 +223,41 @@ impl Arguments {
         names.iter().map(|name| etc.join(name)).find(|path| path.exists())
     }
 
+    /// Refuses outputs, each with its option, that would replace a file which is read: one of the
+    /// command's own `inputs`, or of the common options. `--pcap` is among the outputs.
+    pub fn protect_inputs(
+        &self,
+        inputs: &[&Path],
+        outputs: &[(&str, &Path)],
+    ) -> Result<(), Failure> {
+        let name_map = self.name_map_file();
+        let mut inputs = inputs.to_vec();
+        inputs.extend(name_map.as_deref());
+        inputs.extend(self.paths(Common::FABRIC_ROUTES).chain(self.paths(Common::CONFIG)));
+        if let Source::Saved { path, .. } = &self.common.source {
+            inputs.push(path);
+        }
+        let capture = self.path(Common::PCAP).map(|path| ("--pcap", path));
+        for (option, path) in outputs.iter().copied().chain(capture) {
+            if inputs.iter().any(|input| would_overwrite(path, input)) {
+                let path = path.display();
+                return Err(Failure::invalid(format!(
+                    "{option} would overwrite {path}, which is read"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    fn name_map_file(&self) -> Option<PathBuf> {
+        let given = self.path(Common::NAME_MAP).map(Path::to_owned);
+        given.or_else(|| self.system_file(&NAME_MAP_FILES))
+    }
+
     /// The map of `--node-name-map`, or else the system's. Its faults are only warned of.
     pub fn names(&self) -> &NameMap {
         self.names.get_or_init(|| {
-            let given = self.path(Common::NAME_MAP).map(Path::to_owned);
-            let Some(path) = given.or_else(|| self.system_file(&NAME_MAP_FILES)) else {
+            let Some(path) = self.name_map_file() else {
                 return NameMap::default();
             };
             let text = read_text(&path, name_map::SIZE_LIMIT).inspect_err(|error| {

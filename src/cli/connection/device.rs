@@ -91,17 +91,7 @@ impl Connection {
     }
 
     fn create_capture(&self, path: &Path) -> Result<Capture, Failure> {
-        let saved = match &self.args.common.source {
-            Source::Saved { path, .. } => Some(path.as_path()),
-            _ => None,
-        };
-        let options = [Common::FABRIC_ROUTES, Common::CONFIG, Common::NAME_MAP];
-        let given = options.into_iter().flat_map(|option| self.args.paths(option));
-        let mut inputs = given.chain(saved).flat_map(Path::canonicalize);
-        if path.canonicalize().is_ok_and(|target| inputs.any(|input| input == target)) {
-            let path = path.display();
-            return Err(Failure::invalid(format!("--pcap would overwrite {path}, which is read")));
-        }
+        self.args.protect_inputs(&[], &[])?;
         Ok(Capture::create(path)?)
     }
 }

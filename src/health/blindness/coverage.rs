@@ -56,6 +56,8 @@ pub struct Reading {
     expected: usize,
     /// The ports that were unread through some fault, and not because a file lacks them.
     pub failures: Vec<(PortId, Unread)>,
+    /// The others that were unread.
+    pub lacking: Vec<PortId>,
 }
 
 impl Reading {
@@ -68,7 +70,8 @@ impl Reading {
             };
             let is_in_flux = check.reads_tables() && inputs.topology().has_dropped_trunk();
             if !is_in_flux && !lacks(inputs.snapshot, data.kind) {
-                let mut reading = Self { data, check, read: 0, expected: 0, failures: Vec::new() };
+                let (failures, lacking) = Default::default();
+                let mut reading = Self { data, check, read: 0, expected: 0, failures, lacking };
                 survey(inputs, &mut reading);
                 readings.push(reading);
             }
@@ -84,9 +87,13 @@ impl Reading {
     fn expect(&mut self, inputs: &Inputs, port: PortId, has_some: bool) {
         match inputs.snapshot.why_unread(self.data.kind, port) {
             Some(why) if why.kind != ErrorKind::NotRecorded => self.fail(port, why.clone()),
-            why => {
+            None if has_some => {
                 self.expected += 1;
-                self.read += usize::from(has_some && why.is_none());
+                self.read += 1;
+            }
+            _ => {
+                self.expected += 1;
+                self.lacking.push(port);
             }
         }
     }

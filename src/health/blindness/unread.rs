@@ -6,7 +6,7 @@ use super::coverage::{Data, Reading};
 use super::known::KnownFaults;
 use crate::error::ErrorKind;
 use crate::health::finding::{Draft, Findings, subject};
-use crate::health::{Check, Inputs, Severity};
+use crate::health::{Check, Inputs, Omission, Severity};
 use crate::model::sets::{commonest, group};
 use crate::model::{DataKind, NodeId, PortId, Unread};
 use crate::text::{count, list_up_to};
@@ -32,10 +32,55 @@ pub fn report(inputs: &Inputs, readings: &[Reading], known: &KnownFaults, found:
             failures.push(Failure { data, port, why });
         }
     }
+    if let Some(counters) = readings.iter().find(|it| it.data.kind == DataKind::COUNTERS) {
+        let is_warned_of = |node: NodeId| {
+            by_node.get(&node).is_some_and(|it| it.0.contains(&(counters.check, counters.data)))
+        };
+        admit_unjudged(inputs, counters, is_warned_of, found);
+    }
     for (withheld, failures) in group(by_node.into_values()) {
         let Some(&(check, _)) = withheld.first() else { continue };
         let data: Vec<_> = withheld.into_iter().map(|(_, data)| data).collect();
         found.add_for(check, draft(inputs, &data, &Vec::from_iter(failures.into_iter().flatten())));
+    }
+}
+
+/// Lists `errors` as incomplete for the ports with a LID and a cable whose counters it lacked.
+fn admit_unjudged(
+    inputs: &Inputs,
+    counters: &Reading,
+    is_warned_of: impl Fn(NodeId) -> bool,
+    found: &mut Findings,
+) {
+    let (topology, read) = (inputs.topology(), &inputs.snapshot.counters);
+    // With none at all, it was skipped.
+    if counters.check != Check::Errors || read.is_empty() {
+        return;
+    }
+    let failed = counters.failures.iter().map(|(port, why)| (*port, why.kind));
+    let lacking = counters.lacking.iter().map(|&port| (port, ErrorKind::NotRecorded));
+    let (mut astray, mut unread) = (BTreeSet::new(), BTreeSet::new());
+    for (port, why) in failed.chain(lacking) {
+        if topology.peer(port).is_none() || topology.lid(port).is_none() {
+            continue;
+        }
+        if why == ErrorKind::LidChanged {
+            astray.insert(port.node);
+        } else if !read.contains_key(&port) {
+            unread.insert(port.node);
+        }
+    }
+    for (mut nodes, words) in [
+        (unread, "counters could not be read from"),
+        (astray, "a LID that is shared or leads to another node hides the counters of"),
+    ] {
+        let sentence = |nodes: &BTreeSet<NodeId>| {
+            let names = inputs.node_set(nodes.iter().copied());
+            (!nodes.is_empty()).then(|| format!("{words} {}: {names}", count(nodes.len(), "node")))
+        };
+        let Some(reason) = sentence(&nodes) else { continue };
+        nodes.retain(|&node| !is_warned_of(node));
+        found.add_incomplete(Omission { check: Check::Errors, reason, untold: sentence(&nodes) });
     }
 }
 

@@ -1,10 +1,12 @@
 //! The cables, held against a plan. `index` finds the ports that each planned end may be, and the
 //! rows that no cable fulfils are then explained: by an absent device, by a swap, or one by one.
 //! `labels` tells of the plan's labels that fit no port, and `open` of ports that are to be empty.
+//! `planned` names the ends that the fabric lacks.
 
 mod index;
 mod labels;
 mod open;
+mod planned;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,8 +16,8 @@ use super::finding::{Draft, Findings, Repair, Skipped, Table, digest};
 use super::planes::with_merged;
 use super::{Check, Inputs, Severity};
 use crate::model::sets::group;
-use crate::model::{NamedPort, Plan, PlannedCable, PlannedEnd, PortId, Socket, folded};
-use crate::text::{count, excerpt, sanitize};
+use crate::model::{NamedPort, Plan, PlannedCable, PlannedEnd, PortId, Socket, folded, port_set};
+use crate::text::count;
 use crate::wire::smp::NodeDescription;
 use index::{Candidates, Index};
 
@@ -55,18 +57,26 @@ struct Row<'a> {
     ends: [Candidates<'a>; 2],
 }
 
-impl Row<'_> {
+impl<'a> Row<'a> {
     /// The planned ends that are known to be one port of the fabric.
     fn ports(&self) -> impl Iterator<Item = PortId> {
         self.ends.iter().filter_map(|end| end.only())
     }
 
-    /// An end as findings spell it or, if it is not one port of the fabric, as the plan does.
-    fn end(&self, inputs: &Inputs, index: usize) -> String {
+    fn place(&self, inputs: &Inputs, index: usize) -> NamedPort {
         match self.ends[index].only() {
-            Some(port) => inputs.place(port).to_string(),
-            None => self.cable.ends[index].to_string(),
+            Some(port) => inputs.place(port),
+            None => planned::place(inputs, &self.cable.ends[index]),
         }
+    }
+
+    /// An end as findings spell it or, if only a table names it, as that does.
+    fn end(&self, inputs: &Inputs, index: usize) -> String {
+        let end = &self.cable.ends[index];
+        if self.ends[index].only().is_none() && end.node_guid.is_none() {
+            return end.to_string();
+        }
+        self.place(inputs, index).to_string()
     }
 
     fn planned(&self, inputs: &Inputs) -> String {
@@ -81,9 +91,9 @@ impl Row<'_> {
         vec![self.end(inputs, 0), self.end(inputs, 1), line]
     }
 
-    /// The cable as it should be. An end that the fabric lacks is only in the words.
+    /// The cable as it should be.
     fn repair(&self, inputs: &Inputs, advice: &str) -> Repair {
-        let ends = inputs.places(self.ports());
+        let ends = vec![self.place(inputs, 0), self.place(inputs, 1)];
         let mut action = format!("The plan has {}", self.planned(inputs));
         let actual = self.actual(inputs);
         if !actual.is_empty() {
@@ -104,7 +114,7 @@ impl Row<'_> {
     }
 
     /// Its ends on devices that the fabric does not have.
-    fn absent_ends(&self) -> impl Iterator<Item = &PlannedEnd> {
+    fn absent_ends(&self) -> impl Iterator<Item = &'a PlannedEnd> + use<'a> {
         let ends = self.cable.ends.iter().zip(self.ends);
         ends.filter(|(_, found)| found.node_count() == 0).map(|(end, _)| end)
     }
@@ -139,7 +149,7 @@ fn hold_against(
     let (by_device, mut rows) = by_absent_device(rows);
     rows.retain(|row| !is_explained(row));
     let devices = by_device.values().filter(|(_, rows)| !rows.iter().any(is_explained));
-    let drafts: Vec<_> = devices.map(|(name, rows)| absent_device(inputs, name, rows)).collect();
+    let drafts: Vec<_> = devices.map(|(end, rows)| absent_device(inputs, end, rows)).collect();
     found.extend(drafts);
     let partners = swaps(inputs, &rows);
     for (index, row) in rows.iter().enumerate() {
@@ -196,7 +206,7 @@ fn compare<'a>(plan: &'a Plan, index: &'a Index) -> (FxHashSet<PortId>, Vec<Row<
     (right, wrong)
 }
 
-type ByDevice<'a> = BTreeMap<String, (String, Vec<Row<'a>>)>;
+type ByDevice<'a> = BTreeMap<String, (&'a PlannedEnd, Vec<Row<'a>>)>;
 
 /// Parts the rows that an absent device accounts for from the others.
 fn by_absent_device(rows: Vec<Row<'_>>) -> (ByDevice<'_>, Vec<Row<'_>>) {
@@ -204,12 +214,11 @@ fn by_absent_device(rows: Vec<Row<'_>>) -> (ByDevice<'_>, Vec<Row<'_>>) {
         group(rows.iter().flat_map(Row::absent_ends).map(|end| (folded(&end.device), ())));
     let (mut by_device, mut others) = (ByDevice::new(), Vec::new());
     for row in rows {
-        let devices =
-            row.absent_ends().map(|end| (mentions[&folded(&end.device)].len(), &end.device));
-        match devices.max().filter(|(cables, _)| *cables >= CABLES_OF_ABSENT_DEVICE) {
-            Some((_, name)) => {
-                let entry = by_device.entry(folded(name)).or_insert((name.to_owned(), Vec::new()));
-                entry.1.push(row);
+        let devices = row.absent_ends().map(|end| (mentions[&folded(&end.device)].len(), end));
+        let likeliest = devices.max_by_key(|&(cables, end)| (cables, &end.device));
+        match likeliest.filter(|(cables, _)| *cables >= CABLES_OF_ABSENT_DEVICE) {
+            Some((_, end)) => {
+                by_device.entry(folded(&end.device)).or_insert((end, Vec::new())).1.push(row);
             }
             None => others.push(row),
         }
@@ -253,28 +262,32 @@ fn places<'a>(inputs: &Inputs, rows: impl IntoIterator<Item = &'a Row<'a>>) -> V
     inputs.places(planned.iter().copied().chain(peers).filter(|&port| seen.insert(port)))
 }
 
-fn absent_device(inputs: &Inputs, name: &str, rows: &[Row]) -> Draft {
-    let line = |row: &Row| match row.actual(inputs).first() {
-        Some(actual) => format!("planned {}; found {actual}", row.planned(inputs)),
-        None => format!("planned {}", row.planned(inputs)),
-    };
-    let sockets = inputs.port_set(rows.iter().flat_map(Row::ports));
-    let mut evidence = excerpt(rows.iter().map(line));
-    if evidence.len() < rows.len() && !sockets.is_empty() {
-        evidence.push(format!("in all, it is planned on {sockets}"));
+fn absent_device(inputs: &Inputs, end: &PlannedEnd, rows: &[Row]) -> Draft {
+    let (name, key) = (planned::device(inputs, end), folded(&end.device));
+    // Its far end, of which the fabric may lack the device too.
+    let far_end =
+        |row: &Row| row.place(inputs, usize::from(folded(&row.cable.ends[0].device) == key));
+    let sockets = port_set(&Vec::from_iter(rows.iter().map(far_end)));
+    let mut evidence = vec![format!("it is planned on {sockets}")];
+    let peers = rows.iter().flat_map(Row::ports).filter_map(|port| inputs.topology().peer(port));
+    let instead = inputs.port_set(peers);
+    if !instead.is_empty() {
+        evidence.push(format!("found there instead: {instead}"));
+    }
+    if let Some(line) = rows.iter().filter_map(|row| row.cable.line).min() {
+        evidence.push(format!("its first cable is on line {line}"));
     }
     Draft {
         severity: Severity::Warning,
-        subject: format!("device:{}", digest(&folded(name))),
+        subject: format!("device:{}", digest(&key)),
         message: format!(
-            "{} is not in the fabric, so {} of the plan cannot be found",
-            sanitize(name),
+            "{name} is not in the fabric, so {} of the plan cannot be found",
             count(rows.len(), "cable")
         ),
         ports: places(inputs, rows),
         evidence,
         advice: ABSENT.advice.to_owned(),
-        row: ABSENT.row([name.to_owned(), rows.len().to_string(), sockets]),
+        row: ABSENT.row([name, rows.len().to_string(), sockets]),
         weight: rows.len() as u64,
         ..Draft::BARE
     }
@@ -307,7 +320,7 @@ fn misplaced_or_missing(inputs: &Inputs, row: &Row) -> Draft {
     }
     let absent = row.absent_ends().map(|end| match end.socket {
         Socket::Port(_) | Socket::Label(_) | Socket::Slot(_) => {
-            format!("{} is not in the fabric", sanitize(&end.device))
+            format!("{} is not in the fabric", planned::device(inputs, end))
         }
         _ => format!("{end} is not in the fabric"),
     });

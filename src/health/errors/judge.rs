@@ -1,6 +1,6 @@
 //! Which counts are worth a word: those that rise, those that are new, and those that stand out.
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 use std::time::Duration;
 
 use super::cause::Cause;
@@ -9,6 +9,9 @@ use super::restarts::Restarts;
 use crate::health::counts::{self, Total};
 use crate::health::{Inputs, Severity};
 use crate::model::{Counter, PortId, PortReading};
+
+/// So many drops that no restart explains are a fault, however many other trunks have them too.
+const MOST_UNEXPLAINED_DROPS: u64 = 50;
 
 /// One counter of one port.
 pub struct Symptom {
@@ -40,6 +43,11 @@ pub enum Sign {
         usual: u64,
         restarts: u64,
     },
+    /// Far more drops than either end of a trunk has had restarts.
+    Flapping {
+        total: Total,
+        restarts: u64,
+    },
     Incredible(u64),
     /// High, but as a sound fabric's counts are.
     Everyday(Total),
@@ -53,7 +61,6 @@ impl Symptom {
     pub fn severity(&self) -> Severity {
         match self.sign {
             Sign::Rising { .. } if self.cause().is_in_link() => Severity::Error,
-            Sign::Saturated { total, .. } if total.count == 0 => Severity::Info,
             // It is only where it could hide a bad cable that this matters.
             Sign::Incredible(_) if !self.cause().is_in_link() => Severity::Info,
             Sign::Everyday(_) => Severity::Info,
@@ -62,47 +69,78 @@ impl Symptom {
     }
 }
 
-/// The symptoms of one counter, among all the ports that have it.
+/// The symptoms of one counter, among all the ports that have it. The restarts are those of all
+/// time, and those since the baseline.
 pub fn symptoms(
     inputs: &Inputs,
     readings: &[(PortId, &PortReading)],
-    restarts: &Restarts,
+    restarts: [&Restarts; 2],
     counter: Counter,
 ) -> Vec<Symptom> {
-    let cause = Cause::of(counter);
-    let peers = |count: &dyn Fn(PortId, u64) -> Option<u64>| {
-        let counts = readings.iter().filter_map(|&(port, reading)| {
-            Some((port, count(port, Total::of(inputs, port, reading, counter)?.count)?))
-        });
-        Peers::new(inputs.topology(), cause, &counts.collect::<Vec<_>>())
-    };
-    let of_totals = LazyCell::new(|| peers(&|_, count| Some(count)));
-    let of_own_drops = LazyCell::new(|| {
-        peers(&|port, count| Some(count.saturating_sub(restarts.shared_by(port)?)))
+    let [whole, recent] = restarts.map(|restarts| {
+        let (of_totals, of_own_drops) = Default::default();
+        Comparison { inputs, readings, restarts, counter, of_totals, of_own_drops }
     });
-    let stands_out = |port, total: Total| {
-        let shared = if cause == Cause::Drop { restarts.shared_by(port) } else { None };
-        let own = total.count.saturating_sub(shared.unwrap_or(0));
-        if own <= cause.default_threshold() {
-            return None;
-        }
-        let peers: &Peers = if shared.is_some() { &of_own_drops } else { &of_totals };
-        let usual = peers.exceeded_by(port, own)?;
-        Some(Sign::StandsOut { total, usual, restarts: total.count - own })
-    };
-
-    let judge = Judge { inputs, restarts, counter, stands_out: &stands_out };
+    let judge = Judge { inputs, counter, whole, recent };
     let symptom = |&(port, reading): &(PortId, &PortReading)| {
         Some(Symptom { port, counter, sign: judge.sign(port, reading)? })
     };
     readings.iter().filter_map(symptom).collect()
 }
 
-struct Judge<'a> {
+/// One counter's totals over the span of `restarts`.
+struct Comparison<'a> {
     inputs: &'a Inputs<'a>,
+    readings: &'a [(PortId, &'a PortReading)],
     restarts: &'a Restarts<'a>,
     counter: Counter,
-    stands_out: &'a dyn Fn(PortId, Total) -> Option<Sign>,
+    of_totals: OnceCell<Peers<'a>>,
+    of_own_drops: OnceCell<Peers<'a>>,
+}
+
+impl<'a> Comparison<'a> {
+    fn stands_out(&self, port: PortId, total: Total) -> Option<Sign> {
+        let cause = Cause::of(self.counter);
+        let shared = if cause == Cause::Drop { self.restarts.shared_by(port) } else { None };
+        let own = total.count.saturating_sub(shared.unwrap_or(0));
+        if own <= cause.default_threshold() {
+            return None;
+        }
+        let peers = match shared {
+            Some(_) => {
+                self.of_own_drops.get_or_init(|| self.peers(|it| self.restarts.shared_by(it)))
+            }
+            None => self.of_totals.get_or_init(|| self.peers(|_| Some(0))),
+        };
+        if let Some(usual) = peers.exceeded_by(port, own) {
+            return Some(Sign::StandsOut { total, usual, restarts: total.count - own });
+        }
+        if cause != Cause::Drop {
+            return None;
+        }
+        let restarts = self.restarts.at_either_end(port)?;
+        let is_flapping = total.count.saturating_sub(restarts) > MOST_UNEXPLAINED_DROPS;
+        is_flapping.then_some(Sign::Flapping { total, restarts })
+    }
+
+    /// `excused` gives what is not held against a port, or `None` if it is no peer.
+    fn peers(&self, excused: impl Fn(PortId) -> Option<u64>) -> Peers<'a> {
+        let mut counts = Vec::new();
+        for &(port, reading) in self.readings {
+            let total = self.restarts.span.total(self.inputs, port, reading, self.counter);
+            if let (Some(total), Some(excused)) = (total, excused(port)) {
+                counts.push((port, total.count.saturating_sub(excused)));
+            }
+        }
+        Peers::new(self.inputs.topology(), Cause::of(self.counter), &counts)
+    }
+}
+
+struct Judge<'a> {
+    inputs: &'a Inputs<'a>,
+    counter: Counter,
+    whole: Comparison<'a>,
+    recent: Comparison<'a>,
 }
 
 impl Judge<'_> {
@@ -121,7 +159,7 @@ impl Judge<'_> {
             return Some(Sign::Rising { by, within, from: total });
         }
 
-        let total = total.filter(|total| total.count > 0 || total.saturated)?;
+        let total = total.filter(|total| total.count > 0)?;
         let by_threshold = if total.saturated {
             Some(Sign::Saturated { total, maximum: reading.value(counter)? })
         } else {
@@ -131,12 +169,16 @@ impl Judge<'_> {
         if own_threshold.is_some() || total.saturated && cause == Cause::Damage {
             return by_threshold;
         }
-        let is_new = total.is_since_baseline && total.count > 0;
-        if is_new && !self.restarts.explain(port, Cause::Drop.default_threshold()) {
+        let is_new = total.is_since_baseline;
+        // Restarts cannot explain a count whose size is unknown.
+        let is_explained =
+            !total.saturated && self.recent.restarts.explain(port, Cause::Drop.default_threshold());
+        if is_new && !is_explained {
             return by_threshold.or(cause.is_in_link().then_some(Sign::New(total)));
         }
         let is_notable = by_threshold.is_some() || is_new && cause == Cause::Drop;
-        match (self.stands_out)(port, total) {
+        let comparison = if is_new { &self.recent } else { &self.whole };
+        match comparison.stands_out(port, total) {
             Some(_) if total.saturated => by_threshold,
             Some(sign) => Some(sign),
             None => is_notable.then_some(Sign::Everyday(total)),

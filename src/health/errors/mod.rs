@@ -9,17 +9,14 @@ mod peers;
 mod restarts;
 mod wording;
 
-use std::collections::BTreeSet;
-
 use self::judge::Sign;
 use self::peers::link_of;
 use self::restarts::Restarts;
-use super::counts::{counting_ports, readings};
+use super::counts::{Span, admit_whole_totals, readings};
 use super::finding::{Draft, Findings, Skipped};
 use super::{Check, Inputs, Severity};
-use crate::error::ErrorKind;
 use crate::model::sets::group;
-use crate::model::{Counter, DataKind, PortId, PortReading};
+use crate::model::{Counter, PortId, PortReading};
 use crate::text::count;
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
@@ -31,23 +28,27 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         let has_peer = topology.peer(port).is_some();
         !inputs.is_blamed(found, if has_peer { &[] } else { &[Check::Unresponsive] }, port)
     });
-    let restarts = Restarts::find(inputs, &judged);
+    let whole = Restarts::find(inputs, &judged, Span::Whole);
+    let recent = Restarts::find(inputs, &judged, Span::SinceBaseline);
+    let tells_restarts = !inputs.thresholds.contains_key(&Counter::LinkDowned);
     let (mut by_link, mut everyday) = (Vec::new(), Vec::new());
     for counter in Counter::errors() {
-        for symptom in judge::symptoms(inputs, &judged, &restarts, counter) {
+        for symptom in judge::symptoms(inputs, &judged, [&whole, &recent], counter) {
+            let is_told = tells_restarts && recent.tell_of(symptom.port);
             match symptom.sign {
+                Sign::Everyday(total) if total.is_since_baseline && is_told => {}
                 Sign::Everyday(total) => everyday.push((counter, (symptom.port, total))),
                 _ => by_link.push((link_of(topology, symptom.port), symptom)),
             }
         }
     }
     found.extend(group(by_link).into_values().map(|symptoms| wording::of_link(inputs, symptoms)));
-    if !inputs.thresholds.contains_key(&Counter::LinkDowned) {
-        found.extend(restarts.of_switches(inputs));
+    if tells_restarts {
+        found.extend(recent.of_switches(inputs));
     }
     found.extend(wording::everyday(inputs, &everyday));
     found.extend(saturated_traffic(inputs, &readings));
-    admit_gaps(inputs, &readings, found);
+    admit_whole_totals(inputs, &readings, &Vec::from_iter(Counter::errors()), found);
     Ok(())
 }
 
@@ -70,31 +71,4 @@ fn saturated_traffic(inputs: &Inputs, readings: &[(PortId, &PortReading)]) -> Op
         advice: format!("They show no traffic until they are cleared, as {example} does with -R."),
         ..Draft::BARE
     })
-}
-
-/// Names the nodes with a LID and a link whose counters were not judged, and says why.
-fn admit_gaps(inputs: &Inputs, readings: &[(PortId, &PortReading)], found: &mut Findings) {
-    let (snapshot, topology) = (inputs.snapshot, inputs.topology());
-    let (mut astray, mut unread) = (BTreeSet::new(), BTreeSet::new());
-    for id in counting_ports(topology) {
-        let has_counters = topology.peer(id).is_some() && topology.lid(id).is_some();
-        if !has_counters || readings.binary_search_by_key(&id, |(port, _)| *port).is_ok() {
-            continue;
-        }
-        let why = snapshot.why_unread(DataKind::COUNTERS, id).map(|why| why.kind);
-        if why == Some(ErrorKind::LidChanged) || snapshot.counters.contains_key(&id) {
-            astray.insert(id.node);
-        } else {
-            unread.insert(id.node);
-        }
-    }
-    for (nodes, words) in [
-        (unread, "counters could not be read from"),
-        (astray, "a LID that is shared or leads to another node hides the counters of"),
-    ] {
-        if !nodes.is_empty() {
-            let names = inputs.node_set(nodes.iter().copied());
-            found.leave_out(format!("{words} {}: {names}", count(nodes.len(), "node")));
-        }
-    }
 }

@@ -6,12 +6,14 @@ use std::cmp::Reverse;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::peers::{is_trunk, link_of};
-use crate::health::counts::Total;
+use crate::health::counts::Span;
 use crate::health::finding::Draft;
 use crate::health::{Inputs, Severity};
-use crate::model::sets::group;
 use crate::model::{Counter, NodeId, PortId, PortReading, Topology};
 use crate::text::count;
+
+/// A link may come up and drop again while its machine starts.
+const DROPS_PER_RESTART: u64 = 2;
 
 /// A switch whose links to others have all dropped since the baseline.
 struct RestartedSwitch {
@@ -22,28 +24,31 @@ struct RestartedSwitch {
 
 pub struct Restarts<'a> {
     topology: &'a Topology,
+    pub span: Span,
     /// By link, at the end that has counted more: a restart clears the other's counter.
-    drops: FxHashMap<PortId, Total>,
+    drops: FxHashMap<PortId, u64>,
     /// By link, where its machine has others to compare it with.
     shared: FxHashMap<PortId, u64>,
+    /// The drops that all of a switch's trunks share, where several were read.
+    by_switch: FxHashMap<NodeId, u64>,
     switches: Vec<RestartedSwitch>,
+    /// The links whose drops the findings of `switches` account for.
+    told: FxHashSet<PortId>,
 }
 
 impl<'a> Restarts<'a> {
-    pub fn find(inputs: &Inputs<'a>, readings: &[(PortId, &PortReading)]) -> Self {
+    pub fn find(inputs: &Inputs<'a>, readings: &[(PortId, &PortReading)], span: Span) -> Self {
         let topology = inputs.topology();
-        let mut drops = FxHashMap::<PortId, Total>::default();
+        let mut drops = FxHashMap::<PortId, u64>::default();
         for &(port, reading) in readings {
-            let Some(total) = Total::of(inputs, port, reading, Counter::LinkDowned) else {
-                continue;
-            };
-            let most = drops.entry(link_of(topology, port)).or_insert(total);
-            if (total.is_since_baseline, total.count) > (most.is_since_baseline, most.count) {
-                *most = total;
+            if let Some(total) = span.total(inputs, port, reading, Counter::LinkDowned) {
+                let most = drops.entry(link_of(topology, port)).or_default();
+                *most = total.count.max(*most);
             }
         }
-        let mut restarts = Self { topology, drops, shared: Default::default(), switches: vec![] };
-        if restarts.drops.values().any(|total| total.count > 0) {
+        let (shared, by_switch, switches, told) = Default::default();
+        let mut restarts = Self { topology, span, drops, shared, by_switch, switches, told };
+        if restarts.drops.values().any(|&count| count > 0) {
             restarts.find_hosts(inputs);
             restarts.find_switches();
         }
@@ -52,17 +57,13 @@ impl<'a> Restarts<'a> {
 
     fn find_hosts(&mut self, inputs: &Inputs) {
         let topology = self.topology;
-        let mut ports = Vec::new();
-        for (id, node) in topology.nodes().filter(|(_, node)| node.is_host()) {
-            let host = inputs.names.host_name(node).map_err(|_| id);
-            let known = topology.links_of(id).filter(|&(port, _)| self.drops_of(port).is_some());
-            ports.extend(known.map(|(port, _)| (host.clone(), port)));
-        }
-        for ports in group(ports).into_values() {
+        for host in inputs.hosts() {
+            let mut ports = host.clone();
+            ports.retain(|&port| self.drops_of(port).is_some());
             // The planes of one cable drop together whatever the cause.
-            let first = topology.first_plane(ports[0]);
-            if ports.iter().any(|&port| topology.first_plane(port) != first) {
-                let least = ports.iter().filter_map(|&port| Some(self.drops_of(port)?.count)).min();
+            let cable = |&port: &PortId| topology.first_plane(port);
+            if ports.iter().any(|port| cable(port) != cable(&ports[0])) {
+                let least = ports.iter().filter_map(|&port| self.drops_of(port)).min();
                 self.share(ports, least.unwrap_or(0));
             }
         }
@@ -73,11 +74,19 @@ impl<'a> Restarts<'a> {
         for node in topology.switch_ids() {
             let ports = || topology.links_of(node).map(|(port, _)| port);
             let trunks: Vec<_> = ports().filter(|&port| is_trunk(topology, port)).collect();
-            let least = trunks.iter().map(|&port| self.recent_drops(port)).min();
-            if let Some(times @ 1..) = least
-                && trunks.len() > 1
-            {
+            let counts: Vec<_> = trunks.iter().filter_map(|&port| self.drops_of(port)).collect();
+            let times = counts.iter().copied().min().unwrap_or(0);
+            if counts.len() < 2 || times == 0 {
+                continue;
+            }
+            self.by_switch.insert(node, times);
+            if self.span == Span::SinceBaseline && counts.len() == trunks.len() {
                 self.share(ports(), times);
+                for port in ports() {
+                    if self.drops_of(port).unwrap_or(0) <= times.saturating_mul(DROPS_PER_RESTART) {
+                        self.told.insert(link_of(topology, port));
+                    }
+                }
                 self.switches.push(RestartedSwitch { node, trunks, times });
             }
         }
@@ -90,12 +99,8 @@ impl<'a> Restarts<'a> {
         }
     }
 
-    fn drops_of(&self, port: PortId) -> Option<&Total> {
-        self.drops.get(&link_of(self.topology, port))
-    }
-
-    fn recent_drops(&self, port: PortId) -> u64 {
-        self.drops_of(port).filter(|total| total.is_since_baseline).map_or(0, |total| total.count)
+    fn drops_of(&self, port: PortId) -> Option<u64> {
+        self.drops.get(&link_of(self.topology, port)).copied()
     }
 
     /// How many of a link's drops are restarts; `None` if it has no other link to tell by.
@@ -103,15 +108,30 @@ impl<'a> Restarts<'a> {
         self.shared.get(&link_of(self.topology, port)).copied()
     }
 
-    /// Whether a link has dropped since the baseline, and restarts account for that. One restart
-    /// may drop a link twice. A host's only link gets the benefit of the doubt, up to `threshold`.
+    /// The most restarts that the switch at either end of a trunk can have had. `None` for a host's
+    /// link: on sound fabrics the adapters of one host differ by dozens of drops.
+    pub fn at_either_end(&self, port: PortId) -> Option<u64> {
+        if !is_trunk(self.topology, port) {
+            return None;
+        }
+        let ends = self.topology.link_ends(port);
+        ends.map(|end| self.by_switch.get(&end.node).copied().unwrap_or(0)).max()
+    }
+
+    /// Whether a link has dropped, and restarts account for that. A host's only link gets the
+    /// benefit of the doubt, up to `threshold`.
     pub fn explain(&self, port: PortId, threshold: u64) -> bool {
         let most = match self.shared_by(port) {
-            Some(shared) => shared.saturating_mul(2),
+            Some(shared) => shared.saturating_mul(DROPS_PER_RESTART),
             None if is_trunk(self.topology, port) => 0,
             None => threshold,
         };
-        (1..=most).contains(&self.recent_drops(port))
+        (1..=most).contains(&self.drops_of(port).unwrap_or(0))
+    }
+
+    /// Whether a finding of [`Self::of_switches`] accounts for the link's drops.
+    pub fn tell_of(&self, port: PortId) -> bool {
+        self.told.contains(&link_of(self.topology, port))
     }
 
     /// One finding for each switch, unless others account for all its links.

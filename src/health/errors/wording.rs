@@ -13,7 +13,7 @@ use crate::model::sets::{group, percentile};
 use crate::model::{Counter, PortId};
 use crate::text::count;
 
-const COLUMNS: &[&str] = &["Port", "Peer", "Counter", "Count"];
+const COLUMNS: &[&str] = &["PORT", "PEER", "COUNTER", "COUNT"];
 
 static BAD_LINKS: Table = Table {
     heading: "links have errors or have dropped",
@@ -55,6 +55,7 @@ impl Symptom {
             Sign::Saturated { total, .. }
             | Sign::OverThreshold { total, .. }
             | Sign::StandsOut { total, .. }
+            | Sign::Flapping { total, .. }
             | Sign::New(total)
             | Sign::Everyday(total) => (u64::from(total.is_since_baseline), total.count),
         };
@@ -91,7 +92,10 @@ impl Symptom {
             Sign::StandsOut { total, usual, restarts: 0 } => {
                 format!("{}, where most like it have {usual} or fewer", counted(total))
             }
-            Sign::StandsOut { total, restarts, .. } => {
+            Sign::Flapping { total, restarts: 0 } => {
+                format!("{}, which no restart explains", counted(total))
+            }
+            Sign::StandsOut { total, restarts, .. } | Sign::Flapping { total, restarts } => {
                 format!("{}, of which restarts explain {restarts}", counted(total))
             }
             Sign::New(total) | Sign::Everyday(total) => counted(total),
@@ -139,6 +143,10 @@ pub fn everyday(inputs: &Inputs, totals: &[(Counter, (PortId, Total))]) -> Optio
     let ports: BTreeSet<_> = totals.iter().map(|(_, (port, _))| *port).collect();
     let by_counter = group(totals.iter().copied());
     let lines = by_counter.iter().map(|(&counter, totals)| spread(inputs, counter, totals));
+    let mut advice = "None of them rises or stands out.".to_owned();
+    if inputs.baseline.is_none() {
+        advice += " To see only what is new, take a snapshot now and give it as --baseline later.";
+    }
     Some(Draft {
         severity: Severity::Info,
         subject: "everyday".to_owned(),
@@ -148,9 +156,7 @@ pub fn everyday(inputs: &Inputs, totals: &[(Counter, (PortId, Total))]) -> Optio
         ),
         ports: inputs.places(ports),
         evidence: lines.collect(),
-        advice: "None of them rises or stands out. To see only what is new, take a snapshot now \
-                 and give it as --baseline later."
-            .to_owned(),
+        advice,
         ..Draft::BARE
     })
 }

@@ -32,9 +32,12 @@ Sweeps the fabric once, changes nothing, and reports its findings, worst first. 
 nodes and ports, gives the evidence, and says what to do next. One cause is one finding.
 
 It looks at nodes that do not answer, addresses, subnet managers, the state and rate of links, \
-uplinks, error and wait counters, partitions, firmware, every route between hosts, credit loops \
-and multicast trees; and, if given them, it compares the fabric with a baseline and a cabling \
-plan. A check that lacks its data is skipped, and says so.
+uplinks, rails, each host's adapters, error and wait counters, partitions, firmware, every route \
+between hosts, credit loops and multicast trees; and, if given them, it compares the fabric with a \
+baseline and a cabling plan. --worklist lists the cables to be seen to, for a technician.
+
+Data that a fabric should have given and did not is a warning. A check whose data a saved file \
+never held is skipped, and says so.
 
 The exit status is that of a monitoring plugin: 0 healthy, 1 warnings, 2 errors, and 3 if the \
 fabric could not be checked, or a check that --only names was skipped.",

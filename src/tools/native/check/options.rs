@@ -9,7 +9,9 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::cli::{Context, Failure, Source};
 use crate::formats::thresholds::{self, Thresholds};
-use crate::formats::{ParseError, ensure_writable, ignore, load_fabric, plan, read_text};
+use crate::formats::{
+    ParseError, ensure_writable, ignore, load_fabric, plan, read_text, would_overwrite,
+};
 use crate::health::{Check, Inputs};
 use crate::model::{NameMap, Plan, Snapshot};
 use crate::wire::Rate;
@@ -50,6 +52,26 @@ pub struct Options {
     worklist: Option<PathBuf>,
 }
 
+impl Options {
+    fn vet_outputs(&self, ctx: &Context, thresholds: Option<&Path>) -> Result<(), Failure> {
+        if let (Some(html), Some(worklist)) = (&self.html, &self.worklist)
+            && (html == worklist || would_overwrite(html, worklist))
+        {
+            return Err(Failure::usage("--html and --worklist name the same file"));
+        }
+        let mut outputs = Vec::new();
+        for (option, path) in [("--html", &self.html), ("--worklist", &self.worklist)] {
+            if let Some(path) = path {
+                ensure_writable(path)?;
+                outputs.push((option, path.as_path()));
+            }
+        }
+        let given = self.plan.iter().chain(&self.ignore).chain(&self.baseline);
+        let inputs: Vec<_> = given.map(PathBuf::as_path).chain(thresholds).collect();
+        ctx.args.protect_inputs(&inputs, &outputs)
+    }
+}
+
 fn check_names() -> impl TypedValueParser<Value = Check> {
     let names = Check::ALL.map(|check| PossibleValue::new(check.name()).help(check.summary()));
     PossibleValuesParser::new(names).try_map(|name| Check::named(&name).ok_or("no such check"))
@@ -82,12 +104,9 @@ impl Request {
         if checks.is_empty() {
             return Err(Failure::usage("--skip leaves no check to run"));
         }
-        if options.html.is_some() && options.html == options.worklist {
-            return Err(Failure::usage("--html and --worklist name the same file"));
-        }
-        for path in options.html.iter().chain(&options.worklist) {
-            ensure_writable(path)?;
-        }
+        let system_thresholds = || ctx.args.system_file(&thresholds::SYSTEM_FILES);
+        let thresholds = options.threshold_file.clone().or_else(system_thresholds);
+        options.vet_outputs(ctx, thresholds.as_deref())?;
         let warn = |fault| ctx.output.warn(fault);
         let mut plan = None::<Plan>;
         for path in &options.plan {
@@ -97,8 +116,6 @@ impl Request {
         for path in &options.ignore {
             ignored.extend(read_ignored(ctx, path)?);
         }
-        let thresholds =
-            options.threshold_file.or_else(|| ctx.args.system_file(&thresholds::SYSTEM_FILES));
         let common = &ctx.args.common;
         let is_saved = matches!(common.source, Source::Saved { .. });
         let device = common.device.iter().map(|device| format!("-C {device} "));

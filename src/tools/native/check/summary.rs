@@ -117,7 +117,8 @@ impl<'a> Report<'a> {
 
 /// Each reason once, after the checks that it applies to.
 fn by_reason(omissions: &[Omission]) -> Vec<String> {
-    let mut groups = Vec::from_iter(group(omissions.iter().map(|it| (&it.reason, it.check))));
+    let untold = omissions.iter().filter_map(|it| Some((it.untold.as_ref()?, it.check)));
+    let mut groups = Vec::from_iter(group(untold));
     groups.sort_by_key(|(_, checks)| checks[0]);
     let words = |(reason, checks): (_, Vec<Check>)| {
         let names: Vec<_> = checks.into_iter().map(Check::name).collect();

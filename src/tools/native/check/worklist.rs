@@ -7,12 +7,15 @@ use rustc_hash::FxHashMap;
 use crate::formats::spreadsheet::{csv_name, csv_text};
 use crate::health::{Finding, Inputs, Severity};
 use crate::model::{Certainty, NamedPort, Planes, PortKey, PortLabel};
-use crate::wire::PortNumber;
+use crate::wire::{Guid, PortNumber};
 
 const HEADINGS: [&str; 11] = [
     "severity", "a_name", "a_port", "a_label", "a_guid", "b_name", "b_port", "b_label", "b_guid",
     "action", "id",
 ];
+
+/// That of a device which only a plan names.
+const NO_GUID: Guid = Guid(0);
 
 /// One cable, and what all the findings that name it ask for.
 struct Job<'a> {
@@ -69,7 +72,8 @@ fn jobs<'a>(inputs: &Inputs, findings: &'a [Finding]) -> Vec<Job<'a>> {
 }
 
 fn known_ports(ends: &[NamedPort]) -> Vec<PortKey> {
-    let known = ends.iter().filter(|end| end.port != PortNumber::MANAGEMENT);
+    let known =
+        ends.iter().filter(|end| end.port != PortNumber::MANAGEMENT && end.node_guid != NO_GUID);
     known.map(|end| (end.node_guid, end.port)).collect()
 }
 
@@ -94,5 +98,6 @@ fn end_cells(end: Option<&NamedPort>) -> [String; 4] {
         Some(PortLabel { label, .. }) => format!("{label}, inferred"),
         None => String::new(),
     };
-    [csv_name(&end.node()), port, csv_name(&label), end.node_guid.to_string()]
+    let guid = if end.node_guid == NO_GUID { String::new() } else { end.node_guid.to_string() };
+    [csv_name(&end.node()), port, csv_name(&label), guid]
 }

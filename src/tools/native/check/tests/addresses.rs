@@ -157,6 +157,7 @@ fn firmware_is_compared_within_a_model_and_psid() {
     };
     let checked = check_on(&with_old_firmware(), "");
     assert_eq!(checked.only("warning firmware").says("1.2.3").ports(), ["node00007/1"]);
+    checked.finding(0).says("on 15 devices: node[00001-00006,00008-00016]");
 
     let fabric = with_old_firmware();
     fabric.patch_attribute("node00007", |info: &mut GeneralInfo| info.set_psid("OTHER".into()));

@@ -178,3 +178,11 @@ fn what_a_file_never_held_is_one_line_and_no_fault() {
         assert!(run.status == 0 && !run.stdout.contains(" read)"), "{run:?}");
     }
 }
+
+#[test]
+fn unread_counters_are_told_once_in_the_text_and_kept_in_json() {
+    let fabric = withholding(tree(), "leaf002", is_perf, Fault::Lose);
+    let report = run_on(fabric.clone(), "check").stdout;
+    assert!(report.contains("could not be read") && !report.contains("Incomplete"), "{report}");
+    assert!(check_on(&fabric, "").json["incomplete"].to_string().contains("1 node: leaf002"));
+}

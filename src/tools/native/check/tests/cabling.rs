@@ -114,3 +114,14 @@ fn the_links_inside_a_chassis_are_no_cables() {
     let looped = against(plan, chassis().cable((line, 2), (other, 2)).build());
     looped.only("info cabling").says("does not mention 1 cable").says("core/L01/U1/2");
 }
+
+#[test]
+fn an_absent_switch_of_a_saved_plan_has_a_short_name_and_a_host_list() {
+    let saved = snapshot_of(tree());
+    let options = format!("--only cabling {}", option("plan", &saved));
+    let mut subnet = tree();
+    (1..=4).for_each(|port| subnet.unplug(subnet.port(("spine004", port))));
+    let checked = check(subnet, &options);
+    let found = checked.only("warning cabling").says("\"spine004 is not in the fabric");
+    assert_eq!(found.0["evidence"], serde_json::json!(["it is planned on leaf[001-004]/8"]));
+}

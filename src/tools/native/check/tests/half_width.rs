@@ -6,8 +6,13 @@ use crate::cli::testing::run;
 /// The findings, which are the same whether or not the file gives models.
 #[track_caller]
 fn kinds_in_text(builder: Builder, narrow: &[(&str, u8)]) -> Vec<String> {
+    kinds_at("2xHDR", builder, narrow)
+}
+
+#[track_caller]
+fn kinds_at(rate: &str, builder: Builder, narrow: &[(&str, u8)]) -> Vec<String> {
     let fabric =
-        Faulty::new(narrow.iter().fold(builder, |it, &end| it.link_rate(end, "2xHDR")).build());
+        Faulty::new(narrow.iter().fold(builder, |it, &end| it.link_rate(end, rate)).build());
     let [with_models, without] = ["ibnetdiscover", "ibnetdiscover -p"].map(|command| {
         let saved = file(&run_on(fabric.clone(), command).stdout);
         let run = run(&format!("check --json --only link-degraded {}", option("fabric", &saved)));
@@ -69,4 +74,22 @@ fn narrow_adapters_in_a_pattern_are_by_design() {
 fn a_leaf_whose_uplinks_are_all_narrow_is_by_design() {
     let uplinks = ["spine001", "spine002", "spine003", "spine004"].map(|spine| (spine, 2));
     assert_eq!(kinds_in_text(leaves(), &uplinks), QUIET);
+}
+
+#[test]
+fn a_trunk_that_is_both_narrow_and_slow_is_found() {
+    for rate in ["4xEDR", "2xEDR", "2xSDR"] {
+        assert_eq!(kinds_at(rate, leaves(), &[("spine002", 3)]), FOUND, "{rate}");
+    }
+}
+
+#[test]
+fn links_that_have_fallen_back_are_no_generation() {
+    let hosts = Vec::from_iter((1..=12).map(|port| ("leaf001", port)));
+    for rate in ["1xSDR", "1xHDR", "4xSDR"] {
+        for fallen in [3, 9] {
+            let kinds = kinds_at(rate, Builder::fat_tree(1, 0, 12), &hosts[..fallen]);
+            assert_eq!(kinds, FOUND.repeat(fallen), "{rate}");
+        }
+    }
 }

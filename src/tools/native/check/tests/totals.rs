@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use super::*;
 use crate::model::Counter;
+use crate::wire::perf::PerfCapabilities;
 
 const RELAY: Counter = Counter::ReceiveSwitchRelayErrors;
 const DOWNED: Counter = Counter::LinkDowned;
@@ -149,8 +150,10 @@ fn a_switch_that_restarted_since_the_baseline_is_one_warning() {
         subnet.count(adapter, DOWNED, 1);
     }
     let checked = errors_since(rails(), subnet);
-    assert_eq!(checked.kinds(), ["warning errors", "info errors"]);
-    assert_eq!(checked.finding(0).ports(), ["leaf002/5", "leaf002/6", "spine1/2", "spine2/2"]);
+    assert_eq!(
+        checked.only("warning errors").ports(),
+        ["leaf002/5", "leaf002/6", "spine1/2", "spine2/2"]
+    );
 }
 
 #[test]
@@ -184,4 +187,67 @@ fn a_value_that_is_not_credible_excuses_no_peer() {
     let counts = [(("leaf001", 1), RELAY, 1 << 63), (("leaf001", 2), RELAY, 500)];
     let checked = errors(with(Builder::fat_tree(1, 0, 2).build(), &counts));
     assert_eq!(checked.finding(0).says("counted 500").0["severity"], "warning");
+}
+
+#[test]
+fn flapping_trunks_do_not_excuse_each_other() {
+    let dropped = |leaves: &[&str], last_port, times| {
+        let mut subnet = tree();
+        for &leaf in leaves {
+            (5..=last_port).for_each(|port| add(&mut subnet, (leaf, port), DOWNED, times));
+        }
+        errors(subnet)
+    };
+    let checked = dropped(&LEAVES[..3], 7, 200);
+    assert_eq!(checked.kinds(), ["warning errors"; 9]);
+    checked.finding(0).says("counted 200, which no restart explains");
+    dropped(&LEAVES[..3], 7, 50).only("info errors");
+    // All the trunks of three leaves, and of three spines.
+    dropped(&LEAVES[..3], 8, 200).only("info errors");
+    dropped(&LEAVES, 7, 200).only("info errors");
+
+    let one_of_each_host = [1, 2, 3, 4].map(|host| (("leaf001", host), DOWNED, 200));
+    errors(with(rails(), &one_of_each_host)).only("info errors");
+}
+
+fn narrow(mut subnet: Subnet) -> Subnet {
+    for leaf in LEAVES {
+        subnet.set_perf_capabilities(subnet.node(leaf), PerfCapabilities::empty());
+    }
+    subnet
+}
+
+#[test]
+fn a_baseline_does_not_hide_a_saturated_counter() {
+    for counter in [DOWNED, Counter::SymbolError, RELAY] {
+        let full = || narrow(with(tree(), &[(("leaf002", 1), counter, 70_000)]));
+        errors_since(full(), full()).only("warning errors").says("saturated");
+    }
+    let dropped = |times| narrow(with(tree(), &[(("leaf002", 1), DOWNED, times)]));
+    errors_since(dropped(254), dropped(300)).only("warning errors").says("saturated");
+
+    let worn = || narrow(rebooted(2, 300));
+    errors_since(worn(), worn()).only("info errors").says("median 255, at most 255");
+    let (baseline, thresholds) = (snapshot_of(worn()), file("LinkDownedCounter=10"));
+    let (since, own) = (option("baseline", &baseline), option("threshold-file", &thresholds));
+    let checked = check(worn(), &format!("--only errors {since} {own}"));
+    assert_eq!(checked.kinds(), ["warning errors"; 4]);
+}
+
+#[test]
+fn totals_that_the_baseline_lacks_are_said_to_be_judged_whole() {
+    let reason = |checked: &Checked| checked.json["incomplete"][0]["reason"].to_string();
+    let topology = file(&run_on(Faulty::new(aged()), "ibnetdiscover").stdout);
+    let checked = check(aged(), &format!("--only errors {}", option("baseline", &topology)));
+    assert!(reason(&checked).contains("no counters, so totals are judged whole"), "{checked:?}");
+    assert!(!text(&checked.only("info errors").0["advice"]).contains("--baseline"));
+
+    // They are held against their peers' whole totals, and not against what is new.
+    let mut before = aged();
+    let leaf = before.node("leaf002");
+    before.set_perf_capabilities(leaf, PerfCapabilities::empty());
+    let checked = errors_since(before, aged());
+    checked.only("info errors");
+    assert!(reason(&checked).contains("on 1 node: leaf002"), "{checked:?}");
+    assert_eq!(reason(&errors_since(aged(), aged())), "null");
 }

@@ -98,3 +98,37 @@ fn the_planes_of_a_cable_are_one_row() {
     assert_eq!(rows[0][1..4], ["leaf002", "1", "sw1p1, inferred"]);
     assert!(rows[0][10].contains("link-degraded:") && rows[0][10].contains("errors:"), "{rows:?}");
 }
+
+#[test]
+fn an_end_that_the_fabric_lacks_is_in_the_plans_words() {
+    let rows = "a,mlx5_0,gone,Port 9\nb,mlx5_0,gone,Port 1/14/1\n";
+    let plan = file(&format!("#StartDevice,StartPort,EndDevice,EndPort\n{rows}"));
+    let mut rows = worklist(tree(), &option("plan", &plan));
+    rows.sort();
+    assert_eq!(rows[0][1..9], ["a mlx5_0", "", "", "", "gone", "9", "", ""]);
+    assert_eq!([&rows[1][1], &rows[1][5]], ["b mlx5_0", "gone"]);
+    assert!(rows[1][7].contains("14/1"), "{rows:?}");
+}
+
+#[test]
+fn no_output_overwrites_an_input() {
+    let input = snapshot_of(tree());
+    let content = fs::read(&input).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let [link, member] = ["link", "ibdiagnet2.lst"].map(|name| folder.path().join(name));
+    std::os::unix::fs::symlink(&input, &link).unwrap();
+    fs::write(&member, "kept").unwrap();
+    let options = ["plan", "baseline", "ignore", "threshold-file", "fabric", "node-name-map"];
+    let mut cases = Vec::from(options.map(|name| (option(name, &input), &link)));
+    cases.push((format!("--fabric {}", folder.path().display()), &member));
+    for (reading, path) in cases {
+        for output in ["--worklist", "--html", "--pcap"] {
+            let fabric = Faulty::new(tree());
+            let run =
+                run_on(fabric.clone(), &format!("check {reading} {output} {}", path.display()));
+            assert!(run.stderr.contains(&format!("{output} would overwrite")), "{run:?}");
+            assert_eq!((run.status, fabric.sent().len()), (3, 0));
+        }
+    }
+    assert_eq!((fs::read(&input).unwrap(), fs::read(&member).unwrap()), (content, b"kept".into()));
+}
