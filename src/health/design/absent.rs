@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::{ONLY_THE_PATTERN, grounds, is_accounted_for, reported_names};
-use crate::health::finding::{Draft, Findings, Repair, subject};
+use crate::health::finding::{Draft, Findings, subject};
 use crate::health::{Inputs, Severity};
 use crate::model::design::{AbsentLeaf, AbsentUpper, Design, Sign};
-use crate::model::sets::group;
+
 use crate::model::{PortId, folded};
-use crate::text::{count, list, name_set, numbered};
+use crate::text::{count, list, name_set};
 use crate::wire::PortNumber;
 
 /// A whole switch comes before any number of single cables.
@@ -55,7 +55,7 @@ fn upper(inputs: &Inputs, design: &Design, absent: &AbsentUpper) -> Draft {
         ),
     };
     let mut evidence = vec![
-        format!("no link on {}", free_ports(inputs, &absent.ports)),
+        format!("no link on {}", inputs.port_set(absent.ports.iter().copied())),
         format!("{sign}; {}", grounds(inputs, absent.ports.iter().copied())),
     ];
     evidence.extend(stranded(inputs, design, &absent.ports));
@@ -67,27 +67,9 @@ fn upper(inputs: &Inputs, design: &Design, absent: &AbsentUpper) -> Draft {
         ports: inputs.places(absent.ports.iter().copied()),
         evidence,
         advice: ADVICE.to_owned(),
-        repairs: repairs(inputs, &absent.ports, noun),
+
         weight: WEIGHT + absent.ports.len() as u64,
         ..Draft::BARE
-    }
-}
-
-/// `ports 21 and 31 of leaf[001-020]` if they are the same on each switch.
-fn free_ports(inputs: &Inputs, ports: &[PortId]) -> String {
-    let by_switch = group(ports.iter().map(|port| (port.node, port.number)));
-    let mut numbers = by_switch.values();
-    match numbers.next().filter(|first| by_switch.len() > 1 && numbers.all(|it| it == *first)) {
-        Some(_) => {
-            let first = ports.iter().filter(|it| it.node == ports[0].node);
-            let numbers = first.map(|&it| inputs.topology().number_and_label(it));
-            format!(
-                "{} of {}",
-                numbered("port", numbers),
-                inputs.node_set(by_switch.keys().copied())
-            )
-        }
-        None => inputs.port_set(ports.iter().copied()),
     }
 }
 
@@ -111,7 +93,7 @@ fn leaf(inputs: &Inputs, design: &Design, absent: &AbsentLeaf) -> Draft {
     if let Some(first) = absent.hosts.first() {
         let (hosts, usual) = (absent.hosts.len() + absent.nameless, first.usual);
         let have = if hosts == 1 { "has" } else { "have" };
-        let present = usual - first.lacking.len();
+        let present = first.present.len();
         message += &format!(", so {} {have} {present} of {usual} adapters", count(hosts, "host"));
         let named = absent.hosts.iter().filter_map(|it| it.host);
         let named = name_set(named.map(|id| design.hosts[id].name.clone()));
@@ -125,7 +107,7 @@ fn leaf(inputs: &Inputs, design: &Design, absent: &AbsentLeaf) -> Draft {
     if absent.ports.is_empty() {
         evidence.push(ONLY_THE_PATTERN.to_owned());
     } else {
-        evidence.push(format!("no link on {}", free_ports(inputs, &absent.ports)));
+        evidence.push(format!("no link on {}", inputs.port_set(absent.ports.iter().copied())));
         let beside = list(absent.beside.iter().map(|&id| inputs.label(id)));
         let grounds = grounds(inputs, absent.ports.iter().copied());
         evidence.push(format!("the ports next to those lead to {beside}; {grounds}"));
@@ -141,21 +123,16 @@ fn leaf(inputs: &Inputs, design: &Design, absent: &AbsentLeaf) -> Draft {
         .rail
         .filter(|_| absent.ports.is_empty())
         .map_or(String::new(), |it| format!("{it}:"));
+    let is_doubtful = absent.is_one_of_many && !absent.ports.iter().any(|&it| inputs.was_used(it));
     Draft {
-        severity: Severity::Warning,
+        severity: if is_doubtful { Severity::Info } else { Severity::Warning },
         subject: format!("absent-leaf:{rail}{}", subject(&ports)),
         message,
         ports,
         evidence,
         advice: ADVICE.to_owned(),
-        repairs: repairs(inputs, &absent.ports, "leaf"),
+
         weight: 2 * WEIGHT + absent.hosts.len() as u64,
         ..Draft::BARE
     }
-}
-
-fn repairs(inputs: &Inputs, ports: &[PortId], noun: &str) -> Vec<Repair> {
-    let action = format!("Follow the cable to the absent {noun}, and see whether that has power");
-    let repair = |&port: &PortId| Repair { ends: vec![inputs.place(port)], action: action.clone() };
-    ports.iter().map(repair).collect()
 }

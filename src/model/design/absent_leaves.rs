@@ -9,7 +9,7 @@ use super::pods::Pod;
 use super::rails::{Rail, Rails};
 use super::short_hosts::{ShortHost, take_lacking};
 use super::shortfall::Shortfall;
-use super::tree::{Tree, Wiring, gaps};
+use super::tree::{Tree, Wiring, open_gaps};
 use crate::model::sets::{commonest, group, in_most, percentile};
 use crate::model::{NodeId, PortId};
 use crate::wire::PortNumber;
@@ -28,6 +28,8 @@ pub struct AbsentLeaf {
     pub hosts: Vec<ShortHost>,
     /// How many more hosts it has, whose adapters have no name.
     pub nameless: usize,
+    /// Whether it is one of so many that their ports may as well be kept for later.
+    pub is_one_of_many: bool,
 }
 
 /// Takes the hosts that it explains from `short_hosts`.
@@ -63,8 +65,10 @@ pub fn of(
             .iter_mut()
             .filter(|(pod, leaf)| leaf.rail.is_none() && fit(pod) != (false, false));
         let gap = open.rev().max_by_key(|(pod, _)| fit(pod));
-        // Hosts with half the adapters may well be of another kind.
-        if gap.is_none() && 2 * rails.groups[group].len() <= rails.count() {
+        // With no gap to show for it, the group's hosts may be of another kind.
+        let with_rail = rails.groups.iter().filter(|it| it.contains_key(&rail)).count();
+        let lacks_only_this = rails.count() > 2 && rails.groups[group].len() + 1 == rails.count();
+        if gap.is_none() && !(lacks_only_this && 2 * with_rail >= rails.groups.len()) {
             continue;
         }
         let mut named = take_lacking(short_hosts, group, rail);
@@ -147,12 +151,17 @@ impl<'a> SpineRow<'a> {
     /// Free ports among those for leaves, or before the first, on nearly every spine.
     fn in_gaps(&self) -> Option<Vec<AbsentLeaf>> {
         let (leaves, bundle) = (self.pod.lower.len(), self.pattern.bundle());
+        if self.is_in_two_halves() {
+            return None;
+        }
         let mut holes = BTreeMap::new();
         for (&spine, used) in &self.used {
-            let mut numbers = gaps(used);
+            let mut numbers = BTreeSet::from_iter(open_gaps(used, |it| self.is_for_hosts(it)));
             let first = used.first().filter(|first| first.index() <= bundle + 1);
             numbers.extend(first.into_iter().flat_map(|first| (1..first.0).map(PortNumber)));
-            numbers.retain(|&number| self.tree.is_free(spine.port(number)));
+            numbers.retain(|&number| {
+                self.tree.is_free(spine.port(number)) && !self.is_for_hosts(number)
+            });
             if numbers.len() > self.unplaced[&spine] {
                 holes.insert(spine, numbers);
             }
@@ -162,8 +171,26 @@ impl<'a> SpineRow<'a> {
         let absent = (total + usual / 2) / usual;
         let is_whole_leaves = 4 * total.abs_diff(absent * usual) <= usual;
         let is_everywhere = 4 * holes.len() >= 3 * self.used.len() && holes.len() >= 2;
-        let is_few = leaves >= FEWEST_LEAVES && (1..=(leaves / 8).max(1)).contains(&absent);
+        let is_few = leaves >= FEWEST_LEAVES && (1..=(leaves / 3).max(1)).contains(&absent);
         (is_whole_leaves && is_everywhere && is_few).then(|| self.share_out(&holes, absent))
+    }
+
+    /// A port that has a management host on one spine may be kept for that on all.
+    fn is_for_hosts(&self, number: PortNumber) -> bool {
+        let topology = self.tree.topology;
+        let mut peers = self.used.keys().filter_map(|spine| topology.peer(spine.port(number)));
+        peers.any(|peer| topology[peer.node].is_host())
+    }
+
+    /// Whether both halves of the spines' panels are filled from their starts, equally far.
+    fn is_in_two_halves(&self) -> bool {
+        let Some(half) = self.used.keys().next().map(|&it| self.tree.sockets(it) / 2) else {
+            return false;
+        };
+        let (left, right): (Vec<u8>, Vec<u8>) =
+            self.ports.iter().map(|it| it.0).partition(|&it| it <= half);
+        let is_from_start = left.iter().zip(1..).all(|(&number, place)| number == place);
+        is_from_start && left.len() < half.into() && left.iter().map(|it| it + half).eq(right)
     }
 
     /// Free ports that have carried traffic, as many on each spine as a leaf has.
@@ -206,7 +233,8 @@ impl<'a> SpineRow<'a> {
         holes: &BTreeMap<NodeId, BTreeSet<PortNumber>>,
         absent: usize,
     ) -> Vec<AbsentLeaf> {
-        let mut leaves = vec![AbsentLeaf::default(); absent];
+        let is_one_of_many = absent > (self.pod.lower.len() / 8).max(1);
+        let mut leaves = vec![AbsentLeaf { is_one_of_many, ..AbsentLeaf::default() }; absent];
         for (spine, numbers) in holes {
             for (index, &number) in numbers.iter().enumerate() {
                 leaves[index * absent / numbers.len()].ports.push(spine.port(number));

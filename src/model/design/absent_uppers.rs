@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use super::pattern::Pattern;
-use super::tree::{Tree, Wiring, gaps, step};
-use crate::model::sets::{commonest, in_most};
+use super::tree::{Tree, Wiring, gaps, open_gaps, step};
+use crate::model::sets::commonest;
 use crate::model::{NodeId, PortId};
 use crate::wire::PortNumber;
 
@@ -78,7 +78,7 @@ pub fn fuller(
 fn explains(own: &Pattern, uplinks: usize, absent: usize) -> bool {
     let (present, all) = (own.uppers.len(), own.uppers.len() + absent);
     let is_bundle_the_same = (uplinks * present).abs_diff(own.uplinks * all) < present * all;
-    (1..=(all / 4).max(1)).contains(&absent) && is_bundle_the_same
+    (1..=(all / 3).max(1)).contains(&absent) && is_bundle_the_same
 }
 
 /// The places where the cables to one more upper switch could be.
@@ -119,11 +119,11 @@ impl<'a> Slots<'a> {
 
     fn in_gaps(&self) -> Option<Fuller> {
         let (mut ports, mut absent) = (self.own.ports.clone(), 0);
-        while let Some(&gap) = gaps(&ports).first() {
+        while let Some(&gap) = self.open_gaps(&ports).first() {
             let with = |slot: Vec<PortNumber>| ports.iter().copied().chain(slot).collect();
             let unused = self.through(gap).filter(|slot| slot.iter().all(|it| !ports.contains(it)));
             // Of two ends that it could be at, the likelier is that of a whole panel.
-            let rank = |it: &BTreeSet<_>| (gaps(it).len(), !self.is_aligned(it));
+            let rank = |it: &BTreeSet<_>| (self.open_gaps(it).len(), !self.is_aligned(it));
             ports = unused.map(with).min_by_key(rank)?;
             absent += 1;
         }
@@ -131,10 +131,18 @@ impl<'a> Slots<'a> {
         is_likely.then_some(Fuller { ports, absent, sign: Sign::Gap })
     }
 
+    /// The gaps, but for those in which there are hosts: uplinks may be in blocks on either side.
+    fn open_gaps(&self, ports: &BTreeSet<PortNumber>) -> Vec<PortNumber> {
+        open_gaps(ports, |number| self.leads_down(number))
+    }
+
+    fn leads_down(&self, number: PortNumber) -> bool {
+        self.members.iter().any(|it| it.down.contains_key(&number))
+    }
+
     /// Whether the ports start in the middle of the switch, or end at its end.
     fn is_aligned(&self, ports: &BTreeSet<PortNumber>) -> bool {
-        // An odd last port is not on the panel.
-        let sockets = self.tree.topology[self.members[0].switch].info.port_count() & !1;
+        let sockets = self.tree.sockets(self.members[0].switch);
         ports.contains(&PortNumber(sockets))
             || ports.first().is_some_and(|first| [1, sockets / 2 + 1].contains(&first.0))
     }
@@ -145,13 +153,14 @@ impl<'a> Slots<'a> {
             [ports.first()?.0.checked_sub(step(ports)), ports.last()?.0.checked_add(step(ports))];
         let slots = beside.into_iter().flatten().flat_map(|it| self.through(PortNumber(it)));
         // A port for hosts has carried traffic too, and some leaf is likely to use it still.
-        let is_for_hosts = |number| self.members.iter().any(|it| it.down.contains_key(number));
-        let slots: Vec<_> = slots.collect();
+        let is_spare = |it: &PortNumber| {
+            it.0 <= self.tree.sockets(self.members[0].switch) && !self.leads_down(*it)
+        };
         let mut candidates = Vec::new();
-        for slot in &slots {
-            let all: BTreeSet<_> = ports.iter().chain(slot).copied().collect();
-            if gaps(&all).is_empty() && !slot.iter().any(is_for_hosts) {
-                candidates.push((self.on_most(slot, |port| self.tree.was_used(port)), all));
+        for slot in slots {
+            let all: BTreeSet<_> = ports.iter().chain(&slot).copied().collect();
+            if gaps(&all).is_empty() && slot.iter().all(is_spare) {
+                candidates.push((self.on_most(&slot, |port| self.tree.was_used(port)), all));
             }
         }
         let (was_used, ports) = candidates
@@ -159,17 +168,11 @@ impl<'a> Slots<'a> {
             .max_by_key(|(was_used, all)| (*was_used, self.is_aligned(all)))?;
         let sign = if was_used && self.members.len() >= 3 {
             Sign::Traffic
-        } else if self.own.uppers.len() >= FEWEST_FOR_RATIO && ports.len() == self.usual_load() {
+        } else if self.own.uppers.len() >= FEWEST_FOR_RATIO && ports.len() == self.own.load {
             Sign::Ratio
         } else {
             return None;
         };
         Some(Fuller { ports, absent: 1, sign })
-    }
-
-    /// How far the ports reach that many of the switches use downward. A few have a management host.
-    fn usual_load(&self) -> usize {
-        let loads = self.members.iter().map(|it| 0..it.load());
-        in_most(loads).len()
     }
 }

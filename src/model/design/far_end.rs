@@ -1,4 +1,4 @@
-//! Where a missing cable would lead. A switch's twins are those whose ports lead where its own do.
+//! Where a missing cable would lead.
 
 use std::collections::BTreeSet;
 
@@ -29,10 +29,11 @@ pub fn of_each(
     switch: &Wiring,
     ports: &[Option<PortId>],
 ) -> Vec<MissingCable> {
+    let twins = Twins::of(tree, switch);
     let known: Vec<_> = ports.iter().flatten().copied().collect();
     let cable = |&port: &Option<PortId>| MissingCable {
         port,
-        far_end: port.and_then(|port| by_twins(tree, switch, port.number, &known)),
+        far_end: port.and_then(|port| twins.far_end(port.number, &known)),
     };
     let mut cables: Vec<_> = ports.iter().map(cable).collect();
     let mut wanting = thin_bundles(tree, pod, switch);
@@ -46,8 +47,12 @@ pub fn of_each(
     let is_unambiguous =
         unknown.iter().all(|it| it.port.is_none()) || wanting.windows(2).all(|it| it[0] == it[1]);
     if wanting.len() == unknown.len() && is_unambiguous {
-        for (cable, upper) in unknown.iter_mut().zip(wanting) {
-            cable.far_end = Some(FarEnd { switch: upper, port: only_hole(tree, upper) });
+        for (cable, &upper) in unknown.iter_mut().zip(&wanting) {
+            let is_alone = wanting.iter().filter(|&&it| it == upper).count() == 1;
+            cable.far_end = Some(FarEnd {
+                switch: upper,
+                port: is_alone.then(|| only_hole(tree, upper)).flatten(),
+            });
         }
     }
     cables
@@ -71,32 +76,76 @@ fn only_hole(tree: &Tree, upper: NodeId) -> Option<PortNumber> {
     }
 }
 
-/// Where that port leads on the switch's twins. `missing` are all its ports that lack a cable.
-pub fn by_twins(
-    tree: &Tree,
-    switch: &Wiring,
-    number: PortNumber,
-    missing: &[PortId],
-) -> Option<FarEnd> {
-    let twins = twins(tree, switch);
-    let Some((upper, _)) = commonest(twins.iter().filter_map(|it| Some(it.up.get(&number)?.node)))
-    else {
-        return within_bundle(tree, switch, number);
-    };
-    // The cables of a bundle are in the same order at both ends, as a rule.
-    let ports_to_upper: BTreeSet<_> = twins
-        .iter()
-        .flat_map(|twin| &twin.up)
-        .filter(|(at, peer)| peer.node == upper && missing.contains(&switch.switch.port(**at)))
-        .map(|(&at, _)| at)
-        .collect();
-    let free = free_ports_for(tree, switch, upper);
-    let port = if free.len() == ports_to_upper.len() {
-        ports_to_upper.iter().zip(free).find(|(at, _)| **at == number).map(|(_, port)| port)
-    } else {
-        only_hole(tree, upper)
-    };
-    Some(FarEnd { switch: upper, port })
+/// The switches whose ports lead where one's own do.
+pub struct Twins<'a> {
+    tree: &'a Tree<'a>,
+    switch: &'a Wiring,
+    all: Vec<&'a Wiring>,
+}
+
+impl<'a> Twins<'a> {
+    pub fn of(tree: &'a Tree, switch: &'a Wiring) -> Self {
+        // Any twin shares nearly all its upper switches, and so one of the first few.
+        let uppers = switch.bundles.keys().take(4).map(|&upper| tree.wiring(upper));
+        let siblings: BTreeSet<_> =
+            uppers.flat_map(|it| it.down.values()).map(|peer| peer.node).collect();
+        let is_twin = |other: &&Wiring| {
+            let shared = switch.up.keys().filter(|number| other.up.contains_key(number)).count();
+            other.switch != switch.switch
+                && 2 * shared > switch.up.len()
+                && 4 * agreement(switch, other) >= 3 * shared
+        };
+        Self {
+            tree,
+            switch,
+            all: siblings.into_iter().map(|id| tree.wiring(id)).filter(is_twin).collect(),
+        }
+    }
+
+    /// Where that port leads on them. `missing` are all the switch's ports that lack a cable.
+    pub fn far_end(&self, number: PortNumber, missing: &[PortId]) -> Option<FarEnd> {
+        let Self { tree, switch, .. } = *self;
+        let Some(upper) = self.upper_at(number) else { return within_bundle(tree, switch, number) };
+        let near: Vec<_> = missing
+            .iter()
+            .map(|it| it.number)
+            .filter(|&it| self.upper_at(it) == Some(upper))
+            .collect();
+        let far = free_ports_for(tree, switch, upper);
+        let port = if far.len() == near.len() {
+            // The cables of a bundle are in the same order at both ends, as a rule.
+            near.into_iter().zip(far).find(|(at, _)| *at == number).map(|(_, port)| port)
+        } else if near.len() == 1 {
+            only_hole(tree, upper)
+        } else {
+            None
+        };
+        Some(FarEnd { switch: upper, port })
+    }
+
+    fn upper_at(&self, number: PortNumber) -> Option<NodeId> {
+        let upper_of = |twin: &&Wiring| {
+            let upper = twin.up.get(&number)?.node;
+            (self.switch.bundle(upper) < twin.bundle(upper)).then_some(upper)
+        };
+        commonest(self.all.iter().filter_map(upper_of)).map(|(upper, _)| upper)
+    }
+
+    /// Whether the switch's few uplinks are on the ports of a fuller one's, and in the upper
+    /// switches' rows of ports for such switches.
+    pub fn are_followed(&self) -> bool {
+        const REACH: u8 = 4;
+        let Self { tree, switch, .. } = *self;
+        let is_in_row = |peer: &PortId| {
+            let mut others =
+                tree.wiring(peer.node).down.iter().filter(|(_, it)| it.node != switch.switch);
+            others.any(|(number, _)| number.0.abs_diff(peer.number.0) <= REACH)
+        };
+        let agrees = |twin: &&Wiring| {
+            agreement(switch, twin) == switch.up.len() && twin.up.len() > switch.up.len()
+        };
+        switch.up.values().any(is_in_row) && self.all.iter().any(agrees)
+    }
 }
 
 /// A port between two cables of one bundle, whose far ends have the same gap.
@@ -105,35 +154,10 @@ fn within_bundle(tree: &Tree, switch: &Wiring, number: PortNumber) -> Option<Far
     let (after, next) = switch.up.range(number..).next()?;
     let port = PortNumber(peer.number.0.checked_add(number.0 - before.0)?);
     let is_one_run = peer.node == next.node
+        && switch.bundles.len() <= 2
         && next.number.0.checked_sub(peer.number.0) == Some(after.0 - before.0);
     (is_one_run && tree.is_free(peer.node.port(port)))
         .then_some(FarEnd { switch: peer.node, port: Some(port) })
-}
-
-/// Whether its few uplinks are on the ports of a fuller switch's, and in the upper switches' rows
-/// of ports for such switches.
-pub fn follows_twins(tree: &Tree, switch: &Wiring) -> bool {
-    const REACH: u8 = 4;
-    let is_in_row = |peer: &PortId| {
-        let mut others =
-            tree.wiring(peer.node).down.iter().filter(|(_, it)| it.node != switch.switch);
-        others.any(|(number, _)| number.0.abs_diff(peer.number.0) <= REACH)
-    };
-    let agrees = |twin: &&Wiring| {
-        agreement(switch, twin) == switch.up.len() && twin.up.len() > switch.up.len()
-    };
-    switch.up.values().all(is_in_row) && twins(tree, switch).iter().any(agrees)
-}
-
-fn twins<'a>(tree: &'a Tree, switch: &Wiring) -> Vec<&'a Wiring> {
-    let uppers = switch.bundles.keys().map(|&upper| tree.wiring(upper));
-    let siblings: BTreeSet<_> =
-        uppers.flat_map(|it| it.down.values()).map(|peer| peer.node).collect();
-    let is_twin = |other: &&Wiring| {
-        let shared = switch.up.keys().filter(|number| other.up.contains_key(number)).count();
-        other.switch != switch.switch && shared > 0 && 4 * agreement(switch, other) >= 3 * shared
-    };
-    siblings.into_iter().map(|id| tree.wiring(id)).filter(is_twin).collect()
 }
 
 /// On how many ports two switches lead to the same one.
@@ -152,7 +176,9 @@ fn free_ports_for(tree: &Tree, switch: &Wiring, upper: NodeId) -> BTreeSet<PortN
             own.iter().filter(|(at, peer)| down.get(at).is_some_and(|it| it.node == peer.node));
         other != upper && 4 * same.count() >= 3 * own.len()
     };
-    let twins: BTreeSet<_> = switch.bundles.keys().copied().filter(|&it| is_twin(it)).collect();
+    // A few are enough, since each has the switch on the same ports.
+    let twins: BTreeSet<_> =
+        switch.bundles.keys().copied().filter(|&it| is_twin(it)).take(8).collect();
     let ports = switch.up.values().filter(|peer| twins.contains(&peer.node));
     ports.map(|peer| peer.number).filter(|&number| tree.is_free(upper.port(number))).collect()
 }

@@ -1,14 +1,15 @@
 //! How a fabric is meant to be built, worked out from its own regularity, and what it lacks of that.
 //!
 //! `pods` divides the tree into switches that share their upper switches. `pattern` says what is
-//! usual among those, `shortfall` which of them lack cables, and `far_end` where each cable would
-//! lead. `absent_uppers` and `absent_leaves` find the gaps that a whole switch leaves. `hosts` puts
+//! usual among those, `shortfall` and `by_design` which of them lack cables, and `far_end` where
+//! each cable would lead. `absent_uppers` and `absent_leaves` find the gaps that a whole switch leaves. `hosts` puts
 //! adapters together, `rails` gives each its leaf, and `short_hosts` finds those that lack some.
 //!
 //! Nothing here reads a switch's name. The topology is the [merged](Topology::merged) one.
 
 mod absent_leaves;
 mod absent_uppers;
+mod by_design;
 mod capacity;
 mod far_end;
 mod hosts;

@@ -18,6 +18,10 @@ pub struct Pattern {
     pub uppers: BTreeSet<NodeId>,
     /// The [`load`](Wiring::load) of a full one.
     pub load: usize,
+    /// How many cables a full one has downward.
+    pub downlinks: usize,
+    /// Whether each port leads to the same switch on most of them.
+    pub is_cabled_alike: bool,
 }
 
 impl Pattern {
@@ -27,7 +31,12 @@ impl Pattern {
         // Where many lack a cable, each on another port, the ports still show the full number.
         let by_ports = ports.len().min(counts.clone().max().unwrap_or(0));
         let uplinks = commonest(counts.clone()).map_or(0, |(count, _)| count).max(by_ports);
+        let ends = in_most(
+            members.iter().map(|it| it.up.iter().map(|(number, peer)| (number, peer.node))),
+        );
         Self {
+            downlinks: percentile(90, members.iter().map(|it| it.down.len())).unwrap_or(0),
+            is_cabled_alike: ends.len() >= uplinks,
             whole: counts.filter(|&count| count >= uplinks).count(),
             uplinks,
             ports,

@@ -62,12 +62,17 @@ impl Rails {
                 continue;
             }
             let seen = group(cables.map(|it| (&it.name, by_rank.get(&it.switch_port.node))));
-            let agreed = |(name, ranks): (&String, Vec<Option<&usize>>)| {
-                Some((name.clone(), *majority(3, 4, ranks)??))
+            let agreed = |parts: usize, of: usize| -> BTreeMap<String, usize> {
+                let rank =
+                    |ranks: &[Option<&usize>]| majority(parts, of, ranks.iter().copied())?.copied();
+                seen.iter()
+                    .filter_map(|(&name, ranks)| Some((name.clone(), rank(ranks)?)))
+                    .collect()
             };
-            let ranks: BTreeMap<_, usize> = seen.into_iter().filter_map(agreed).collect();
+            // Once some adapters show that there are rails, many of the others may be crossed.
+            let ranks = agreed(3, 4);
             if ranks.values().collect::<BTreeSet<_>>().len() >= 2 {
-                kinds.insert(index, ranks);
+                kinds.insert(index, agreed(3, 5));
             }
         }
         let ranks: BTreeSet<usize> = kinds.values().flat_map(|it| it.values().copied()).collect();
@@ -93,7 +98,7 @@ impl Rails {
         };
         let all: Vec<_> = hosts.iter().map(|(_, host)| cables_of(host)).collect();
         let votes = group(all.iter().flatten().copied());
-        let rail_of = |(leaf, rails)| Some((leaf, majority(2, 3, rails)?));
+        let rail_of = |(leaf, rails)| Some((leaf, majority(3, 5, rails)?));
         let leaves: BTreeMap<NodeId, Rail> = votes.into_iter().filter_map(rail_of).collect();
 
         let mut pairs = Vec::new();

@@ -20,6 +20,8 @@ pub struct ShortHost {
     pub compared: usize,
     pub lacking: Vec<LackingAdapter>,
     group: Option<usize>,
+    /// Whether it is in the row of ports that whole hosts have on every rail, if they keep one.
+    is_seated: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -50,7 +52,24 @@ pub fn of(tree: &Tree, hosts: &Hosts, rails: &Rails) -> Vec<ShortHost> {
         present.extend(explained.into_iter().filter(|it| hosts.nameless.contains(it)));
         if !lacking.is_empty() {
             let (usual, compared) = (kind.adapters.len(), kind.whole.len());
-            short.push(ShortHost { host: Some(id), present, usual, compared, lacking, group });
+            let is_in_row = |it: &LackingAdapter| {
+                it.switch_port.is_some_and(|port| places.is_seat(port.number))
+            };
+            let is_known = !places.seats.is_empty()
+                && lacking.iter().all(|it| {
+                    it.rail.is_some()
+                        && it.switch_port.is_some_and(|port| port.number != PortNumber::MANAGEMENT)
+                });
+            let is_seated = is_known.then(|| lacking.iter().all(is_in_row));
+            short.push(ShortHost {
+                host: Some(id),
+                present,
+                usual,
+                compared,
+                lacking,
+                group,
+                is_seated,
+            });
         }
     }
     short.extend(places.nameless_hosts());
@@ -80,7 +99,15 @@ pub fn retain_unusual(hosts: &Hosts, short: &mut Vec<ShortHost>) {
     let alike = tally(short.iter().filter_map(build));
     short.retain(|host| {
         let Some(&same) = build(host).and_then(|it| alike.get(&it)) else { return true };
-        same < 3 || same * if has_most(host) { 4 } else { 20 } <= host.compared
+        let is_rare = |one_in: usize| same < 3 || same * one_in <= host.compared;
+        match (has_most(host), host.is_seated) {
+            // Its place on its rail is free.
+            (true, Some(_)) if host.lacking.len() == 1 => true,
+            (true, _) => is_rare(4),
+            (false, Some(true)) => is_rare(8),
+            (false, Some(false)) => false,
+            (false, None) => is_rare(20),
+        }
     });
 }
 
@@ -146,6 +173,10 @@ impl<'a> Places<'a> {
             }),
         };
         wanted.into_iter().map(lacking).collect()
+    }
+
+    fn is_seat(&self, number: PortNumber) -> bool {
+        self.seats.first() <= Some(&number) && Some(&number) <= self.seats.last()
     }
 
     fn is_named(&self, port: PortId) -> bool {
@@ -226,9 +257,7 @@ impl<'a> Places<'a> {
 
     /// Adapters without a name on the same port of most leaves of a group, and nothing on the rest.
     fn nameless_hosts(&self) -> Vec<ShortHost> {
-        let seated = self.hosts.nameless.iter().filter(|port| {
-            self.seats.first() <= Some(&port.number) && Some(&port.number) <= self.seats.last()
-        });
+        let seated = self.hosts.nameless.iter().filter(|port| self.is_seat(port.number));
         let seats = group(
             seated.filter_map(|&port| Some(((self.rails.group_of([port])?, port.number), port))),
         );
@@ -254,6 +283,7 @@ impl<'a> Places<'a> {
                     compared,
                     lacking,
                     group: Some(group),
+                    is_seated: Some(true),
                 });
             }
         }

@@ -1,13 +1,12 @@
 //! Which switches have fewer uplinks than their like, and not by design.
 
-use std::collections::BTreeSet;
-
 use super::absent_uppers::{self, AbsentUpper, Fuller};
-use super::far_end::{self, FarEnd};
+use super::by_design::Comparison;
+use super::far_end::{self, FarEnd, Twins};
 use super::pattern::Pattern;
 use super::pods::Pod;
 use super::tree::{Tree, Wiring};
-use crate::model::sets::{group, tally};
+use crate::model::sets::group;
 use crate::model::{NodeId, PortId};
 use crate::wire::PortNumber;
 
@@ -65,7 +64,31 @@ pub fn of(tree: &Tree, pods: &[Pod]) -> (Vec<Shortfall>, Vec<AbsentUpper>) {
             shortfalls.extend(peers.compare(tree, &members, borrowed));
         }
     }
+    shortfalls.extend(pods.iter().flat_map(|pod| without_uplinks(tree, pod)));
     (shortfalls, absent)
+}
+
+/// The pod's upper switches that have no uplink at all, where nearly all the others have.
+fn without_uplinks(tree: &Tree, pod: &Pod) -> Vec<Shortfall> {
+    let (cut_off, whole): (Vec<_>, Vec<_>) =
+        pod.upper.iter().map(|&it| tree.wiring(it)).partition(|it| it.up.is_empty());
+    if !pod.is_regular || cut_off.is_empty() || whole.len() < 3 * cut_off.len() {
+        return Vec::new();
+    }
+    let Pattern { uplinks: usual, whole: compared, ports, .. } = Pattern::of(&whole);
+    let shortfall = |it: &Wiring| {
+        let free = tree.free_among(it.switch, &ports).into_iter();
+        let missing: Vec<_> =
+            free.map(|port| MissingCable { port: Some(port), far_end: None }).collect();
+        (!missing.is_empty()).then_some(Shortfall {
+            switch: it.switch,
+            uplinks: 0,
+            usual,
+            compared,
+            missing,
+        })
+    };
+    cut_off.into_iter().filter_map(shortfall).collect()
 }
 
 /// Each way in which the pods of a class use their ports, and how many pods do so.
@@ -103,9 +126,10 @@ impl<'a> Peers<'a> {
         let mut ports = Vec::new();
         for member in members.extract_if(.., follows) {
             let mut missing = Vec::new();
-            let free = free_among(tree, member, &fuller.ports);
+            let (free, twins) =
+                (tree.free_among(member.switch, &fuller.ports), Twins::of(tree, member));
             for &port in &free {
-                match far_end::by_twins(tree, member, port.number, &free) {
+                match twins.far_end(port.number, &free) {
                     None => ports.push(port),
                     far_end => missing.push(MissingCable { port: Some(port), far_end }),
                 }
@@ -136,44 +160,40 @@ impl<'a> Peers<'a> {
         let mut shortfalls = Vec::new();
         for (count, same) in group(members.iter().map(|&it| (it.up.len(), it))).into_iter().rev() {
             if patterns.is_empty() {
-                // One or two may have an uplink more than the design asks for.
-                let is_common = same.len() >= 2 && 4 * same.len() >= self.members.len();
-                let are_even = same.len() >= 2 && same.iter().all(|it| it.unevenness() == 0);
-                let has_same_uppers = same[0].bundles.keys().eq(&self.pattern.uppers);
-                if count <= self.pattern.uplinks {
-                    patterns.push(self.pattern.clone());
-                } else if is_common || are_even && has_same_uppers && self.pattern.uppers.len() > 1
-                {
-                    patterns.push(Pattern::of(&same));
-                }
+                patterns.extend(self.fullest(count, &same));
             }
-            let mut tapered = Vec::new();
-            for &member in &same {
-                let Some(pattern) = closest(&patterns, member) else { continue };
-                let free = free_among(tree, member, &pattern.ports);
-                let has_traffic = !free.is_empty() && free.iter().all(|&port| tree.was_used(port));
-                if has_traffic && is_lone(member, &same)
-                    || !is_by_design(tree, member, &same, pattern)
-                {
-                    shortfalls.extend(self.shortfall(tree, member, pattern, free));
+            let (mut tapered, mut is_any_even) = (Vec::new(), false);
+            for &switch in &same {
+                let Some(pattern) = closest(&patterns, switch) else { continue };
+                let comparison = Comparison { tree, switch, same: &same, pattern };
+                if comparison.is_by_design() {
+                    tapered.push(switch);
+                    is_any_even |= comparison.is_even();
                 } else {
-                    tapered.push(member);
+                    shortfalls.extend(self.shortfall(tree, switch, pattern));
                 }
             }
-            if tapered.len() >= 2 {
+            if tapered.len() >= 2 || is_any_even {
                 patterns.push(Pattern::of(&tapered));
             }
         }
         shortfalls
     }
 
-    fn shortfall(
-        &self,
-        tree: &Tree,
-        member: &Wiring,
-        pattern: &Pattern,
-        free: Vec<PortId>,
-    ) -> Option<Shortfall> {
+    /// The pattern of the switches with the most uplinks, unless they just have one to spare.
+    fn fullest(&self, count: usize, same: &[&Wiring]) -> Option<Pattern> {
+        let usual = &self.pattern;
+        if count < usual.uplinks || count == usual.uplinks && usual.ports.len() >= count {
+            return Some(usual.clone());
+        }
+        let is_common = same.len() >= 2 && 4 * same.len() >= self.members.len();
+        let is_even = |it: &&Wiring| it.unevenness() == 0 && it.bundles.keys().eq(&usual.uppers);
+        let are_even = usual.uppers.len() > 1 && same.iter().all(is_even);
+        (count == usual.uplinks || is_common || are_even).then(|| Pattern::of(same))
+    }
+
+    fn shortfall(&self, tree: &Tree, member: &Wiring, pattern: &Pattern) -> Option<Shortfall> {
+        let free = tree.free_among(member.switch, &pattern.ports);
         // A link that is up may be an uplink, though its peer is silent or in the same tier.
         let is_unknown = |&port: &PortId| match tree.topology.peer(port) {
             None => tree.topology.may_lead_further(port),
@@ -199,11 +219,6 @@ impl<'a> Peers<'a> {
     }
 }
 
-fn free_among(tree: &Tree, switch: &Wiring, ports: &BTreeSet<PortNumber>) -> Vec<PortId> {
-    let ports = ports.iter().map(|&number| switch.switch.port(number));
-    ports.filter(|&port| tree.is_free(port)).collect()
-}
-
 /// Of the patterns with more uplinks, the smallest that has all the switch's ports, or else the
 /// commonest. `None` if one has as many as the switch.
 fn closest<'a>(patterns: &'a [Pattern], switch: &Wiring) -> Option<&'a Pattern> {
@@ -212,44 +227,4 @@ fn closest<'a>(patterns: &'a [Pattern], switch: &Wiring) -> Option<&'a Pattern> 
     }
     let fitting = patterns.iter().rev().find(|it| it.has_ports_of(switch));
     fitting.or_else(|| patterns.iter().max_by_key(|it| it.whole))
-}
-
-/// Whether no other has just its uplinks. Several that do were made so, though their other ports
-/// may have been in use before.
-fn is_lone(switch: &Wiring, same: &[&Wiring]) -> bool {
-    same.iter().filter(|it| it.up.keys().eq(switch.up.keys())).count() == 1
-}
-
-/// Cables fail one by one, anywhere. A design leaves out many, and in an orderly way.
-fn is_by_design(tree: &Tree, switch: &Wiring, same: &[&Wiring], pattern: &Pattern) -> bool {
-    let (count, usual) = (switch.up.len(), pattern.uplinks);
-    let is_far_short = 2 * count <= usual || usual - count >= 2 && 4 * count <= 3 * usual;
-    let is_overloaded = switch.load() * usual > pattern.load * count;
-    let reaches_all =
-        |it: &Wiring| pattern.uppers.len() >= 2 && it.bundles.keys().eq(&pattern.uppers);
-
-    // A taper: fewer cables to each upper switch.
-    let is_tapered = |it: &Wiring| reaches_all(it) && it.unevenness() <= usize::from(is_far_short);
-    if is_tapered(switch) && same.iter().filter(|it| is_tapered(it)).count() >= 2 {
-        return true;
-    }
-    if is_tapered(switch) && switch.unevenness() == 0 {
-        let has_room = |upper: &NodeId| !tree.holes(*upper).is_empty();
-        return !(is_overloaded
-            && pattern.is_layout_of(switch)
-            && pattern.uppers.iter().all(has_room));
-    }
-    if 3 * count <= 2 * usual && is_far_short && !is_lone(switch, same) {
-        return true;
-    }
-    // A small switch: with uplinks for the few hosts that it has, or on the side of the tree.
-    let is_orderly = tally(steps(switch)).len() <= 1;
-    let is_aside = 2 * switch.down.len() <= pattern.load
-        && !(pattern.is_layout_of(switch) && far_end::follows_twins(tree, switch));
-    is_far_short && (is_orderly && !is_overloaded || is_aside)
-}
-
-/// The distances from each of its uplink ports to the next.
-fn steps(switch: &Wiring) -> impl Iterator<Item = u8> {
-    switch.up.keys().zip(switch.up.keys().skip(1)).map(|(a, b)| b.0 - a.0)
 }

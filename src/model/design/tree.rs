@@ -91,6 +91,15 @@ impl<'a> Tree<'a> {
             && !self.topology.may_lead_further(port)
     }
 
+    pub fn free_among(&self, switch: NodeId, numbers: &BTreeSet<PortNumber>) -> Vec<PortId> {
+        numbers.iter().map(|&number| switch.port(number)).filter(|&it| self.is_free(it)).collect()
+    }
+
+    /// How many ports it has on its panel. An odd last one is inside it.
+    pub fn sockets(&self, switch: NodeId) -> u8 {
+        self.topology[switch].info.port_count() & !1
+    }
+
     pub fn was_used(&self, port: PortId) -> bool {
         self.once_used.contains(&port)
     }
@@ -98,8 +107,7 @@ impl<'a> Tree<'a> {
     /// Its free ports among those that lead down.
     pub fn holes(&self, switch: NodeId) -> Vec<PortId> {
         let used = self.wiring(switch).down.keys().copied().collect();
-        let ports = gaps(&used).into_iter().map(|number| switch.port(number));
-        ports.filter(|&port| self.is_free(port)).collect()
+        self.free_among(switch, &gaps(&used))
     }
 }
 
@@ -114,4 +122,14 @@ pub fn gaps(ports: &BTreeSet<PortNumber>) -> BTreeSet<PortNumber> {
     let Some((first, last)) = ports.first().zip(ports.last()) else { return BTreeSet::new() };
     let run = (first.0..=last.0).step_by(step(ports).into()).map(PortNumber);
     run.filter(|number| !ports.contains(number)).collect()
+}
+
+/// The [`gaps`], but for each stretch of them in which a port is for something else.
+pub fn open_gaps(
+    ports: &BTreeSet<PortNumber>,
+    is_taken: impl Fn(PortNumber) -> bool,
+) -> Vec<PortNumber> {
+    let (all, step) = (Vec::from_iter(gaps(ports)), step(ports));
+    let stretches = all.chunk_by(|a, b| b.0 - a.0 <= step);
+    stretches.filter(|it| !it.iter().any(|&number| is_taken(number))).flatten().copied().collect()
 }

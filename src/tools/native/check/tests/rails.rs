@@ -136,3 +136,27 @@ fn an_adapter_that_has_hung_or_is_in_the_baseline_is_not_also_lacking() {
     gone.unplug(gone.port(("leaf03", 6)));
     check(gone, &option("baseline", &before)).only("warning changed");
 }
+
+#[test]
+fn many_hosts_whose_places_on_a_rail_are_free_are_each_short() {
+    let mut subnet = railed(&[]);
+    for port in 2..=6 {
+        subnet.unplug(subnet.port(("leaf03", port)));
+    }
+    assert_eq!(check(subnet, ONLY).kinds(), ["warning adapters"; 5]);
+}
+
+#[test]
+fn a_host_with_one_adapter_beyond_the_others_ports_is_of_another_kind() {
+    check(RAILS.builder().host("gpu900 mlx5_0", ("leaf01", 9)).build(), ONLY).assert_healthy();
+}
+
+#[test]
+fn a_third_of_the_hosts_may_be_crossed_alike() {
+    let mut subnet = FatTree { leaves: 4, ..RAILS }.builder().build();
+    for host in 1..=3 {
+        let [second, third] = [1, 2].map(|it| format!("gpu00{host} mlx5_{it}"));
+        subnet = rename(subnet, &[("leaf02", host, &third), ("leaf03", host, &second)]);
+    }
+    assert_eq!(check(subnet, ONLY).kinds(), ["warning rails"; 3]);
+}

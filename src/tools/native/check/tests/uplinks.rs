@@ -182,7 +182,7 @@ fn an_absent_spine_is_one_finding() {
     let checked = check(subnet, "");
     let found =
         checked.only("warning uplinks").says("A spine is probably absent above leaf[01-08]");
-    assert_eq!(found.says("ports 23 and 24").ports().len(), 16);
+    assert_eq!(found.says("leaf[01-08]/[23-24]").ports().len(), 16);
 }
 
 #[test]
@@ -269,4 +269,75 @@ fn a_torus_gets_no_findings_of_a_tree() {
     let mut subnet = builder.build();
     unplug(&mut subnet, "s22", [5, 7]);
     check(subnet, ONLY).assert_healthy();
+}
+
+#[test]
+fn two_leaves_with_the_same_damage_do_not_excuse_each_other() {
+    let mut subnet = FatTree { spines: 2, cables: 4, ..TWO_TIERS }.builder().build();
+    let mut one_spine = subnet.clone();
+    unplug(&mut subnet, "leaf02", [21, 27]);
+    unplug(&mut subnet, "leaf06", [23, 25]);
+    assert_eq!(check(subnet, ONLY).kinds(), ["warning uplinks"; 2]);
+    for leaf in ["leaf02", "leaf06"] {
+        unplug(&mut one_spine, leaf, 25..=28);
+    }
+    assert_eq!(check(one_spine, ONLY).kinds(), ["warning uplinks"; 2]);
+}
+
+#[test]
+fn a_spine_that_has_lost_just_half_its_leaves_is_named() {
+    let mut subnet = TWO_TIERS.builder().build();
+    unplug(&mut subnet, "spine02", 5..=12);
+    check(subnet, ONLY).finding(0).says("8 of the 8 missing uplinks of its pod belong to spine02");
+}
+
+#[test]
+fn a_spine_that_has_lost_every_uplink_is_found() {
+    let mut subnet = THREE_TIERS.builder().build();
+    unplug(&mut subnet, "spine06", 21..=24);
+    check(subnet, ONLY).only("warning uplinks").says("spine06 has 0 uplinks, where others have 4");
+}
+
+#[test]
+fn each_of_several_absent_leaves_is_found() {
+    let mut subnet = TWO_TIERS.builder().build();
+    let mut used = subnet.clone();
+    for leaf in ["leaf03", "leaf06"] {
+        carry_traffic(&mut used, leaf);
+        switch_off(&mut used, leaf);
+        switch_off(&mut subnet, leaf);
+    }
+    assert_eq!(check(subnet, ONLY).kinds(), ["info uplinks"; 2]);
+    let checked = check(used, ONLY);
+    assert_eq!(checked.kinds(), ["warning uplinks"; 2]);
+    let mut first_ports = [0, 1].map(|it| checked.finding(it).says("A leaf is").ports()[0].clone());
+    first_ports.sort();
+    assert_eq!(first_ports, ["spine01/11", "spine01/5"]);
+}
+
+#[test]
+fn a_spines_port_that_is_kept_for_management_is_no_absent_leaf() {
+    let mut builder = Builder::new()
+        .switch("spine1", 8)
+        .switch("spine2", 8)
+        .switch("spine3", 8)
+        .switch("spine4", 8);
+    for leaf in 1..=4 {
+        let name = format!("leaf{leaf}");
+        builder = builder.switch(&name, 8);
+        for port in 1..=4 {
+            builder = builder.host(&format!("node{leaf}{port}"), (&name, port));
+            builder = builder.cable((&name, 4 + port), (&format!("spine{port}"), leaf + 1));
+        }
+    }
+    check(builder.host("ufm", ("spine1", 1)).build(), ONLY).assert_healthy();
+}
+
+#[test]
+fn a_switch_on_the_side_is_no_guide_to_where_an_absent_spines_cables_led() {
+    let builder = TWO_TIERS.builder().switch("side", 40).host("login mlx5_0", ("side", 1));
+    let builder = builder.cable(("side", 24), ("spine03", 39)).cable(("side", 25), ("spine03", 40));
+    let mut subnet = builder.build();
+    switch_off(&mut subnet, "spine02");
+    check(subnet, ONLY).only("warning uplinks").says("A spine is probably absent");
 }
