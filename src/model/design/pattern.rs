@@ -36,7 +36,7 @@ impl Pattern {
         );
         Self {
             downlinks: percentile(90, members.iter().map(|it| it.down.len())).unwrap_or(0),
-            is_cabled_alike: ends.len() >= uplinks,
+            is_cabled_alike: members.len() >= 3 && ends.len() >= uplinks,
             whole: counts.filter(|&count| count >= uplinks).count(),
             uplinks,
             ports,

@@ -192,7 +192,8 @@ impl Rails {
         // With an adapter lost, Linux may have given its name to the next.
         let is_renumbered =
             host.cables.len() < kind.adapters.len() && found.is_sorted_by(|a, b| a < b);
-        if is_renumbered || 2 * host.cables.len() <= kind.adapters.len() {
+        let is_named_otherwise = kind.lacking_in(host).is_none();
+        if is_renumbered || is_named_otherwise || 2 * host.cables.len() <= kind.adapters.len() {
             return Vec::new();
         }
         let group = self.group_of(host.cables.iter().map(|it| it.switch_port));

@@ -204,7 +204,7 @@ impl<'a> Peers<'a> {
         let unknown = usable.map(|number| member.switch.port(number)).filter(is_unknown).count();
         let lacking =
             pattern.uplinks.checked_sub(member.up.len() + unknown).filter(|&it| it > 0)?;
-        let ports: Vec<_> = if free.len() == lacking {
+        let ports: Vec<_> = if free.len() == lacking && pattern.is_layout_of(member) {
             free.into_iter().map(Some).collect()
         } else {
             vec![None; lacking]

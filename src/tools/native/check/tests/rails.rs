@@ -160,3 +160,16 @@ fn a_third_of_the_hosts_may_be_crossed_alike() {
     }
     assert_eq!(check(subnet, ONLY).kinds(), ["warning rails"; 3]);
 }
+
+#[test]
+fn a_host_that_numbers_its_adapters_another_way_is_not_crossed_when_it_loses_one() {
+    let names = [
+        ("leaf01", 5, "gpu005 mlx5_2"),
+        ("leaf03", 5, "gpu005 mlx5_7"),
+        ("leaf04", 5, "gpu005 mlx5_0"),
+    ];
+    let mut subnet = railed(&names);
+    check(subnet.clone(), ONLY).assert_healthy();
+    subnet.unplug(subnet.port(("leaf02", 5)));
+    check(subnet, ONLY).only("warning adapters").says("gpu005 has 3");
+}
