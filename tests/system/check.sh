@@ -68,3 +68,15 @@ expect 2 route --patch 1:0x19/0@72:40=ff
 expect 2 multicast --patch 1:0x1b/0@71:0=0002
 expect 2 unresponsive --silent 75
 expect_match 'leaf005' "$scratch/report.json"
+
+# spine006 is unlinked, and OpenSM routes round it.
+"$lab" console "$fabric" 'Unlink "S-0c42a103000005d0"' > /dev/null
+expect_status 1 "$lab" run "$fabric" -- "$ibdiag" check --only uplinks,rails,adapters > "$scratch/report.txt"
+expect_match '^1 warning' "$scratch/report.txt"
+expect_match 'A spine is probably absent above leaf\[005-008\]' "$scratch/report.txt"
+
+# Part-filled leaves and pods, and cables that do not divide evenly among the spines.
+for size in $(seq 1 3 128 | sed 's/$/:8/') 21:40 100:40 260:40 790:40 801:40 1180:40 2000:40; do
+  "$lab" tree "${size%:*}" --radix "${size#*:}" > "$scratch/tree.topo"
+  "$ibdiag" --fabric "$scratch/tree.topo" check > "$scratch/report.txt" 2>&1 || fail "$size: $(cat "$scratch/report.txt")"
+done

@@ -36,6 +36,12 @@ pub fn of_each(
         far_end: port.and_then(|port| twins.far_end(port.number, &known)),
     };
     let mut cables: Vec<_> = ports.iter().map(cable).collect();
+    // A port can take only one of them.
+    let mut taken = BTreeSet::new();
+    for end in cables.iter_mut().filter_map(|it| it.far_end.as_mut()) {
+        let switch = end.switch;
+        end.port.take_if(|port| !taken.insert(switch.port(*port)));
+    }
     let mut wanting = thin_bundles(tree, pod, switch);
     for known in cables.iter().filter_map(|cable| cable.far_end) {
         if let Some(index) = wanting.iter().position(|&upper| upper == known.switch) {
@@ -106,21 +112,31 @@ impl<'a> Twins<'a> {
     pub fn far_end(&self, number: PortNumber, missing: &[PortId]) -> Option<FarEnd> {
         let Self { tree, switch, .. } = *self;
         let Some(upper) = self.upper_at(number) else { return within_bundle(tree, switch, number) };
-        let near: Vec<_> = missing
+        let to_same = missing.iter().filter(|it| self.upper_at(it.number) == Some(upper));
+        let hole = || if to_same.count() == 1 { only_hole(tree, upper) } else { None };
+        Some(FarEnd { switch: upper, port: self.port_at(upper, number).or_else(hole) })
+    }
+
+    /// The switch's cables end so many ports from a twin's on one upper switch as on another.
+    fn port_at(&self, upper: NodeId, number: PortNumber) -> Option<PortNumber> {
+        const ENOUGH: usize = 8;
+        let guides = self
+            .all
             .iter()
-            .map(|it| it.number)
-            .filter(|&it| self.upper_at(it) == Some(upper))
-            .collect();
-        let far = free_ports_for(tree, switch, upper);
-        let port = if far.len() == near.len() {
-            // The cables of a bundle are in the same order at both ends, as a rule.
-            near.into_iter().zip(far).find(|(at, _)| *at == number).map(|(_, port)| port)
-        } else if near.len() == 1 {
-            only_hole(tree, upper)
-        } else {
-            None
-        };
-        Some(FarEnd { switch: upper, port })
+            .filter_map(|it| Some((it, it.up.get(&number).filter(|end| end.node == upper)?)));
+        let mut votes = Vec::new();
+        for (twin, end) in guides.take(ENOUGH) {
+            for (at, own) in self.switch.up.iter().take(ENOUGH) {
+                let Some(other) = twin.up.get(at).filter(|it| it.node == own.node) else {
+                    continue;
+                };
+                let port =
+                    (end.number.index() + own.number.index()).checked_sub(other.number.index());
+                let port = port.and_then(|it| u8::try_from(it).ok()).map(PortNumber);
+                votes.extend(port.filter(|&it| self.tree.is_free(upper.port(it))));
+            }
+        }
+        commonest(votes).map(|(port, _)| port)
     }
 
     fn upper_at(&self, number: PortNumber) -> Option<NodeId> {
@@ -165,20 +181,4 @@ fn agreement(a: &Wiring, b: &Wiring) -> usize {
     let agrees =
         |(number, peer): &(_, &PortId)| b.up.get(*number).is_some_and(|it| it.node == peer.node);
     a.up.iter().filter(agrees).count()
-}
-
-/// The free ports of `upper` on which its own twins have this switch.
-fn free_ports_for(tree: &Tree, switch: &Wiring, upper: NodeId) -> BTreeSet<PortNumber> {
-    let own = &tree.wiring(upper).down;
-    let is_twin = |other: NodeId| {
-        let down = &tree.wiring(other).down;
-        let same =
-            own.iter().filter(|(at, peer)| down.get(at).is_some_and(|it| it.node == peer.node));
-        other != upper && 4 * same.count() >= 3 * own.len()
-    };
-    // A few are enough, since each has the switch on the same ports.
-    let twins: BTreeSet<_> =
-        switch.bundles.keys().copied().filter(|&it| is_twin(it)).take(8).collect();
-    let ports = switch.up.values().filter(|peer| twins.contains(&peer.node));
-    ports.map(|peer| peer.number).filter(|&number| tree.is_free(upper.port(number))).collect()
 }

@@ -341,3 +341,13 @@ fn a_switch_on_the_side_is_no_guide_to_where_an_absent_spines_cables_led() {
     switch_off(&mut subnet, "spine02");
     check(subnet, ONLY).only("warning uplinks").says("A spine is probably absent");
 }
+
+#[test]
+fn both_far_ports_of_a_bundle_are_known_though_no_whole_bundle_is_left() {
+    let mut subnet = TWO_TIERS.builder().build();
+    unplug(&mut subnet, "leaf03", [21, 22, 24, 26, 28]);
+    let checked = check(subnet, ONLY);
+    let found = checked.only("warning uplinks");
+    found.says("leaf03/21 has no link, and probably belongs to spine01/5");
+    found.says("leaf03/22 has no link, and probably belongs to spine01/6");
+}
