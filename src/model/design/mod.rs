@@ -2,8 +2,9 @@
 //!
 //! `pods` divides the tree into switches that share their upper switches. `pattern` says what is
 //! usual among those, `shortfall` and `by_design` which of them lack cables, and `far_end` where
-//! each cable would lead. `absent_uppers` and `absent_leaves` find the gaps that a whole switch leaves. `hosts` puts
-//! adapters together, `rails` gives each its leaf, and `short_hosts` finds those that lack some.
+//! each cable would lead. `absent_uppers` and `absent_leaves` find the gaps that a whole switch
+//! leaves. `hosts` puts adapters together, `rails` gives each its leaf, `short_hosts` finds those
+//! that lack some, and `places` where those belong.
 //!
 //! Nothing here reads a switch's name. The topology is the [merged](Topology::merged) one.
 
@@ -14,6 +15,7 @@ mod capacity;
 mod far_end;
 mod hosts;
 mod pattern;
+mod places;
 mod pods;
 mod rails;
 mod short_hosts;
@@ -27,9 +29,10 @@ pub use absent_uppers::{AbsentUpper, Sign};
 pub use capacity::{Oversubscription, TierCapacity};
 pub use far_end::FarEnd;
 pub use hosts::Hosts;
+pub use places::LackingAdapter;
 pub use pods::Pod;
 pub use rails::{Crossing, Misplaced, Rail, Rails};
-pub use short_hosts::{LackingAdapter, ShortHost};
+pub use short_hosts::ShortHost;
 pub use shortfall::{MissingCable, Shortfall};
 
 use super::{NameMap, PortId, Tiers, Topology};
