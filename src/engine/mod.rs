@@ -177,7 +177,7 @@ impl<T: Ticket> Engine<T> {
                 Admission::Send => {}
                 Admission::Try => {
                     standing = Standing::Trial;
-                    policy = RetryPolicy { timeout: late, sends: 1, hurried: false };
+                    policy = RetryPolicy { timeout: late, sends: 1, hurried: false, ..policy };
                 }
                 Admission::Hold => {
                     stall.held.push(job);

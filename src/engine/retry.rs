@@ -4,8 +4,6 @@ use std::time::{Duration, Instant};
 
 use crate::wire::{Method, Tid};
 
-const MAX_BUSY_REPLIES: u32 = 12;
-
 /// A request is sent at most `sends` times, and awaited for `timeout` times `sends` in all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RetryPolicy {
@@ -13,11 +11,13 @@ pub struct RetryPolicy {
     pub sends: u8,
     /// Whether a Get is repeated as soon as it is late. Anything else always waits out its timeout.
     pub hurried: bool,
+    /// How often it is sent afresh to an agent that says that it is busy.
+    pub busy_repeats: u8,
 }
 
 impl Default for RetryPolicy {
     fn default() -> Self {
-        Self { timeout: Duration::from_secs(1), sends: 3, hurried: true }
+        Self { timeout: Duration::from_secs(1), sends: 3, hurried: true, busy_repeats: 12 }
     }
 }
 
@@ -75,7 +75,7 @@ impl Retry {
         }
         self.awaited.push(Attempt { tid, sent: now, is_repeat });
         self.sends += 1;
-        let RetryPolicy { timeout, sends, hurried } = self.policy;
+        let RetryPolicy { timeout, sends, hurried, .. } = self.policy;
         if !hurried {
             return timeout;
         }
@@ -117,7 +117,7 @@ impl Retry {
     /// How long to leave a busy agent alone; `None` when it has been busy too often.
     pub fn pause_for_busy(&mut self) -> Option<Duration> {
         self.busy_replies += 1;
-        (self.busy_replies <= MAX_BUSY_REPLIES)
+        (self.busy_replies <= self.policy.busy_repeats.into())
             .then(|| Duration::from_millis(1 << self.busy_replies.min(8)))
     }
 

@@ -52,6 +52,6 @@ impl SlowRoutes {
         let period = usual.timeout * usual.sends.into();
         let timeout = (LONGEST_QUEUE * *self.0.get(&request.to.route)?)
             .clamp(usual.timeout, MOST_TIMEOUT_PERIODS * period);
-        Some(RetryPolicy { timeout, sends: usual.sends.min(2), hurried: false })
+        Some(RetryPolicy { timeout, sends: usual.sends.min(2), hurried: false, ..usual })
     }
 }

@@ -1,8 +1,10 @@
-//! The error thresholds file: a line such as `SymbolErrorCounter=10` for each counter.
+//! The error thresholds file: a line such as `SymbolErrorCounter=10` for each counter, and
+//! such as `SymbolBER=1e-14` for each limit of the physical layer.
 
 use std::path::Path;
 
 use super::{FileError, ParseError, number, numbered_lines, read_text};
+use crate::model::physical::{Limit, Limits};
 use crate::model::{Counter, UnknownCounter};
 
 /// Under /etc, where a site keeps its thresholds, if it has any.
@@ -10,8 +12,11 @@ pub const SYSTEM_FILES: [&str; 2] = ["infiniband-diags/error_thresholds", "rdma/
 const SIZE_LIMIT: u64 = 1 << 20;
 
 /// The highest count that is not worth reporting, for each counter; 0 unless one is given.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Thresholds(Vec<(Counter, u64)>);
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Thresholds {
+    counters: Vec<(Counter, u64)>,
+    pub limits: Limits,
+}
 
 impl Thresholds {
     pub fn read(path: &Path) -> Result<Self, FileError> {
@@ -19,11 +24,23 @@ impl Thresholds {
     }
 
     pub fn parse(text: &str) -> Result<Self, ParseError> {
-        let entries = numbered_lines(text).map(|(line, text)| {
+        let mut thresholds = Self::default();
+        for (line, text) in numbered_lines(text) {
             let setting = text.split('#').next().unwrap_or_default();
-            entry(setting).map_err(|problem| ParseError::at(line, problem))
-        });
-        entries.collect::<Result<_, _>>().map(Self)
+            thresholds.add(setting).map_err(|problem| ParseError::at(line, problem))?;
+        }
+        Ok(thresholds)
+    }
+
+    fn add(&mut self, setting: &str) -> Result<(), String> {
+        let (name, value) = setting
+            .split_once('=')
+            .ok_or_else(|| format!("{setting:?} is not of the form SymbolErrorCounter=10"))?;
+        match Limit::named(name.trim()) {
+            Some(limit) => _ = self.limits.0.insert(limit, limit_value(limit, value.trim())?),
+            None => self.counters.push(entry(name, value)?),
+        }
+        Ok(())
     }
 
     /// `None` if the file does not mention the counter. Of two lines for it, the later wins.
@@ -37,14 +54,18 @@ impl Thresholds {
 
     /// In the order of the file.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = (Counter, u64)> {
-        self.0.iter().copied()
+        self.counters.iter().copied()
     }
 }
 
-fn entry(setting: &str) -> Result<(Counter, u64), String> {
-    let (name, value) = setting
-        .split_once('=')
-        .ok_or_else(|| format!("{setting:?} is not of the form SymbolErrorCounter=10"))?;
+fn limit_value(limit: Limit, text: &str) -> Result<f64, String> {
+    let range = limit.range();
+    text.parse().ok().filter(|value| range.contains(value)).ok_or_else(|| {
+        format!("the threshold {text:?} is not a number from {} to {}", range.start(), range.end())
+    })
+}
+
+fn entry(name: &str, value: &str) -> Result<(Counter, u64), String> {
     let counter: Counter = name.parse().map_err(|unknown: UnknownCounter| unknown.to_string())?;
     if counter.is_traffic() {
         return Err(format!("{} counts traffic, and has no threshold", counter.label()));

@@ -49,6 +49,10 @@ checks! {
     Rails = "rails", "Adapters on the leaf of another rail";
     Adapters = "adapters", "Hosts with fewer adapters than their like";
     Errors = "errors", "Error counters that are high, rising or saturated";
+    Module = "module", "Modules whose light, heat or voltage is outside their limits";
+    Ber = "ber", "Links with more bit errors than FEC should leave";
+    Hardware = "hardware", "Hot chips, and failed fans and power supplies";
+    Pcie = "pcie", "Adapters whose PCIe link is slower than it could be";
     Congestion = "congestion", "Ports that wait to transmit";
     Partition = "partition", "P_Keys that a host has and its switch port does not";
     Firmware = "firmware", "Devices of one model and PSID at different versions";
@@ -68,6 +72,8 @@ impl Check {
         match self {
             Self::Sm => Some(DataKind::SUBNET_MANAGERS),
             Self::Errors | Self::Congestion => Some(DataKind::COUNTERS),
+            Self::Module | Self::Ber => Some(DataKind::CABLES),
+            Self::Hardware | Self::Pcie => Some(DataKind::HARDWARE),
             Self::Partition => Some(DataKind::PKEYS),
             Self::Firmware => Some(DataKind::FIRMWARE),
             Self::Route | Self::RouteBalance | Self::CreditLoop => Some(DataKind::UNICAST),

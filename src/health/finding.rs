@@ -201,6 +201,12 @@ impl Findings {
         &self.diagnosis.findings
     }
 
+    /// The warnings and errors of these earlier checks, for a later one to add to.
+    pub fn warnings_of(&mut self, checks: &[Check]) -> impl Iterator<Item = &mut Finding> {
+        let all = self.diagnosis.findings.iter_mut();
+        all.filter(|it| it.severity != Severity::Info && checks.contains(&it.check))
+    }
+
     /// Says what the check could not look at.
     pub fn leave_out(&mut self, reason: String) {
         self.left_out.push(reason);

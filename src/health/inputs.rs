@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::advice::Ambiguities;
 use super::finding::{Findings, Skipped};
+use super::physical::Survey;
 use super::{Check, Routing, VirtualLanes};
 use crate::model::design::{Design, Hosts};
 use crate::model::diff::Matching;
+use crate::model::physical::Limits;
 use crate::model::{
     Counter, Facts, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, PortKey, Snapshot, Tiers,
     Topology, node_set, port_set,
@@ -32,6 +34,7 @@ pub struct Inputs<'a> {
     pub plan: Option<&'a Plan>,
     /// The site's own, in place of the defaults.
     pub thresholds: BTreeMap<Counter, u64>,
+    pub limits: Limits,
     /// By the port whose peer does not answer, as the subnet manager remembers it.
     pub last_seen: BTreeMap<PortId, LastSeen>,
     /// The switches' ports that are down, and have carried traffic.
@@ -48,6 +51,7 @@ pub struct Inputs<'a> {
     tiers: OnceCell<Tiers>,
     hosts: OnceCell<Vec<Vec<PortId>>>,
     design: OnceCell<Design>,
+    cables: OnceCell<Survey>,
     to_baseline: OnceCell<Matching>,
     baseline_names: OnceCell<NameMap>,
 }
@@ -61,6 +65,7 @@ impl<'a> Inputs<'a> {
             baseline: None,
             plan: None,
             thresholds: BTreeMap::new(),
+            limits: Limits::default(),
             last_seen: BTreeMap::new(),
             once_used: BTreeSet::new(),
             virtual_lanes: VirtualLanes::default(),
@@ -72,6 +77,7 @@ impl<'a> Inputs<'a> {
             tiers: OnceCell::new(),
             hosts: OnceCell::new(),
             design: OnceCell::new(),
+            cables: OnceCell::new(),
             to_baseline: OnceCell::new(),
             baseline_names: OnceCell::new(),
         }
@@ -118,6 +124,10 @@ impl<'a> Inputs<'a> {
             let once_used = self.once_used.iter().filter_map(|&key| merged.by_key(key)).collect();
             Design::of(merged, self.names, &once_used)
         })
+    }
+
+    pub(super) fn cables(&self) -> &Survey {
+        self.cables.get_or_init(|| Survey::of(self))
     }
 
     pub(super) fn was_used(&self, port: PortId) -> bool {

@@ -25,6 +25,7 @@ mod mid_sweep;
 mod multicast;
 mod odd_links;
 mod partition;
+pub mod physical;
 mod planes;
 mod routing;
 mod unresponsive;
@@ -71,6 +72,10 @@ fn run(check: Check, inputs: &Inputs, found: &mut Findings) -> Result<(), Skippe
         Check::Rails => design::rails,
         Check::Adapters => design::adapters,
         Check::Errors => errors::check,
+        Check::Module => physical::modules,
+        Check::Ber => physical::bit_errors,
+        Check::Hardware => physical::hardware,
+        Check::Pcie => physical::pcie,
         Check::Congestion => congestion::check,
         Check::Partition => partition::check,
         Check::Firmware => firmware::check,

@@ -1,4 +1,4 @@
-//! What Mellanox's and NVIDIA's chips are called.
+//! What Mellanox's and NVIDIA's chips are called, and how their registers differ.
 
 use crate::wire::smp::NodeInfo;
 
@@ -25,5 +25,25 @@ impl NodeInfo {
             _ => return None,
         };
         self.has_vendor_class().then_some(name)
+    }
+
+    /// ConnectX-3, SwitchX and all before them.
+    pub fn predates_registers(&self) -> bool {
+        matches!(self.device_id(), 0x1003..=0x1010 | 0x5a44..=0x6778 | 0xb924 | 0xbd34..=0xbd36 | 0xc738..=0xc73b)
+    }
+
+    /// Connect-IB to ConnectX-5, and both Switch-IBs.
+    pub fn is_edr_chip(&self) -> bool {
+        matches!(self.device_id(), 0x1011..=0x101a | 0xcb20 | 0xcf08)
+    }
+
+    /// The highest number that a switch's registers give a port.
+    pub fn last_local_port(&self) -> u32 {
+        match self.device_id() {
+            0xcb20 | 0xcf08 => 36,
+            0xd2f0 => 82,
+            0xd2f2 => 130,
+            _ => 148,
+        }
     }
 }

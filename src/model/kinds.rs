@@ -19,6 +19,8 @@ impl DataKind {
     pub const ARBITRATION: Self = Self("arbitration");
     pub const GUIDS: Self = Self("guids");
     pub const ADAPTIVE_ROUTING: Self = Self("adaptive_routing");
+    pub const CABLES: Self = Self("cables");
+    pub const HARDWARE: Self = Self("hardware");
 
     /// Those that snapshot format 1 had, in the order of its bits. A simulated fabric has them all.
     pub const ORIGINAL: [Self; 10] = [

@@ -21,6 +21,7 @@ mod movement;
 mod named;
 mod names;
 mod node;
+pub mod physical;
 mod plan;
 mod planes;
 mod recorded;

@@ -50,6 +50,11 @@ impl Unread {
         !matches!(self.kind, Timeout | Busy | Refused | BadReply | NoLid | LidChanged)
     }
 
+    /// Whether there was something to read, and it did not come.
+    pub fn is_failure(&self) -> bool {
+        !self.is_refusal() && self.kind != ErrorKind::Unsupported
+    }
+
     /// Whether the node is there, and only has nothing to give.
     pub fn is_refusal(&self) -> bool {
         matches!(self.kind, ErrorKind::Refused | ErrorKind::NotRecorded)
@@ -172,6 +177,12 @@ impl Snapshot {
     /// What a node says of its hardware and firmware, at the first port that answered.
     pub fn firmware(&self, node: NodeId) -> Option<GeneralInfo> {
         self.topology[node].ports().find_map(|(number, _)| self.answers.get(node.port(number), 0))
+    }
+
+    /// Whether an agent has said by SMP that it has NVIDIA's registers.
+    pub fn announces_registers(&self, agent: PortId) -> bool {
+        let offered = self.answers.get::<VendorCapabilities>(agent, VendorCapabilities::MODIFIER);
+        offered.is_some_and(|offered| offered.has_registers())
     }
 
     /// Whether a switch has said that it routes adaptively, so that its table has one path of many.

@@ -45,6 +45,22 @@ pub fn count(number: impl Display, noun: &str) -> String {
     }
 }
 
+/// A clause as the start of a sentence.
+pub fn capitalized(clause: &str) -> String {
+    let mut letters = clause.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
+/// A time in its largest unit that gives at least 2: `90 s`, `45 min`, `2.8 h`, `10 days`.
+pub fn duration(seconds: f64) -> String {
+    let units = [(86_400.0, "days"), (3600.0, "h"), (60.0, "min")];
+    let (size, unit) =
+        units.into_iter().find(|(size, _)| seconds >= 2.0 * size).unwrap_or((1.0, "s"));
+    let value = seconds / size;
+    let rounded = if value < 10.0 { (value * 10.0).round() / 10.0 } else { value.round() };
+    format!("{rounded} {unit}")
+}
+
 /// The first items, and how many more there are. A last one is shown rather than counted.
 fn first_few(most: usize, items: impl IntoIterator<Item = impl Display>) -> (Vec<String>, usize) {
     let mut items = items.into_iter();

@@ -2,7 +2,8 @@
 //! its attribute.
 
 use super::{
-    Address, Attribute, AttributeId, Class, ClassPortInfo, Mad, Method, PortNumber, Request, bits,
+    Address, Attribute, AttributeId, Class, ClassPortInfo, Key, Mad, Method, PortNumber, Request,
+    bits,
 };
 
 const MODIFIER_BYTES: usize = 4;
@@ -52,6 +53,7 @@ pub struct Selector {
     /// The number of a block, or of a part such as a fan.
     pub index: Span,
     /// What else the Get carries, where that tells apart tables with one attribute ID.
+    pub modifier: u32,
     pub payload: [u8; Self::PAYLOAD_BYTES],
 }
 
@@ -59,7 +61,8 @@ impl Selector {
     pub const PAYLOAD_BYTES: usize = 48;
 
     pub const fn new(port: Span, index: Span) -> Self {
-        Self { port, is_port_for_switches: false, index, payload: [0; Self::PAYLOAD_BYTES] }
+        let payload = [0; Self::PAYLOAD_BYTES];
+        Self { port, is_port_for_switches: false, index, modifier: 0, payload }
     }
 
     /// The modifier is the port, but for its top bit, which in PortInfo is a flag.
@@ -74,6 +77,14 @@ impl Selector {
 
     pub const fn for_switches(self) -> Self {
         Self { is_port_for_switches: true, ..self }
+    }
+
+    /// A request's operands, without its port and its index.
+    fn fixed_operands(&self) -> Operands {
+        let mut operands = [0; size_of::<Operands>()];
+        Span::modifier(0, 32).write(&mut operands, self.modifier);
+        bits::copy(&mut operands[MODIFIER_BYTES..], &self.payload);
+        operands
     }
 }
 
@@ -101,8 +112,7 @@ impl Topic {
     }
 
     pub fn request(&self, to: Address, port: PortNumber, index: u32) -> Request {
-        let mut operands = [0; size_of::<Operands>()];
-        bits::copy(&mut operands[MODIFIER_BYTES..], &self.selector.payload);
+        let mut operands = self.selector.fixed_operands();
         self.selector.port.write(&mut operands, port.into());
         self.selector.index.write(&mut operands, index);
         let modifier = Span::modifier(0, 32).take(&mut operands);
@@ -119,9 +129,12 @@ impl Topic {
         let mut operands = [0; size_of::<Operands>()];
         Span::modifier(0, 32).write(&mut operands, request.modifier());
         bits::copy(&mut operands[MODIFIER_BYTES..], request.payload());
-        let Selector { port, index, payload, .. } = self.selector;
+        if self.class == Class::MELLANOX {
+            operands[MODIFIER_BYTES..][..size_of::<Key>()].fill(0);
+        }
+        let Selector { port, index, .. } = self.selector;
         let subject = (port.take(&mut operands), index.take(&mut operands));
-        let is_fixed = payload.iter().any(|&byte| byte != 0);
-        (!is_fixed || operands[MODIFIER_BYTES..] == payload).then_some(subject)
+        let fixed = self.selector.fixed_operands();
+        (fixed.iter().all(|&byte| byte == 0) || operands == fixed).then_some(subject)
     }
 }

@@ -1,15 +1,30 @@
 //! What a kind of data is given to read with: it asks one agent, and records what comes of that.
 
 use std::cell::RefCell;
+use std::rc::Rc;
 
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared};
 
 use super::{Ports, Sweep};
+use crate::engine::{Reply, RetryPolicy};
 use crate::error::{Classified, ErrorKind};
-use crate::fabric::{Cause, Error, ask_each};
+use crate::fabric::{Cause, Error, Fabric, ask_each};
 use crate::model::{Answer, DataKind, Node, PortId, PortReading, Question, Snapshot, Unread};
 use crate::wire::{Address, Attribute, Class, ClassPortInfo, Layout, PortNumber, Topic};
+
+/// A module's bus may stay busy for good, and a switch has many modules.
+const REGISTER_BUSY_REPEATS: u8 = 6;
+
+type SharedReply = Shared<LocalBoxFuture<'static, Result<Reply, Error>>>;
+
+/// What the kinds of data that read one agent tell each other.
+#[derive(Default)]
+struct Common {
+    asked_once: RefCell<Vec<(Topic, SharedReply)>>,
+    /// Why its registers are asked for no more.
+    register_silence: RefCell<Option<Unread>>,
+}
 
 impl From<Error> for Unread {
     fn from(error: Error) -> Self {
@@ -45,17 +60,20 @@ pub struct Agent<'a> {
     pub port: PortId,
     kind: DataKind,
     by_lid: Shared<LocalBoxFuture<'a, Result<Address, Unread>>>,
+    common: Rc<Common>,
     held: RefCell<Held>,
 }
 
 impl<'a> Agent<'a> {
     pub(super) fn new(sweep: &'a Sweep<'a>, port: PortId, kind: DataKind) -> Self {
         let by_lid = sweep.address_by_lid(port).boxed_local().shared();
-        Self { sweep, node: &sweep.topology[port.node], port, kind, by_lid, held: Held::new(kind) }
+        let (node, common) = (&sweep.topology[port.node], Rc::default());
+        Self { sweep, node, port, kind, by_lid, common, held: Held::new(kind) }
     }
 
     pub(super) fn for_kind(&self, kind: DataKind) -> Self {
-        Self { kind, by_lid: self.by_lid.clone(), held: Held::new(kind), ..*self }
+        let (by_lid, common) = (self.by_lid.clone(), self.common.clone());
+        Self { kind, by_lid, common, held: Held::new(kind), ..*self }
     }
 
     /// Those of its external ports that are wanted.
@@ -125,6 +143,62 @@ impl<'a> Agent<'a> {
             .await;
     }
 
+    /// An attribute of the agent that several kinds need, and only the first sends for. A failure
+    /// is recorded, but the kind notes it as unread if it matters.
+    pub async fn get_once<A: Attribute>(&self, index: u32) -> Result<A, Unread> {
+        let (question, to) = (Question::of::<A>(self.port, index), self.address(A::CLASS).await?);
+        let reply = {
+            let mut asked = self.common.asked_once.borrow_mut();
+            let at = asked.iter().position(|(topic, _)| *topic == question.topic);
+            let at = at.unwrap_or_else(|| {
+                let reply = self.send(self.sweep.fabric, to, A::NAME, question);
+                asked.push((question.topic, reply.boxed_local().shared()));
+                asked.len() - 1
+            });
+            asked[at].1.clone()
+        };
+        let reply = reply.await.map_err(|error| self.record_error(question, error))?;
+        Ok(A::from_bytes(&self.record_reply(question, &reply, without_keys::<A>)))
+    }
+
+    /// One of NVIDIA's registers; `None` if the device has no such register or index.
+    ///
+    /// A register may wait on a slow bus, so its request is not repeated early. After one has gone
+    /// unanswered no more are sent, and a silent agent costs one timeout period.
+    pub async fn register<A: Attribute>(&self, index: u32) -> Result<Option<A>, Unread> {
+        let payload = self.register_payload(A::NAME, Question::of::<A>(self.port, index)).await?;
+        Ok(payload.map(|payload| A::from_bytes(&payload)))
+    }
+
+    /// The same, with a failure noted as unread at the port that it concerns.
+    pub async fn register_of<A: Attribute>(&self, port: PortId, index: u32) -> Option<A> {
+        self.register(index).await.map_err(|why| self.note_unread(port, why)).ok()?
+    }
+
+    async fn register_payload(
+        &self,
+        name: &'static str,
+        question: Question,
+    ) -> Result<Option<Vec<u8>>, Unread> {
+        let to = self.address(question.topic.class).await?;
+        if let Some(why) = &*self.common.register_silence.borrow() {
+            return Err(why.clone());
+        }
+        let usual = self.sweep.fabric.settings().retry_policy;
+        let patient = RetryPolicy { hurried: false, busy_repeats: REGISTER_BUSY_REPEATS, ..usual };
+        let why = match self
+            .send(&self.sweep.fabric.with_retry_policy(patient), to, name, question)
+            .await
+        {
+            Ok(reply) => return Ok(Some(self.record_reply(question, &reply, |_| ()))),
+            Err(error) => self.record_error(question, error),
+        };
+        if why.is_timeout() {
+            self.common.register_silence.replace(Some(why.clone()));
+        }
+        if why.is_refusal() { Ok(None) } else { Err(why) }
+    }
+
     pub async fn class_port_info(&self, class: Class) -> Result<ClassPortInfo, Unread> {
         self.get_one(Question::class_port_info(self.port, class)).await
     }
@@ -160,7 +234,6 @@ impl<'a> Agent<'a> {
         }
     }
 
-    /// Returns the reply's payload, which it has recorded whole: a later release may know more of it.
     async fn request(
         &self,
         to: Address,
@@ -168,14 +241,33 @@ impl<'a> Agent<'a> {
         question: Question,
         erase_keys: fn(&mut [u8]),
     ) -> Result<Vec<u8>, Error> {
-        let Question { topic, port, index } = question;
+        let reply = self.send(self.sweep.fabric, to, name, question).await?;
+        Ok(self.record_reply(question, &reply, erase_keys))
+    }
+
+    fn send(
+        &self,
+        fabric: &Fabric,
+        to: Address,
+        name: &'static str,
+        Question { topic, port, index }: Question,
+    ) -> impl Future<Output = Result<Reply, Error>> + use<> {
         let is_unheeded = topic.selector.is_port_for_switches && !self.node.is_switch();
         let number = if is_unheeded { PortNumber::MANAGEMENT } else { port.number };
-        let reply = self.sweep.fabric.request(name, topic.request(to, number, index)).await?;
+        fabric.request(name, topic.request(to, number, index))
+    }
+
+    /// Returns the reply's payload, which it has recorded whole: a later release may know more of it.
+    fn record_reply(
+        &self,
+        question: Question,
+        reply: &Reply,
+        erase_keys: fn(&mut [u8]),
+    ) -> Vec<u8> {
         let mut payload = reply.mad.payload().to_vec();
         erase_keys(&mut payload);
         self.record(question, Answer::from_bytes(&payload));
-        Ok(payload)
+        payload
     }
 
     fn record(&self, question: Question, answer: Answer) {
@@ -186,22 +278,31 @@ impl<'a> Agent<'a> {
         }
     }
 
-    /// Records that a question failed, so that a replay fails alike.
+    /// Records that a question failed, so that a replay fails alike, and notes its port as unread.
     pub fn record_failure(&self, question: Question, error: Error) -> Unread {
+        let unread = self.record_error(question, error);
+        self.note_unread(question.port, unread.clone());
+        unread
+    }
+
+    fn record_error(&self, question: Question, error: Error) -> Unread {
         match error.cause() {
             Cause::Status(status) => self.record(question, Answer::Refused(*status)),
             Cause::Timeout | Cause::WrongAttribute => self.record(question, Answer::Silent),
             // The node was never asked.
             Cause::Transport(_) => {}
         }
-        let unread = Unread::from(error);
-        self.note_unread(question.port, unread.clone());
-        unread
+        error.into()
     }
 
     /// Says that a port, or with the end port the whole agent, lacks this kind. The first cause stands.
     pub fn note_unread(&self, port: PortId, unread: Unread) {
         self.keep(|found| _ = found.unread.entry((self.kind, port)).or_insert(unread));
+    }
+
+    /// Says why the whole agent lacks this kind, whatever cause was noted on the way.
+    pub fn replace_unread(&self, unread: Unread) {
+        self.keep(|found| _ = found.unread.insert((self.kind, self.port), unread));
     }
 
     /// For a kind that the snapshot holds in a form of its own.

@@ -24,7 +24,7 @@ use self::batches::Batches;
 use self::paths::Paths;
 pub use self::sweep::Sweep;
 use super::Progress;
-use super::kinds::{self, Definition, counters};
+use super::kinds::{self, Definition, cables, counters};
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::model::{Counter, DataKind, PortId, Snapshot, Topology, Unread};
@@ -45,6 +45,7 @@ pub struct Wanted {
     pub ports: Ports,
     /// The counters that matter, unless it is for replay.
     pub counters: Vec<Counter>,
+    pub cable_depth: cables::Depth,
     /// Read all that any later command may ask of these kinds, and not only what a check needs.
     pub is_for_replay: bool,
     /// Whether LIDs may have moved since the topology was found.

@@ -56,8 +56,8 @@ async fn try_model(&Agent { sweep, node, port, .. }: &Agent<'_>) {
     if alike.clone().next() != Some(port) {
         return;
     }
-    let once =
-        sweep.fabric.with_retry_policy(RetryPolicy { timeout: TRIAL, sends: 1, hurried: false });
+    let once = RetryPolicy { timeout: TRIAL, sends: 1, hurried: false, ..RetryPolicy::default() };
+    let once = sweep.fabric.with_retry_policy(once);
     let try_one = |port| {
         once.get::<VendorCapabilities>(sweep.route(port).into(), VendorCapabilities::MODIFIER)
     };

@@ -2,12 +2,15 @@
 
 mod adaptive_routing;
 mod arbitration;
+pub mod cables;
 pub mod counters;
 mod firmware;
 mod guids;
+mod hardware;
 pub mod multicast;
 mod pkeys;
 mod port_extras;
+mod registers;
 mod sl_to_vl;
 mod subnet_managers;
 #[cfg(test)]
@@ -31,6 +34,8 @@ pub const ALL: &[&Definition] = &[
     &arbitration::DEFINITION,
     &guids::DEFINITION,
     &adaptive_routing::DEFINITION,
+    &cables::DEFINITION,
+    &hardware::DEFINITION,
 ];
 
 pub struct Definition {

@@ -393,7 +393,11 @@ impl Decoder<'_> {
         let (class, attribute) = (Class(self.u8()?), AttributeId(self.u16()?));
         let mut selector = Selector::new(self.span()?, self.span()?);
         selector.is_port_for_switches = self.u8()? != 0;
-        _ = self.bytes()?.read(&mut selector.payload)?;
+        let mut fixed = [0; Selector::PAYLOAD_BYTES + size_of::<u32>()];
+        _ = self.bytes()?.read(&mut fixed)?;
+        let mut fixed = &fixed[..];
+        fixed.read_exact(&mut selector.payload)?;
+        selector.modifier = fixed.read_u32::<BE>()?;
         Ok(Topic { class, attribute, selector })
     }
 

@@ -186,7 +186,7 @@ impl Encoder {
     }
 
     fn topic(&mut self, topic: &Topic, answers: &TopicAnswers) {
-        let Selector { port, is_port_for_switches, index, payload } = topic.selector;
+        let Selector { port, is_port_for_switches, index, modifier, payload } = topic.selector;
         self.put([topic.class.0]);
         self.put(topic.attribute.0.to_be_bytes());
         for span in [port, index] {
@@ -194,7 +194,7 @@ impl Encoder {
             self.put([span.width]);
         }
         self.put([is_port_for_switches.into()]);
-        self.bytes(&payload);
+        self.bytes(&[&payload[..], &modifier.to_be_bytes()].concat());
         self.list(answers, |out, (&(port, index), answer)| out.answer(port, index, answer));
     }
 

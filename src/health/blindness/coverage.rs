@@ -1,5 +1,5 @@
 //! Who should have given each kind of data, and who did not. Firmware is not among the kinds,
-//! since no device is bound to tell it.
+//! since no device is bound to tell it, and registers are owed only by a device that announces them.
 
 use serde::Serialize;
 
@@ -23,8 +23,10 @@ pub struct Data {
 
 type Survey = fn(&Inputs, &mut Reading);
 
-const OWED: [(Data, Survey); 5] = [
+const OWED: [(Data, Survey); 7] = [
     (Data { kind: DataKind::COUNTERS, name: "counters", unit: "port" }, counters),
+    (Data { kind: DataKind::CABLES, name: "cable readings", unit: "port" }, cables),
+    (Data { kind: DataKind::HARDWARE, name: "sensors", unit: "device" }, hardware),
     (Data { kind: DataKind::UNICAST, name: "forwarding tables", unit: "switch" }, unicast),
     (Data { kind: DataKind::MULTICAST, name: "multicast tables", unit: "switch" }, multicast),
     (Data { kind: DataKind::PKEYS, name: "P_Keys", unit: "port" }, pkeys),
@@ -98,6 +100,15 @@ impl Reading {
         }
     }
 
+    /// As [`expect`](Self::expect), if the port's device has registers.
+    fn expect_registers(&mut self, inputs: &Inputs, port: PortId) {
+        let snapshot = inputs.snapshot;
+        let is_equipped = snapshot.why_unread(self.data.kind, port).is_none_or(Unread::is_failure);
+        if is_equipped && snapshot.announces_registers(snapshot.topology.end_port(port)) {
+            self.expect(inputs, port, true);
+        }
+    }
+
     fn fail(&mut self, port: PortId, why: Unread) {
         self.expected += 1;
         self.failures.push((port, why));
@@ -113,6 +124,22 @@ fn counters(inputs: &Inputs, reading: &mut Reading) {
         } else {
             reading.expect(inputs, port, inputs.snapshot.counters.contains_key(&port));
         }
+    }
+}
+
+fn cables(inputs: &Inputs, reading: &mut Reading) {
+    let topology = inputs.topology();
+    for (port, _) in topology.ports().filter(|(port, _)| port.number != PortNumber::MANAGEMENT) {
+        let is_cabled = topology.peer(port).is_some_and(|peer| !topology.is_internal((port, peer)));
+        if is_cabled && topology.first_plane(port) == port {
+            reading.expect_registers(inputs, port);
+        }
+    }
+}
+
+fn hardware(inputs: &Inputs, reading: &mut Reading) {
+    for (id, node) in inputs.topology().nodes() {
+        reading.expect_registers(inputs, id.port(node.main_port()));
     }
 }
 

@@ -28,6 +28,8 @@ pub struct Seen {
     multicast_tables: Option<Coverage>,
     partition_tables: Option<Coverage>,
     subnet_managers: Option<Coverage>,
+    cable_readings: Option<Coverage>,
+    sensors: Option<Coverage>,
     silent_links: usize,
     links_beyond_reach: usize,
     partly_silent_nodes: usize,
@@ -42,6 +44,8 @@ impl Seen {
             &self.multicast_tables,
             &self.partition_tables,
             &self.subnet_managers,
+            &self.cable_readings,
+            &self.sensors,
         ];
         let mut parts: Vec<_> = all.into_iter().flatten().filter_map(Coverage::shortfall).collect();
         let links = self.silent_links + self.links_beyond_reach;
@@ -71,6 +75,8 @@ pub(super) fn report(inputs: &Inputs, checks: &[Check], found: &mut Findings) ->
         multicast_tables: of(DataKind::MULTICAST),
         partition_tables: of(DataKind::PKEYS),
         subnet_managers: of(DataKind::SUBNET_MANAGERS),
+        cable_readings: of(DataKind::CABLES),
+        sensors: of(DataKind::HARDWARE),
         silent_links: topology.silent_links().count(),
         links_beyond_reach: too_far.count(),
         partly_silent_nodes: undiscovered::partly_silent(topology).len(),

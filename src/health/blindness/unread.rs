@@ -119,6 +119,9 @@ fn draft(inputs: &Inputs, data: &[Data], failures: &[Failure]) -> Draft {
 
 fn advice(data: &[Data], failures: &[Failure], nodes: usize) -> &'static str {
     let is_only = |kind| data.iter().all(|it| it.kind == kind);
+    let is_register = |it: &Data| [DataKind::CABLES, DataKind::HARDWARE].contains(&it.kind);
+    let is_by_lid = |it: &Data| it.kind == DataKind::COUNTERS || is_register(it);
+    let are_registers = data.iter().all(is_register);
     match commonest(failures.iter().map(|it| it.why.kind)).map(|(kind, _)| kind) {
         Some(ErrorKind::NoLid) => "Counters are read by LID. See that a subnet manager is running.",
         Some(ErrorKind::LidChanged) => {
@@ -131,7 +134,13 @@ fn advice(data: &[Data], failures: &[Failure], nodes: usize) -> &'static str {
         _ if is_only(DataKind::SUBNET_MANAGERS) => {
             "See whether the subnet manager there has hung, or has died and left its mark on the port."
         }
-        Some(ErrorKind::Timeout) if is_only(DataKind::COUNTERS) && nodes > 1 => {
+        Some(ErrorKind::Busy) if is_only(DataKind::CABLES) => {
+            "Check again. If it stays busy, the module may have hung its bus: reseat it."
+        }
+        Some(ErrorKind::Timeout) if are_registers => {
+            "If the fabric has VS_Keys, give --keys the subnet manager's folder. Otherwise check again."
+        }
+        Some(ErrorKind::Timeout) if data.iter().all(is_by_lid) && nodes > 1 => {
             "See that the routes are sound, and that this host is a full member of the default \
              partition: a limited member's requests are ignored."
         }

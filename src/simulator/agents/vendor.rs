@@ -2,8 +2,10 @@
 
 use super::{Outcome, Subnet, Visit};
 use crate::model::{Answer, Question};
+use crate::simulator::simulation::sensors;
+use crate::wire::vendor::registers::BitCounters;
 use crate::wire::vendor::{ConfigRecord, ConfigSpace, CounterGroupConfig, CounterGroupInfo};
-use crate::wire::{Attribute, Layout};
+use crate::wire::{Attribute, Layout, Topic};
 
 pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
     match visit.request.attribute_id() {
@@ -18,6 +20,10 @@ pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
                     .insert(question, Answer::from_bytes(visit.request.payload()));
             }
             visit.repeat(subnet, question).unwrap_or_else(|| visit.reply_with(&[]))
+        }
+        _ if Topic::of::<BitCounters>().subject_of(visit.request).is_some() => {
+            let counters = visit.recall(subnet)?.attribute();
+            visit.reply(&sensors::aged(&counters, subnet.age()))
         }
         _ => visit.recall(subnet),
     }

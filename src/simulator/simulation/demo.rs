@@ -6,6 +6,7 @@ use super::{Builder, Subnet};
 use crate::model::{Counter, PortId};
 use crate::wire::smp::PhysicalState;
 use crate::wire::vendor::Version;
+use crate::wire::vendor::registers::DiagnosisPage;
 use crate::wire::{Lid, PKey, Rate, Speed, Width};
 
 const LEAVES: u8 = 4;
@@ -76,6 +77,11 @@ fn plant_faults(subnet: &mut Subnet) {
     subnet.flash(host(subnet, 31), Version([20, 31, 1014]));
 
     let bad_cable = subnet.port(("leaf003", 5));
+    subnet.fit_sensors(|port| port.node == bad_cable.node);
+    subnet
+        .change_module(bad_cable, |module| module.set_rx_power([1020, 1110, 62, 1060, 0, 0, 0, 0]));
+    subnet.set_bit_error_rates(bad_cable, [4e-9, 8e-9, 9e-5, 6e-9], 4e-9, 3e-13);
+    subnet.diagnose(bad_cable, DiagnosisPage::BAD_SIGNAL, "Bad signal integrity");
     subnet.count(bad_cable, Counter::SymbolError, 1200);
     subnet.keep_counting(bad_cable, Counter::SymbolError, 5);
 

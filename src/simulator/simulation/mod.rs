@@ -2,7 +2,7 @@
 //!
 //! A [`Builder`] makes `devices` and cables them, for the `demo` and for tests. From then on
 //! `links` train and go down, the `manager` routes round each change at once, and `traffic` moves
-//! the counters.
+//! the counters. `sensors` gives the devices modules, temperatures and fans.
 
 mod builder;
 mod demo;
@@ -12,6 +12,7 @@ mod links;
 mod manager;
 #[cfg(test)]
 mod planes;
+pub(super) mod sensors;
 #[cfg(test)]
 mod testing;
 mod traffic;

@@ -1,8 +1,9 @@
-//! Mellanox's attributes that tell whether a switch routes adaptively.
+//! Mellanox's attributes that tell what else a device answers, and whether a switch routes adaptively.
 
 attribute! {
     /// Which of the vendor's other SMPs a device answers. The modifier is [`Self::MODIFIER`].
     pub struct VendorCapabilities[16] = SMP, 0xff17 {
+        has_registers: bool = 21, 1;
         adaptive_routing_revision1: bool = 29, 1;
         adaptive_routing: bool = 30, 1;
     }

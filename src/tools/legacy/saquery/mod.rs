@@ -78,7 +78,7 @@ struct Client<'a> {
 impl Client<'_> {
     fn fabric(&self) -> Result<Fabric, Failure> {
         let timeout = self.ctx.args.common.timeout.unwrap_or(USUAL_TIMEOUT);
-        let once = RetryPolicy { timeout, sends: 1, hurried: false };
+        let once = RetryPolicy { timeout, sends: 1, hurried: false, ..RetryPolicy::default() };
         let fabric = self.ctx.connection.fabric(Needs::GmpsOnly)?;
         Ok(fabric.with_retry_policy(once).with_sa_key(self.key))
     }

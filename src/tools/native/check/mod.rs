@@ -32,9 +32,10 @@ Sweeps the fabric once, changes nothing, and reports its findings, worst first. 
 nodes and ports, gives the evidence, and says what to do next. One cause is one finding.
 
 It looks at nodes that do not answer, addresses, subnet managers, the state and rate of links, \
-uplinks, rails, each host's adapters, error and wait counters, partitions, firmware, every route \
-between hosts, credit loops and multicast trees; and, if given them, it compares the fabric with a \
-baseline and a cabling plan. --worklist lists the cables to be seen to, for a technician.
+uplinks, rails, each host's adapters, error and wait counters, modules, bit error rates, \
+temperatures, fans, supplies, PCIe links, partitions, firmware, every route between hosts, credit \
+loops and multicast trees; and, if given them, it compares the fabric with a baseline and a cabling \
+plan. --worklist lists the cables to be seen to, for a technician.
 
 Data that a fabric should have given and did not is a warning. A check whose data a saved file \
 never held is skipped, and says so.

@@ -41,7 +41,7 @@ pub struct Options {
     /// The ids of findings to leave out, one a line
     #[arg(long, value_name = "FILE")]
     ignore: Vec<PathBuf>,
-    /// Counters' thresholds, as ibqueryerrors takes them
+    /// Counters' thresholds, as ibqueryerrors takes them, and limits such as SymbolBER=1e-14
     #[arg(long, value_name = "FILE")]
     threshold_file: Option<PathBuf>,
     /// Also write the findings and a map of the fabric as one web page
@@ -146,6 +146,7 @@ impl Request {
         inputs.baseline = self.baseline.as_ref();
         inputs.plan = self.plan.as_ref();
         inputs.thresholds = self.thresholds.entries().collect();
+        inputs.limits.clone_from(&self.thresholds.limits);
         inputs.local_port_options.clone_from(&self.local_port_options);
         inputs.is_saved = self.is_saved;
         inputs

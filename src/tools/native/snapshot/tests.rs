@@ -89,7 +89,7 @@ fn a_snapshot_refuses_changes_and_admits_what_it_lacks() {
         ("perfquery -R 101 3", "read_only"),
         ("smpquery sl2vl 101 3", "not_recorded"),
         ("perfquery -X 101 3", "not_recorded"),
-        ("vendstat -N 3", "not_recorded"),
+        ("vendstat -i 3", "not_recorded"),
         ("smpquery -C mlx5_1 nodeinfo 3", "no_device"),
     ] {
         let refused = on_file(&file, &format!("--json {line}"));

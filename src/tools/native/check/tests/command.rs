@@ -34,9 +34,11 @@ fn the_demo_has_each_of_its_faults_once() {
 
 #[test]
 fn a_healthy_fabric_gives_a_short_summary() {
-    let run = run_on(Faulty::new(tree()), "check");
+    let mut subnet = tree();
+    subnet.fit_sensors(|_| false);
+    let run = run_on(Faulty::new(subnet), "check");
     let expected = "\
-        Healthy (20 checks of 8 switches, 16 host adapters, 32 links, 240 routes)\n\
+        Healthy (24 checks of 8 switches, 16 host adapters, 32 links, 240 routes)\n\
         Checked subnet 0xfe80000000000000 from mlx5_0 port 1 (node00001/mlx5_0), \
         managed by node00001/mlx5_0 at LID 1\n\
         Skipped changed: it needs --baseline SNAPSHOT; cabling: it needs --plan FILE\n";
@@ -56,7 +58,7 @@ fn the_json_is_frozen() {
             "seen": {
                 "counters": null, "forwarding_tables": {"read": 1, "expected": 1},
                 "multicast_tables": null, "partition_tables": null, "subnet_managers": null,
-                "silent_links": 0, "links_beyond_reach": 0, "partly_silent_nodes": 0,
+                "cable_readings": null, "sensors": null, "silent_links": 0, "links_beyond_reach": 0, "partly_silent_nodes": 0,
             },
         },
         "subnet": {

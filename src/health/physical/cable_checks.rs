@@ -1,0 +1,157 @@
+//! The checks `module` and `ber`. A cable that has a finding already gets no second one.
+
+use std::collections::BTreeMap;
+
+use super::cable::{CableFault, JudgedCable, Symptom, sockets};
+use super::{NO_REGISTERS, admit_unequipped, is_too_brief};
+use crate::health::finding::{Draft, Findings, Repair, Skipped, Table};
+use crate::health::{Check, Inputs, Severity};
+use crate::model::{DataKind, NamedLink, NamedPort, Planes, port_set};
+use crate::text::{capitalized, count, excerpt};
+use crate::wire::vendor::registers::{DiagnosisPage, DownReason};
+
+static BAD_CABLES: Table = Table {
+    heading: "cables are failing",
+    columns: &["SUSPECT", "OTHER END", "SERIAL", "FAULT"],
+    advice: "Reseat each at the end to suspect, and replace it if it stays so. `ibdiag link` tells more.",
+};
+
+/// The findings that a cable's readings add to, rather than repeat.
+const ABOUT_CABLES: [Check; 3] = [Check::LinkDegraded, Check::Errors, Check::Module];
+
+/// What both checks need of all the cables. Only the faulty ones are kept.
+#[derive(Default)]
+pub struct Survey {
+    faulty: Vec<JudgedCable>,
+    has_modules: bool,
+    has_bit_errors: bool,
+    too_brief: Vec<NamedPort>,
+    /// With how often each has gone down.
+    unplugged: Vec<(NamedPort, Option<u32>)>,
+}
+
+impl Survey {
+    pub fn of(inputs: &Inputs) -> Self {
+        let (mut survey, topology) = (Self::default(), inputs.topology());
+        if !inputs.snapshot.has_port_registers() {
+            return survey;
+        }
+        let planes = Planes::of(topology);
+        for port in sockets(topology, &planes) {
+            let cable =
+                JudgedCable::of(inputs.snapshot, &planes, inputs.names, &inputs.limits, port);
+            for end in &cable.ends {
+                survey.has_modules |= end.physical.is_plugged.is_some();
+                survey.has_bit_errors |= end.bit_errors().is_some();
+                if end.bit_errors().is_some_and(|it| is_too_brief(it, &inputs.limits)) {
+                    survey.too_brief.push(end.place.clone());
+                }
+                let reason = end.physical.last_down.map(|it| it.reason);
+                if !end.is_up && reason == Some(DownReason::Unplugged) {
+                    survey.unplugged.push((end.place.clone(), end.physical.link_downs));
+                }
+            }
+            if !cable.faults.is_empty() {
+                survey.faulty.push(cable);
+            }
+        }
+        survey
+    }
+}
+
+pub fn modules(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let survey = inputs.cables();
+    if !survey.has_modules {
+        return Err(Skipped(NO_REGISTERS));
+    }
+    report(&survey.faulty, |symptom| symptom != Symptom::BitErrors, found);
+    found.extend(unplugged(&survey.unplugged));
+    admit_unequipped(inputs, DataKind::CABLES, found);
+    Ok(())
+}
+
+pub fn bit_errors(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let Survey { faulty, has_modules, has_bit_errors, too_brief, .. } = inputs.cables();
+    if !has_bit_errors {
+        return Err(Skipped(if *has_modules {
+            "no port gave its bit errors"
+        } else {
+            NO_REGISTERS
+        }));
+    }
+    report(faulty, |symptom| symptom == Symptom::BitErrors, found);
+    if !too_brief.is_empty() {
+        let (number, names) = (count(too_brief.len(), "port"), port_set(too_brief));
+        found.leave_out(format!(
+            "bit errors were counted too briefly to judge at {number}: {names}"
+        ));
+    }
+    Ok(())
+}
+
+fn report(cables: &[JudgedCable], is_own: fn(Symptom) -> bool, found: &mut Findings) {
+    let drafts = cables.iter().filter_map(|cable| draft(cable, is_own));
+    let mut drafts: BTreeMap<_, _> = drafts.map(|draft| (draft.subject.clone(), draft)).collect();
+    for earlier in found.warnings_of(&ABOUT_CABLES) {
+        let [Repair { ends, .. }] = &earlier.repairs[..] else { continue };
+        let Some(draft) = drafts.remove(&NamedLink { ends: ends.clone() }.key()) else { continue };
+        earlier.severity = earlier.severity.min(draft.severity);
+        earlier.evidence.extend(draft.evidence);
+        (earlier.advice, earlier.repairs, earlier.row) = (draft.advice, draft.repairs, draft.row);
+    }
+    found.extend(drafts.into_values());
+}
+
+/// The end to suspect and the advice rest on all the cable's faults, so both checks give the same.
+fn draft(cable: &JudgedCable, is_own: fn(Symptom) -> bool) -> Option<Draft> {
+    let faults: Vec<_> = cable.faults.iter().filter(|it| is_own(it.sign.symptom)).collect();
+    let (first, suspect, advice) = (faults.first()?, cable.suspect()?, cable.advice()?);
+    let mut link = cable.named();
+    link.ends.sort_by_key(|end| *end != suspect.place);
+    let mut evidence = excerpt(faults.iter().map(|fault| cable.in_full(fault)));
+    evidence.extend(diagnosis(cable, first));
+    let far = cable.ends.iter().enumerate().find(|(index, _)| *index != first.end);
+    let far = far.map(|(_, end)| format!(", on the cable to {}", end.place)).unwrap_or_default();
+    let serial = suspect.serial_number();
+    let note = serial.map(|serial| format!(" (serial {serial})")).unwrap_or_default();
+    let cause = cable.in_brief(&cable.faults[0]);
+    Some(Draft {
+        severity: faults.iter().map(|fault| fault.sign.severity).min()?,
+        subject: link.key(),
+        message: format!("{}{far}{note}", capitalized(&cable.in_brief(first))),
+        evidence,
+        row: BAD_CABLES.row([link.end(0), link.end(1), serial.unwrap_or("-").to_owned(), cause]),
+        ports: link.ends.clone(),
+        repairs: vec![Repair::new(link, &advice)],
+        advice,
+        weight: cable.faults.len() as u64,
+    })
+}
+
+/// What the firmware has to add to bit errors.
+fn diagnosis(cable: &JudgedCable, fault: &CableFault) -> Option<String> {
+    let end = &cable.ends[fault.end];
+    let diagnosis = end.physical.diagnosis.as_ref()?;
+    let adds =
+        fault.sign.symptom == Symptom::BitErrors && diagnosis.opcode != DiagnosisPage::NO_FAULT;
+    let message = diagnosis.message.as_ref().filter(|_| adds)?;
+    Some(format!("{}: the firmware says {message}", end.place))
+}
+
+/// Cables are pulled on purpose too, so this is a note.
+fn unplugged(ports: &[(NamedPort, Option<u32>)]) -> Option<Draft> {
+    let line = |(port, downs): &(NamedPort, Option<u32>)| match downs {
+        Some(downs @ 1..) => format!("{port} has gone down {}", count(downs, "time")),
+        _ => port.to_string(),
+    };
+    let places: Vec<_> = ports.iter().map(|(port, _)| port.clone()).collect();
+    (!ports.is_empty()).then(|| Draft {
+        severity: Severity::Info,
+        subject: "unplugged".to_owned(),
+        message: format!("Down since the cable was unplugged: {}", port_set(&places)),
+        evidence: excerpt(ports.iter().map(line)),
+        advice: "If that was not meant, plug it in again.".to_owned(),
+        ports: places,
+        ..Draft::BARE
+    })
+}

@@ -1,0 +1,143 @@
+//! The checks `hardware` and `pcie`.
+
+use super::device::{DeviceFault, Part, device_faults};
+use super::{NO_REGISTERS, admit_unequipped};
+use crate::health::finding::{Draft, Findings, Skipped, Table, digest};
+use crate::health::{Inputs, Severity};
+use crate::model::physical::{Hardware, Pcie, PcieRate};
+use crate::model::sets::group;
+use crate::model::{DataKind, NodeId, PortId};
+use crate::text::count;
+
+static BAD_PARTS: Table = Table {
+    heading: "parts of devices are failing",
+    columns: &["DEVICE", "SERIAL", "FAULT"],
+    advice: "See to the cooling and the power there. `ibdiag inventory` tells more.",
+};
+static SLOW_SLOTS: Table = Table {
+    heading: "adapters have a slow PCIe link",
+    columns: &["ADAPTER", "TRAINED", "COULD BE"],
+    advice: PCIE_ADVICE,
+};
+const PCIE_ADVICE: &str = "Reseat the card, and check its slot, its riser and the BIOS settings.";
+
+/// So many adapters of one kind that run alike are more likely built so than broken.
+const LEAST_ALIKE: usize = 3;
+
+fn main_port(inputs: &Inputs, node: NodeId) -> PortId {
+    node.port(inputs.topology()[node].main_port())
+}
+
+pub fn hardware(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let mut has_any = false;
+    for node in inputs.topology().node_ids() {
+        let hardware = inputs.snapshot.hardware(node);
+        has_any |=
+            hardware.sensors.is_some() || hardware.fans.is_some() || hardware.supplies.is_some();
+        for fault in device_faults(&hardware, &inputs.limits) {
+            found.add(failing_part(inputs, node, &hardware, fault));
+        }
+    }
+    if !has_any {
+        return Err(Skipped(NO_REGISTERS));
+    }
+    admit_unequipped(inputs, DataKind::HARDWARE, found);
+    Ok(())
+}
+
+fn failing_part(inputs: &Inputs, node: NodeId, hardware: &Hardware, fault: DeviceFault) -> Draft {
+    let DeviceFault { part, severity, detail } = fault;
+    let (place, serial) = (inputs.place(main_port(inputs, node)), hardware.serial_number.as_ref());
+    let numbers = [hardware.part_number.clone(), serial.map(|it| format!("serial {it}"))];
+    let numbers = Vec::from_iter(numbers.into_iter().flatten()).join(", ");
+    let advice = match part {
+        Part::Sensor(_) => "Check its fans, its airflow and the room's cooling.",
+        Part::Fans => "See that nothing blocks the fan, and replace it if it stays so.",
+        Part::Supply(_) => "Check the supply's cord and feed, then reseat or replace it.",
+    };
+    Draft {
+        severity,
+        subject: format!("{}:{part}", place.node_guid),
+        message: format!("In {}, {detail}", place.node()),
+        evidence: Vec::from_iter((!numbers.is_empty()).then(|| format!("the device is {numbers}"))),
+        advice: advice.to_owned(),
+        row: BAD_PARTS.row([place.node(), serial.map_or("-", |it| it).to_owned(), detail]),
+        ports: vec![place],
+        ..Draft::BARE
+    }
+}
+
+pub fn pcie(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
+    let (snapshot, mut adapters) = (inputs.snapshot, Vec::new());
+    for (id, node) in inputs.topology().nodes() {
+        if let Some(pcie) = snapshot.hardware(id).pcie {
+            let psid = snapshot.firmware(id).map(|info| info.psid()).unwrap_or_default();
+            adapters.push(((node.info.device_id(), psid), (pcie, id)));
+        }
+    }
+    if adapters.is_empty() {
+        let has_registers = snapshot.topology.agents().any(|it| snapshot.announces_registers(it));
+        return Err(Skipped(if has_registers {
+            "no adapter gave its PCIe link"
+        } else {
+            NO_REGISTERS
+        }));
+    }
+    for ((model, psid), all) in group(adapters) {
+        for (pcie, alike) in group(all.iter().copied()) {
+            let Some(best) = pcie.missed_best() else { continue };
+            let is_bettered = |it: &&(Pcie, NodeId)| {
+                it.0.active.bits_per_second() > pcie.active.bits_per_second()
+            };
+            let is_usual = 2 * all.iter().filter(is_bettered).count() < all.len();
+            if is_usual && alike.len() >= LEAST_ALIKE {
+                let kind = digest(&format!("{psid} {} {best}", pcie.active));
+                found.add(built_so(inputs, format!("{model:#06x}:{kind}"), &alike, pcie, best));
+            } else {
+                found.extend(alike.iter().map(|&node| slow_slot(inputs, node, pcie, best)));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn slow_slot(inputs: &Inputs, node: NodeId, pcie: Pcie, best: PcieRate) -> Draft {
+    let (port, active) = (main_port(inputs, node), pcie.active);
+    let (place, gigabits) = (inputs.place(port), |bits: u64| bits / 1_000_000_000);
+    let carried = gigabits(active.bits_per_second());
+    let link = inputs.topology().rate(port).map(|rate| {
+        let needed = gigabits(rate.data_bits_per_second());
+        format!("it carries at most {carried} Gb/s, and the {rate} link {needed}")
+    });
+    Draft {
+        severity: Severity::Warning,
+        subject: place.node_guid.to_string(),
+        message: format!("The PCIe link of {} is {active}, and could be {best}", place.node()),
+        evidence: Vec::from_iter(link),
+        advice: PCIE_ADVICE.to_owned(),
+        row: SLOW_SLOTS.row([place.node(), active.to_string(), best.to_string()]),
+        ports: vec![place],
+        ..Draft::BARE
+    }
+}
+
+fn built_so(
+    inputs: &Inputs,
+    subject: String,
+    nodes: &[NodeId],
+    pcie: Pcie,
+    best: PcieRate,
+) -> Draft {
+    let (number, active) = (count(nodes.len(), "adapter"), pcie.active);
+    Draft {
+        severity: Severity::Info,
+        subject,
+        message: format!(
+            "The PCIe links of {number} of one kind are {active}, and could be {best}"
+        ),
+        ports: inputs.places(nodes.iter().map(|&node| main_port(inputs, node))),
+        evidence: vec![inputs.node_set(nodes.iter().copied())],
+        advice: "Most of their kind are no faster, so their slots may allow no more.".to_owned(),
+        ..Draft::BARE
+    }
+}
