@@ -1,6 +1,11 @@
 //! Cells of a CSV file that a spreadsheet leaves as they are.
 
+use crate::model::{Certainty, NamedPort, PortLabel};
 use crate::text::sanitize;
+use crate::wire::{Guid, PortNumber};
+
+/// That of a device which only a plan names.
+pub const NO_GUID: Guid = Guid(0);
 
 /// Such that no spreadsheet takes it for a formula.
 pub fn csv_text(text: &str) -> String {
@@ -18,6 +23,25 @@ pub fn csv_name(name: &str) -> String {
     let is_numeric = text.trim_start().starts_with(|c: char| c.is_ascii_digit())
         && text.chars().all(|c| c.is_ascii_digit() || "/-.,:eE ".contains(c));
     if is_numeric { format!("'{text}") } else { text }
+}
+
+/// The cell for a value that may be unknown.
+pub fn or_empty(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+/// A cable's end: its node's name, its port, its label and its node's GUID, as far as they are known.
+pub fn end_cells(end: Option<&NamedPort>) -> [String; 4] {
+    let Some(end) = end else { return Default::default() };
+    let is_known = end.port != PortNumber::MANAGEMENT;
+    let port = if is_known { end.port.to_string() } else { String::new() };
+    let label = match &end.label {
+        Some(PortLabel { label, certainty: Certainty::Known }) => label.to_string(),
+        Some(PortLabel { label, .. }) => format!("{label}, inferred"),
+        None => String::new(),
+    };
+    let guid = if end.node_guid == NO_GUID { String::new() } else { end.node_guid.to_string() };
+    [csv_name(&end.node()), port, csv_name(&label), guid]
 }
 
 #[cfg(test)]

@@ -32,6 +32,7 @@ mod unresponsive;
 
 pub use blindness::Seen;
 pub use check::Check;
+pub use errors::is_in_link;
 pub use finding::{Diagnosis, Finding, Omission, Severity, Table};
 pub use inputs::{Inputs, LastSeen};
 pub use routing::{Routing, Turn, VirtualLanes};

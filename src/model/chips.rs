@@ -1,6 +1,20 @@
 //! What Mellanox's and NVIDIA's chips are called, and how their registers differ.
 
+use super::Node;
 use crate::wire::smp::NodeInfo;
+
+impl Node {
+    /// The model in a switch's description, or else the chip or the device ID.
+    pub fn model(&self) -> Option<String> {
+        let named = self.description.filter(|it| self.is_switch() && !it.is_factory_default());
+        let device = self.info.device_id();
+        let chip = || self.info.chip().map(String::from);
+        named
+            .and_then(|it| it.model())
+            .or_else(chip)
+            .or((device != 0).then(|| format!("device {device:#06x}")))
+    }
+}
 
 impl NodeInfo {
     pub fn chip(&self) -> Option<&'static str> {

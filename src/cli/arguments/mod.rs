@@ -20,6 +20,7 @@ pub(super) use self::target::{Form, not_the_manager, unresolved};
 use super::{Common, Failure, Output, ResultExt};
 use crate::engine::KERNEL_SMPS;
 use crate::fabric::Settings;
+use crate::formats::thresholds::{self, Thresholds};
 use crate::formats::{name_map, read_text, would_overwrite};
 use crate::model::NameMap;
 use crate::wire::{Keys, PortNumber};
@@ -221,6 +222,17 @@ impl Arguments {
     pub fn system_file(&self, names: &[&str]) -> Option<PathBuf> {
         let etc = self.etc.as_ref()?;
         names.iter().map(|name| etc.join(name)).find(|path| path.exists())
+    }
+
+    /// The thresholds file that an option names, or else the system's if it has one.
+    pub fn thresholds_file(&self, given: Option<&Path>) -> Option<PathBuf> {
+        given.map(Path::to_owned).or_else(|| self.system_file(&thresholds::SYSTEM_FILES))
+    }
+
+    /// What that file says.
+    pub fn thresholds(&self, given: Option<&Path>) -> Result<Thresholds, Failure> {
+        let read = self.thresholds_file(given).map(|path| Thresholds::read(&path));
+        Ok(read.transpose()?.unwrap_or_default())
     }
 
     /// Refuses outputs, each with its option, that would replace a file which is read: one of the

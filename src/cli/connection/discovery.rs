@@ -94,7 +94,23 @@ impl Connection {
 
     /// Says why some counters are unknown, in a line for each kind of cause.
     pub fn warn_of_unread(&self, snapshot: &Snapshot, is_told: fn(&Unread) -> bool) {
-        let unread = snapshot.unread(DataKind::COUNTERS).filter(|(_, cause)| is_told(cause));
+        self.warn_of_kind(snapshot, DataKind::COUNTERS, "counters", is_told);
+    }
+
+    /// The same of the registers that devices have, and did not give.
+    pub fn warn_of_unread_registers(&self, snapshot: &Snapshot) {
+        self.warn_of_kind(snapshot, DataKind::CABLES, "cable readings", Unread::is_failure);
+        self.warn_of_kind(snapshot, DataKind::HARDWARE, "sensors", Unread::is_failure);
+    }
+
+    fn warn_of_kind(
+        &self,
+        snapshot: &Snapshot,
+        kind: DataKind,
+        what: &str,
+        is_told: fn(&Unread) -> bool,
+    ) {
+        let unread = snapshot.unread(kind).filter(|(_, cause)| is_told(cause));
         let mut by_cause = BTreeMap::new();
         for (port, cause) in unread {
             let port = NamedPort::new(&snapshot.topology, self.args.names(), port);
@@ -102,7 +118,7 @@ impl Connection {
         }
         for (cause, ports) in by_cause.into_values() {
             let ports = list_up_to(1, ports);
-            self.output.warn(format_args!("the counters of {ports} are unknown: {cause}"));
+            self.output.warn(format_args!("the {what} of {ports} are unknown: {cause}"));
         }
     }
 }

@@ -9,6 +9,7 @@ mod keys;
 mod labels;
 mod lookup;
 mod offline;
+mod patterns;
 mod resolve;
 mod ticker;
 
@@ -17,6 +18,7 @@ use std::rc::Rc;
 
 pub use self::device::LocalDevice;
 pub use self::discovery::line_about;
+pub use self::patterns::{Matcher, NameMatch};
 pub use self::ticker::Ticker;
 use super::arguments::not_the_manager;
 use super::{Arguments, Common, Failure, Output, ResultExt, Source};

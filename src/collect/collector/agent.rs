@@ -83,6 +83,14 @@ impl<'a> Agent<'a> {
         ports
     }
 
+    /// As [`ports`](Self::ports), for a kind to which a port that is down matters as much.
+    pub fn ports_up_or_down(&self) -> Vec<PortId> {
+        match self.sweep.wanted.ports {
+            Ports::Linked => self.sweep.topology.ports_of_agent(self.port).collect(),
+            Ports::All | Ports::Only(_) => self.ports(),
+        }
+    }
+
     /// Also a switch's port 0, if that is wanted.
     pub fn ports_with_port0(&self) -> Vec<PortId> {
         let Sweep { topology, wanted, .. } = self.sweep;
@@ -106,9 +114,9 @@ impl<'a> Agent<'a> {
         self.by_lid.clone().await.inspect_err(|unread| self.note_unread(self.port, unread.clone()))
     }
 
-    /// Whether to ask for an attribute of a class that devices may ignore. If those of this model
+    /// Whether to ask for an attribute that devices may ignore. If those of this model
     /// that were tried all do, the agent is recorded as not asked, or as silent if it was one of them.
-    pub async fn may_answer<A: Attribute>(&self) -> bool {
+    pub async fn may_answer<A: Attribute>(&self, index: u32) -> bool {
         // A saved fabric keeps nobody waiting.
         if self.sweep.fabric.provenance().is_some() {
             return true;
@@ -116,9 +124,8 @@ impl<'a> Agent<'a> {
         if self.address(A::CLASS).await.is_err() {
             return false;
         }
-        let question = Question::of::<A>(self.port, 0);
-        let ignoring =
-            self.sweep.support.ignoring(self.sweep, self.port, question.topic, A::NAME).await;
+        let question = Question::of::<A>(self.port, index);
+        let ignoring = self.sweep.support.ignoring(self.sweep, question, A::NAME).await;
         if ignoring.is_empty() {
             return true;
         }
@@ -145,13 +152,13 @@ impl<'a> Agent<'a> {
 
     /// An attribute of the agent that several kinds need, and only the first sends for. A failure
     /// is recorded, but the kind notes it as unread if it matters.
-    pub async fn get_once<A: Attribute>(&self, index: u32) -> Result<A, Unread> {
+    pub async fn get_once<A: Attribute>(&self, fabric: &Fabric, index: u32) -> Result<A, Unread> {
         let (question, to) = (Question::of::<A>(self.port, index), self.address(A::CLASS).await?);
         let reply = {
             let mut asked = self.common.asked_once.borrow_mut();
             let at = asked.iter().position(|(topic, _)| *topic == question.topic);
             let at = at.unwrap_or_else(|| {
-                let reply = self.send(self.sweep.fabric, to, A::NAME, question);
+                let reply = self.send(fabric, to, A::NAME, question);
                 asked.push((question.topic, reply.boxed_local().shared()));
                 asked.len() - 1
             });
@@ -196,7 +203,13 @@ impl<'a> Agent<'a> {
         if why.is_timeout() {
             self.common.register_silence.replace(Some(why.clone()));
         }
-        if why.is_refusal() { Ok(None) } else { Err(why) }
+        match why.kind {
+            _ if why.is_refusal() => Ok(None),
+            ErrorKind::Busy => {
+                Err(Unread::new(why.kind, format!("it stays busy when asked for {name}")))
+            }
+            _ => Err(why),
+        }
     }
 
     pub async fn class_port_info(&self, class: Class) -> Result<ClassPortInfo, Unread> {

@@ -1,22 +1,27 @@
-//! Whether a model of device answers an attribute of a class that devices may ignore.
+//! Whether a model of device answers an attribute that devices may ignore.
 //!
 //! To ask thousands of devices that never answer takes many timeouts, and with VS_Keys raises as
 //! many traps. So a few of each model are asked first, and speak for the rest.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use futures_util::future::{LocalBoxFuture, Shared, join_all};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 
-use super::Sweep;
+use super::{Sweep, agents};
+use crate::engine::RetryPolicy;
 use crate::fabric::Cause;
-use crate::model::{PortId, Topology};
+use crate::model::{PortId, Question};
 use crate::wire::smp::NodeInfo;
 use crate::wire::{Address, Topic};
 
 const SCOUTS: usize = 4;
+
+/// An SMP takes a route that discovery has just proven, so it needs less time than a GMP.
+const SMP_TIMEOUT: Duration = Duration::from_millis(40);
 
 /// The vendor's and the device's ID.
 type Model = (u32, u16);
@@ -28,17 +33,12 @@ type Ignoring = Shared<LocalBoxFuture<'static, Vec<PortId>>>;
 pub struct Support(RefCell<BTreeMap<(Topic, Model), Ignoring>>);
 
 impl Support {
-    /// The devices whose silence has shown that an agent's model ignores a topic, if it has.
-    pub fn ignoring(
-        &self,
-        sweep: &Sweep,
-        agent: PortId,
-        topic: Topic,
-        name: &'static str,
-    ) -> Ignoring {
-        let model = model(&sweep.topology[agent.node].info);
+    /// The devices whose silence has shown that an agent's model ignores a question, if it has.
+    pub fn ignoring(&self, sweep: &Sweep, question: Question, name: &'static str) -> Ignoring {
+        let model = model(&sweep.topology[question.port.node].info);
         let mut known = self.0.borrow_mut();
-        known.entry((topic, model)).or_insert_with(|| scout(sweep, model, topic, name)).clone()
+        let entry = known.entry((question.topic, model));
+        entry.or_insert_with(|| scout(sweep, model, question, name)).clone()
     }
 }
 
@@ -46,34 +46,43 @@ fn model(info: &NodeInfo) -> Model {
     (info.vendor_id(), info.device_id())
 }
 
-/// From all over the fabric, so that one broken route or one rack's firmware does not decide. The
-/// local node is none of them, since it may answer its own host where the others do not.
-fn scouts(topology: &Topology, wanted: Model) -> Vec<PortId> {
-    let is_suitable = |agent: &PortId| {
-        let node = &topology[agent.node];
-        model(&node.info) == wanted
-            && agent.number == node.main_port()
-            && topology.lid(*agent).is_some()
-            && topology.origin.is_none_or(|origin| origin.node != agent.node)
-    };
-    let all: Vec<_> = topology.agents().filter(is_suitable).collect();
+/// From all over what is wanted, so that one broken route or one rack's firmware does not decide.
+/// The local node speaks only for itself, since it may answer its own host where the others do not.
+fn scouts(&Sweep { topology, wanted, .. }: &Sweep, of: Model, topic: Topic) -> Vec<PortId> {
+    let mut all = agents(topology, &wanted.ports);
+    all.retain(|&agent| {
+        let is_reachable = topic.class.is_smp() || topology.lid(agent).is_some();
+        model(&topology[agent.node].info) == of && is_reachable
+    });
+    all.dedup_by_key(|agent| agent.node);
+    if all.len() > 1 {
+        all.retain(|agent| topology.origin.is_none_or(|origin| origin.node != agent.node));
+    }
     let count = all.len().min(SCOUTS);
     (0..count).map(|scout| all[(2 * scout + 1) * all.len() / (2 * count)]).collect()
 }
 
-fn scout(sweep: &Sweep, model: Model, topic: Topic, name: &'static str) -> Ignoring {
-    let (topology, fabric) = (sweep.topology, sweep.fabric.briefly());
+fn scout(sweep: &Sweep, model: Model, question: Question, name: &'static str) -> Ignoring {
+    let (Question { topic, index, .. }, mut fabric) = (question, sweep.fabric.briefly());
+    if topic.class.is_smp() {
+        fabric =
+            fabric.with_retry_policy(RetryPolicy { timeout: SMP_TIMEOUT, ..Default::default() });
+    }
     let (paths, local) = (sweep.collector.paths.clone(), sweep.local.lid);
-    let scouts: Vec<_> = scouts(topology, model)
+    let scouts: Vec<_> = scouts(sweep, model, topic)
         .into_iter()
-        .filter_map(|port| Some((port, topology.lid(port)?, sweep.route(port))))
+        .map(|port| (port, sweep.topology.lid(port), sweep.route(port)))
         .collect();
     let ignoring = async move {
         let is_answered = async |&(port, lid, route): &(PortId, _, _)| {
-            let sl = paths.to(&fabric, local, lid).await.unwrap_or_default().sl();
-            let by_lid = Address { sl, ..Address::from(lid) };
-            let to = if topic.class.is_smp() { Address::from(route) } else { by_lid };
-            let reply = fabric.request(name, topic.request(to, port.number, 0)).await;
+            let mut to = Address::from(route);
+            if let Some(lid) = lid
+                && !topic.class.is_smp()
+            {
+                let sl = paths.to(&fabric, local, lid).await.unwrap_or_default().sl();
+                to = Address { sl, ..Address::from(lid) };
+            }
+            let reply = fabric.request(name, topic.request(to, port.number, index)).await;
             !reply.is_err_and(|error| *error.cause() == Cause::Timeout)
         };
         let answers: FuturesUnordered<_> = scouts.iter().map(is_answered).collect();

@@ -9,8 +9,8 @@ use std::future::ready;
 
 use futures_util::{StreamExt, stream};
 
-use super::{Definition, Frequency, registers};
-use crate::collect::Agent;
+use super::{Definition, Frequency, offers};
+use crate::collect::{Agent, Sweep};
 use crate::error::ErrorKind;
 use crate::model::{DataKind, PortId, Unread};
 use crate::wire::Attribute;
@@ -46,18 +46,18 @@ struct Reader<'a, 'sweep> {
 }
 
 async fn read(agent: &Agent<'_>) {
-    let topology = agent.sweep.topology;
-    let mut ports = agent.ports();
+    let Sweep { topology, wanted, .. } = agent.sweep;
+    let depth = if wanted.is_for_replay { Depth::Everything } else { wanted.cable_depth };
+    let mut ports =
+        if depth == Depth::BitErrors { agent.ports() } else { agent.ports_up_or_down() };
     // An adapter's planes share a module, and its first tells of them all.
     ports.retain(|&port| {
         let is_inside = topology.peer(port).is_some_and(|peer| topology.is_internal((port, peer)));
         !is_inside && topology.first_plane(port) == port
     });
-    if ports.is_empty() || !registers::are_offered(agent).await {
+    if ports.is_empty() || !offers::has_registers(agent).await {
         return;
     }
-    let wanted = agent.sweep.wanted;
-    let depth = if wanted.is_for_replay { Depth::Everything } else { wanted.cable_depth };
     let reader = Reader { agent, depth, is_unit_known: Cell::new(false) };
     // Few agents get this far, and the rest should not carry its weight.
     Box::pin(reader.read_ports(ports)).await;

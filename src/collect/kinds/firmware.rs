@@ -15,8 +15,8 @@ pub const DEFINITION: Definition = Definition {
 };
 
 async fn read(agent: &Agent<'_>) {
-    if agent.node.info.has_vendor_class() && agent.may_answer::<GeneralInfo>().await {
-        let general = agent.get_once::<GeneralInfo>(0);
+    if agent.node.info.has_vendor_class() && agent.may_answer::<GeneralInfo>(0).await {
+        let general = agent.get_once::<GeneralInfo>(agent.sweep.fabric, 0);
         if let (Err(why), _) = join(general, agent.class_port_info(Class::MELLANOX)).await {
             agent.note_unread(agent.port, why);
         }

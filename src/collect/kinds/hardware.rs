@@ -1,6 +1,6 @@
 //! A device's part and serial numbers, temperatures, fans, supplies and PCIe link.
 
-use super::{Definition, Frequency, registers};
+use super::{Definition, Frequency, offers};
 use crate::collect::Agent;
 use crate::model::DataKind;
 use crate::wire::vendor::registers::{
@@ -16,7 +16,7 @@ pub const DEFINITION: Definition = Definition {
 async fn read(agent: &Agent<'_>) {
     let is_device = agent.port.number == agent.node.main_port()
         && !agent.sweep.topology.is_internal_node(agent.port.node);
-    if is_device && registers::are_offered(agent).await {
+    if is_device && offers::has_registers(agent).await {
         // Few agents get this far, and the rest should not carry its weight.
         Box::pin(read_device(agent)).await;
     }

@@ -8,9 +8,9 @@ mod firmware;
 mod guids;
 mod hardware;
 pub mod multicast;
+mod offers;
 mod pkeys;
 mod port_extras;
-mod registers;
 mod sl_to_vl;
 mod subnet_managers;
 #[cfg(test)]

@@ -19,6 +19,11 @@ use crate::model::sets::group;
 use crate::model::{Counter, PortId, PortReading};
 use crate::text::count;
 
+/// Whether a counter points at the link itself, and not at its traffic.
+pub fn is_in_link(counter: Counter) -> bool {
+    cause::Cause::of(counter).is_in_link()
+}
+
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let (topology, readings) = (inputs.topology(), readings(inputs)?);
     // What is sent to a hung peer is discarded, and that peer has its finding. So has a link that

@@ -105,11 +105,10 @@ impl CableEnd {
     fn new(snapshot: &Snapshot, planes: &Planes, names: &NameMap, id: PortId) -> Self {
         let all = planes.planes_of(id);
         let mut readings = all.iter().map(|&plane| snapshot.physical(plane));
-        let is_up = |port: &PortId| snapshot.port_info(*port).is_some_and(|it| it.is_link_up());
         Self {
             id,
             place: planes.named(names, id),
-            is_up: all.iter().any(is_up),
+            is_up: planes.port_info(id).is_some_and(|info| info.is_link_up()),
             physical: readings.find(|it| *it != PhysicalPort::default()).unwrap_or_default(),
             unread: all.iter().find_map(|&it| snapshot.why_unread(DataKind::CABLES, it)).cloned(),
         }
@@ -190,10 +189,6 @@ impl JudgedCable {
 
     pub fn named(&self) -> NamedLink {
         NamedLink { ends: self.ends.iter().map(|end| end.place.clone()).collect() }
-    }
-
-    pub fn severity(&self) -> Option<Severity> {
-        self.faults.iter().map(|fault| fault.sign.severity).min()
     }
 
     /// The end that has the likeliest cause. Bit errors alone point at the end that counts them.

@@ -11,7 +11,7 @@ mod device_checks;
 mod module;
 
 pub use self::ber::is_too_brief;
-pub use self::cable::{CableEnd, CableFault, JudgedCable, Symptom, sockets};
+pub use self::cable::{CableEnd, JudgedCable, Symptom, sockets};
 pub(super) use self::cable_checks::{Survey, bit_errors, modules};
 pub use self::device::{DeviceFault, Part, device_faults};
 pub(super) use self::device_checks::{hardware, pcie};

@@ -8,6 +8,7 @@ use serde::{Serialize, Serializer};
 use super::{Plane, Planes};
 use crate::model::{NameMap, NamedLink, PortId};
 use crate::text::numbered;
+use crate::wire::smp::{PortInfo, PortState};
 use crate::wire::{Rate, Speed, Width};
 
 /// The links of one cable. An ordinary cable has one, and no planes.
@@ -123,6 +124,13 @@ impl Planes<'_> {
         let (near, far) = cable.links[0];
         let lacking = cable.lacking.iter().copied();
         lacking.filter(|&plane| is_down_at(near, plane) && is_down_at(far, plane)).collect()
+    }
+
+    /// That of a plane which is up, if any is, and of those one that is not yet active.
+    pub fn port_info(&self, port: PortId) -> Option<&PortInfo> {
+        let planes = self.planes_of(port).into_iter();
+        let infos = planes.filter_map(|plane| self.topology[plane.node].port_info(plane.number));
+        infos.min_by_key(|info| (!info.is_link_up(), info.state() == PortState::Active))
     }
 
     /// The rate that a port's planes report together.

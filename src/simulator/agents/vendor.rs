@@ -2,12 +2,13 @@
 
 use super::{Outcome, Subnet, Visit};
 use crate::model::{Answer, Question};
-use crate::simulator::simulation::sensors;
-use crate::wire::vendor::registers::BitCounters;
+use crate::simulator::simulation::sensors::{aged_counters, aged_histogram};
+use crate::wire::vendor::registers::{BitCounters, FecHistogram};
 use crate::wire::vendor::{ConfigRecord, ConfigSpace, CounterGroupConfig, CounterGroupInfo};
 use crate::wire::{Attribute, Layout, Topic};
 
 pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
+    let is_about = |topic: Topic| topic.subject_of(visit.request).is_some();
     match visit.request.attribute_id() {
         ConfigSpace::ID => config_space(subnet, visit),
         CounterGroupInfo::ID => visit.reply(&counter_groups()),
@@ -21,9 +22,11 @@ pub fn answer(subnet: &mut Subnet, visit: Visit) -> Outcome {
             }
             visit.repeat(subnet, question).unwrap_or_else(|| visit.reply_with(&[]))
         }
-        _ if Topic::of::<BitCounters>().subject_of(visit.request).is_some() => {
-            let counters = visit.recall(subnet)?.attribute();
-            visit.reply(&sensors::aged(&counters, subnet.age()))
+        _ if is_about(Topic::of::<BitCounters>()) => {
+            visit.reply(&aged_counters(visit.recall(subnet)?.attribute(), subnet.age()))
+        }
+        _ if is_about(Topic::of::<FecHistogram>()) => {
+            visit.reply(&aged_histogram(visit.recall(subnet)?.attribute(), subnet.age()))
         }
         _ => visit.recall(subnet),
     }

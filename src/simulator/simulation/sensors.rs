@@ -43,13 +43,19 @@ fn figure(errors: u64, bits: u64) -> BerFigure {
     })
 }
 
-/// The counters as they stand after the simulation has run for a while, at the rates of their past.
-pub fn aged(counters: &BitCounters, age: Duration) -> BitCounters {
-    let (then, mut now) = (u128::from(counters.milliseconds()).max(1), *counters);
-    let grown = |count: u64| {
-        let grown = u128::from(count).saturating_mul(then + age.as_millis()) / then;
-        grown.try_into().unwrap_or(u64::MAX)
-    };
+/// A count as it stands after the simulation has run for a while, at the rate of its past.
+fn grow(count: u64, age: Duration) -> u64 {
+    let grown = u128::from(count) * (COUNTED + age).as_millis() / COUNTED.as_millis();
+    grown.try_into().unwrap_or(u64::MAX)
+}
+
+pub fn aged_histogram(mut histogram: FecHistogram, age: Duration) -> FecHistogram {
+    histogram.set_codewords(histogram.codewords().map(|count| grow(count, age)));
+    histogram
+}
+
+pub fn aged_counters(counters: BitCounters, age: Duration) -> BitCounters {
+    let (mut now, grown) = (counters, |count| grow(count, age));
     now.set_milliseconds(grown(counters.milliseconds()));
     now.set_received_bits(grown(counters.received_bits()));
     now.set_raw_errors_by_lane(counters.raw_errors_by_lane().map(grown));

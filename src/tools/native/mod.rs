@@ -8,6 +8,7 @@ pub mod find;
 pub mod install;
 pub mod opensm_dump;
 pub mod path;
+pub mod physical;
 pub mod sample;
 pub mod snapshot;
 pub mod top;

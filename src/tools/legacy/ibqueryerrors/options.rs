@@ -8,7 +8,6 @@ use super::clear::Clearing;
 use super::inspect::{Criteria, Subject};
 use super::suppress;
 use crate::cli::{Context, Failure};
-use crate::formats::thresholds::{self, Thresholds};
 use crate::model::{Counter, Node};
 use crate::wire::smp::NodeType;
 
@@ -79,9 +78,7 @@ impl Options {
     }
 
     pub fn criteria(&self, ctx: &Context) -> Result<Criteria, Failure> {
-        let file =
-            self.threshold_file.clone().or_else(|| ctx.args.system_file(&thresholds::SYSTEM_FILES));
-        let thresholds = file.map(|path| Thresholds::read(&path)).transpose()?.unwrap_or_default();
+        let thresholds = ctx.args.thresholds(self.threshold_file.as_deref())?;
         let subject = match (self.counters, self.data) {
             (true, _) => Subject::Traffic,
             (_, true) => Subject::ErrorsAndTraffic,

@@ -8,7 +8,7 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use crate::cli::{Context, Failure, Source};
-use crate::formats::thresholds::{self, Thresholds};
+use crate::formats::thresholds::Thresholds;
 use crate::formats::{
     ParseError, ensure_writable, ignore, load_fabric, plan, read_text, would_overwrite,
 };
@@ -104,8 +104,7 @@ impl Request {
         if checks.is_empty() {
             return Err(Failure::usage("--skip leaves no check to run"));
         }
-        let system_thresholds = || ctx.args.system_file(&thresholds::SYSTEM_FILES);
-        let thresholds = options.threshold_file.clone().or_else(system_thresholds);
+        let thresholds = ctx.args.thresholds_file(options.threshold_file.as_deref());
         options.vet_outputs(ctx, thresholds.as_deref())?;
         let warn = |fault| ctx.output.warn(fault);
         let mut plan = None::<Plan>;
@@ -128,11 +127,7 @@ impl Request {
             baseline: options.baseline.map(|path| load_fabric(&path, &warn)).transpose()?,
             plan,
             ignored,
-            thresholds: thresholds
-                .as_deref()
-                .map(Thresholds::read)
-                .transpose()?
-                .unwrap_or_default(),
+            thresholds: ctx.args.thresholds(thresholds.as_deref())?,
             html: options.html,
             worklist: options.worklist,
             local_port_options: if is_saved { String::new() } else { device.chain(port).collect() },

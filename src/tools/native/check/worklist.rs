@@ -4,18 +4,15 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 
-use crate::formats::spreadsheet::{csv_name, csv_text};
+use crate::formats::spreadsheet::{NO_GUID, csv_text, end_cells};
 use crate::health::{Finding, Inputs, Severity};
-use crate::model::{Certainty, NamedPort, Planes, PortKey, PortLabel};
-use crate::wire::{Guid, PortNumber};
+use crate::model::{NamedPort, Planes, PortKey};
+use crate::wire::PortNumber;
 
 const HEADINGS: [&str; 11] = [
     "severity", "a_name", "a_port", "a_label", "a_guid", "b_name", "b_port", "b_label", "b_guid",
     "action", "id",
 ];
-
-/// That of a device which only a plan names.
-const NO_GUID: Guid = Guid(0);
 
 /// One cable, and what all the findings that name it ask for.
 struct Job<'a> {
@@ -86,18 +83,4 @@ fn add_once<T: PartialEq>(items: &mut Vec<T>, item: T) {
     if !items.contains(&item) {
         items.push(item);
     }
-}
-
-/// What is not known is empty.
-fn end_cells(end: Option<&NamedPort>) -> [String; 4] {
-    let Some(end) = end else { return Default::default() };
-    let is_known = end.port != PortNumber::MANAGEMENT;
-    let port = if is_known { end.port.to_string() } else { String::new() };
-    let label = match &end.label {
-        Some(PortLabel { label, certainty: Certainty::Known }) => label.to_string(),
-        Some(PortLabel { label, .. }) => format!("{label}, inferred"),
-        None => String::new(),
-    };
-    let guid = if end.node_guid == NO_GUID { String::new() } else { end.node_guid.to_string() };
-    [csv_name(&end.node()), port, csv_name(&label), guid]
 }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::formats::columns::{Columns, or_dash};
 use crate::model::design::{Design, Oversubscription, Rail, TierCapacity};
 use crate::model::sets::{commonest, tally};
-use crate::model::{NameMap, NamedNode, Node, NodeId, Planes, PortId, Topology};
+use crate::model::{NameMap, NamedNode, NodeId, Planes, PortId, Topology};
 use crate::text::{count, list, list_up_to, sanitize};
 
 #[derive(Serialize)]
@@ -107,7 +107,7 @@ impl Outline {
                 .collect(),
             nameless_adapters: design.hosts.nameless(),
             adapter_models: counted(
-                merged.nodes().filter(|it| it.1.is_host()).map(|it| model(it.1)),
+                merged.nodes().filter(|it| it.1.is_host()).map(|it| it.1.model()),
             ),
             host_cable_rates: rates(false),
             switch_cable_rates: rates(true),
@@ -259,23 +259,12 @@ impl Tier {
         Self {
             tier,
             switches: row.len(),
-            models: counted(row.iter().map(|&id| model(&topology[id]))),
+            models: counted(row.iter().map(|&id| topology[id].model())),
             pods: (pods > 0).then_some(pods),
             usual_uplinks: commonest(row.iter().map(intended)).map(|it| it.0).filter(|_| pods > 0),
             oversubscription: capacity.map(ratios),
         }
     }
-}
-
-/// The model in a switch's description, or else the chip or the device ID.
-fn model(node: &Node) -> Option<String> {
-    let named = node.description.filter(|it| node.is_switch() && !it.is_factory_default());
-    let device = node.info.device_id();
-    let chip = || node.info.chip().map(String::from);
-    named
-        .and_then(|it| it.model())
-        .or_else(chip)
-        .or((device != 0).then(|| format!("device {device:#06x}")))
 }
 
 /// The commonest first.

@@ -1,4 +1,4 @@
-//! Whether a device has NVIDIA's registers, learnt without waiting for one that has none.
+//! What of NVIDIA's a device offers, learnt without waiting long for one that offers nothing.
 
 use crate::collect::Agent;
 use crate::error::ErrorKind;
@@ -7,8 +7,20 @@ use crate::wire::Attribute;
 use crate::wire::smp::VendorCapabilities;
 use crate::wire::vendor::GeneralInfo;
 
-/// If it has none, or will not say, the agent is noted as unread with the reason.
-pub async fn are_offered(agent: &Agent<'_>) -> bool {
+/// A device that ignores the question offers nothing.
+pub async fn vendor_capabilities(agent: &Agent<'_>) -> Result<VendorCapabilities, Unread> {
+    const MODIFIER: u32 = VendorCapabilities::MODIFIER;
+    if !agent.may_answer::<VendorCapabilities>(MODIFIER).await {
+        return Ok(VendorCapabilities::default());
+    }
+    match agent.get_once(&agent.sweep.fabric.briefly(), MODIFIER).await {
+        Err(why) if why.is_timeout() => Ok(VendorCapabilities::default()),
+        answer => answer,
+    }
+}
+
+/// Whether it has registers. If it has none, or will not say, the agent is noted as unread with the reason.
+pub async fn has_registers(agent: &Agent<'_>) -> bool {
     let lacking = || Unread::new(ErrorKind::Unsupported, "the device has no registers to read");
     let why = match ask(agent).await {
         Ok(true) => return true,
@@ -22,21 +34,20 @@ pub async fn are_offered(agent: &Agent<'_>) -> bool {
     false
 }
 
-/// The SMP goes first: any device answers or refuses that, where many ignore the vendor's class.
+/// The SMP goes first: it is quicker to give up on, and needs no VS_Key.
 async fn ask(agent: &Agent<'_>) -> Result<bool, Unread> {
     let info = &agent.node.info;
     let is_saved = agent.sweep.fabric.provenance().is_some();
     if !is_saved && (!info.has_vendor_class() || info.predates_registers()) {
         return Ok(false);
     }
-    let capabilities = agent.get_once::<VendorCapabilities>(VendorCapabilities::MODIFIER);
-    if !agent.may_answer::<VendorCapabilities>().await || !capabilities.await?.has_registers() {
+    if !vendor_capabilities(agent).await?.has_registers() {
         return Ok(false);
     }
     agent.address(GeneralInfo::CLASS).await?;
-    if !agent.may_answer::<GeneralInfo>().await {
+    if !agent.may_answer::<GeneralInfo>(0).await {
         let why = "devices of its model have registers, and ignore the requests for them";
         return Err(Unread::new(ErrorKind::Timeout, why));
     }
-    Ok(agent.get_once::<GeneralInfo>(0).await?.has_registers())
+    Ok(agent.get_once::<GeneralInfo>(agent.sweep.fabric, 0).await?.has_registers())
 }

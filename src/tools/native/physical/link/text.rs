@@ -1,0 +1,218 @@
+//! A link for people: the verdict, and then a table with a column for each end.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+
+use super::{Counters, Link};
+use crate::formats::columns::{Columns, or_dash};
+use crate::formats::with_prefix;
+use crate::model::NamedLink;
+use crate::model::physical::{Bin, BitErrors, Gauge, Lane, Module};
+use crate::text::{capitalized, duration, sanitize};
+use crate::tools::native::physical::verdict::{End, Report, Verdict};
+use crate::wire::smp::PortState;
+use crate::wire::vendor::registers::DownSide;
+
+/// What follows a value that is outside its limits.
+const MARK: &str = "!";
+const LONGEST_BAR: f64 = 20.0;
+
+pub fn write(
+    out: &mut impl Write,
+    link: &Link,
+    is_interval: bool,
+    is_first: bool,
+    colour: bool,
+) -> io::Result<()> {
+    if !is_first {
+        writeln!(out)?;
+    }
+    for line in verdict(&link.report) {
+        writeln!(out, "{}", sanitize(&line))?;
+    }
+    writeln!(out)?;
+    let mut table = Table::new(&link.report.ends);
+    table.state(&link.report);
+    table.module();
+    table.bit_errors(is_interval);
+    table.histogram();
+    table.firmware();
+    table.counters(&link.counters);
+    table.columns.write(out, colour)
+}
+
+fn verdict(report: &Report) -> Vec<String> {
+    let link = NamedLink { ends: report.ends.iter().map(|end| end.place.clone()).collect() };
+    let near = &report.ends[0].physical;
+    let summary = match (report.cause(), report.verdict) {
+        (Some(cause), _) => cause.to_owned(),
+        (_, Verdict::Down) => match (near.last_down, near.is_plugged) {
+            (Some(last), _) => last.reason.to_string(),
+            (_, Some(true)) => "a module is plugged in".to_owned(),
+            (_, Some(false)) => "the cage is empty".to_owned(),
+            (_, None) => "it has no link".to_owned(),
+        },
+        (_, Verdict::Unknown) => "no fault was seen, but not enough could be".to_owned(),
+        _ if report.unseen.is_empty() => "both ends are within their limits".to_owned(),
+        _ => "one end is within its limits, and the other was not seen".to_owned(),
+    };
+    let mut lines =
+        vec![format!("{}: {link}: {summary}", capitalized(&report.verdict.to_string()))];
+    lines.extend(report.faults.iter().map(|fault| format!("  {}", fault.message)));
+    lines.extend(report.advice.iter().map(|advice| format!("  > {advice}")));
+    lines.extend(report.unseen.iter().map(|why| format!("  not seen at {why}")));
+    lines
+}
+
+struct Table<'a> {
+    ends: &'a [End],
+    columns: Columns,
+}
+
+impl<'a> Table<'a> {
+    fn new(ends: &'a [End]) -> Self {
+        let names: Vec<_> = ends.iter().map(|end| end.place.to_string()).collect();
+        Self {
+            ends,
+            columns: Columns::new([""].into_iter().chain(names.iter().map(String::as_str))),
+        }
+    }
+
+    /// A row that no end has anything for is left out.
+    fn push(&mut self, label: &str, cells: Vec<Option<String>>) {
+        if cells.iter().any(Option::is_some) {
+            let stands_out = cells.iter().flatten().any(|cell| cell.contains(MARK));
+            let cells = [label.to_owned()].into_iter().chain(cells.into_iter().map(or_dash));
+            self.columns.push(Vec::from_iter(cells), stands_out);
+        }
+    }
+
+    fn row<T: ToString>(&mut self, label: &str, cell: impl Fn(&'a End) -> Option<T>) {
+        self.push(label, self.ends.iter().map(|end| Some(cell(end)?.to_string())).collect());
+    }
+
+    fn module_row<T: ToString>(&mut self, label: &str, cell: impl Fn(&'a Module) -> Option<T>) {
+        self.row(label, |end| cell(end.physical.module.as_ref()?));
+    }
+
+    fn errors_row<T: ToString>(&mut self, label: &str, cell: impl Fn(&'a BitErrors) -> Option<T>) {
+        self.row(label, |end| cell(end.physical.bit_errors.as_ref()?));
+    }
+
+    fn state(&mut self, report: &Report) {
+        self.row("State", |end| match end.state? {
+            PortState::Down => Some(format!("Down/{}", end.physical_state?)),
+            state => Some(state.to_string()),
+        });
+        self.row("Rate", |_| report.rate);
+        self.row("FEC", |end| end.physical.fec);
+    }
+
+    fn module(&mut self) {
+        self.row("Module", |end| match &end.physical.module {
+            Some(module) => Some(format!("{} {}", module.form_factor, module.kind)),
+            None => end.physical.is_plugged.map(|_| "none".to_owned()),
+        });
+        self.module_row("Maker", |module| module.vendor.as_ref());
+        self.module_row("Part", |module| module.part_number.as_ref());
+        self.module_row("Revision", |module| module.revision.as_ref());
+        self.module_row("Serial", |module| module.serial_number.as_ref());
+        self.module_row("Length", |module| Some(format!("{} m", module.length_meters?)));
+        self.module_row("Wavelength", |module| Some(format!("{} nm", module.wavelength_nm?)));
+        self.module_row("Temperature", |module| module.temperature_celsius.map(with_limits));
+        self.module_row("Voltage", |module| module.voltage_volts.map(with_limits));
+        self.lanes("Rx power", |lane| lane.rx_power_dbm);
+        self.lanes("Tx power", |lane| lane.tx_power_dbm);
+        self.lanes("Tx bias", |lane| lane.tx_bias_milliamps);
+    }
+
+    fn lanes<U: Copy + PartialOrd + Display>(
+        &mut self,
+        label: &str,
+        gauge: fn(&Lane) -> Option<Gauge<U>>,
+    ) {
+        let all = self.ends.iter().flat_map(|end| &end.physical.module).flat_map(|it| &it.lanes);
+        for number in 0..=all.map(|lane| lane.lane).max().unwrap_or_default() {
+            self.module_row(&format!("{label}, lane {number}"), |module| {
+                gauge(module.lanes.iter().find(|lane| lane.lane == number)?).map(with_limits)
+            });
+        }
+    }
+
+    fn bit_errors(&mut self, is_interval: bool) {
+        let span = if is_interval { "in the interval" } else { "since the last clear" };
+        let counted =
+            |ber: Option<_>, errors: u64| Some(format!("{} ({errors} errors)", or_dash(ber)));
+        self.errors_row("Counted for", |it| Some(format!("{} {span}", duration(it.seconds))));
+        self.errors_row("Raw BER", |it| it.raw_ber);
+        self.errors_row("Raw errors by lane", |it| {
+            let lanes = it.raw_errors_by_lane.iter().map(|&errors| with_prefix(errors as f64));
+            Some(Vec::from_iter(lanes).join(" "))
+        });
+        self.errors_row("Effective BER", |it| counted(it.effective_ber, it.effective_errors));
+        self.errors_row("Symbol BER", |it| counted(it.symbol_ber, it.symbol_errors?));
+    }
+
+    /// A row for each bin, up to the first that is empty for good.
+    fn histogram(&mut self) {
+        let all = || self.ends.iter().filter_map(|end| end.physical.fec_histogram.as_deref());
+        let used = all().filter_map(|bins| bins.iter().rposition(|bin| bin.codewords > 0)).max();
+        let most = all().flatten().map(|bin| bin.codewords).max().unwrap_or_default();
+        for index in 0..used.map_or(0, |last| last + 2) {
+            let label = if index == 0 { "FEC histogram" } else { "" };
+            self.row(label, |end| {
+                Some(bar(end.physical.fec_histogram.as_ref()?.get(index)?, most))
+            });
+        }
+    }
+
+    fn firmware(&mut self) {
+        self.row("Diagnosis", |end| {
+            let diagnosis = end.physical.diagnosis.as_ref()?;
+            Some(format!("{} ({})", or_dash(diagnosis.message.as_ref()), diagnosis.opcode))
+        });
+        self.row("Last down", |end| {
+            let last = end.physical.last_down?;
+            Some(match last.side {
+                DownSide::Local | DownSide::Remote => format!("{}, at {}", last.reason, last.side),
+                _ => last.reason.to_string(),
+            })
+        });
+        self.row("Link downs", |end| end.physical.link_downs);
+        self.row("Recoveries", |end| end.physical.recoveries);
+    }
+
+    fn counters(&mut self, ends: &[Counters]) {
+        let totals = |end: &Counters| {
+            let notable = end.errors.iter().filter(|it| it.any() || it.0.is_none());
+            Some(or_none(notable.map(ToString::to_string).collect(), "; "))
+        };
+        let rises = |end: &Counters| {
+            let rises = end.rises.as_ref()?.0.iter();
+            Some(or_none(rises.map(|(it, by)| format!("{} +{by}", it.label())).collect(), ", "))
+        };
+        self.push("Error counters", ends.iter().map(totals).collect());
+        self.push("Their rise", ends.iter().map(rises).collect());
+    }
+}
+
+fn or_none(parts: Vec<String>, separator: &str) -> String {
+    if parts.is_empty() { "none".to_owned() } else { parts.join(separator) }
+}
+
+/// As in `83.0 C! (-10.0 to 80.0)`.
+fn with_limits<U: Copy + PartialOrd + Display>(gauge: Gauge<U>) -> String {
+    let mark = if gauge.under().or(gauge.over()).is_some() { MARK } else { "" };
+    match gauge.low.zip(gauge.high) {
+        Some((low, high)) => format!("{}{mark} ({low:#} to {high:#})", gauge.value),
+        None => gauge.value.to_string(),
+    }
+}
+
+/// The bad symbols of a bin, and its codewords on a logarithmic scale, since they fall by orders
+/// of magnitude.
+fn bar(&Bin { least, most, codewords }: &Bin, fullest: u64) -> String {
+    let range = if least == most { least.to_string() } else { format!("{least}-{most}") };
+    let length = LONGEST_BAR * (codewords as f64).ln_1p() / (fullest as f64).ln_1p();
+    format!("{range:>2} |{} {}", "#".repeat(length.ceil() as usize), with_prefix(codewords as f64))
+}

@@ -1,0 +1,88 @@
+//! link, cables and inventory: the physical layer, read from NVIDIA's registers.
+//!
+//! They share their targets and their limits, which are here, and `link` and `cables` share the
+//! `verdict` on a cable.
+
+pub mod cables;
+pub mod inventory;
+pub mod link;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::cli::{Common, Context, Failure, Matcher, NameMatch, Needs};
+use crate::collect::Ports;
+use crate::fabric::Fabric;
+use crate::health::physical::sockets;
+use crate::model::physical::Limits;
+use crate::model::{DataKind, Planes, PortId, Snapshot, Topology};
+
+const WITHOUT: &[Common] = &[Common::ADDRESSING, Common::SHOW_KEYS];
+
+#[derive(Args)]
+struct LimitOptions {
+    /// Limits such as SymbolBER=1e-14, as check takes them
+    #[arg(long, value_name = "FILE")]
+    threshold_file: Option<PathBuf>,
+}
+
+impl LimitOptions {
+    fn read(&self, ctx: &Context) -> Result<Limits, Failure> {
+        Ok(ctx.args.thresholds(self.threshold_file.as_deref())?.limits)
+    }
+}
+
+/// A discovered fabric, and the ports that the command line picks out of it.
+struct Selection {
+    fabric: Fabric,
+    topology: Topology,
+    /// In the order of the targets; `None` without any, which means all.
+    ports: Option<Vec<PortId>>,
+}
+
+impl Selection {
+    /// A target that matches nothing is an error.
+    fn of(ctx: &Context, targets: &[String]) -> Result<Self, Failure> {
+        Matcher::vet(targets)?;
+        let fabric = ctx.connection.fabric(Needs::Smps)?;
+        let topology = ctx.connection.discover(&fabric)?;
+        let matcher = ctx.connection.matcher(&fabric, &topology, NameMatch::Whole);
+        let mut ports = Vec::new();
+        for target in targets {
+            ports.extend(matcher.ports(target)?);
+        }
+        Ok(Self { ports: (!targets.is_empty()).then_some(ports), fabric, topology })
+    }
+
+    /// Of the chosen ports, the first of each cable; and the ports to read for those cables.
+    fn cables(&self) -> (Vec<PortId>, Ports) {
+        let planes = Planes::of(&self.topology);
+        let Some(chosen) = &self.ports else {
+            return (sockets(&self.topology, &planes), Ports::All);
+        };
+        let (mut leading, mut read) = (Vec::new(), BTreeSet::new());
+        for &port in chosen {
+            let link = planes.cable(port).map(|cable| cable.links[0]);
+            if !read.contains(&port) && link.is_none_or(|link| !self.topology.is_internal(link)) {
+                leading.push(port);
+                let ends = [port].into_iter().chain(link.map(|(_, far)| far));
+                read.extend(ends.flat_map(|end| planes.planes_of(end)));
+            }
+        }
+        (leading, Ports::Only(read))
+    }
+}
+
+/// Why a table is nearly empty.
+fn no_registers(snapshot: &Snapshot, kind: DataKind) -> &'static str {
+    if snapshot.kinds.contains(kind) {
+        "none of these devices gave NVIDIA's registers, so little is known of them"
+    } else {
+        "the file holds no registers; `ibdiag snapshot` records them"
+    }
+}
