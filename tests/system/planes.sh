@@ -59,7 +59,7 @@ check_routes() {
 adaptive_routing() { printf '* 1:0xff17/4 - 00000424\n* 1:0xff20 - 0000000%d\n' "$1" > "$scratch/registers"; }
 
 expect_status 1 check_routes --log "$scratch/log"
-[ "$(grep -ci 'ff17' "$scratch/log")" = 4 ] || fail "not just four of ibsim's switches were tried, once each"
+[ "$(grep -ci 'ff17' "$scratch/log")" = 12 ] || fail "not just four of ibsim's switches were tried, three times each"
 adaptive_routing 0
 expect_status 1 check_routes --registers "$scratch/registers"
 expect_json '.incomplete == [] and any(.findings[]; .check == "route-balance" and .severity == "warning")'

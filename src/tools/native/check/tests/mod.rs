@@ -12,6 +12,7 @@ mod fabrics;
 mod half_width;
 mod links;
 mod mid_sweep;
+mod physical;
 mod plan_labels;
 mod planes;
 mod rails;

@@ -1,4 +1,8 @@
+use std::collections::BTreeMap;
+
 use super::*;
+use crate::model::NodeId;
+use crate::model::sets::tally;
 use crate::simulator::Fault;
 use crate::wire::smp::{
     AdaptiveRoutingInfo, Capabilities, PhysicalState, UnicastBlock, VendorCapabilities,
@@ -222,6 +226,11 @@ fn under_adaptive_routing_a_table_is_one_path_of_many() {
     }
 }
 
+/// How often each node was.
+fn asked_for_capabilities(fabric: &Faulty) -> BTreeMap<Option<NodeId>, usize> {
+    tally(fabric.sent().iter().filter(|it| it.is::<VendorCapabilities>()).map(|it| it.node))
+}
+
 #[test]
 fn only_switches_that_can_route_adaptively_are_asked() {
     let mut subnet = lopsided(true);
@@ -233,12 +242,13 @@ fn only_switches_that_can_route_adaptively_are_asked() {
     let fabric = Faulty::new(subnet);
     check_on(&fabric, "--only route");
     let sent = fabric.sent();
-    assert_eq!(sent.iter().filter(|it| it.is::<VendorCapabilities>()).count(), 7);
+    let asked = asked_for_capabilities(&fabric);
+    assert!(asked.len() == 7 && !asked.contains_key(&Some(foreign)), "{asked:?}");
     assert_eq!(sent.iter().filter(|it| it.is::<AdaptiveRoutingInfo>()).count(), 1);
 }
 
 #[test]
-fn a_few_of_a_model_that_announces_nothing_are_tried_once() {
+fn a_few_of_a_model_that_announces_nothing_speak_for_the_rest() {
     let reticent = || {
         let mut subnet = lopsided(true);
         for name in
@@ -257,7 +267,7 @@ fn a_few_of_a_model_that_announces_nothing_are_tried_once() {
     let deaf = reticent();
     deaf.rule(|sent| sent.is::<VendorCapabilities>().then_some(Fault::Lose));
     check_on(&deaf, "--only route-balance").only("warning route-balance");
-    assert_eq!(deaf.sent().iter().filter(|it| it.is::<VendorCapabilities>()).count(), 4);
+    assert_eq!(Vec::from_iter(asked_for_capabilities(&deaf).into_values()), [3; 4]);
     assert!(deaf.elapsed().as_millis() < 200, "{:?}", deaf.elapsed());
 }
 
