@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 
 use super::fabric::{load_fabric, load_routes};
-use super::file::read_start;
-use super::{FileError, Warn, import};
+use super::file::{read_start, read_text};
+use super::{FileError, Warn, import, limits};
 use crate::model::{Facts, Snapshot};
 use crate::wire::smp::PortState;
 
@@ -20,12 +20,15 @@ pub fn load(folder: &Path, warn: Warn<'_>) -> Result<Snapshot, FileError> {
     let best = best_of_last_run(folder, warn)?;
     let mut snapshot = load_fabric(&best, warn)?;
 
-    if !snapshot.facts.contains(Facts::DOWN_STATES)
-        && let Err(mut fault) = add_net_dump(folder, &best, &mut snapshot, warn)
-    {
+    // The fabric is whole without these.
+    let leave_out = |mut fault: FileError| {
         fault.error.message.insert_str(0, "left out: ");
         warn(fault);
+    };
+    if !snapshot.facts.contains(Facts::DOWN_STATES) {
+        add_net_dump(folder, &best, &mut snapshot, warn).unwrap_or_else(leave_out);
     }
+    add_cables(folder, &mut snapshot, warn).unwrap_or_else(leave_out);
     if let Some(path) = find(folder, "fdbs")? {
         let start = read_start(&path)?;
         // A run that did not read the tables may leave only a heading.
@@ -39,7 +42,7 @@ pub fn load(folder: &Path, warn: Warn<'_>) -> Result<Snapshot, FileError> {
 
 /// Whether a file of this name may be read, if it is in the folder.
 pub fn may_read(file: &Path) -> bool {
-    TOPOLOGIES.iter().chain(&["fdbs"]).any(|extension| has_extension(file, extension))
+    TOPOLOGIES.iter().chain(&["fdbs", "cables"]).any(|extension| has_extension(file, extension))
 }
 
 fn has_extension(path: &Path, extension: &str) -> bool {
@@ -105,6 +108,17 @@ fn add_net_dump(
         && is_of_same_run(&path, &read_start(&path)?, snapshot, warn)
     {
         take_down_states(&load_fabric(&path, warn)?, snapshot);
+    }
+    Ok(())
+}
+
+fn add_cables(folder: &Path, snapshot: &mut Snapshot, warn: Warn<'_>) -> Result<(), FileError> {
+    if let Some(path) = find(folder, "cables")?
+        && is_of_same_run(&path, &read_start(&path)?, snapshot, warn)
+    {
+        let text = read_text(&path, limits::FABRIC_BYTES)?;
+        let warnings = import::modules(&text, snapshot).map_err(|error| error.in_file(&path))?;
+        warnings.into_iter().for_each(|warning| warn(warning.in_file(&path)));
     }
     Ok(())
 }

@@ -30,6 +30,7 @@ impl Quota {
     pub const UNICAST_ENTRIES: Self = Self::of(1 << 29, "unicast entries");
     pub const MULTICAST_ENTRIES: Self = Self::of(1 << 23, "multicast entries");
     pub const COUNTED_PORTS: Self = Self::of(1 << 19, "ports in a table of counters");
+    pub const MODULES: Self = Self::of(1 << 19, "ports with a module");
     pub const TOPICS: Self = Self::of(1 << 12, "different attributes");
     pub const KINDS: Self = Self::of(1 << 12, "kinds of data");
     pub const ANSWERS: Self = Self::of(1 << 25, "further attributes");

@@ -54,7 +54,8 @@ pub struct Wanted {
 
 impl Wanted {
     pub fn for_replay(kinds: impl IntoIterator<Item = DataKind>) -> Self {
-        Self { kinds: kinds.into_iter().collect(), is_for_replay: true, ..Self::default() }
+        let (kinds, cable_depth) = (kinds.into_iter().collect(), cables::Depth::Everything);
+        Self { kinds, cable_depth, is_for_replay: true, ..Self::default() }
     }
 
     pub fn counters(counters: impl IntoIterator<Item = Counter>, ports: Ports) -> Self {

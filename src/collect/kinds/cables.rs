@@ -47,7 +47,7 @@ struct Reader<'a, 'sweep> {
 
 async fn read(agent: &Agent<'_>) {
     let Sweep { topology, wanted, .. } = agent.sweep;
-    let depth = if wanted.is_for_replay { Depth::Everything } else { wanted.cable_depth };
+    let depth = wanted.cable_depth;
     let mut ports =
         if depth == Depth::BitErrors { agent.ports() } else { agent.ports_up_or_down() };
     // An adapter's planes share a module, and its first tells of them all.

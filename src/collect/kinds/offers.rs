@@ -41,8 +41,11 @@ async fn ask(agent: &Agent<'_>) -> Result<bool, Unread> {
     if !is_saved && (!info.has_vendor_class() || info.predates_registers()) {
         return Ok(false);
     }
-    if !vendor_capabilities(agent).await?.has_registers() {
-        return Ok(false);
+    match vendor_capabilities(agent).await {
+        Ok(offered) if !offered.has_registers() => return Ok(false),
+        // An imported file may still have the firmware, which a snapshot of it should keep.
+        Err(why) if why.kind != ErrorKind::NotRecorded => return Err(why),
+        _ => {}
     }
     agent.address(GeneralInfo::CLASS).await?;
     if !agent.may_answer::<GeneralInfo>(0).await {

@@ -25,6 +25,7 @@ use std::borrow::Cow;
 pub use ibdiagnet::time_of_run;
 pub use routes::{ListedTable, Routes, RoutesReader};
 
+use self::ibdiagnet::physical::cables;
 use super::ParseError;
 use crate::model::Snapshot;
 
@@ -62,9 +63,7 @@ fn records(text: &str) -> Result<Imported, ParseError> {
     let mut shown = (1..).zip(text.lines()).filter_map(|(number, line)| {
         Some((number, FORMATS.iter().position(|format| (format.is_shown_by)(line.trim()))?))
     });
-    let unknown = "not a snapshot, a cache, a topology of ibdiagnet's or OpenSM's, or the output of \
-                   ibnetdiscover or iblinkinfo: it describes no nodes";
-    let (_, format) = shown.next().ok_or_else(|| ParseError::new(unknown))?;
+    let (_, format) = shown.next().ok_or_else(|| ParseError::new(why_no_fabric(text)))?;
     let mut imported = (FORMATS[format].read)(text)?;
     if let Some((line, _)) = shown.find(|&(_, other)| other != format) {
         let warning = "a file of another kind starts here, and is not read";
@@ -72,6 +71,21 @@ fn records(text: &str) -> Result<Imported, ParseError> {
     }
     imported.snapshot.taken = imported.snapshot.taken.or_else(|| time_of_run(text));
     Ok(imported)
+}
+
+fn why_no_fabric(text: &str) -> &'static str {
+    if cables::is_shown_by(text) {
+        "ibdiagnet's .cables lists modules, and not how they are linked: name the folder that holds \
+         it and the run's .db_csv"
+    } else {
+        "not a snapshot, a cache, a topology of ibdiagnet's or OpenSM's, or the output of \
+         ibnetdiscover or iblinkinfo: it describes no nodes"
+    }
+}
+
+/// Gives a fabric the modules in ibdiagnet's `.cables`, and returns the warnings.
+pub fn modules(text: &str, fabric: &mut Snapshot) -> Result<Vec<ParseError>, ParseError> {
+    cables::read(&as_printed(text), fabric)
 }
 
 /// Without the colour codes of a terminal's log, the hard spaces of a copy from a web page, or the

@@ -5,11 +5,14 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 
 use super::*;
-use crate::cli::testing::run_on;
+use crate::cli::testing::{run, run_on};
+use crate::model::physical::Celsius;
 use crate::model::{Answer, Counter, Gap, Increase, Missing, Movement, NodeId, Question};
 use crate::simulator::{Builder, Offline, Subnet};
 use crate::wire::smp::{GuidBlock, PKeyBlock};
-use crate::wire::{Guid, Key, Lid, MadStatus};
+use crate::wire::vendor::Version;
+use crate::wire::vendor::registers::Fec;
+use crate::wire::{Guid, Key, Lid, MadStatus, PortNumber};
 
 const M_KEY: u64 = 0x5ec2_e75e_c2e7_5ec2;
 
@@ -61,6 +64,32 @@ fn complaint(snapshot: &Snapshot) -> String {
 #[test]
 fn everything_reads_back() {
     assert_eq!(read(&packed(&BODY)), Ok(example()));
+}
+
+/// Taken in the lab, of mixed.topo with mixed.registers. It is never to be written again.
+#[test]
+fn a_saved_fabric_keeps_its_registers() {
+    let snapshot = read(include_bytes!("../../../tests/fixtures/mixed/registers.snap")).unwrap();
+    let leaf = snapshot.topology.by_guid(Guid(0x0c42_a103_0001_0000)).unwrap();
+    let port = snapshot.physical(leaf.port(PortNumber(9)));
+    let module = port.module.unwrap();
+    assert_eq!(module.serial_number.as_deref(), Some("LABCABLE0009"));
+    assert_eq!(module.temperature_celsius.unwrap().value, Celsius(45.5));
+    assert_eq!(module.lanes[2].rx_power_dbm.unwrap().value.to_string(), "-13.01 dBm");
+    assert_eq!(port.fec, Some(Fec::Rs271Plr));
+    assert_eq!(snapshot.firmware(leaf).unwrap().firmware_version(), Version([27, 2012, 2200]));
+
+    let spine = snapshot.topology.by_guid(Guid(0x0c42_a103_0003_0000)).unwrap();
+    let hardware = snapshot.hardware(spine);
+    assert_eq!(hardware.serial_number.as_deref(), Some("LAB0000022"));
+    assert_eq!(hardware.chip().unwrap().temperature_celsius.value, Celsius(107.0));
+    assert_eq!(hardware.fans.unwrap()[2].rpm, Some(900));
+
+    // A replay must also recognise the requests, by the selectors in the file.
+    let replayed = run("--fabric tests/fixtures/mixed/registers.snap cables leaf1/9").stdout;
+    for value in ["LABCABLE0009", "-13.01 dBm", "2e-5", "3e-9", "4e-12"] {
+        assert!(replayed.contains(value), "{value}: {replayed}");
+    }
 }
 
 #[test]

@@ -4,16 +4,20 @@
 //! compares the pairs.
 
 mod matching;
+mod modules;
 mod planes;
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 pub use self::matching::Matching;
+pub use self::modules::{ReplacedModule, has_modules};
+use super::sets::group;
 use super::{
     Counter, DataKind, Facts, Increase, NameMap, NoExit, NodeId, Plane, PortId, Snapshot, Topology,
 };
 use crate::wire::smp::SmState;
+use crate::wire::vendor::Version;
 use crate::wire::{Lid, Rate, Speed};
 
 /// An `old` id belongs to the old topology, and a `new` one to the new.
@@ -32,6 +36,9 @@ pub enum Change {
     CableRemoved { old: PortId },
     CableAdded { new: PortId },
     CableMoved { old: PortId, new: PortId },
+    CableReplaced { ends: Vec<ReplacedModule> },
+    ModuleReplaced { ends: Vec<ReplacedModule> },
+    Firmware { new: Vec<NodeId>, was: Version, is: Version },
     Rate { new: PortId, was: Rate, is: Rate },
     Name { old: NodeId, new: NodeId },
     Lid { new: PortId, was: Option<Lid>, is: Option<Lid> },
@@ -62,6 +69,11 @@ impl Change {
 /// What can be compared beyond the topology.
 pub const KINDS: [DataKind; 3] = [DataKind::SUBNET_MANAGERS, DataKind::COUNTERS, DataKind::UNICAST];
 
+/// A device that leaves its version empty has none to compare.
+pub fn firmware_version(snapshot: &Snapshot, node: NodeId) -> Option<Version> {
+    Some(snapshot.firmware(node)?.firmware_version()).filter(|&it| it != Version::default())
+}
+
 /// The number of ports whose errors cannot be compared, because their counters differ in width.
 pub fn ports_of_other_widths(old: &Snapshot, new: &Snapshot) -> usize {
     let matching = Matching::new(&old.topology, &new.topology);
@@ -87,6 +99,8 @@ pub fn changes(old: &Snapshot, new: &Snapshot, names: &NameMap) -> Vec<Change> {
     if merged.iter().all(|state| matches!(state, Cow::Owned(_))) {
         changes.extend(planes::changes(&old.topology, &new.topology));
     }
+    changes.extend(modules::changes(old, new, &comparison.matching));
+    changes.extend(comparison.firmware());
     changes.extend(comparison.rates());
     changes.extend(layout.names(names));
     changes.extend(comparison.lids());
@@ -194,6 +208,18 @@ impl<'a> Comparison<'a> {
             unexplained.into_iter().map(|link| Change::CableAdded { new: ends(new, link)[0] }),
         );
         changes
+    }
+
+    /// One change for all that went from one version to another. A replacement brings its own.
+    fn firmware(&self) -> impl Iterator<Item = Change> {
+        let replaced: BTreeSet<_> = self.replacements.iter().map(|&(old, _)| old).collect();
+        let kept = self.old.topology.node_ids().filter(|old| !replaced.contains(old));
+        let flashed = kept.filter_map(|old| {
+            let new = self.matching.node(old)?;
+            let (was, is) = (firmware_version(self.old, old)?, firmware_version(self.new, new)?);
+            (was != is).then_some(((was, is), new))
+        });
+        group(flashed).into_iter().map(|((was, is), new)| Change::Firmware { new, was, is })
     }
 
     fn rates(&self) -> impl Iterator<Item = Change> {

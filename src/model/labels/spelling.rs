@@ -59,6 +59,17 @@ impl Label {
         if let Form::Numbered(position, _) = self.0 { Some(position) } else { None }
     }
 
+    /// Where the port's lanes start among its cage's, from 0, if the label tells.
+    pub fn first_lane(&self) -> Option<usize> {
+        let Form::Numbered(Position { port, split, .. }, style) = self.0 else { return None };
+        let [port, split] = [port, split.unwrap_or(1)].map(|it| usize::from(it).checked_sub(1));
+        match style {
+            Style::WithAsic => Some(4 * port? + 2 * split?),
+            Style::Short => Some(2 * port?),
+            Style::Lettered => None,
+        }
+    }
+
     /// Whether both name the same place, however they are spelt.
     pub fn is(&self, other: &Self) -> bool {
         match (&self.0, &other.0) {

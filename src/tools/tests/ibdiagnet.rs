@@ -1,12 +1,17 @@
 //! The commands on the files of an ibdiagnet run.
 
+use std::collections::BTreeSet;
 use std::fs;
+use std::io::Write;
 use std::path::Path;
 
+use flate2::{Compression, write::GzEncoder};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::cli::testing::{Run, run};
+use crate::formats::load_fabric;
+use crate::model::Snapshot;
 
 const FOLDER: &str = "tests/fixtures/ibdiagnet2";
 const TOPOLOGIES: [&str; 4] = ["db_csv", "net_dump", "lst", "ibnetdiscover"];
@@ -75,10 +80,108 @@ fn a_snapshot_of_the_folder_loses_nothing() {
     assert_eq!(on(FOLDER, &format!("snapshot --full '{}'", fresh.display())).status, 0);
     // The fixture is never to be written again.
     for saved in [&fresh, Path::new("tests/fixtures/imported.snap")] {
-        for line in ["check", "dump_fts", "iblinkinfo", "perfquery -x 2 1 --json", "sminfo"] {
+        let check = "check --skip module,ber,hardware,pcie";
+        for line in [check, "dump_fts", "iblinkinfo", "perfquery -x 2 1 --json", "sminfo"] {
             assert_eq!(on(saved, line).stdout, on(FOLDER, line).stdout, "{line}");
         }
     }
+    assert_eq!(on(&fresh, "check").stdout, on(FOLDER, "check").stdout);
+}
+
+fn load(path: impl AsRef<Path>) -> Snapshot {
+    load_fabric(path.as_ref(), &|fault| panic!("{fault}")).unwrap()
+}
+
+/// What each port's and each device's registers say, and the firmware.
+fn readings(snapshot: &Snapshot) -> BTreeSet<String> {
+    let topology = &snapshot.topology;
+    let ports = topology.ports().map(|(id, _)| {
+        let firmware = snapshot.firmware(id.node).map(|it| it.firmware_version());
+        let readings = (snapshot.physical(id), snapshot.hardware(id.node), firmware);
+        format!("{:?} {readings:?}", topology.key(id))
+    });
+    ports.collect()
+}
+
+fn with_cables(content_of_cables: impl AsRef<[u8]>) -> TempDir {
+    let folder = folder_of(&[("ibdiagnet2.db_csv", content("db_csv"))]);
+    fs::write(folder.path().join("ibdiagnet2.cables"), content_of_cables).unwrap();
+    folder
+}
+
+#[test]
+fn a_plain_snapshot_of_the_folder_keeps_modules_temperatures_and_firmware() {
+    let folder = TempDir::new().unwrap();
+    let saved = folder.path().join("saved.snap");
+    assert_eq!(on(FOLDER, &format!("snapshot '{}'", saved.display())).stderr, "");
+    assert_eq!(readings(&load(&saved)), readings(&load(FOLDER)));
+    assert!(readings(&load(&saved)).iter().any(|line| line.contains("CORE01")));
+}
+
+#[test]
+fn modules_go_with_any_of_the_topologies() {
+    for kind in TOPOLOGIES {
+        let hot = content("cables").replace("55C", "77C");
+        let folder = folder_of(&[(&format!("a.{kind}"), content(kind)), ("a.cables", hot)]);
+        let checked = on(folder.path(), "check --only module --json");
+        assert_eq!(findings(&checked).len(), 1, "{checked:?}");
+        assert!(checked.stdout.contains("77.0 C, over the limit of 75.0 C"), "{checked:?}");
+    }
+}
+
+#[test]
+fn check_finds_a_dim_lane_once_though_both_ports_of_its_module_list_it() {
+    let dim = with_cables(content("cables").replace("65534.000", "65524.000"));
+    let checked = on(dim, "check --only module --json");
+    let found = findings(&checked);
+    assert!(found.len() == 1 && found[0].contains("Dim light on lane 2 at core/1"), "{found:?}");
+    assert!(checked.stdout.contains("-12.00 dBm, under the limit of -8.00 dBm"), "{checked:?}");
+}
+
+#[test]
+fn a_list_of_modules_reads_alike_however_it_was_saved() {
+    let windows = format!("\u{feff}{}", content("cables").replace('\n', "\r\n"));
+    let utf16: Vec<u8> = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let mut packed = GzEncoder::new(Vec::new(), Compression::fast());
+    packed.write_all(windows.as_bytes()).unwrap();
+    for form in [windows.into_bytes(), utf16, packed.finish().unwrap()] {
+        assert_eq!(readings(&load(with_cables(form))), readings(&load(FOLDER)));
+    }
+}
+
+#[test]
+fn a_damaged_or_stale_list_of_modules_does_not_spoil_the_folder() {
+    for (form, cause) in [
+        (content("cables")[..900].into(), "is the file truncated?"),
+        (content("cables").replace("2026-01-05", "2025-11-30").into_bytes(), "run of 2025-11-30"),
+        (b"\x1f\x8b\x08".into(), "truncated or corrupt"),
+        (Vec::new(), "the file is empty"),
+        (b"hello\n".into(), "it lists no port"),
+    ] {
+        let switches = on(with_cables(form), "ibswitches");
+        assert_eq!((switches.status, switches.stdout.lines().count()), (0, 3));
+        assert!(switches.stderr.contains("left out") && switches.stderr.contains(cause), "{cause}");
+    }
+    assert!(on(file("cables"), "ibswitches").stderr.contains("name the folder that holds it"));
+}
+
+#[test]
+fn diff_tells_of_modules_and_firmware_between_runs() {
+    let later = with_cables(content("cables").replace("CORE01", "CORE99"));
+    let flashed = content("db_csv").replace("0x00000028,0x000003e8", "0x00000029,0x000003e8");
+    fs::write(later.path().join("ibdiagnet2.db_csv"), flashed).unwrap();
+    let expected = "\
+module replaced MF0;core:MQM9700/U1 port 1 (cage 1/1) and MF0;core:MQM9700/U1 port 2 (cage 1/2): \
+from serial CORE01 to CORE99
+firmware        from 28.40.1000 to 28.41.1000 on 2 devices: alpha,gamma
+";
+    assert_eq!(run(&format!("diff {FOLDER} '{}'", later.path().display())).stdout, expected);
+    assert_eq!(on(&later, &format!("diff {FOLDER}")).stdout, expected);
+    let lacking = run(&format!("diff --json {FOLDER} {}", file("lst"))).json();
+    assert_eq!(
+        lacking["not_compared"],
+        json!(["subnet_managers", "errors", "routes", "modules", "firmware"])
+    );
 }
 
 #[test]

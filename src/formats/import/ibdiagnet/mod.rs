@@ -3,6 +3,7 @@
 
 pub mod database;
 pub mod net_dump;
+pub mod physical;
 #[cfg(test)]
 mod tests;
 
@@ -21,6 +22,11 @@ pub fn comment<'a>(text: &'a str, name: &str) -> Option<&'a str> {
         let rest = line.trim().strip_prefix('#')?.trim_start().strip_prefix(name)?;
         Some(rest.trim_start().strip_prefix(':')?.trim())
     })
+}
+
+/// The names of columns and fields differ between versions in case, blanks and underscores.
+fn plain(name: &str) -> String {
+    name.chars().filter(char::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase()).collect()
 }
 
 /// `2025-03-31 23:43:18 UTC +0000`. A zone's name alone is ambiguous.

@@ -19,18 +19,18 @@ macro_rules! fixture {
     };
 }
 
-const DATABASE: &str = fixture!("db_csv");
+pub(super) const DATABASE: &str = fixture!("db_csv");
 const NET_DUMP: &str = fixture!("net_dump");
 const LIST: &str = fixture!("lst");
 const RECORDS: &str = fixture!("ibnetdiscover");
 const FILES: [&str; 4] = [DATABASE, NET_DUMP, LIST, RECORDS];
 
-const CORE: u64 = 0x0002_c903_0000_0a00;
-const LEFT: u64 = 0x0002_c903_0000_0b00;
+pub(super) const CORE: u64 = 0x0002_c903_0000_0a00;
+pub(super) const LEFT: u64 = 0x0002_c903_0000_0b00;
 const RIGHT: u64 = 0x0002_c903_0000_0c00;
-const ALPHA: u64 = 0x0002_c903_0000_0110;
-const BETA: u64 = 0x0002_c903_0000_0120;
-const GAMMA: u64 = 0x0002_c903_0000_0130;
+pub(super) const ALPHA: u64 = 0x0002_c903_0000_0110;
+pub(super) const BETA: u64 = 0x0002_c903_0000_0120;
+pub(super) const GAMMA: u64 = 0x0002_c903_0000_0130;
 
 #[track_caller]
 fn read(text: &str) -> Snapshot {
@@ -42,12 +42,12 @@ fn complaint(text: &str) -> String {
     fabric(text).unwrap_err().to_string()
 }
 
-fn port(snapshot: &Snapshot, guid: u64, number: u8) -> PortId {
+pub(super) fn port(snapshot: &Snapshot, guid: u64, number: u8) -> PortId {
     snapshot.topology.by_key((Guid(guid), PortNumber(number))).unwrap()
 }
 
 #[track_caller]
-fn edited(text: &str, old: &str, new: &str) -> String {
+pub(super) fn edited(text: &str, old: &str, new: &str) -> String {
     assert!(text.contains(old), "{old}");
     text.replacen(old, new, 1)
 }

@@ -5,16 +5,21 @@ mod report;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::io::Write;
 use std::path::PathBuf;
 
 use clap::Args;
 
 use self::report::{Entry, Side};
-use crate::cli::{Common, Context, Example, Needs, Outcome, Purpose, Status, Tool};
-use crate::collect::Wanted;
+use crate::cli::{
+    Common, Connection, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool,
+};
+use crate::collect::kinds::cables::Depth;
+use crate::collect::{Ports, Wanted};
 use crate::formats::load_fabric;
-use crate::model::{DataKind, Snapshot, diff};
+use crate::model::diff::Matching;
+use crate::model::{DataKind, Planes, Snapshot, diff};
 use crate::text::count;
 
 const CHANGED: Status = Status(1);
@@ -31,8 +36,9 @@ pub static TOOL: Tool = Tool {
     summary: "Show what has changed since a fabric was saved",
     description: "\
 Compares a saved fabric with the live one, or with another saved one. It lists the nodes and \
-cables that came, went or moved, replaced devices, changes of speed, width, name, LID and subnet \
-manager, the errors counted since, and the number of routes changed. Traffic is not a change. \
+cables that came, went or moved, replaced devices, cables and transceivers, changes of firmware, \
+speed, width, name, LID and subnet manager, the errors counted since, and the number of routes \
+changed. Traffic is not a change. \
 Either file may be of any kind that --fabric takes; what one of them lacks is not compared, and \
 standard error says so.
 
@@ -61,16 +67,9 @@ fn run(ctx: &Context) -> Outcome {
     let old = load_fabric(&options.old, &warn)?;
     let new = match &options.new {
         Some(path) => load_fabric(path, &warn)?,
-        None => {
-            let fabric = ctx.connection.fabric(Needs::Smps)?;
-            let held = diff::KINDS.into_iter().filter(|&kind| old.kinds.contains(kind));
-            let topology = ctx.connection.discover(&fabric)?;
-            ctx.connection.read(&fabric, topology, &Wanted::for_replay(held))?
-        }
+        None => read_live(&ctx.connection, &old)?,
     };
-    let is_in_both = |kind| old.kinds.contains(kind) && new.kinds.contains(kind);
-    let lacking = KIND_NAMES.iter().filter(|&&(kind, _)| !is_in_both(kind));
-    let not_compared: Vec<&str> = lacking.map(|(_, name)| *name).collect();
+    let not_compared = not_compared(&old, &new);
     if !not_compared.is_empty() {
         let parts = not_compared.join(", ").replace('_', " ");
         ctx.output.note(format_args!("not recorded, so not compared: {parts}"));
@@ -94,19 +93,68 @@ fn run(ctx: &Context) -> Outcome {
         output.text(|out| writeln!(out, "No changes."))?;
         return Ok(Status::SUCCESS);
     }
-    let side = |topology| Side { topology, names: args.names() };
     let merged = Snapshot::merged_pair([&old, &new]);
+    let topologies = [&old, &new, &merged[0], &merged[1]].map(|state| &state.topology);
+    let planes = topologies.map(Planes::of);
+    let [before, after, merged_before, merged_after] = std::array::from_fn(|at| Side {
+        topology: topologies[at],
+        planes: &planes[at],
+        names: args.names(),
+    });
     for change in &changes {
-        let [before, after] = if change.is_of_layout() {
-            [&merged[0].topology, &merged[1].topology]
+        let entry = if change.is_of_layout() {
+            Entry::of(change, merged_before, merged_after)
         } else {
-            [&old.topology, &new.topology]
+            Entry::of(change, before, after)
         };
-        let entry = Entry::of(change, side(before), side(after));
         output.text(|out| writeln!(out, "{entry}"))?;
         output.element("changes", entry)?;
     }
     Ok(CHANGED)
+}
+
+/// Reads no more than the old state has to compare it with.
+fn read_live(connection: &Connection, old: &Snapshot) -> Result<Snapshot, Failure> {
+    let fabric = connection.fabric(Needs::Smps)?;
+    let held = diff::KINDS.into_iter().filter(|&kind| old.kinds.contains(kind));
+    let held = held.chain(diff::has_modules(old).then_some(DataKind::CABLES));
+    let wanted = Wanted { cable_depth: Depth::Verdict, ..Wanted::for_replay(held) };
+    let mut new = connection.read(&fabric, connection.discover(&fabric)?, &wanted)?;
+
+    // Firmware comes with the modules. Of the other devices many ignore the question, so it goes
+    // only to those that have answered it before.
+    let (matching, mut lacking) = (Matching::new(&old.topology, &new.topology), BTreeSet::new());
+    for known in old.topology.node_ids().filter(|&id| diff::firmware_version(old, id).is_some()) {
+        if let Some(id) = matching.node(known).filter(|&id| new.firmware(id).is_none()) {
+            lacking.insert(id.port(new.topology[id].main_port()));
+        }
+    }
+    if !lacking.is_empty() {
+        let (kinds, ports) = (vec![DataKind::FIRMWARE], Ports::Only(lacking));
+        let wanted = Wanted { kinds, ports, ..Wanted::default() };
+        let more = connection.read(&fabric, new.topology.clone(), &wanted)?;
+        for (question, answer) in more.answers.iter() {
+            new.answers.insert(question, answer.clone());
+        }
+    }
+    Ok(new)
+}
+
+/// Many fabrics have no modules or firmware to tell of, so those count only if one state has them.
+fn not_compared(old: &Snapshot, new: &Snapshot) -> Vec<&'static str> {
+    let is_in_both = |kind| old.kinds.contains(kind) && new.kinds.contains(kind);
+    let lacking = KIND_NAMES.iter().filter(|&&(kind, _)| !is_in_both(kind));
+    let mut names: Vec<&str> = lacking.map(|(_, name)| *name).collect();
+    if diff::has_modules(old) != diff::has_modules(new) {
+        names.push("modules");
+    }
+    let has_firmware = |state: &Snapshot| {
+        state.topology.node_ids().any(|id| diff::firmware_version(state, id).is_some())
+    };
+    if has_firmware(old) != has_firmware(new) {
+        names.push("firmware");
+    }
+    names
 }
 
 fn warn_of_silence(ctx: &Context, snapshot: &Snapshot, which: &str) {

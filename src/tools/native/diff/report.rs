@@ -1,16 +1,18 @@
 //! A change in words and in JSON.
 
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 
 use serde::Serialize;
 
 use crate::formats::json::Object;
-use crate::model::diff::Change;
+use crate::model::diff::{Change, ReplacedModule};
 use crate::model::{
-    NameMap, NamedLink, NamedNode, NamedPort, NodeId, Plane, Planes, PortId, Topology,
+    NameMap, NamedLink, NamedNode, NamedPort, NodeId, Plane, Planes, PortId, Topology, node_set,
 };
-use crate::text::{list, numbered, sanitize};
+use crate::text::{count, list, numbered, sanitize};
 use crate::wire::smp::SmState;
+use crate::wire::vendor::Version;
 use crate::wire::{Guid, Lid, PortNumber, Rate};
 
 const MOST_NEIGHBOURS_NAMED: usize = 2;
@@ -30,6 +32,8 @@ pub struct Entry {
 enum State {
     Device(Guid),
     Peer(NamedPort),
+    SerialNumbers(Vec<String>),
+    Firmware(Version),
     Rate(Rate),
     Name(String),
     Lid(Lid),
@@ -60,6 +64,18 @@ impl Entry {
                 let entry = Self::new("cable_moved", after.link(new).ends, after.port(new));
                 entry.went([before.peer(old), after.peer(new)], State::Peer)
             }
+            Change::CableReplaced { ref ends } => {
+                let cables = ends.iter().map(|end| after.planes.named_cable(after.names, end.port));
+                let cables = distinct_by(cables, NamedLink::key);
+                let subject = list(cables.iter().map(|cable| cable.joined_by(" to ")));
+                after.replacement_entry("cable_replaced", subject, ends)
+            }
+            Change::ModuleReplaced { ref ends } => {
+                let subject =
+                    list(ends.iter().map(|end| after.planes.named(after.names, end.port)));
+                after.replacement_entry("module_replaced", subject, ends)
+            }
+            Change::Firmware { ref new, was, is } => after.firmware_entry(new, was, is),
             Change::Rate { new, was, is } => {
                 after.cable_entry("rate", new).went([Some(was), Some(is)], State::Rate)
             }
@@ -93,11 +109,11 @@ impl Entry {
             }
             Change::Chips { new, ref was, ref is } => {
                 let port = new.port(PortNumber::MANAGEMENT);
-                let switch = Planes::of(after.topology).named(after.names, port);
+                let switch = after.planes.named(after.names, port);
                 Self::new("chips", vec![switch.clone()], switch).went_in_planes(was, is)
             }
             Change::Planes { new, ref was, ref is } => {
-                let cable = Planes::of(after.topology).named_cable(after.names, new);
+                let cable = after.planes.named_cable(after.names, new);
                 let message = cable.joined_by(" to ");
                 Self::new("planes", cable.ends, message).went_in_planes(was, is)
             }
@@ -139,10 +155,17 @@ fn or_none(value: &Option<impl Display>) -> String {
     value.as_ref().map_or_else(|| "none".to_owned(), ToString::to_string)
 }
 
+/// The first with each key, in their order.
+fn distinct_by<T, K: Ord>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> K) -> Vec<T> {
+    let mut seen = BTreeSet::new();
+    items.filter(|item| seen.insert(key(item))).collect()
+}
+
 /// The fabric before the changes, or after them.
 #[derive(Clone, Copy)]
 pub struct Side<'a> {
     pub topology: &'a Topology,
+    pub planes: &'a Planes<'a>,
     pub names: &'a NameMap,
 }
 
@@ -182,6 +205,29 @@ impl Side<'_> {
             count => format!("with {count} cables"),
         };
         Entry::new(kind, self.node_ends(id), format!("{}, {place}", self.node(id)))
+    }
+
+    fn replacement_entry(
+        self,
+        kind: &'static str,
+        subject: String,
+        ends: &[ReplacedModule],
+    ) -> Entry {
+        let ports = ends.iter().map(|end| self.planes.named(self.names, end.port)).collect();
+        let (was, is): (Vec<_>, Vec<_>) =
+            ends.iter().map(|end| (end.was.clone(), end.is.clone())).unzip();
+        let [from, to] = [&was, &is].map(|all| list(distinct_by(all.iter(), |&it| it)));
+        let message = format!("{subject}: from serial {from} to {to}");
+        Entry::new(kind, ports, message).with([Some(was), Some(is)], State::SerialNumbers)
+    }
+
+    fn firmware_entry(self, nodes: &[NodeId], was: Version, is: Version) -> Entry {
+        let (planes, names) = (self.planes, self.names.shortened(self.topology));
+        let device = |&id: &NodeId| planes.named(&names, id.port(self.topology[id].main_port()));
+        let ports = distinct_by(nodes.iter().map(device), |port| port.node_guid);
+        let (number, set) = (count(ports.len(), "device"), node_set(&ports, &names));
+        let message = format!("from {was} to {is} on {number}: {set}");
+        Entry::new("firmware", ports, message).with([Some(was), Some(is)], State::Firmware)
     }
 
     fn cable_entry(self, kind: &'static str, id: PortId) -> Entry {

@@ -1,10 +1,15 @@
+use std::cell::Cell;
+use std::rc::Rc;
+
 use serde_json::json;
 
 use crate::cli::testing::{Run, run, run_on};
 use crate::model::Counter;
 use crate::simulator::{Builder, Fault, Faulty, Offline, Subnet};
 use crate::wire::perf::{PerfCapabilities, PortCounters};
-use crate::wire::smp::{NodeType, SmState};
+use crate::wire::smp::{NodeType, SmState, VendorCapabilities};
+use crate::wire::vendor::registers::ModuleType;
+use crate::wire::vendor::{GeneralInfo, Version};
 
 /// Two switches and the local host.
 fn base() -> Builder {
@@ -172,6 +177,150 @@ fn settings_managers_and_errors_are_compared() {
             "errors left port 1: SymbolErrorCounter +7",
         ]
     );
+}
+
+fn with_sensors(builder: Builder) -> Subnet {
+    let mut subnet = builder.build();
+    subnet.fit_sensors(|_| false);
+    subnet
+}
+
+fn plug(subnet: &mut Subnet, port: (&str, u8), kind: ModuleType, serial_number: &str) {
+    subnet.change_module(subnet.port(port), |module| {
+        module.set_kind(kind);
+        module.set_serial_number(serial_number.into());
+    });
+}
+
+/// The link between the switches has a module with each of these serial numbers.
+fn linked_by(kind: ModuleType, [left, right]: [&str; 2]) -> Subnet {
+    let mut subnet = with_sensors(base());
+    plug(&mut subnet, ("left", 8), kind, left);
+    plug(&mut subnet, ("right", 8), kind, right);
+    subnet
+}
+
+#[test]
+fn a_replaced_cable_is_one_change_and_a_transceiver_is_one_end() {
+    let cable = |serial| linked_by(ModuleType::ActiveCable, [serial; 2]);
+    assert_eq!(
+        changes(cable("A"), cable("B")),
+        ["cable replaced left port 8 to right port 8: from serial A to B"]
+    );
+    let optics = |serials| linked_by(ModuleType::Transceiver, serials);
+    assert_eq!(
+        changes(optics(["A", "B"]), optics(["A", "D"])),
+        ["module replaced right port 8: from serial B to D"]
+    );
+    let both = &diff(optics(["A", "B"]), optics(["C", "D"]), "--json").json()["changes"];
+    assert_eq!(both.as_array().unwrap().len(), 1);
+    assert_eq!(
+        [&both[0]["kind"], &both[0]["old"], &both[0]["new"], &both[0]["ports"][1]["name"]],
+        [&json!("cable_replaced"), &json!(["A", "B"]), &json!(["C", "D"]), &json!("right")]
+    );
+}
+
+#[test]
+fn a_splitter_is_one_cable() {
+    let split = |serial: &str| {
+        let mut subnet = with_sensors(base().host("a", ("right", 1)).host("b", ("right", 2)));
+        for (number, host) in [(1, "a"), (2, "b")] {
+            plug(&mut subnet, ("right", number), ModuleType::PassiveCopper, serial);
+            plug(&mut subnet, (host, 1), ModuleType::PassiveCopper, &format!("{serial}-{number}"));
+        }
+        subnet
+    };
+    assert_eq!(
+        changes(split("X"), split("Y")),
+        ["cable replaced right port 1 to a port 1 and right port 2 to b port 1: \
+          from serial X, X-1 and X-2 to Y, Y-1 and Y-2"]
+    );
+}
+
+#[test]
+fn a_module_that_moved_or_was_not_read_is_not_replaced() {
+    let optics = |serials| linked_by(ModuleType::Transceiver, serials);
+    for (old, new) in [(["A", "B"], ["B", "A"]), (["A", "B"], ["A", ""]), (["", "B"], ["A", "B"])] {
+        assert_eq!(diff(optics(old), optics(new), "").stdout, "No changes.\n");
+    }
+    let unread = diff(optics(["A", "B"]), base().build(), "");
+    assert_eq!(unread.status, 0);
+    assert!(unread.stderr.contains("not compared: modules"), "{unread:?}");
+
+    let moved_to = |port| {
+        let mut subnet = with_sensors(base().cable(("left", 7), ("right", port)));
+        plug(&mut subnet, ("right", 6), ModuleType::ActiveCable, "LOOSE");
+        plug(&mut subnet, ("right", port), ModuleType::ActiveCable, "A");
+        plug(&mut subnet, ("left", 7), ModuleType::ActiveCable, "A");
+        subnet
+    };
+    assert_eq!(
+        changes(moved_to(7), moved_to(6)),
+        ["cable moved left port 7: from right port 7 to right port 6"]
+    );
+}
+
+#[test]
+fn a_spare_from_an_idle_port_is_a_replacement() {
+    let mut old = linked_by(ModuleType::Transceiver, ["A", "B"]);
+    plug(&mut old, ("left", 5), ModuleType::Transceiver, "SPARE");
+    assert_eq!(
+        changes(old, linked_by(ModuleType::Transceiver, ["SPARE", "B"])),
+        ["module replaced left port 8: from serial A to SPARE"]
+    );
+}
+
+#[test]
+fn devices_with_the_same_change_of_firmware_are_one_host_list() {
+    let running = |minor: fn(u32) -> u32| {
+        let mut subnet = with_sensors(Builder::fat_tree(1, 0, 6));
+        for host in 1..=6 {
+            let port = subnet.port((&format!("node{host:05}"), 1));
+            subnet.flash(port, Version([20, minor(host), 1]));
+        }
+        subnet
+    };
+    let (old, new) = (|| running(|_| 31), || running(|host| [31, 40, 39][host as usize / 3]));
+    assert_eq!(
+        changes(old(), new()),
+        [
+            "firmware from 20.31.1 to 20.39.1 on 1 device: node00006",
+            "firmware from 20.31.1 to 20.40.1 on 3 devices: node[00003-00005]"
+        ]
+    );
+    let change = &diff(old(), new(), "--json").json()["changes"][1];
+    assert_eq!([&change["old"], &change["new"]], ["20.31.1", "20.40.1"]);
+    assert_eq!(change["ports"].as_array().unwrap().len(), 3);
+}
+
+#[test]
+fn firmware_without_registers_is_asked_only_of_devices_that_gave_it() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = file.path().display();
+    let running = |minor| {
+        let mut subnet = base().build();
+        subnet.flash(subnet.port(("here", 1)), Version([2, minor, 0]));
+        Faulty::new(subnet)
+    };
+    let questions = |fabric: &Faulty| {
+        let asked = Rc::new(Cell::new(0));
+        let counted = asked.clone();
+        fabric.rule(move |sent| {
+            let is_vendors = sent.is::<GeneralInfo>() || sent.is::<VendorCapabilities>();
+            counted.set(counted.get() + usize::from(is_vendors));
+            None
+        });
+        asked
+    };
+    run_on(running(40), &format!("snapshot {path}"));
+    let later = running(42);
+    let asked = questions(&later);
+    assert_eq!(run_on(later, &format!("diff {path}")).status, 0);
+    assert_eq!(asked.get(), 0);
+
+    run_on(running(40), &format!("snapshot --full {path}"));
+    let flashed = run_on(running(42), &format!("diff {path}"));
+    assert_eq!(flashed.stdout, "firmware        from 2.40.0 to 2.42.0 on 1 device: here\n");
 }
 
 #[test]

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::table::{Column, Row, Section, Sections, Table, no_node};
+use super::table::{Column, Row, Section, Sections, Table};
 use crate::formats::ParseError;
 use crate::formats::limits::Quota;
-use crate::model::{Answer, DataKind, NodeId, PortId, Question, Snapshot, Topology};
+use crate::model::{Answer, DataKind, PortId, Question, Snapshot};
 use crate::wire::smp::{
     AdaptiveRoutingInfo, Capabilities, PKeyBlock, PortInfoExtended, SmInfo, VendorCapabilities,
 };
 use crate::wire::vendor::{GeneralInfo, Version};
-use crate::wire::{Class, ClassPortInfo, Guid, Layout, PortNumber};
+use crate::wire::{Class, ClassPortInfo, Layout, PortNumber};
 
 const MANAGER_FIELDS: &[(&str, &str)] = &[
     ("GUID", "port_guid"),
@@ -71,11 +71,6 @@ pub fn read(
     Ok(())
 }
 
-fn node(row: &Row<'_>, column: &Column, topology: &Topology) -> Result<NodeId, String> {
-    let guid = Guid(row.known(column)?);
-    topology.by_guid(guid).ok_or_else(|| no_node(guid))
-}
-
 fn read_managers(table: &Table<'_>, snapshot: &mut Snapshot) -> Result<(), ParseError> {
     let Snapshot { topology, answers, .. } = snapshot;
     let (place, fields) = (table.port_columns()?, table.field_columns::<SmInfo>(MANAGER_FIELDS));
@@ -104,7 +99,7 @@ fn read_firmware(table: &Table<'_>, snapshot: &mut Snapshot) -> Result<(), Parse
         |of| ["Major", "Minor", "SubMinor"].map(|part| table.column(&format!("{of}_{part}")));
     let (short, long, software) = (parts("FWInfo"), parts("FWInfo_Extended"), parts("SWInfo"));
     table.for_each_row(|row| {
-        let id = node(row, &guid, topology)?;
+        let id = row.node(&guid, topology)?;
         let (short, long) = (version::<u8>(row, &short)?, version::<u32>(row, &long)?);
         if short == [0; 3] && long == [0; 3] {
             return Ok(());
@@ -191,7 +186,7 @@ fn read_adaptive_routing(table: &Table<'_>, snapshot: &mut Snapshot) -> Result<(
     let mut offered = VendorCapabilities::default();
     offered.set_adaptive_routing(true);
     table.for_each_row(|row| {
-        let port = node(row, &guid, topology)?.port(PortNumber::MANAGEMENT);
+        let port = row.node(&guid, topology)?.port(PortNumber::MANAGEMENT);
         if let Some(info) = row.attribute(&fields)? {
             answers.set(port, VendorCapabilities::MODIFIER, &offered);
             answers.set(port, 0, &info);

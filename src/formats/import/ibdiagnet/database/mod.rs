@@ -1,11 +1,12 @@
 //! ibdiagnet2.db_csv: the attributes that ibdiagnet read, as a series of tables.
 //!
 //! `table` finds the sections and their cells. `topology` makes a fabric of the three that every run
-//! has, and `counters` and `attributes` add what the run did not skip. No column that holds a key is
-//! ever read.
+//! has, and `counters`, `attributes` and `physical` add what the run did not skip. No column that
+//! holds a key is ever read.
 
 mod attributes;
 mod counters;
+mod physical;
 mod table;
 mod topology;
 
@@ -32,6 +33,7 @@ pub fn read(text: &str) -> Result<Imported, ParseError> {
     let pause = command.and_then(pause_between_samples).unwrap_or_default();
     counters::read(&sections, pause, &mut imported)?;
     attributes::read(&sections, text.len(), &mut imported.snapshot)?;
+    physical::read(&sections, &mut imported);
     imported.warnings.extend(sections.first_errors.map(|(line, name)| {
         let warning = format!("ibdiagnet reported errors of its own, in {name:.64} and its log");
         ParseError::at(line, warning)

@@ -6,8 +6,9 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
+use super::super::plain;
 use crate::formats::{ParseError, numbered_lines};
-use crate::model::{PortId, PortKey, Topology};
+use crate::model::{NodeId, PortId, PortKey, Topology};
 use crate::wire::{Field, Guid, Layout, PortNumber};
 
 /// A spreadsheet may change the separator, and pads short lines with it.
@@ -29,10 +30,12 @@ pub enum Section {
     Firmware,
     PKeys,
     AdaptiveRouting,
+    Temperatures,
+    Modules,
     Index,
 }
 
-const SECTIONS: [(Section, &str); 14] = [
+const SECTIONS: [(Section, &str); 16] = [
     (Section::RunInfo, "RUN_INFO"),
     (Section::Nodes, "NODES"),
     (Section::Ports, "PORTS"),
@@ -46,6 +49,8 @@ const SECTIONS: [(Section, &str); 14] = [
     (Section::Firmware, "NODES_INFO"),
     (Section::PKeys, "PKEY"),
     (Section::AdaptiveRouting, "AR_INFO"),
+    (Section::Temperatures, "TEMP_SENSING"),
+    (Section::Modules, "CABLE_INFO"),
     (Section::Index, "INDEX_TABLE"),
 ];
 
@@ -161,11 +166,6 @@ impl<'a> Sections<'a> {
 
 fn filled_lines(content: &str) -> impl Iterator<Item = (usize, &str)> {
     numbered_lines(content).filter(|(_, line)| !line.chars().all(is_padding))
-}
-
-/// Columns' names differ between versions in case, blanks and underscores.
-fn plain(heading: &str) -> String {
-    heading.chars().filter(char::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase()).collect()
 }
 
 pub struct Table<'a> {
@@ -324,6 +324,11 @@ impl<'a> Row<'a> {
 
     pub fn key(&self, columns: &PortColumns) -> Result<PortKey, String> {
         Ok((Guid(self.known(&columns.node)?), PortNumber(self.known(&columns.number)?)))
+    }
+
+    pub fn node(&self, column: &Column, topology: &Topology) -> Result<NodeId, String> {
+        let guid = Guid(self.known(column)?);
+        topology.by_guid(guid).ok_or_else(|| no_node(guid))
     }
 
     /// The port that the row is about; `None` for an adapter's port that is not on this subnet.
