@@ -6,6 +6,7 @@ use tempfile::NamedTempFile;
 use crate::cli::testing::{Run, run, run_on};
 use crate::model::Counter;
 use crate::simulator::{Builder, Faulty, Subnet};
+use crate::wire::vendor::Version;
 use crate::wire::{Lid, PortNumber};
 
 /// Two leaves of two hosts, LIDs 1 to 4, whose port 3 leads to the spine.
@@ -168,6 +169,31 @@ fn diff_tells_planes_chips_and_cables_apart() {
     let unplugged = layout_changes(changed(|it| it.unplug_planes(("leaf002", 1))));
     let place = ", on MF0;leaf002:Q3400_RA port 1 (sw1p1, inferred)";
     assert!(unplugged.len() == 1 && unplugged[0].ends_with(place));
+}
+
+#[test]
+fn diff_tells_of_a_new_cable_and_new_firmware_once_for_all_planes() {
+    let fabric = |serial_number: &str, minor| {
+        changed(|subnet| {
+            subnet.fit_sensors(|_| false);
+            for plane in 1..=4 {
+                let port = subnet.plane(("leaf002", 2), plane);
+                for end in subnet.snapshot().topology.link_ends(port) {
+                    subnet.change_module(end, |it| it.set_serial_number(serial_number.into()));
+                }
+                let chip = subnet.snapshot().topology.end_port(port);
+                subnet.flash(chip, Version([35, minor, 0]));
+            }
+        })
+    };
+    let before = NamedTempFile::new().unwrap();
+    let before = before.path().display();
+    assert_eq!(run_on(fabric("A", 1), &format!("snapshot {before}")).status, 0);
+    assert_eq!(
+        run_on(fabric("B", 2), &format!("diff {before}")).stdout,
+        "cable replaced  MF0;leaf002:Q3400_RA port 2 (sw1p2, inferred) to node00004 mlx5_0 port 1: \
+         from serial A to B\nfirmware        from 35.1.0 to 35.2.0 on 1 device: leaf002\n"
+    );
 }
 
 #[test]
