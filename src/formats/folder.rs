@@ -85,9 +85,13 @@ fn find(folder: &Path, extension: &str) -> Result<Option<PathBuf>, FileError> {
     Ok(found)
 }
 
+/// The time of a file's run and that of the fabric's, if they are known to differ.
+fn differing_runs(start: &str, snapshot: &Snapshot) -> Option<(Timestamp, Timestamp)> {
+    import::time_of_run(start).zip(snapshot.taken).filter(|(own, run)| own != run)
+}
+
 fn is_of_same_run(path: &Path, start: &str, snapshot: &Snapshot, warn: Warn<'_>) -> bool {
-    let times = import::time_of_run(start).zip(snapshot.taken);
-    let Some((own, run)) = times.filter(|(own, run)| own != run) else { return true };
+    let Some((own, run)) = differing_runs(start, snapshot) else { return true };
     warn(of_another_run(path, own, run));
     false
 }
@@ -112,14 +116,19 @@ fn add_net_dump(
     Ok(())
 }
 
+/// Few runs ask for the modules, and most cables stay for years, so an earlier run's are used too.
 fn add_cables(folder: &Path, snapshot: &mut Snapshot, warn: Warn<'_>) -> Result<(), FileError> {
-    if let Some(path) = find(folder, "cables")?
-        && is_of_same_run(&path, &read_start(&path)?, snapshot, warn)
-    {
-        let text = read_text(&path, limits::FABRIC_BYTES)?;
-        let warnings = import::modules(&text, snapshot).map_err(|error| error.in_file(&path))?;
-        warnings.into_iter().for_each(|warning| warn(warning.in_file(&path)));
+    let Some(path) = find(folder, "cables")? else { return Ok(()) };
+    let text = read_text(&path, limits::FABRIC_BYTES)?;
+    let times = differing_runs(&read_start(&path)?, snapshot);
+    let warnings = import::modules(&text, times.is_some(), snapshot);
+    let warnings = warnings.map_err(|error| error.in_file(&path))?;
+    if let Some((own, run)) = times {
+        let warning =
+            format!("its modules and readings are of {own:.0}, and the fabric of {run:.0}");
+        warn(FileError::new(&path, warning));
     }
+    warnings.into_iter().for_each(|warning| warn(warning.in_file(&path)));
     Ok(())
 }
 

@@ -84,8 +84,12 @@ fn why_no_fabric(text: &str) -> &'static str {
 }
 
 /// Gives a fabric the modules in ibdiagnet's `.cables`, and returns the warnings.
-pub fn modules(text: &str, fabric: &mut Snapshot) -> Result<Vec<ParseError>, ParseError> {
-    cables::read(&as_printed(text), fabric)
+pub fn modules(
+    text: &str,
+    is_of_other_run: bool,
+    fabric: &mut Snapshot,
+) -> Result<Vec<ParseError>, ParseError> {
+    cables::read(&as_printed(text), is_of_other_run, fabric)
 }
 
 /// Without the colour codes of a terminal's log, the hard spaces of a copy from a web page, or the

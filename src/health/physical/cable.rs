@@ -210,7 +210,7 @@ impl JudgedCable {
     /// What to do, with the end to start at and its serial number.
     pub fn advice(&self) -> Option<String> {
         let (symptom, suspect) = (self.faults.first()?.sign.symptom, self.suspect()?);
-        let is_whole = suspect.module().is_none_or(Module::is_whole_cable);
+        let is_whole = suspect.module().is_none_or(|module| module.kind.is_whole_cable());
         let part = if is_whole { "cable" } else { "module" };
         let serial = suspect.serial_number().map(|it| format!(", serial {it}")).unwrap_or_default();
         let first = match symptom {

@@ -48,7 +48,7 @@ fn identified(snapshot: &Snapshot) -> impl Iterator<Item = (PortId, String, bool
     let ports = snapshot.topology.ports().filter(|(id, _)| id.number != PortNumber::MANAGEMENT);
     ports.filter_map(|(port, _)| {
         let module = snapshot.module(port)?;
-        let is_whole = module.is_whole_cable();
+        let is_whole = module.kind.is_whole_cable();
         Some((port, module.serial_number?, is_whole))
     })
 }

@@ -75,11 +75,6 @@ impl Module {
         })
     }
 
-    /// Whether it cannot be parted from its cable, and so from the module at the far end.
-    pub fn is_whole_cable(&self) -> bool {
-        matches!(self.kind, ModuleType::ActiveCable | ModuleType::PassiveCopper)
-    }
-
     /// The lowest power that any lane receives.
     pub fn dimmest(&self) -> Option<Dbm> {
         let powers = self.lanes.iter().filter_map(|lane| Some(lane.rx_power_dbm?.value));

@@ -150,10 +150,35 @@ fn a_list_of_modules_reads_alike_however_it_was_saved() {
 }
 
 #[test]
-fn a_damaged_or_stale_list_of_modules_does_not_spoil_the_folder() {
+fn an_earlier_runs_modules_are_used_unless_their_link_has_been_recabled() {
+    let earlier = |serial_at_switch: &str| {
+        let end = format!(
+            "Port=1 Lid=0x0002 GUID=0x0002c90300000b00 Port Name=left\nSN: {serial_at_switch}\n"
+        );
+        let listed = content("cables").replace("2026-01-05", "2025-11-30");
+        on(
+            with_cables(listed.replacen(
+                "Port=1 Lid=0x000b",
+                &format!("{end}Port=1 Lid=0x000b"),
+                1,
+            )),
+            "cables",
+        )
+    };
+    let (same, recabled) = (earlier("DAC07"), earlier("OTHER"));
+    assert!(
+        same.stdout.contains("DAC07, DAC07-1") && !same.stderr.contains("left out"),
+        "{same:?}"
+    );
+    assert!(same.stderr.contains("its modules and readings are of 2025-11-30"));
+    assert!(recabled.stdout.contains("CORE01") && !recabled.stdout.contains("DAC07"));
+    assert!(recabled.stderr.contains("left out: 1 link whose ends are of different cables"));
+}
+
+#[test]
+fn a_damaged_list_of_modules_does_not_spoil_the_folder() {
     for (form, cause) in [
         (content("cables")[..900].into(), "is the file truncated?"),
-        (content("cables").replace("2026-01-05", "2025-11-30").into_bytes(), "run of 2025-11-30"),
         (b"\x1f\x8b\x08".into(), "truncated or corrupt"),
         (Vec::new(), "the file is empty"),
         (b"hello\n".into(), "it lists no port"),

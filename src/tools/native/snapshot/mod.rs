@@ -22,8 +22,8 @@ pub static TOOL: Tool = Tool {
     summary: "Save the fabric to a file that every other command can read",
     description: "\
 Sweeps the fabric once, changes nothing, and saves every node's attributes, the forwarding tables, \
-P_Keys, counters and subnet managers, with the time and with whatever did not answer. Any command \
-that only reads can then be run on the file with --fabric, anywhere and at any time.
+P_Keys, counters, subnet managers, modules, bit errors and sensors, with the time and with whatever \
+did not answer. Any command that only reads can then be run on the file with --fabric, anywhere and at any time.
 
 The file is compressed and holds no M_Key or other key. It replaces an earlier one only when it is \
 complete. The exit status is 0 if it was written, even if some nodes did not answer, and \

@@ -12,7 +12,7 @@ use crate::formats::import::cursor::Cursor;
 use crate::formats::limits::Quota;
 use crate::formats::{ParseError, numbered_lines};
 use crate::model::{PortId, Snapshot, Topology};
-use crate::text::sanitize;
+use crate::text::{count, sanitize};
 use crate::wire::{Guid, PortNumber};
 
 /// A real entry has some sixty.
@@ -34,7 +34,11 @@ fn heading(line: &str) -> Result<(Guid, PortNumber), String> {
 }
 
 /// Gives a fabric's ports their modules, and returns the warnings. After an error it is as it was.
-pub fn read(text: &str, snapshot: &mut Snapshot) -> Result<Vec<ParseError>, ParseError> {
+pub fn read(
+    text: &str,
+    is_of_other_run: bool,
+    snapshot: &mut Snapshot,
+) -> Result<Vec<ParseError>, ParseError> {
     if text.trim().is_empty() {
         return Err(ParseError::new("the file is empty"));
     }
@@ -55,8 +59,34 @@ pub fn read(text: &str, snapshot: &mut Snapshot) -> Result<Vec<ParseError>, Pars
     }
     let Reader { mut modules, contradicted, strays, bad_values, .. } = reader;
     modules.retain(|port, _| !contradicted.contains(port));
+    let mut warnings: Vec<_> =
+        [strays, bad_values].into_iter().filter_map(Faults::warning).collect();
+    if is_of_other_run {
+        warnings.extend(leave_out_recabled(&mut modules, &snapshot.topology));
+    }
     add_modules(&modules, snapshot);
-    Ok([strays, bad_values].into_iter().filter_map(Faults::warning).collect())
+    Ok(warnings)
+}
+
+/// Both ends of a cable that is one piece have its serial number. Where a link's do not, it has
+/// been recabled between the two runs, and neither module is known to be there.
+fn leave_out_recabled(
+    modules: &mut BTreeMap<PortId, ListedModule>,
+    topology: &Topology,
+) -> Option<ParseError> {
+    let mut recabled = 0;
+    for (a, b) in topology.links() {
+        let Some((near, far)) = modules.get(&a).zip(modules.get(&b)) else { continue };
+        let is_one_piece = near.kind().is_whole_cable() || far.kind().is_whole_cable();
+        if is_one_piece && near.cable_serial_number() != far.cable_serial_number() {
+            modules.remove(&a);
+            modules.remove(&b);
+            recabled += 1;
+        }
+    }
+    let links = count(recabled, "link");
+    (recabled > 0)
+        .then(|| ParseError::new(format!("left out: {links} whose ends are of different cables")))
 }
 
 struct Reader {

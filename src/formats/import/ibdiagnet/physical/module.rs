@@ -112,6 +112,14 @@ impl ListedModule {
         [&self.vendor, &self.part_number, &self.serial_number].iter().any(|it| !it.is_empty())
     }
 
+    /// The legs of a splitter have its number, with `-1` or `-2` after it.
+    pub fn cable_serial_number(&self) -> &str {
+        match self.serial_number.rsplit_once('-') {
+            Some((cable, leg)) if leg.len() == 1 => cable,
+            _ => &self.serial_number,
+        }
+    }
+
     /// Optics know their length only if the fibre is part of them.
     pub fn kind(&self) -> ModuleType {
         let has_length = self.meters.is_some_and(|meters| meters > 0.0);

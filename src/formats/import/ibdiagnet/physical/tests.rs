@@ -13,7 +13,7 @@ const CABLES: &str = include_str!("../../../../../tests/fixtures/ibdiagnet2/ibdi
 
 fn with_warnings(text: &str) -> (Snapshot, Vec<String>) {
     let mut snapshot = fabric(DATABASE).unwrap().snapshot;
-    let warnings = modules(text, &mut snapshot).unwrap();
+    let warnings = modules(text, false, &mut snapshot).unwrap();
     (snapshot, warnings.iter().map(ToString::to_string).collect())
 }
 
@@ -184,7 +184,7 @@ proptest! {
             *at.get_mut(&mut bytes) = byte;
         }
         let mut snapshot = fabric(DATABASE).unwrap().snapshot;
-        _ = modules(&String::from_utf8_lossy(&bytes), &mut snapshot);
+        _ = modules(&String::from_utf8_lossy(&bytes), false, &mut snapshot);
         prop_assert!(serial_numbers(&snapshot).len() <= 5);
     }
 }
