@@ -2,7 +2,7 @@
 
 use crate::collect::Agent;
 use crate::error::ErrorKind;
-use crate::model::Unread;
+use crate::model::{Facts, Unread};
 use crate::wire::Attribute;
 use crate::wire::smp::VendorCapabilities;
 use crate::wire::vendor::GeneralInfo;
@@ -21,7 +21,6 @@ pub async fn vendor_capabilities(agent: &Agent<'_>) -> Result<VendorCapabilities
 
 /// Whether it has registers. If it has none, or will not say, the agent is noted as unread with the reason.
 pub async fn has_registers(agent: &Agent<'_>) -> bool {
-    let lacking = || Unread::new(ErrorKind::Unsupported, "the device has no registers to read");
     let why = match ask(agent).await {
         Ok(true) => return true,
         Ok(false) => lacking(),
@@ -34,12 +33,19 @@ pub async fn has_registers(agent: &Agent<'_>) -> bool {
     false
 }
 
+fn lacking() -> Unread {
+    Unread::new(ErrorKind::Unsupported, "the device has no registers to read")
+}
+
 /// The SMP goes first: it is quicker to give up on, and needs no VS_Key.
 async fn ask(agent: &Agent<'_>) -> Result<bool, Unread> {
     let info = &agent.node.info;
-    let is_saved = agent.sweep.fabric.provenance().is_some();
-    if !is_saved && (!info.has_vendor_class() || info.predates_registers()) {
-        return Ok(false);
+    if !info.has_vendor_class() || info.predates_registers() {
+        let Some(saved) = agent.sweep.fabric.provenance() else { return Ok(false) };
+        // A snapshot holds nothing of such a device, but an imported file may have its module.
+        if saved.facts.contains(Facts::MODELS) {
+            agent.note_unread(agent.port, lacking());
+        }
     }
     match vendor_capabilities(agent).await {
         Ok(offered) if !offered.has_registers() => return Ok(false),

@@ -37,6 +37,14 @@ impl Builder {
         self
     }
 
+    /// A [`host`](Self::host) that is too old for registers.
+    pub fn connectx_3(mut self, description: &str, to: End) -> Self {
+        let host = self.add(NodeType::Adapter, description, 1);
+        self.snapshot.topology[host].info.set_device_id(0x1003);
+        self.join(host.port(PortNumber(1)), self.port(to));
+        self
+    }
+
     pub fn cable(mut self, a: End, b: End) -> Self {
         self.join(self.port(a), self.port(b));
         self

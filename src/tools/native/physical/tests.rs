@@ -207,6 +207,16 @@ fn a_snapshot_gives_what_the_fabric_gave() {
 }
 
 #[test]
+fn a_snapshot_says_that_a_device_is_too_old_for_registers() {
+    let subnet = Builder::tree(2, 1, 2, 1, 12).connectx_3("old", ("leaf001", 5)).build();
+    let file = NamedTempFile::new().unwrap();
+    let path = file.path().display();
+    assert_eq!(on(subnet, &format!("snapshot {path}")).status, 0);
+    let saved = run(&format!("--fabric {path} inventory old --json")).json();
+    assert_eq!(saved["devices"][0]["unread"], "the device has no registers to read");
+}
+
+#[test]
 fn only_gets_are_sent_and_no_node_has_more_than_four_at_once() {
     for line in ["link leaf001", "cables", "inventory"] {
         let fabric = Faulty::new(tree());
