@@ -1,6 +1,6 @@
 #!/bin/bash
-# In the lab: `path` finds a 1x uplink that only the way back crosses, names work without a subnet
-# manager, and ibportstate asks on a real terminal before it cuts its own cable.
+# In the lab: `path` finds a 1x uplink that only the way back crosses and shows BERs, names work
+# without a subnet manager, and ibportstate asks on a real terminal before it cuts its own cable.
 # packages: bsdutils jq
 # shellcheck source=tests/system/lib
 source "$(dirname "$0")/lib"
@@ -32,6 +32,15 @@ on_fabric "${narrow[@]}" -- "$ibdiag" path --json "$(lid_of $a)" "$(lid_of "$b")
 [ "$(jq '[.there.links[] | select(.bottleneck)] | length' "$scratch/json")" = 0 ] || fail "a bottleneck on the way there"
 found=$(jq -r '.back.links[] | select(.bottleneck) | [.from, .to] | sort_by(.lid) | map("\(.lid) \(.port)") | join(" ")' "$scratch/json")
 [ "$found" = "$only_back" ] || fail "the bottleneck is '$found', not '$only_back'"
+
+jq -e 'all(.there.links[], .back.links[]; .ber == null)' "$scratch/json" > /dev/null || fail "a BER without registers"
+on_fabric --registers "$cases/tree.registers" -- "$ibdiag" path --json $a "$b" > "$scratch/json"
+jq -e 'all(.there.links[], .back.links[]; .from_ber == 0 and .to_ber == 0)' "$scratch/json" > /dev/null || fail "a port has no BER"
+
+# Port 9 of LID 20 has bit errors, and is one of the cables to LID 22.
+fabric_up "$cases/mixed.topo"
+on_fabric --registers "$cases/mixed.registers" -- "$ibdiag" path 3 22 > "$scratch/text"
+expect_match '^Highest BER, .* port 9.*, 4e-12\.$' "$scratch/text"
 
 fabric_up "$cases/mixed.topo" --no-sm
 on_fabric -- "$ibdiag" smpquery nodedesc NODE002 > "$scratch/text"

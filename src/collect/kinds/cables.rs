@@ -101,7 +101,11 @@ impl Reader<'_, '_> {
 
     async fn read_port(&self, port: PortId, local_port: u32) {
         let subject = (port, local_port);
-        let is_up = self.agent.node.port_info(port.number).is_some_and(|it| it.is_link_up());
+        // A route that was followed has its links, but not their PortInfo.
+        let is_up = match self.agent.node.port_info(port.number) {
+            Some(info) => info.is_link_up(),
+            None => self.agent.sweep.topology.peer(port).is_some(),
+        };
         let is_thorough = self.depth == Depth::Everything;
         let mut has_errors = false;
         if is_up || is_thorough {

@@ -3,6 +3,7 @@
 use futures_util::future::{join, join_all};
 
 use super::{Break, Stop, Trace, trace};
+use crate::collect::kinds::cables::Depth;
 use crate::collect::{Collector, Error, Ports, Wanted};
 use crate::fabric::Fabric;
 use crate::model::{Counter, DataKind, Node, Plane, Planes, PortId, Snapshot, Topology};
@@ -35,7 +36,8 @@ pub struct Breakage {
 }
 
 pub struct RoundTrip {
-    /// The nodes on the way, with the counters of the links. It has others only if there are planes.
+    /// The nodes on the way, with the links' counters and bit errors. It has others only if there
+    /// are planes.
     pub snapshot: Snapshot,
     /// There and back. Each has one route, or several if its planes part, and then broken ones first.
     pub ways: [Vec<Way>; 2],
@@ -140,7 +142,8 @@ impl Way {
 fn wanted(ends: impl Iterator<Item = PortId>) -> Wanted {
     let counters = Counter::errors().chain([Counter::TransmitWait]);
     let mut wanted = Wanted::counters(counters, Ports::Only(ends.collect()));
-    wanted.kinds.push(DataKind::ADAPTIVE_ROUTING);
+    wanted.kinds.extend([DataKind::ADAPTIVE_ROUTING, DataKind::CABLES]);
+    wanted.cable_depth = Depth::BitErrors;
     wanted
 }
 

@@ -43,6 +43,11 @@ pub struct Ber(pub f64);
 impl Ber {
     pub const ZERO: Self = Self(0.0);
 
+    /// The highest of those that are known.
+    pub fn worst(rates: impl IntoIterator<Item = Option<Self>>) -> Option<Self> {
+        rates.into_iter().flatten().max_by(|a, b| a.0.total_cmp(&b.0))
+    }
+
     /// `None` without any bits.
     pub fn of(errors: u64, bits: u64) -> Option<Self> {
         (bits > 0).then(|| Self(errors as f64 / bits as f64))

@@ -24,7 +24,8 @@ pub static TOOL: Tool = Tool {
 Follows the switches' forwarding tables from A to B, and then from B to A, since the way back \
 often crosses other switches. For each link it shows the rate, the errors counted at both ends, \
 and the transmit wait: the ticks for which the sender had data but no room to send it. Counters \
-run from their last reset; `ibdiag top` shows which of them are moving now.
+run from their last reset; `ibdiag top` shows which of them are moving now. BER is the bit \
+error rate after correction, at the worse end, where devices have NVIDIA's registers.
 
 It ends by naming the slowest link, or the place where a route breaks and why. Given LIDs, it \
 asks only the nodes on the two routes and on the way from here to A. Names take a discovery. \

@@ -8,6 +8,7 @@ use crate::cli::Text;
 use crate::collect::routes::{Breakage, Crossing, RoundTrip, Way};
 use crate::formats::columns::{Columns, or_dash};
 use crate::formats::link_errors::{PortErrors, PortWithErrors};
+use crate::model::physical::Ber;
 use crate::model::{
     CableRate, Count, Counter, NameMap, NamedPort, Plane, Planes, PortId, Topology,
 };
@@ -41,6 +42,9 @@ struct LinkJson<'a> {
     data_bits_per_second: Option<u64>,
     transmit_wait: Option<u64>,
     bottleneck: bool,
+    ber: Option<Ber>,
+    from_ber: Option<Ber>,
+    to_ber: Option<Ber>,
 }
 
 #[derive(Serialize)]
@@ -81,6 +85,17 @@ impl Report<'_> {
     fn transmit_wait(&self, link: &Crossing) -> Option<Count> {
         let wait = |port| self.trip.snapshot.counters.get(&port)?.get(Counter::TransmitWait);
         self.planes.planes_of(link.from).into_iter().filter_map(wait).max_by_key(|it| it.value)
+    }
+
+    /// Of what a port receives, in its worst plane.
+    fn ber_at(&self, end: PortId) -> Option<Ber> {
+        let ber = |plane| self.trip.snapshot.bit_errors(plane)?.final_ber();
+        Ber::worst(self.planes.planes_of(end).into_iter().map(ber))
+    }
+
+    /// Of the worse end.
+    fn ber(&self, link: &Crossing) -> Option<Ber> {
+        Ber::worst([self.ber_at(link.from), self.ber_at(link.to)])
     }
 
     /// Each link that is crossed, with its direction.
@@ -147,6 +162,7 @@ impl Report<'_> {
         }
         self.write_bottlenecks(out)?;
         self.write_counters(out)?;
+        self.write_highest_ber(out)?;
         match &self.adaptive_switches()[..] {
             [] => Ok(()),
             switches => writeln!(
@@ -174,7 +190,7 @@ impl Report<'_> {
 
     fn columns(&self, way: &Way) -> Columns {
         let mut columns =
-            Columns::new(["FROM", "PORT", "TO", "PORT", "RATE", "XMIT WAIT", "ERRORS", ""]);
+            Columns::new(["FROM", "PORT", "TO", "PORT", "RATE", "XMIT WAIT", "ERRORS", "BER", ""]);
         for link in &way.links {
             let (from, to) = (self.named(link.from), self.named(link.to));
             let is_bottleneck = self.is_bottleneck(link);
@@ -186,6 +202,7 @@ impl Report<'_> {
                 or_dash(self.planes.rate_in_words(self.wider_end(link))),
                 or_dash(self.transmit_wait(link)),
                 PortErrors::of_ends(&self.errors(link)),
+                or_dash(self.ber(link)),
                 if is_bottleneck { "<- bottleneck" } else { "" }.into(),
             ];
             columns.push(cells, is_bottleneck || self.has_errors(link));
@@ -253,6 +270,15 @@ impl Report<'_> {
         }
     }
 
+    fn write_highest_ber(&self, out: &mut Text) -> io::Result<()> {
+        let highest = Ber::worst(self.links().map(|(_, link)| self.ber(link)));
+        let Some(ber) = highest.filter(|&ber| ber > Ber::ZERO) else { return Ok(()) };
+        for (direction, link) in self.cables_where(|link| self.ber(link) == highest) {
+            writeln!(out, "Highest BER, {direction}: {}, {ber}.", self.link_name(link))?;
+        }
+        Ok(())
+    }
+
     /// The first route of a direction, with any others inside it.
     pub fn json(&self, ways: &[Way]) -> Option<WayJson<'_>> {
         let (first, others) = ways.split_first()?;
@@ -269,6 +295,9 @@ impl Report<'_> {
             data_bits_per_second: self.rate(link).map(CableRate::data_bits_per_second),
             transmit_wait: self.transmit_wait(link).map(|wait| wait.value),
             bottleneck: self.is_bottleneck(link),
+            ber: self.ber(link),
+            from_ber: self.ber_at(link.from),
+            to_ber: self.ber_at(link.to),
         };
         let broken = |breakage: &Breakage| BreakageJson {
             at: NamedPort::new(self.topology, self.names, breakage.at),

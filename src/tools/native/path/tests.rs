@@ -24,6 +24,7 @@ fn a_narrow_link_on_the_way_back_is_the_bottleneck() {
             "port_guid": "0x0c42a10300000200", "lid": 102, "errors": {},
         },
         "rate": "1xHDR", "data_bits_per_second": 50_000_000_000_u64, "transmit_wait": 0, "bottleneck": true,
+        "ber": 0.0, "from_ber": 0.0, "to_ber": 0.0,
     });
     assert_eq!(json["back"]["links"][2], expected);
     assert_eq!((&json["back"]["source_lid"], &json["back"]["broken"]), (&json!(1), &Value::Null));
@@ -85,4 +86,34 @@ fn switches_and_the_same_port_twice_are_ends_too() {
         [json!(["4xHDR"]), json!(["4xHDR"])]
     );
     assert!(run("--demo path 3 3").stdout.contains("They are the same port."));
+}
+
+#[test]
+fn each_link_has_the_ber_of_its_worse_end() {
+    let json = run("--demo --json path 27 8").json();
+    assert_eq!(each(&json["there"], "ber"), json!([3e-13, 0.0, 0.0, 0.0]));
+    let first = &json["there"]["links"][0];
+    assert_eq!(json!([first["from_ber"], first["to_ber"]]), json!([0.0, 3e-13]));
+
+    let text = run("--demo path 27 8").stdout;
+    assert!(text.lines().nth(2).unwrap().ends_with("  3e-13"), "{text}");
+    let highest = "\nHighest BER, both ways: node00027 mlx5_0 port 1 -> MF0;leaf003:MQM8700/U1 port 5, 3e-13.\n";
+    assert!(text.contains(highest), "{text}");
+}
+
+#[test]
+fn a_snapshot_gives_the_same_bers() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let path = file.path().display();
+    run(&format!("--demo snapshot {path}"));
+    let json = run(&format!("--fabric {path} --json path 27 8")).json();
+    assert_eq!(each(&json["there"], "ber"), json!([3e-13, 0.0, 0.0, 0.0]));
+}
+
+#[test]
+fn without_registers_the_ber_is_unknown_and_not_waited_for() {
+    let fabric = Faulty::new(Builder::fat_tree(2, 1, 2).build());
+    let traced = run_on(fabric.clone(), "--json path 1 3");
+    assert_eq!(each(&traced.json()["there"], "ber"), json!([null, null, null, null]));
+    assert!(traced.stderr.is_empty() && fabric.elapsed().is_zero());
 }
