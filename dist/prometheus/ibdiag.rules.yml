@@ -132,3 +132,71 @@ groups:
         annotations:
           summary: "{{ $labels.counter }} of {{ $labels.guid }} port {{ $labels.port }} stands at its maximum"
           description: It shows no further errors until someone resets it, with perfquery -R.
+
+  # The exporter judges cables and hardware as `ibdiag check` does, so these rules hold no limits:
+  # set those in its --threshold-file. Six minutes are two readings.
+  - name: ibdiag-sensors
+    rules:
+      - alert: InfinibandCableFailing
+        expr: >-
+          infiniband_switch_port_cable_fault * on (instance, guid) group_left (switch) infiniband_switch_info
+          or infiniband_hca_port_cable_fault * on (instance, guid) group_left (hca) infiniband_hca_info
+        for: 6m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The cable at {{ $labels.switch }}{{ $labels.hca }} port {{ $labels.port }} is failing: {{ $labels.symptom }}"
+          description: "Suspect this end{{ with $labels.serial_number }}, serial {{ . }}{{ end }}. ibdiag link gives the readings and what to do."
+
+      - alert: InfinibandHardwareFault
+        expr: >-
+          (infiniband_switch_hardware_fault == 1) * on (instance, guid) group_left (switch) infiniband_switch_info
+          or (infiniband_hca_hardware_fault == 1) * on (instance, guid) group_left (hca) infiniband_hca_info
+        for: 6m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.switch }}{{ $labels.hca }} has a fault in its {{ $labels.part }}"
+          description: A sensor is too hot, or a fan or a supply has failed. ibdiag inventory tells more.
+
+      - alert: InfinibandChipOverheating
+        expr: >-
+          (infiniband_switch_hardware_fault == 2) * on (instance, guid) group_left (switch) infiniband_switch_info
+          or (infiniband_hca_hardware_fault == 2) * on (instance, guid) group_left (hca) infiniband_hca_info
+        labels:
+          severity: critical
+        annotations:
+          summary: "The chip of {{ $labels.switch }}{{ $labels.hca }} is over its own temperature limit"
+          description: It shuts down if it gets much hotter. Check its fans, its airflow and the room's cooling.
+
+      - alert: InfinibandPcieDegraded
+        expr: (infiniband_hca_pcie_degraded == 1) * on (instance, guid) group_left (hca) infiniband_hca_info
+        for: 6m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The PCIe link of {{ $labels.hca }} is slower than it could be"
+          description: Reseat the card, and check its slot, its riser and the BIOS settings.
+
+      - alert: InfinibandSensorsUnreadable
+        expr: >-
+          sum without (collector) (
+          infiniband_exporter_collect_errors{collector=~"cables|ibswinfo"} + infiniband_exporter_collect_timeouts
+          ) > 0
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: "{{ $labels.instance }} misses {{ $value }} readings of cables and hardware"
+          description: Faults there go unseen. Its log gives the cause; a fabric with VS_Keys needs --keys.
+
+      - alert: InfinibandSensorsStale
+        expr: >-
+          time() - infiniband_exporter_sensors_last_success > 3 * infiniband_exporter_sensor_interval_seconds + 600
+          and infiniband_exporter_up == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} gets no readings of cables and hardware"
+          description: No device gives them, or the counters leave no time for them. See its log, or raise --interval.

@@ -92,6 +92,27 @@ on --timed --drop 0x0a -- check --interval 0 --only firmware --json || true
 asked=$(grep class=0a "$scratch/log" | grep -Eo ' lid=[0-9]+' | sort -u | wc -l)
 [ "$asked" = 8 ] || fail "$asked devices of two models were asked"
 
+echo "Healthy registers give readings and no fault, by Gets alone"
+registers=(--registers "$cases/tree.registers")
+on --timed --no-lid-smps "${registers[@]}" -- exporter --output -
+promtool check metrics <"$scratch/out"
+[ "$(grep -c '^infiniband_[a-z]*_temperature_celsius' "$scratch/out")" = "$nodes" ] || fail "not every node has a temperature"
+expect_status 1 grep -E '_fault\{|_(pcie_degraded|collect_error|collect_timeout)\{.* 1$' "$scratch/out" "$scratch/err"
+[ "$(sent method=02)" = 0 ] || fail "the exporter sent a Set"
+on --timed "${registers[@]}" -- top --interval 0.1 --json
+expect_json 'all(.[0].links[]; .ber == 0)'
+on "${registers[@]}" -- exporter --sensor-interval 0 --output -
+[ "$(sent 'class=0a|attr=ff17')" = 0 ] || fail "sensors were read though switched off"
+
+echo "A switch whose LID leads to another has no sensors, and none are missed without registers"
+on "${registers[@]}" "${shared[@]}" -- exporter --output -
+leaf002_guid=$(sed -n 's/^infiniband_switch_info{guid="\([^"]*\)".*leaf002.*/\1/p' "$scratch/out")
+expect_match "^infiniband_switch_collect_error.guid=\"$leaf002_guid\",collector=\"ibswinfo\". 1" "$scratch/out"
+expect_status 1 grep -E "(_ber|_celsius|_rpm).guid=\"$leaf002_guid\"" "$scratch/out"
+on -- exporter --output -
+[ ! -s "$scratch/err" ] || fail "without registers: $(cat "$scratch/err")"
+[ "$(sent class=0a)" = 0 ] || fail "registers were asked of devices that have none"
+
 echo "An SA that ignores us is told of once"
 for command in "exporter --output -" "top --interval 0.1" "snapshot $scratch/snapshot"; do
   read -ra words <<<"$command"
@@ -133,3 +154,25 @@ kill "$pid"
 wait "$pid"
 [ "$(sent 'class=81 .*attr=0012')" = "$switch_infos" ] || fail "switches were discovered again"
 expect_stats '.held_by_kernel == 0 and .wrong_keys == 0'
+
+echo "The exporter and top show the faults of mixed.registers"
+fabric_up "$cases/mixed.topo"
+registers=(--registers "$cases/mixed.registers")
+on "${registers[@]}" -- exporter --output -
+grep -E '_fault\{|_(pcie_degraded|collect_error)\{.* 1$|status="ERROR"' "$scratch/out" >"$scratch/faults"
+diff - "$scratch/faults" <<'END' || fail "other faults than those planted"
+infiniband_switch_port_cable_fault{guid="0x0c42a10300010000",port="9",symptom="dim_lane",serial_number="LABCABLE0009"} 2
+infiniband_switch_port_cable_fault{guid="0x0c42a10300010000",port="10",symptom="hot",serial_number="LABCABLE0010"} 1
+infiniband_switch_hardware_fault{guid="0x0c42a10300030000",part="sensor0"} 2
+infiniband_switch_hardware_fault{guid="0x0c42a10300030000",part="fans"} 1
+infiniband_switch_hardware_fault{guid="0x0c42a10300030000",part="supply1"} 1
+infiniband_switch_fan_status_info{guid="0x0c42a10300030000",status="ERROR"} 1
+infiniband_switch_power_supply_dc_power_status_info{guid="0x0c42a10300030000",psu="1",status="ERROR"} 1
+infiniband_switch_power_supply_fan_status_info{guid="0x0c42a10300030000",psu="1",status="ERROR"} 1
+infiniband_switch_collect_error{guid="0x0c42a10300010000",collector="cables"} 1
+infiniband_hca_pcie_degraded{guid="0xb8599f0300002001"} 1
+END
+expect_match '^infiniband_switch_port_module_rx_power_dbm.guid="0x0c42a10300010000",port="9",lane="2". -13.01$' "$scratch/out"
+expect_match '^infiniband_hca_hardware_info.*firmware_version="20.31.1014"' "$scratch/out"
+on "${registers[@]}" -- top --interval 0.1 --sort ber --json
+expect_json '.[0].links[0] | .ber == 4e-12 and any(.from, .to; .lid == 20 and .port == 9)'

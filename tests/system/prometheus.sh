@@ -28,8 +28,9 @@ console() {
 fabric_up "$cases/mixed.topo"
 printf '%s "%s"\n' "$leaf" '=leaf\one' >"$scratch/names"
 # The patch gives leaf1's cable to node001 one lane, where both ends have more enabled.
-spawn "$lab" run "$fabric" --host H-0011750000004000 --patch 1:0x15/2@20:31=01 --patch 1:0x15@3:31=01 -- \
-  "$ibdiag" exporter --listen 127.0.0.1:0 --interval 0.3 --node-name-map "$scratch/names" 2>"$scratch/exporter.log"
+spawn "$lab" run "$fabric" --host H-0011750000004000 --patch 1:0x15/2@20:31=01 --patch 1:0x15@3:31=01 \
+  --registers "$cases/mixed.registers" -- "$ibdiag" exporter --listen 127.0.0.1:0 --interval 0.3 --sensor-interval 1 \
+  --node-name-map "$scratch/names" 2>"$scratch/exporter.log"
 exporter_pid=$pid
 exporter=$(address_in "$scratch/exporter.log")
 
@@ -46,7 +47,8 @@ prometheus=$(address_in "$scratch/prometheus.log")
 
 echo "promtool accepts the rules, and the metrics in each form"
 promtool check rules "$rules" >/dev/null
-eventually curl -fs -o "$scratch/plain" "http://$exporter/metrics"
+eventually returns infiniband_switch_port_cable_fault
+curl -fsS -o "$scratch/plain" "http://$exporter/metrics"
 promtool check metrics <"$scratch/plain"
 curl -fsS -H 'Accept-Encoding: gzip' "http://$exporter/metrics" | gunzip | promtool check metrics
 # Some metrics appear only with a fault: here, a silent node and counters at their maximum.
@@ -65,6 +67,14 @@ echo "Idle, slow and malformed clients hold up no scrape"
   curl -fsS --max-time 3 -o /dev/null "http://$exporter/metrics"
 )
 
+echo "The faults in the registers raise their alerts, and a busy module is logged once"
+eventually returns "ALERTS{alertname=\"InfinibandCableFailing\",guid=\"$leaf\",port=\"9\",symptom=\"dim_lane\"}"
+for alert in InfinibandHardwareFault InfinibandChipOverheating InfinibandPcieDegraded InfinibandSensorsUnreadable; do
+  eventually returns "ALERTS{alertname=\"$alert\"}"
+done
+eventually returns 'changes(infiniband_exporter_last_execution{collector="cables"}[1h]) > 1'
+[ "$(grep -c 'sensors are missing' "$scratch/exporter.log")" = 1 ] || fail "$(cat "$scratch/exporter.log")"
+
 echo "Counters, names and cables show up in queries"
 eventually returns 'count(infiniband_switch_port_symbol_error_total)' 109
 returns 'infiniband_switch_info{switch="=leaf\\one"}' || fail "the name was changed"
@@ -72,6 +82,7 @@ console 'PerformanceSet "H-b8599f0300002000"[1] PortCounters.SymbolErrorCounter=
 eventually returns "infiniband_hca_port_symbol_error_total{guid=\"$node001\"}" 1234
 console 'Unlink "S-0c42a10300010000"[9]'
 eventually returns "infiniband_switch_port_up{guid=\"$leaf\",port=\"9\"}" 0
+eventually returns "absent(infiniband_switch_port_symbol_ber{guid=\"$leaf\",port=\"9\"})"
 console 'Unlink "H-0002c90300003000"[1]'
 eventually returns "infiniband_hca_up{guid=\"$node002\"}" 0
 returns "absent(infiniband_hca_port_receive_packets_total{guid=\"$node002\"})" || fail "stale counters"
@@ -100,7 +111,9 @@ returns 'count(max_over_time(infiniband_hca_port_symbol_error_total[1h]) == 1234
 echo "The exporter outlasts its own port, and ends when asked"
 console 'Unlink "H-0011750000004000"[1]'
 eventually returns infiniband_exporter_up 0
+eventually returns 'absent(infiniband_switch_temperature_celsius)'
 console 'ReLink "H-0011750000004000"[1]'
 eventually returns "infiniband_hca_port_symbol_error_total{guid=\"$node001\"}" 1234
+eventually returns "infiniband_switch_temperature_celsius{guid=\"$leaf\"}" 54
 kill "$exporter_pid"
 expect_status 0 wait "$exporter_pid"

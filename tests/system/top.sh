@@ -43,6 +43,8 @@ start
 shows 'q quit .*/ filter .*Enter open' || fail "the keys are not shown"
 terminal send-keys e
 eventually shows '^leaf003/5 .* \+[0-9]+' 4
+terminal send-keys b
+eventually shows '^leaf003/5 .* 3e-13' 4
 terminal send-keys / s p i n e 0 0 2 Enter
 eventually shows '^spine002/' 4
 terminal send-keys Enter

@@ -1,6 +1,9 @@
 //! Doing something on the fabric at intervals, for as long as a command runs.
 
+use std::pin::pin;
 use std::time::{Duration, Instant};
+
+use futures_util::future::select;
 
 use super::{Connection, Needs};
 use crate::cli::Failure;
@@ -51,6 +54,20 @@ impl Ticker<'_> {
         self.fabric = None;
         self.connection.disconnect();
         Some(Err(breakdown.into()))
+    }
+
+    /// Does other work until the next tick is due, and no longer.
+    pub fn meanwhile(&self, is_over: impl FnMut() -> bool, work: impl Future<Output = ()>) {
+        if let (Some(fabric), Some(due)) = (&self.fabric, self.due) {
+            fabric.block_until(is_over, select(pin!(fabric.sleep_until(due)), pin!(work)));
+        }
+    }
+
+    /// Does work at once, and to its end, unless the fabric is out of reach.
+    pub fn finish(&self, work: impl Future<Output = ()>) {
+        if let Some(fabric) = &self.fabric {
+            fabric.block_on(work);
+        }
     }
 
     /// Makes the next tick due at once.

@@ -34,6 +34,8 @@ use crate::wire::PortNumber;
 /// These bound memory, not traffic: they are far more than the engine ever has in flight.
 const MOST_JOBS: usize = 8192;
 const MOST_JOBS_FOR_REPLAY: usize = 512;
+/// This does bound traffic: with four requests each, they fill half of the window for GMPs.
+const MOST_JOBS_IN_BACKGROUND: usize = 16;
 
 /// For more ports than this, the SA is asked for all its paths at once.
 const FEW_PORTS: usize = 128;
@@ -50,6 +52,8 @@ pub struct Wanted {
     pub is_for_replay: bool,
     /// Whether LIDs may have moved since the topology was found.
     pub is_topology_old: bool,
+    /// Keep few requests queued, so that another reading can begin at any time.
+    pub is_in_background: bool,
 }
 
 impl Wanted {
@@ -61,6 +65,16 @@ impl Wanted {
     pub fn counters(counters: impl IntoIterator<Item = Counter>, ports: Ports) -> Self {
         let counters = counters.into_iter().collect();
         Self { kinds: vec![DataKind::COUNTERS], ports, counters, ..Self::default() }
+    }
+
+    fn most_jobs(&self) -> usize {
+        if self.is_in_background {
+            MOST_JOBS_IN_BACKGROUND
+        } else if self.is_for_replay {
+            MOST_JOBS_FOR_REPLAY
+        } else {
+            MOST_JOBS
+        }
     }
 
     fn is_of_few_ports(&self) -> bool {
@@ -142,8 +156,7 @@ impl Collector {
             done.set(done.get() + 1);
             progress(Progress { done: done.get(), total });
         };
-        let most_jobs = if wanted.is_for_replay { MOST_JOBS_FOR_REPLAY } else { MOST_JOBS };
-        stream::iter(agents).for_each_concurrent(most_jobs, job).await;
+        stream::iter(agents).for_each_concurrent(wanted.most_jobs(), job).await;
 
         let mut snapshot = sweep.finish();
         snapshot.topology = topology;

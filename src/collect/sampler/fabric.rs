@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::patrol::{self, Patrol, Routes};
 use super::presence::{Presence, explain, has_failed, presence};
-use super::{Collection, Member, wanted};
+use super::{Collection, Member, SensorSampler, wanted};
 use crate::collect::discovery::revisit;
 use crate::collect::{Collector, Error, Ports, Scope, discover};
 use crate::fabric::Fabric;
@@ -42,6 +42,8 @@ fn members(topology: &Topology) -> impl Iterator<Item = Member> {
 
 #[derive(Default)]
 pub struct FabricSampler {
+    /// A collection starts its pass when that is due, and the caller gives it time.
+    pub sensors: SensorSampler,
     scope: Scope,
     /// Between routine discoveries, if not the usual one.
     pause: Option<Duration>,
@@ -60,21 +62,22 @@ pub struct FabricSampler {
 }
 
 impl FabricSampler {
-    pub fn new(scope: Scope, pause: Option<Duration>) -> Self {
-        Self { scope, pause, ..Self::default() }
+    pub fn new(scope: Scope, pause: Option<Duration>, sensors: SensorSampler) -> Self {
+        Self { sensors, scope, pause, ..Self::default() }
     }
 
     /// Brings the topology up to date, and reads every port once.
     pub async fn collect(&mut self, fabric: &Fabric) -> Result<Collection, Error> {
         self.update(fabric).await?;
-        let collection = self.read(fabric).await?;
+        let mut collection = self.read(fabric).await?;
         // While LIDs move, one switch's table may lag behind another's, and so prove too much.
         let have_lids_moved = self.next_discovery.is_none();
-        if !have_lids_moved && !self.are_cut_off(fabric, &collection.silent).await {
-            return Ok(collection);
+        if have_lids_moved || self.are_cut_off(fabric, &collection.silent).await {
+            self.update(fabric).await?;
+            collection = self.read(fabric).await?;
         }
-        self.update(fabric).await?;
-        self.read(fabric).await
+        self.sensors.start_if_due(fabric, &self.collector, &collection);
+        Ok(collection)
     }
 
     async fn update(&mut self, fabric: &Fabric) -> Result<(), Error> {

@@ -39,7 +39,8 @@ impl Bench {
     fn of(subnet: Subnet) -> Self {
         let net = Faulty::new(subnet);
         let fabric = Fabric::new(Box::new(net.clone()), Settings::default());
-        let sampler = FabricSampler::new(Scope::default(), Some(Duration::from_secs(3600)));
+        let pause = Some(Duration::from_secs(3600));
+        let sampler = FabricSampler::new(Scope::default(), pause, super::SensorSampler::default());
         Self { net, fabric, sampler }
     }
 

@@ -19,6 +19,31 @@ pub struct Run {
     pub interval: Duration,
     pub collections: u64,
     pub unix_time: Duration,
+    /// The collectors that have an interval of their own.
+    pub slow_collectors: Vec<CollectorRun>,
+}
+
+/// How a collector fared the last time.
+#[derive(Clone, Copy)]
+pub struct CollectorRun {
+    name: &'static str,
+    duration: Duration,
+    /// In Unix time.
+    ended: Duration,
+    errors: usize,
+    timeouts: usize,
+}
+
+impl CollectorRun {
+    pub fn new<'a>(
+        name: &'static str,
+        duration: Duration,
+        ended: Duration,
+        failures: impl Iterator<Item = &'a Unread>,
+    ) -> Self {
+        let (timeouts, errors): (Vec<_>, Vec<_>) = failures.partition(|it| it.is_timeout());
+        Self { name, duration, ended, errors: errors.len(), timeouts: timeouts.len() }
+    }
 }
 
 /// Without a collection, as when the local port is down, nothing is said of the fabric.
@@ -73,30 +98,31 @@ fn write_collectors(out: &mut dyn Write, collection: &Collection, run: &Run) -> 
         (&collection.snapshot.topology, collection.snapshot.unread(DataKind::COUNTERS));
     let counters = |is_switch: bool| {
         let own = failures.clone().filter(|(port, _)| topology[port.node].is_switch() == is_switch);
-        let (timeouts, errors): (Vec<&Unread>, _) =
-            own.map(|(_, failure)| failure).partition(|failure| failure.is_timeout());
-        (kind(is_switch), collection.duration, errors.len(), timeouts.len())
+        let own = own.map(|(_, failure)| failure);
+        CollectorRun::new(kind(is_switch), collection.duration, run.unix_time, own)
     };
     let silent = topology.silent_links().count();
-    let discovery =
-        ("ibnetdiscover", collection.discovery_duration, topology.gaps.len() - silent, silent);
-    let rows = [counters(true), counters(false), discovery];
-    let mut write = |name, help, values: [f64; 3]| {
-        family(out, name, help, rows.map(|row| Labels::new("collector", row.0)).iter().zip(values))
+    let discovery = CollectorRun {
+        name: "ibnetdiscover",
+        duration: collection.discovery_duration,
+        ended: run.unix_time,
+        errors: topology.gaps.len() - silent,
+        timeouts: silent,
+    };
+    let rows = [&[counters(true), counters(false), discovery], &run.slow_collectors[..]].concat();
+    let mut write = |name, help, value: fn(&CollectorRun) -> f64| {
+        let series = rows.iter().map(|row| (Labels::new("collector", row.name), value(row)));
+        family(out, name, help, series)
     };
     let help = "How long the latest collection or discovery took.";
-    write("exporter_collector_duration_seconds", help, rows.map(|row| row.1.as_secs_f64()))?;
-    write(
-        "exporter_collect_errors",
-        "Its failures, timeouts aside.",
-        rows.map(|row| row.2 as f64),
-    )?;
-    write("exporter_collect_timeouts", "Its timeouts.", rows.map(|row| row.3 as f64))?;
+    write("exporter_collector_duration_seconds", help, |row| row.duration.as_secs_f64())?;
+    write("exporter_collect_errors", "Its failures, timeouts aside.", |row| row.errors as f64)?;
+    write("exporter_collect_timeouts", "Its timeouts.", |row| row.timeouts as f64)?;
     let help = "When the latest collection ended, in Unix time.";
-    write("exporter_last_execution", help, [run.unix_time.as_secs() as f64; 3])
+    write("exporter_last_execution", help, |row| row.ended.as_secs() as f64)
 }
 
-fn kind(is_switch: bool) -> &'static str {
+pub fn kind(is_switch: bool) -> &'static str {
     if is_switch { "switch" } else { "hca" }
 }
 

@@ -5,9 +5,11 @@ mod http;
 mod metrics;
 mod naming;
 mod page;
+mod sensors;
 #[cfg(test)]
 mod tests;
 
+use std::io::{self, Write};
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -19,12 +21,15 @@ use serde::Serialize;
 
 use self::http::{Published, Server};
 use self::metrics::Run;
-use self::page::Page;
+use self::page::{Page, Section};
+use self::sensors::{COLLECTORS, Sensors};
 use crate::cli::{
     Common, Context, ErrorJson, Example, Failure, Needs, Outcome, Purpose, ResultExt, Status, Tool,
 };
-use crate::collect::sampler::{Collection, FabricSampler};
+use crate::collect::kinds::cables::Depth;
+use crate::collect::sampler::{Collection, FabricSampler, SensorSampler};
 use crate::formats::write_atomically;
+use crate::model::physical::Limits;
 use crate::sys::host::notify_systemd;
 use crate::sys::signals::Stop;
 
@@ -41,6 +46,10 @@ unreachable nodes. No counter is ever reset.
 A link is looked at again when it shows a sign of change, and the whole fabric is discovered now \
 and then. A node that does not answer has no counter samples. There is no authentication: put a \
 proxy or a firewall in front of any address but the default.
+
+Of devices with NVIDIA's registers it also reads bit error rates, modules, temperatures, fans, \
+supplies and PCIe links, and judges them as `ibdiag check` does. That happens every five minutes, \
+in the time between two collections.
 
 With --json, a line sums up each collection.",
     examples: &[
@@ -68,6 +77,12 @@ struct Options {
     /// The time between routine discoveries [default: 300]
     #[arg(long, value_name = "SECONDS")]
     rediscover: Option<String>,
+    /// The time between readings of cables and hardware; 0 for none
+    #[arg(long, value_name = "SECONDS", default_value = "300")]
+    sensor_interval: String,
+    /// Judge cables and hardware by these limits [default: those that check uses]
+    #[arg(long, value_name = "FILE")]
+    threshold_file: Option<PathBuf>,
     /// Collect once and replace this file, instead of serving; - is standard output
     #[arg(long, value_name = "FILE", conflicts_with = "listen")]
     output: Option<PathBuf>,
@@ -77,13 +92,45 @@ fn run(ctx @ Context { args, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
     let interval = args.interval(&options.interval)?;
     let pause = options.rediscover.map(|text| args.seconds("--rediscover", &text)).transpose()?;
-    let sampler = FabricSampler::new(ctx.connection.scope(), pause);
-    let exporter =
-        Exporter { ctx, sampler, interval, collections: 0, trouble: None, sa_failure: None };
+    let sensor_interval = args.seconds("--sensor-interval", &options.sensor_interval)?;
+    if let (Some(input), Some(output)) = (&options.threshold_file, &options.output) {
+        args.protect_inputs(&[input], &[("--output", output)])?;
+    }
+    let (mut sensor_sampler, mut sensors) = (SensorSampler::default(), None);
+    if !sensor_interval.is_zero() {
+        let kinds = COLLECTORS.map(|(kind, _)| kind);
+        sensor_sampler = SensorSampler::new(&kinds, Depth::Verdict, sensor_interval);
+        sensors =
+            Some(Sensors::new(sensor_interval, limits(ctx, options.threshold_file.as_deref())?));
+    }
+    let exporter = Exporter {
+        ctx,
+        sampler: FabricSampler::new(ctx.connection.scope(), pause, sensor_sampler),
+        sensors,
+        interval,
+        collections: 0,
+        trouble: None,
+        sa_failure: None,
+    };
     match &options.output {
         Some(path) => exporter.write_once(path),
         None => exporter.serve(listen(&options.listen)?),
     }
+}
+
+/// A fault in the site's file, which other tools read too, must not cost the counters.
+fn limits(ctx: &Context, given: Option<&Path>) -> Result<Limits, Failure> {
+    match ctx.args.thresholds(given) {
+        Err(failure) if given.is_none() => {
+            ctx.output.warn(format_args!("the default limits apply: {}", failure.in_one_line()));
+            Ok(Limits::default())
+        }
+        thresholds => Ok(thresholds?.limits),
+    }
+}
+
+fn unix_time() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }
 
 fn listen(address: &str) -> Result<TcpListener, Failure> {
@@ -96,6 +143,8 @@ fn listen(address: &str) -> Result<TcpListener, Failure> {
 struct Exporter<'a> {
     ctx: &'a Context,
     sampler: FabricSampler,
+    /// `None` if they are switched off.
+    sensors: Option<Sensors>,
     interval: Duration,
     collections: u64,
     /// What the log last said was wrong.
@@ -112,13 +161,22 @@ impl Exporter<'_> {
             return Err(Failure::usage("--json and --output - would share standard output"));
         }
         let fabric = ctx.connection.fabric(Needs::Smps);
-        let result = fabric.and_then(|fabric| Ok(fabric.block_on(self.sampler.collect(&fabric))?));
-        let (names, run) = (ctx.args.names(), self.count_collection());
+        let result = fabric.and_then(|fabric| {
+            let collection = fabric.block_on(self.sampler.collect(&fabric))?;
+            fabric.block_on(self.sampler.sensors.advance());
+            Ok(collection)
+        });
         let collection = result.as_ref().ok();
+        self.update_sensors(collection);
+        let (names, run) = (ctx.args.names(), self.count_collection());
+        let write = |out: &mut dyn Write| {
+            metrics::write(out, collection, names, &run)?;
+            self.write_sensors(out)
+        };
         if is_stdout {
-            ctx.output.text(|out| metrics::write(out, collection, names, &run))?;
+            ctx.output.text(|out| write(out))?;
         } else {
-            write_atomically(path, |out| metrics::write(out, collection, names, &run))?;
+            write_atomically(path, |out| write(out))?;
         }
         let collection = result?;
         self.log(Ok(&collection));
@@ -137,16 +195,26 @@ impl Exporter<'_> {
         notify_systemd(&[NotifyState::Ready]);
 
         let is_over = || stop.is_requested() || server.is_finished();
+        let mut sensors = Section::new(|out| self.write_sensors(out))?;
         while let Some(result) =
             ticker.tick(is_over, async |fabric| self.sampler.collect(fabric).await)
         {
             let (names, run) = (ctx.args.names(), self.count_collection());
             let collection = result.as_ref().ok();
-            let collected = collection.map_or_else(Instant::now, |collection| collection.started);
-            let page = Page::new(collected, |out| metrics::write(out, collection, names, &run))?;
-            published.replace(page);
+            let page = Page {
+                collected: collection.map_or_else(Instant::now, |collection| collection.started),
+                counters: Section::new(|out| metrics::write(out, collection, names, &run))?,
+                sensors: sensors.clone(),
+            };
+            // The counters do not wait for the sensors to be judged and written.
+            published.replace(page.clone());
+            if self.update_sensors(collection) {
+                sensors = Section::new(|out| self.write_sensors(out))?;
+                published.replace(Page { sensors: sensors.clone(), ..page });
+            }
             self.log(result.as_ref());
             ctx.output.stream(|_| Ok(()), Summary::new(result.as_ref()))?;
+            ticker.meanwhile(is_over, self.sampler.sensors.advance());
         }
         if stop.is_requested() {
             return Ok(Status::SUCCESS);
@@ -157,8 +225,32 @@ impl Exporter<'_> {
 
     fn count_collection(&mut self) -> Run {
         self.collections += 1;
-        let unix_time = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        Run { interval: self.interval, collections: self.collections, unix_time }
+        Run {
+            interval: self.interval,
+            collections: self.collections,
+            unix_time: unix_time(),
+            slow_collectors: self.sensors.iter().flat_map(|it| it.runs.clone()).collect(),
+        }
+    }
+
+    /// True if their metrics have changed. Their trouble too is logged only when that changes.
+    fn update_sensors(&mut self, collection: Option<&Collection>) -> bool {
+        let Some(sensors) = &mut self.sensors else { return false };
+        if collection.is_none() {
+            self.sampler.sensors.give_up();
+        }
+        let (news, logged) = (self.sampler.sensors.take_news(), sensors.trouble.clone());
+        let has_changed = sensors.update(news, collection, self.ctx.args.names(), unix_time());
+        match &sensors.trouble {
+            trouble if *trouble == logged => {}
+            Some(trouble) => self.ctx.output.warn(trouble),
+            None => self.ctx.output.note("no sensors are missing any more"),
+        }
+        has_changed
+    }
+
+    fn write_sensors(&self, out: &mut dyn Write) -> io::Result<()> {
+        self.sensors.iter().try_for_each(|sensors| sensors.write(out))
     }
 
     /// Says when trouble begins, changes and ends, rather than at each collection.

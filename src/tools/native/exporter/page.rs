@@ -27,28 +27,35 @@ pub struct Body {
     pub bytes: Box<dyn Read + Send>,
 }
 
-pub struct Page {
-    /// A gzip stream that breaks off between two blocks.
-    start: Arc<[u8]>,
-    /// Of the text in `start`.
-    checksum: Crc,
-    collected: Instant,
+/// Some whole metrics, as deflate blocks that any others may precede and follow.
+#[derive(Clone, Default)]
+pub struct Section {
+    blocks: Arc<[u8]>,
+    /// Of its text.
+    checksum: Arc<Crc>,
 }
 
-impl Page {
-    pub fn new(
-        collected: Instant,
-        render: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> io::Result<Self> {
-        let deflate = DeflateEncoder::new(GZIP_HEADER.to_vec(), Compression::fast());
+impl Section {
+    pub fn new(render: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Self> {
+        let deflate = DeflateEncoder::new(Vec::new(), Compression::fast());
         let mut text = BufWriter::with_capacity(1 << 16, CrcWriter::new(deflate));
         render(&mut text)?;
         let text = text.into_inner()?;
         let mut checksum = Crc::new();
         checksum.combine(text.crc());
-        Ok(Self { start: text.into_inner().flush_finish()?.into(), checksum, collected })
+        Ok(Self { blocks: text.into_inner().flush_finish()?.into(), checksum: checksum.into() })
     }
+}
 
+#[derive(Clone)]
+pub struct Page {
+    pub collected: Instant,
+    pub counters: Section,
+    /// It changes seldom, and so is not written anew for each collection.
+    pub sensors: Section,
+}
+
+impl Page {
     pub fn body(&self, encoding: Encoding, now: Instant) -> io::Result<Body> {
         let age = now.saturating_duration_since(self.collected).as_secs_f64();
         let mut text = CrcWriter::new(DeflateEncoder::new(Vec::new(), Compression::none()));
@@ -56,14 +63,18 @@ impl Page {
         exposition::single(&mut text, "exporter_sample_age_seconds", help, format!("{age:.3}"))?;
 
         let mut checksum = Crc::new();
-        checksum.combine(&self.checksum);
+        checksum.combine(&self.counters.checksum);
+        checksum.combine(&self.sensors.checksum);
         checksum.combine(text.crc());
         // One stream rather than a second gzip member, which some clients would ignore.
         let mut end = text.into_inner().finish()?;
         end.extend([checksum.sum(), checksum.amount()].into_iter().flat_map(u32::to_le_bytes));
 
-        let length = self.start.len() + end.len();
-        let gzip = Cursor::new(Arc::clone(&self.start)).chain(Cursor::new(end));
+        let [counters, sensors] = [&self.counters, &self.sensors].map(|it| Arc::clone(&it.blocks));
+        let length = GZIP_HEADER.len() + counters.len() + sensors.len() + end.len();
+        let gzip = (Cursor::new(GZIP_HEADER).chain(Cursor::new(counters)))
+            .chain(Cursor::new(sensors))
+            .chain(Cursor::new(end));
         Ok(match encoding {
             Encoding::Gzip => Body { length, bytes: Box::new(gzip) },
             Encoding::Plain => {
@@ -83,7 +94,9 @@ mod tests {
     fn both_encodings_hold_the_metrics_and_their_age() {
         let lines: String = (0..20_000).map(|index| format!("metric {index}\n")).collect();
         let collected = Instant::now();
-        let page = Page::new(collected, |out| out.write_all(lines.as_bytes())).unwrap();
+        let [counters, sensors] = <[_; 2]>::from(lines.split_at(100_000))
+            .map(|text| Section::new(|out| out.write_all(text.as_bytes())).unwrap());
+        let page = Page { collected, counters, sensors };
         let [plain, gzip] = [Encoding::Plain, Encoding::Gzip].map(|encoding| {
             let mut body = page.body(encoding, collected + Duration::from_millis(2500)).unwrap();
             let mut bytes = Vec::new();

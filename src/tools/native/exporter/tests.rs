@@ -19,9 +19,13 @@ fn net() -> Faulty {
     Faulty::new(builder.host("odd \"\\\x07", ("leaf", 2)).host("hung", ("leaf", 3)).build())
 }
 
-/// With each GUID replaced by its node's short name.
 fn metrics(net: &Faulty) -> String {
-    let mut text = run_on(net.clone(), "exporter --output -").stdout;
+    metrics_with(net, "")
+}
+
+/// With each GUID replaced by its node's short name.
+pub fn metrics_with(net: &Faulty, options: &str) -> String {
+    let mut text = run_on(net.clone(), &format!("exporter --output - {options}")).stdout;
     net.subnet(|subnet| {
         for (id, port) in subnet.snapshot().topology.end_ports() {
             let name =
@@ -33,7 +37,7 @@ fn metrics(net: &Faulty) -> String {
 }
 
 #[track_caller]
-fn assert_lines(text: &str, expected: &[&str]) {
+pub fn assert_lines(text: &str, expected: &[&str]) {
     for line in expected {
         assert!(text.contains(&format!("\ninfiniband_{line}\n")), "no {line} in\n{text}");
     }
@@ -105,7 +109,12 @@ fn a_lost_chip_takes_its_switch_down_under_the_same_guid() {
     let mut sampler = FabricSampler::default();
     let mut collect = || {
         let collection = fabric.block_on(sampler.collect(&fabric)).unwrap();
-        let run = Run { interval: Duration::ZERO, collections: 0, unix_time: Duration::ZERO };
+        let run = Run {
+            interval: Duration::ZERO,
+            collections: 0,
+            unix_time: Duration::ZERO,
+            slow_collectors: Vec::new(),
+        };
         let mut text = Vec::new();
         super::metrics::write(&mut text, Some(&collection), &NameMap::default(), &run).unwrap();
         String::from_utf8(text).unwrap()

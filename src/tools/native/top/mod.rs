@@ -1,5 +1,6 @@
 //! top: the busiest, most congested and most faulty links, live.
 
+mod bit_errors;
 mod monitor;
 mod screen;
 mod table;
@@ -10,6 +11,7 @@ mod view;
 
 use clap::Args;
 
+use self::bit_errors::PortBers;
 use self::monitor::Monitor;
 use self::terminal::{Display, Interface};
 use self::view::{List, Sort, View};
@@ -25,9 +27,11 @@ pub static TOOL: Tool = Tool {
 Reads every port's counters at intervals, and lists the links with their traffic in each \
 direction, the share of their rate in use, their transmit wait and their errors. No counter is \
 ever reset. A figure after > is a lower bound, because someone else reset its counter, and sat. \
-marks a counter that stands at its maximum.
+marks a counter that stands at its maximum. BER is the bit error rate after correction, at the \
+worse end, since the device last cleared it; it is read once a minute, from NVIDIA's registers.
 
-The keys t, w, e and n sort by traffic, wait, errors and name; / filters; the arrows select; Enter \
+The keys t, w, e, n and b sort by traffic, wait, errors, name and BER; \
+/ filters; the arrows select; Enter \
 opens a switch into its ports and their history, and from there follows a cable; Esc goes back; q \
 quits.
 
@@ -68,7 +72,7 @@ fn run(ctx: &Context) -> Outcome {
     let top = Top {
         ctx,
         monitor: Monitor::new(ctx.args.names().clone()),
-        sampler: FabricSampler::new(ctx.connection.scope(), None),
+        sampler: FabricSampler::new(ctx.connection.scope(), None, PortBers::sampler()),
         ticker: ctx.connection.ticker(Needs::Smps, interval)?,
     };
     if ctx.output.terminals.stdin && ctx.output.terminals.stdout && !ctx.output.is_json() {
@@ -96,9 +100,18 @@ impl Top<'_> {
         let colour = self.ctx.output.terminals.colour;
         let display = Display { monitor: self.monitor, view: View::new(list), source, colour };
         let interface = Interface::start(display, stop.clone())?;
-        let mut collect = async |fabric: &_| self.sampler.collect(fabric).await;
-        while let Some(result) = self.ticker.tick(|| stop.is_requested(), &mut collect) {
-            interface.show(result.map_err(|failure| failure.message()));
+        let is_over = || stop.is_requested();
+        while let Some(result) =
+            self.ticker.tick(is_over, async |fabric| self.sampler.collect(fabric).await)
+        {
+            let sensors = &mut self.sampler.sensors;
+            if result.is_err() {
+                sensors.give_up();
+            }
+            // They are decoded here, so that the screen's thread stays free for the keys.
+            let bers = sensors.take_news().map(PortBers::new);
+            interface.show(result.map_err(|failure| failure.message()), bers);
+            self.ticker.meanwhile(is_over, sensors.advance());
         }
         interface.end()?;
         Ok(Status::SUCCESS)
@@ -106,11 +119,17 @@ impl Top<'_> {
 
     fn print(mut self, list: &List, limit: usize) -> Outcome {
         let mut trouble = None;
-        for _ in 0..2 {
+        for is_last in [false, true] {
             let collect = async |fabric: &_| self.sampler.collect(fabric).await;
-            if let Some(collection) = self.ticker.tick(|| false, collect).transpose()? {
-                trouble = collection.trouble(self.ctx.args.names());
-                self.monitor.update(Ok(collection));
+            let Some(collection) = self.ticker.tick(|| false, collect).transpose()? else { break };
+            let sensors = &mut self.sampler.sensors;
+            if is_last {
+                self.ticker.finish(sensors.advance());
+            }
+            trouble = collection.trouble(self.ctx.args.names());
+            self.monitor.update(Ok(collection), sensors.take_news().map(PortBers::new));
+            if !is_last {
+                self.ticker.meanwhile(|| false, sensors.advance());
             }
         }
         trouble.iter().chain(&self.monitor.sa_failure).for_each(|it| self.ctx.output.warn(it));

@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
 
+use super::bit_errors::PortBers;
 use crate::collect::sampler::Collection;
+use crate::model::physical::Ber;
 use crate::model::{
     CableRate, Counter, Increase, Movement, NameMap, Node, NodeId, Planes, PortId, PortReading,
     Topology,
@@ -153,6 +155,8 @@ pub struct Link {
     pub errors: Option<u64>,
     /// How much they have risen while we watched.
     pub new_errors: u64,
+    /// After all correction, at the worse end.
+    pub ber: Option<Ber>,
 }
 
 impl Link {
@@ -187,6 +191,7 @@ pub struct Monitor {
     /// Why the latest collection failed, if it did.
     pub problem: Option<String>,
     pub name_map: NameMap,
+    pub bers: PortBers,
     /// By node.
     names: Vec<String>,
     sockets: FxHashMap<PortId, Socket>,
@@ -198,11 +203,16 @@ impl Monitor {
         Self { name_map, ..Self::default() }
     }
 
-    pub fn update(&mut self, collection: Result<Collection, String>) {
+    /// `bers` are new ones, if there are any.
+    pub fn update(&mut self, collection: Result<Collection, String>, bers: Option<PortBers>) {
+        if let Some(bers) = bers {
+            self.bers = bers;
+        }
         self.problem = collection.as_ref().err().cloned();
         let Ok(collection) = collection else {
             return self.tracks.values_mut().for_each(|track| track.advance(None, None));
         };
+        self.bers.keep_current(&collection);
         self.unreachable_nodes = collection.unreachable_nodes();
         self.unreadable_nodes = collection.unreadable_nodes();
         self.sa_failure = collection.sa_failure;
@@ -263,6 +273,11 @@ impl Monitor {
         current.map(|track| &track.last).collect()
     }
 
+    /// Of what the port receives, in its worst plane.
+    pub fn ber(&self, port: PortId) -> Option<Ber> {
+        Ber::worst(self.sockets.get(&port)?.planes.iter().map(|plane| self.bers.get(plane)))
+    }
+
     /// Oldest first. With planes, each moment is that of the busiest.
     pub fn history(&self, port: PortId) -> Vec<Moment> {
         let mut newest_first = Vec::<Moment>::new();
@@ -298,6 +313,7 @@ impl Monitor {
             wait: wait(&near).max(wait(&far)),
             errors: errors.reduce(u64::saturating_add),
             new_errors: ends().map(|end| end.new_errors).fold(0, u64::saturating_add),
+            ber: Ber::worst([self.ber(port), peer.and_then(|peer| self.ber(peer))]),
         }
     }
 }

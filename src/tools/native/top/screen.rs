@@ -14,7 +14,7 @@ use crate::model::{Counter, PortId, PortLabel};
 use crate::text::sanitize;
 
 /// Of the columns after the two names.
-const WIDTHS: [u16; 6] = [7, 7, 7, 4, 7, 12];
+const WIDTHS: [u16; 7] = [7, 7, 7, 4, 7, 12, 7];
 /// Figures give way before names get narrower than this.
 const LEAST_NAME_WIDTH: u16 = 12;
 const NAME_WIDTH: u16 = 22;
@@ -108,7 +108,8 @@ impl Screen<'_> {
 
     fn draw_list(&self, frame: &mut Frame, area: Rect, selected: usize) {
         let in_switch = self.view.list.switch.is_some();
-        let figures = figures_within(area.width, self.view.list.sort);
+        let figures =
+            figures_within(area.width, self.view.list.sort, !self.monitor.bers.is_empty());
         let free = area.width.saturating_sub(width_of(&figures));
         let [port, peer, graph] = if in_switch {
             let peer = (free / 2).min(NAME_WIDTH);
@@ -152,7 +153,7 @@ impl Screen<'_> {
         }
         let mut lines: Vec<_> =
             cells.into_iter().zip(COLUMNS).map(|(text, (_, align))| aligned(text, align)).collect();
-        if let [.., wait, errors] = &mut lines[..] {
+        if let [.., wait, errors, _ber] = &mut lines[..] {
             if link.wait.value() > Some(0.0) {
                 wait.style = Color::Yellow.into();
             }
@@ -191,7 +192,8 @@ impl Screen<'_> {
     }
 
     fn errors_at(&self, port: PortId) -> Line<'static> {
-        let name = Line::from(format!("{}: ", table::port_name(self.monitor, port)));
+        let ber = self.monitor.ber(port).map(|ber| format!("BER {ber}, ")).unwrap_or_default();
+        let name = Line::from(format!("{}: {ber}", table::port_name(self.monitor, port)));
         let planes = self.monitor.counters(port);
         if planes.is_empty() {
             return name + "no counters".red();
@@ -209,15 +211,19 @@ impl Screen<'_> {
 
 /// The figures' widths, and 0 for those that a narrow window leaves out: a number cut short would
 /// read as another. The one that orders the list goes last.
-fn figures_within(width: u16, sort: Sort) -> [u16; WIDTHS.len()] {
-    let [rate, sent, received, used, wait, errors] = std::array::from_fn(|column| column);
+fn figures_within(width: u16, sort: Sort, has_bers: bool) -> [u16; WIDTHS.len()] {
+    let [rate, sent, received, used, wait, errors, ber] = std::array::from_fn(|column| column);
     let ordering = match sort {
         Sort::Traffic | Sort::Name => used,
         Sort::Wait => wait,
         Sort::Errors => errors,
+        Sort::Ber => ber,
     };
     let mut widths = WIDTHS;
-    for column in [rate, received, sent, wait, errors, used] {
+    if !has_bers && ordering != ber {
+        widths[ber] = 0;
+    }
+    for column in [ber, rate, received, sent, wait, errors, used] {
         if column != ordering && width_of(&widths) + 2 * LEAST_NAME_WIDTH > width {
             widths[column] = 0;
         }

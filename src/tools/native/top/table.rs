@@ -9,9 +9,10 @@ use crate::cli::Output;
 use crate::formats::columns::{Align, Columns, or_dash};
 use crate::formats::json::Array;
 use crate::formats::with_prefix;
+use crate::model::physical::Ber;
 use crate::model::{CableRate, NamedPort, PortId};
 
-pub const COLUMNS: [(&str, Align); 8] = [
+pub const COLUMNS: [(&str, Align); 9] = [
     ("PORT", Align::Left),
     ("PEER", Align::Left),
     ("RATE", Align::Left),
@@ -20,6 +21,7 @@ pub const COLUMNS: [(&str, Align); 8] = [
     ("USE", Align::Right),
     ("WAIT/s", Align::Right),
     ("ERRORS", Align::Right),
+    ("BER", Align::Right),
 ];
 
 pub fn port_name(monitor: &Monitor, port: PortId) -> String {
@@ -60,6 +62,7 @@ pub fn cells(monitor: &Monitor, link: &Link) -> [String; COLUMNS.len()] {
             (Some(all), 0) => count(all),
             (Some(all), new) => format!("{} +{}", count(all), count(new)),
         },
+        or_dash(link.ber),
     ]
 }
 
@@ -88,6 +91,7 @@ struct LinkJson {
     new_errors: Option<u64>,
     saturated: bool,
     reset: bool,
+    ber: Option<Ber>,
 }
 
 impl LinkJson {
@@ -106,6 +110,7 @@ impl LinkJson {
             new_errors: link.errors.and(Some(link.new_errors)),
             saturated: figures.contains(&Figure::Saturated),
             reset: figures.iter().any(|figure| matches!(figure, Figure::AtLeast(_))),
+            ber: link.ber,
         }
     }
 }

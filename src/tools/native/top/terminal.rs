@@ -14,6 +14,7 @@ use ratatui::crossterm::terminal::{
 };
 use ratatui::style::Color;
 
+use super::bit_errors::PortBers;
 use super::monitor::Monitor;
 use super::screen::Screen;
 use super::view::View;
@@ -21,7 +22,7 @@ use crate::collect::sampler::Collection;
 use crate::sys::signals::Stop;
 
 enum Message {
-    Collected(Box<Result<Collection, String>>),
+    Collected(Box<Result<Collection, String>>, Option<PortBers>),
     Input(Event),
     End,
 }
@@ -48,8 +49,8 @@ impl Interface {
         Ok(interface)
     }
 
-    pub fn show(&self, collection: Result<Collection, String>) {
-        _ = self.messages.send(Message::Collected(Box::new(collection)));
+    pub fn show(&self, collection: Result<Collection, String>, bers: Option<PortBers>) {
+        _ = self.messages.send(Message::Collected(Box::new(collection), bers));
     }
 
     pub fn end(mut self) -> io::Result<()> {
@@ -89,7 +90,7 @@ impl Display {
                 }
             })?;
             match inbox.recv().unwrap_or(Message::End) {
-                Message::Collected(collection) => self.monitor.update(*collection),
+                Message::Collected(collection, bers) => self.monitor.update(*collection, bers),
                 Message::Input(Event::Key(key)) if key.kind != KeyEventKind::Release => {
                     self.view.press(key, &self.monitor, &links);
                 }

@@ -5,16 +5,19 @@ use ratatui::backend::TestBackend;
 use ratatui::crossterm::event::KeyCode;
 use serde_json::json;
 
+use super::bit_errors::PortBers;
 use super::monitor::{HISTORY, Monitor};
 use super::screen::Screen;
 use super::view::View;
 use crate::cli::testing::run_on;
+use crate::collect::Scope;
 use crate::collect::sampler::FabricSampler;
 use crate::fabric::{Fabric, Settings};
 use crate::model::{Counter, NameMap};
 use crate::simulator::{Builder, Faulty};
 use crate::wire::perf::PerfCapabilities;
 use crate::wire::smp::PhysicalState;
+use crate::wire::{Class, PortNumber};
 
 /// One link is half full, one congested and one faulty.
 fn net() -> Faulty {
@@ -43,8 +46,8 @@ impl Bench {
     fn on(net: Faulty, collections: usize) -> Self {
         let fabric = Fabric::new(Box::new(net.clone()), Settings::default());
         let monitor = Monitor::new(NameMap::default());
-        let mut bench =
-            Self { net, fabric, sampler: FabricSampler::default(), monitor, view: View::default() };
+        let sampler = FabricSampler::new(Scope::default(), None, PortBers::sampler());
+        let mut bench = Self { net, fabric, sampler, monitor, view: View::default() };
         (0..collections).for_each(|_| bench.collect());
         bench
     }
@@ -52,7 +55,9 @@ impl Bench {
     fn collect(&mut self) {
         self.fabric.block_on(self.fabric.sleep(Duration::from_secs(1)));
         let collection = self.fabric.block_on(self.sampler.collect(&self.fabric));
-        self.monitor.update(collection.map_err(|error| error.to_string()));
+        let bers = self.sampler.sensors.take_news().map(PortBers::new);
+        self.monitor.update(collection.map_err(|error| error.to_string()), bers);
+        self.fabric.block_on(self.sampler.sensors.advance());
     }
 
     fn press(&mut self, keys: &str) -> &mut Self {
@@ -168,9 +173,9 @@ fn a_narrow_window_drops_a_label_before_it_cuts_a_name() {
 fn a_pipe_gets_one_table() {
     assert_eq!(
         run_on(net(), "top --limit 2").stdout,
-        "PORT    PEER     RATE   OUT b/s  IN b/s  USE  WAIT/s  ERRORS\n\
-         leaf/2  busy/1   4xHDR     100G       0  50%       0       0\n\
-         leaf/1  local/1  4xHDR        0       0   0%       0       0\n"
+        "PORT    PEER     RATE   OUT b/s  IN b/s  USE  WAIT/s  ERRORS  BER\n\
+         leaf/2  busy/1   4xHDR     100G       0  50%       0       0    -\n\
+         leaf/1  local/1  4xHDR        0       0   0%       0       0    -\n"
     );
 }
 
@@ -186,7 +191,7 @@ fn the_json_is_frozen() {
         "from": end("leaf", "MF0;leaf:MQM8700/U1", 2, 4), "to": end("busy", "busy", 1, 2),
         "rate": "4xHDR", "transmit_bytes_per_second": 12.5e9, "receive_bytes_per_second": 0.0,
         "utilisation": 0.5, "transmit_wait_per_second": 0.0, "errors": 0, "new_errors": 0,
-        "saturated": false, "reset": false,
+        "saturated": false, "reset": false, "ber": null,
     });
     let report = run_on(net.clone(), "top --json --filter busy").json();
     assert_eq!(report, json!({"links": [link], "unreachable_nodes": 0, "unreadable_nodes": 0}));
@@ -244,8 +249,53 @@ fn a_cable_s_planes_are_one_link() {
     let words = |row: &str| row.split_whitespace().collect::<Vec<_>>().join(" ");
     let rows: Vec<_> = table.lines().skip(1).map(words).collect();
     let expected = [
-        "leaf001/2 (sw1p2, inferred) node00002 mlx5_0/1 3xXDR 300G 0 50% 0 1",
-        "leaf001/1 (sw1p1, inferred) node00001 mlx5_0/1 4xXDR 0 0 0% 0 0",
+        "leaf001/2 (sw1p2, inferred) node00002 mlx5_0/1 3xXDR 300G 0 50% 0 1 -",
+        "leaf001/1 (sw1p1, inferred) node00001 mlx5_0/1 4xXDR 0 0 0% 0 0 -",
     ];
     assert_eq!(rows, expected);
+}
+
+/// The receiver at `busy` has bit errors.
+fn net_with_registers() -> Faulty {
+    let net = net();
+    net.subnet(|subnet| {
+        subnet.fit_sensors(|_| false);
+        subnet.set_bit_error_rates(subnet.port(("busy", 1)), [1e-6; 4], 1e-9, 2e-13);
+    });
+    net
+}
+
+#[test]
+fn a_link_has_the_ber_of_its_worse_end() {
+    let links = &run_on(net_with_registers(), "top --json --sort ber").json()["links"];
+    assert_eq!(json!([links[0]["ber"], links[1]["ber"]]), json!([2e-13, 0.0]));
+
+    let mut bench = Bench::on(net_with_registers(), 2);
+    assert!(bench.draw(100, 24)[3].starts_with("leaf/2 busy/1 4xHDR 100G 0 50% 0 0 2e-13"));
+    assert_eq!(bench.first_row(), "leaf/2 busy/1 4xHDR 100G 0 50% 0 0");
+    assert_eq!(bench.draw(80, 24)[22], "busy/1: BER 2e-13, no errors");
+    assert!(bench.press("b").first_row().starts_with("leaf/2 busy/1 100G 0 50% 0 0 2e-13"));
+    assert!(!Bench::after(2).draw(200, 24)[2].contains("BER"));
+}
+
+#[test]
+fn bers_are_read_once_a_minute_and_go_with_their_link() {
+    let mut bench = Bench::on(net_with_registers(), 1);
+    let requests = |bench: &Bench| {
+        bench.net.sent().iter().filter(|it| it.packet.mad.class() == Class::MELLANOX).count()
+    };
+    let first = requests(&bench);
+    (0..59).for_each(|_| bench.collect());
+    assert_eq!(requests(&bench), first);
+    bench.collect();
+    assert_eq!(requests(&bench), 2 * first);
+
+    let ber = |bench: &Bench| {
+        let leaf = bench.monitor.topology.switch_ids().next().unwrap();
+        bench.monitor.link(leaf.port(PortNumber(2))).ber.map(|it| it.0)
+    };
+    assert_eq!(ber(&bench), Some(2e-13));
+    bench.net.subnet(|subnet| subnet.unplug(subnet.port(("leaf", 2))));
+    (0..2).for_each(|_| bench.collect());
+    assert_eq!(ber(&bench), None);
 }

@@ -21,15 +21,18 @@ pub enum Sort {
     Errors,
     /// By name and port
     Name,
+    /// The highest bit error rate first
+    Ber,
 }
 
 impl Sort {
     /// Each is chosen by its first letter.
-    pub const NAMES: [(Self, &str); 4] = [
+    pub const NAMES: [(Self, &str); 5] = [
         (Self::Traffic, "traffic"),
         (Self::Wait, "wait"),
         (Self::Errors, "errors"),
         (Self::Name, "name"),
+        (Self::Ber, "ber"),
     ];
 
     fn compare(self, monitor: &Monitor, a: &Link, b: &Link) -> Ordering {
@@ -41,6 +44,7 @@ impl Sort {
             Self::Traffic => falling(Link::utilisation),
             Self::Wait => falling(|link| Some(link.wait.rank())),
             Self::Errors => (b.new_errors, b.errors).cmp(&(a.new_errors, a.errors)),
+            Self::Ber => falling(|link| Some(link.ber?.0)),
             Self::Name => Ordering::Equal,
         }
         .then_with(|| place(a).cmp(&place(b)))

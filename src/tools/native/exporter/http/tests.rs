@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use tokio::io::AsyncReadExt;
 
 use super::*;
+use crate::tools::native::exporter::page::Section;
 
 const SCRAPE: &str = "GET /metrics HTTP/1.1\r\n\r\n";
 /// More than the kernel's buffers take.
@@ -14,7 +15,9 @@ const FEW_CONNECTIONS: usize = 8;
 fn page_of(bytes: usize) -> Published {
     let published = Published::default();
     let text = vec![b'x'; bytes];
-    published.replace(Page::new(std::time::Instant::now(), |out| out.write_all(&text)).unwrap());
+    let (collected, sensors) = (std::time::Instant::now(), Section::default());
+    let counters = Section::new(|out| out.write_all(&text)).unwrap();
+    published.replace(Page { collected, counters, sensors });
     published
 }
 
