@@ -35,6 +35,11 @@ impl DataKind {
         Self::ARBITRATION,
         Self::GUIDS,
     ];
+
+    /// Whether it is read from NVIDIA's registers.
+    pub fn is_registers(self) -> bool {
+        self == Self::CABLES || self == Self::HARDWARE
+    }
 }
 
 /// Kinds by name. Those of a file may include some that only a later release knows.

@@ -2,7 +2,7 @@
 //! and the [`Sweep`] decides how to ask it.
 //!
 //! Each agent is a job of its own, and within it all kinds are read side by side. So a node that
-//! has fallen silent costs one timeout period in all.
+//! has fallen silent costs one timeout period in all. Only NVIDIA's registers come afterwards.
 
 mod agent;
 mod batches;
@@ -34,7 +34,7 @@ use crate::wire::PortNumber;
 /// These bound memory, not traffic: they are far more than the engine ever has in flight.
 const MOST_JOBS: usize = 8192;
 const MOST_JOBS_FOR_REPLAY: usize = 512;
-/// This does bound traffic: with four requests each, they fill half of the window for GMPs.
+/// This does bound traffic: with at most four requests each, they fill half of the window for GMPs.
 const MOST_JOBS_IN_BACKGROUND: usize = 16;
 
 /// For more ports than this, the SA is asked for all its paths at once.

@@ -77,9 +77,14 @@ impl<'a> Sweep<'a> {
     pub(super) async fn read_agent(&self, port: PortId, kinds: &[&Definition]) -> Option<Unproven> {
         let first = self.agent(port, kinds.first()?.kind);
         let agents: Vec<Agent> = kinds.iter().map(|it| first.for_kind(it.kind)).collect();
-        // Unlike `join_all`, this polls only the kind that has had a reply.
-        let reads = kinds.iter().zip(&agents).map(|(kind, agent)| (kind.read)(agent));
-        FuturesUnordered::from_iter(reads).count().await;
+        // A node answers one request at a time, so its SMPs would wait behind its slow registers,
+        // and hold the few places that the whole fabric's SMPs have.
+        for are_registers in [false, true] {
+            let due =
+                kinds.iter().zip(&agents).filter(|it| it.0.kind.is_registers() == are_registers);
+            // Unlike `join_all`, this polls only the kind that has had a reply.
+            FuturesUnordered::from_iter(due.map(|(kind, agent)| (kind.read)(agent))).count().await;
+        }
 
         let has_answered = agents.iter().any(|agent| agent.has_answered_by_lid());
         let held = agents.into_iter().filter_map(Agent::into_held);

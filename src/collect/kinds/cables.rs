@@ -25,16 +25,18 @@ pub const DEFINITION: Definition = Definition {
     read: |agent| Box::pin(read(agent)),
 };
 
-/// As many as the engine lets a node have in flight.
-const AT_ONCE: usize = 4;
+/// A node answers one at a time, so a second keeps it busy and more would only queue.
+const AT_ONCE: usize = 2;
 
 /// How much to read of each port.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Depth {
     BitErrors,
-    /// Also the module and the FEC, and of a port in trouble what the firmware says of it.
+    /// Also the module, and of a port in trouble its FEC and what the firmware says of it.
     #[default]
     Verdict,
+    /// Also the FEC of every link.
+    Listing,
     Everything,
 }
 
@@ -109,13 +111,13 @@ impl Reader<'_, '_> {
         let is_thorough = self.depth == Depth::Everything;
         let mut has_errors = false;
         if is_up || is_thorough {
-            let counters = self.get::<BitCounters>(subject).await.unwrap_or_default();
-            has_errors = counters.effective_errors() > 0 || counters.symbol_errors() > 0;
+            let counters = self.get::<BitCounters>(subject).await;
+            has_errors = counters.is_some_and(|it| it.has_errors_after_fec());
         }
         if self.depth == Depth::BitErrors {
             return;
         }
-        if is_up || is_thorough {
+        if is_thorough || has_errors || is_up && self.depth == Depth::Listing {
             self.get::<OperationPage>(subject).await;
         }
         let is_plugged = self.read_module(subject).await;

@@ -15,8 +15,6 @@ use crate::wire::{Guid, PortNumber};
 /// A packet that has come this far is in a loop.
 const MOST_HOPS: usize = 256;
 
-const BY_LID: [DataKind; 3] = [DataKind::COUNTERS, DataKind::CABLES, DataKind::HARDWARE];
-
 pub struct KnownFaults<'a> {
     inputs: &'a Inputs<'a>,
     /// Those that errors name.
@@ -55,7 +53,9 @@ impl<'a> KnownFaults<'a> {
         match why.kind {
             ErrorKind::NoSubnetManager => self.checks_with_errors.contains(&Check::Sm),
             // What is asked for by LID depends on the routes.
-            ErrorKind::Timeout | ErrorKind::LidChanged if BY_LID.contains(&kind) => {
+            ErrorKind::Timeout | ErrorKind::LidChanged
+                if kind == DataKind::COUNTERS || kind.is_registers() =>
+            {
                 self.block_the_way_to(self.inputs.topology().end_port(port))
             }
             _ => false,

@@ -119,9 +119,8 @@ fn draft(inputs: &Inputs, data: &[Data], failures: &[Failure]) -> Draft {
 
 fn advice(data: &[Data], failures: &[Failure], nodes: usize) -> &'static str {
     let is_only = |kind| data.iter().all(|it| it.kind == kind);
-    let is_register = |it: &Data| [DataKind::CABLES, DataKind::HARDWARE].contains(&it.kind);
-    let is_by_lid = |it: &Data| it.kind == DataKind::COUNTERS || is_register(it);
-    let are_registers = data.iter().all(is_register);
+    let is_by_lid = |it: &Data| it.kind == DataKind::COUNTERS || it.kind.is_registers();
+    let are_registers = data.iter().all(|it| it.kind.is_registers());
     match commonest(failures.iter().map(|it| it.why.kind)).map(|(kind, _)| kind) {
         Some(ErrorKind::NoLid) => "Counters are read by LID. See that a subnet manager is running.",
         Some(ErrorKind::LidChanged) => {

@@ -9,6 +9,7 @@ use super::verdict::{End, Judge, Report, Verdict};
 use super::{LimitOptions, Selection, WITHOUT};
 use crate::cli::{Context, Example, Outcome, Purpose, Status, Tool};
 use crate::collect::Wanted;
+use crate::collect::kinds::cables::Depth;
 use crate::formats::columns::{Columns, or_dash};
 use crate::formats::spreadsheet::{csv_name, csv_text, end_cells, or_empty};
 use crate::model::DataKind;
@@ -77,7 +78,10 @@ fn run(ctx: &Context) -> Outcome {
     let limits = options.limits.read(ctx)?;
     let selection = Selection::of(ctx, &options.targets)?;
     let (leading, ports) = selection.cables();
-    let wanted = Wanted { kinds: vec![DataKind::CABLES], ports, ..Wanted::default() };
+    // The table has no column for the FEC, which takes a fifth of the requests.
+    let cable_depth =
+        if options.csv || ctx.output.is_json() { Depth::Listing } else { Depth::Verdict };
+    let wanted = Wanted { kinds: vec![DataKind::CABLES], ports, cable_depth, ..Wanted::default() };
     let snapshot = ctx.connection.read(&selection.fabric, selection.topology, &wanted)?;
     ctx.connection.warn_of_unread_registers(&snapshot);
     if !snapshot.has_port_registers() {
