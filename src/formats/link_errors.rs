@@ -1,4 +1,4 @@
-//! The errors that a link's two ends have counted, in brief.
+//! The state of a link's two ends and the errors that they have counted, in brief.
 
 use std::fmt;
 
@@ -9,7 +9,12 @@ use crate::model::{
     Count, Counter, NameMap, NamedPort, Plane, Planes, PortId, PortReading, Snapshot,
 };
 use crate::wire::Rate;
-use crate::wire::smp::PortState;
+use crate::wire::smp::{PhysicalState, PortState};
+
+/// Of a port that is down, the physical state tells why.
+pub fn state_in_words(state: PortState, physical: PhysicalState) -> String {
+    if state == PortState::Down { format!("Down/{physical}") } else { state.to_string() }
+}
 
 /// A port and its errors, in JSON. Those of a port with planes are the sums of theirs.
 #[derive(Serialize)]

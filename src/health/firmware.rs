@@ -12,8 +12,8 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     // An aggregation node is part of its switch, and runs that switch's firmware.
     let nodes = topology.nodes().filter(|&(id, _)| !topology.is_internal_node(id));
     let devices: Vec<_> = nodes
+        .filter(|&(id, _)| inputs.snapshot.firmware_version(id).is_some())
         .filter_map(|(id, node)| Some((id.port(node.main_port()), inputs.snapshot.firmware(id)?)))
-        .filter(|(_, info)| info.firmware_version() != Version::default())
         .collect();
     if devices.is_empty() {
         return Err(Skipped("no device told its firmware version"));

@@ -11,7 +11,7 @@ use super::{
 use crate::error::{Classified, ErrorKind};
 use crate::wire::sa::PathRecord;
 use crate::wire::smp::{AdaptiveRoutingInfo, PKeyBlock, PortInfo, SmInfo, VendorCapabilities};
-use crate::wire::vendor::GeneralInfo;
+use crate::wire::vendor::{GeneralInfo, Version};
 use crate::wire::{Class, ClassPortInfo, PKey, PortNumber, Topic};
 
 /// What the local device's driver says of it, which cannot be asked over the fabric.
@@ -177,6 +177,11 @@ impl Snapshot {
     /// What a node says of its hardware and firmware, at the first port that answered.
     pub fn firmware(&self, node: NodeId) -> Option<GeneralInfo> {
         self.topology[node].ports().find_map(|(number, _)| self.answers.get(node.port(number), 0))
+    }
+
+    /// Its firmware version, unless it left that empty.
+    pub fn firmware_version(&self, node: NodeId) -> Option<Version> {
+        Some(self.firmware(node)?.firmware_version()).filter(|&it| it != Version::default())
     }
 
     /// Whether an agent has said by SMP that it has NVIDIA's registers.

@@ -133,7 +133,7 @@ for seed in {0..9}; do
 done
 for row in '^Maker ' '^Rx power, lane 0 ' '^FEC histogram ' ' rpm'; do expect_match "$row" "$scratch/scrambled"; done
 
-# A healthy tree raises nothing, and no node is asked for more than 4 registers at once. Requests of
+# A healthy tree raises nothing, and no node is asked for more than 2 registers at once. Requests of
 # all classes are counted by bench/run: on a busy machine the engine adds its probes of late nodes.
 "$lab" tree 32 --radix 8 > "$scratch/tree.topo"
 fabric_up "$scratch/tree.topo"
@@ -144,10 +144,10 @@ expect_json '.findings, .summary.incomplete // [], (.summary.seen | .cable_readi
 slowly=(--model '20 10 100 50 8 20000')
 run_gently "${registers[@]}" "${slowly[@]}" -- "$ibdiag" cables --json > "$out"
 expect_json '(.cables | length), ([.cables[].verdict] | unique[])' <<< "$(($(grep -c '^\[' "$scratch/tree.topo") / 2))"$'\nhealthy'
-expect_stats '.peak_registers_per_node == 4'
+expect_stats '.peak_registers_per_node == 2'
 run_gently "${registers[@]}" "${slowly[@]}" -- "$ibdiag" link 33 --json > "$out"
 expect_json '[.links[].verdict] | unique[]' <<< healthy
-expect_stats '.peak_registers_per_node == 4'
+expect_stats '.peak_registers_per_node == 2'
 run_gently "${registers[@]}" "${slowly[@]}" -- "$ibdiag" inventory --json > "$out"
 expect_json '[.devices[] | .faults, .unread] | unique[] | tostring' <<< $'null\n[]'
-expect_stats '.peak_registers_per_node <= 4'
+expect_stats '.peak_registers_per_node == 1'

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use super::Connection;
 use crate::cli::{Failure, PortName};
 use crate::collect::Wanted;
+use crate::collect::kinds::cables::Depth;
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::formats::number;
@@ -190,8 +191,8 @@ impl Matcher<'_> {
 
     /// The ports whose module has it, and all those of a device that has it or whose supply has.
     fn with_serial_number(&self, text: &str, pattern: &Pattern) -> Result<Vec<PortId>, String> {
-        // A mistyped LID is not worth reading every module for.
-        if matches!(pattern, Pattern::Number(..=0xffff)) {
+        // A mistyped LID or word is not worth reading every module for.
+        if matches!(pattern, Pattern::Number(..=0xffff)) || !text.contains(char::is_numeric) {
             return Ok(Vec::new());
         }
         let read = self.serial_numbers.get_or_init(|| self.read_serial_numbers());
@@ -215,7 +216,7 @@ impl Matcher<'_> {
 
     fn read_serial_numbers(&self) -> Result<Snapshot, String> {
         let kinds = vec![DataKind::CABLES, DataKind::HARDWARE];
-        let wanted = Wanted { kinds, ..Wanted::default() };
+        let wanted = Wanted { kinds, register_depth: Depth::SerialNumbers, ..Wanted::default() };
         let read = self.connection.read(self.fabric, self.topology.clone(), &wanted);
         read.map_err(|why| format!("serial numbers could not be read: {}", why.message()))
     }

@@ -152,13 +152,13 @@ impl<'a> Agent<'a> {
 
     /// An attribute of the agent that several kinds need, and only the first sends for. A failure
     /// is recorded, but the kind notes it as unread if it matters.
-    pub async fn get_once<A: Attribute>(&self, fabric: &Fabric, index: u32) -> Result<A, Unread> {
+    pub async fn get_once<A: Attribute>(&self, index: u32) -> Result<A, Unread> {
         let (question, to) = (Question::of::<A>(self.port, index), self.address(A::CLASS).await?);
         let reply = {
             let mut asked = self.common.asked_once.borrow_mut();
             let at = asked.iter().position(|(topic, _)| *topic == question.topic);
             let at = at.unwrap_or_else(|| {
-                let reply = self.send(fabric, to, A::NAME, question);
+                let reply = self.send(self.sweep.fabric, to, A::NAME, question);
                 asked.push((question.topic, reply.boxed_local().shared()));
                 asked.len() - 1
             });

@@ -47,7 +47,7 @@ pub struct Wanted {
     pub ports: Ports,
     /// The counters that matter, unless it is for replay.
     pub counters: Vec<Counter>,
-    pub cable_depth: cables::Depth,
+    pub register_depth: cables::Depth,
     /// Read all that any later command may ask of these kinds, and not only what a check needs.
     pub is_for_replay: bool,
     /// Whether LIDs may have moved since the topology was found.
@@ -58,8 +58,8 @@ pub struct Wanted {
 
 impl Wanted {
     pub fn for_replay(kinds: impl IntoIterator<Item = DataKind>) -> Self {
-        let (kinds, cable_depth) = (kinds.into_iter().collect(), cables::Depth::Everything);
-        Self { kinds, cable_depth, is_for_replay: true, ..Self::default() }
+        let (kinds, register_depth) = (kinds.into_iter().collect(), cables::Depth::Everything);
+        Self { kinds, register_depth, is_for_replay: true, ..Self::default() }
     }
 
     pub fn counters(counters: impl IntoIterator<Item = Counter>, ports: Ports) -> Self {

@@ -5,7 +5,6 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use futures_util::future::{LocalBoxFuture, Shared, join_all};
 use futures_util::stream::FuturesUnordered;
@@ -15,13 +14,14 @@ use super::{Sweep, agents};
 use crate::engine::RetryPolicy;
 use crate::fabric::Cause;
 use crate::model::{PortId, Question};
-use crate::wire::smp::NodeInfo;
+use crate::wire::smp::{Capabilities, NodeInfo};
 use crate::wire::{Address, Topic};
 
 const SCOUTS: usize = 4;
 
-/// An SMP takes a route that discovery has just proven, so it needs less time than a GMP.
-const SMP_TIMEOUT: Duration = Duration::from_millis(40);
+/// An SMP takes a route that discovery has just proven, so it gets only this share of a timeout,
+/// unless its device announces the vendor's class.
+const SMP_TIMEOUT_DIVISOR: u32 = 25;
 
 /// The vendor's and the device's ID.
 type Model = (u32, u16);
@@ -63,10 +63,14 @@ fn scouts(&Sweep { topology, wanted, .. }: &Sweep, of: Model, topic: Topic) -> V
 }
 
 fn scout(sweep: &Sweep, model: Model, question: Question, name: &'static str) -> Ignoring {
-    let (Question { topic, index, .. }, mut fabric) = (question, sweep.fabric.briefly());
+    let Question { topic, index, port } = question;
+    let mut fabric = sweep.fabric.briefly();
     if topic.class.is_smp() {
-        fabric =
-            fabric.with_retry_policy(RetryPolicy { timeout: SMP_TIMEOUT, ..Default::default() });
+        let usual = sweep.fabric.settings().retry_policy.timeout;
+        let announced = sweep.topology[port.node].capabilities(port.number);
+        let is_owed = announced.contains(Capabilities::VENDOR_CLASS);
+        let timeout = if is_owed { usual } else { usual / SMP_TIMEOUT_DIVISOR };
+        fabric = fabric.with_retry_policy(RetryPolicy { timeout, ..RetryPolicy::default() });
     }
     let (paths, local) = (sweep.collector.paths.clone(), sweep.local.lid);
     let scouts: Vec<_> = scouts(sweep, model, topic)

@@ -29,10 +29,13 @@ pub const DEFINITION: Definition = Definition {
 const AT_ONCE: usize = 2;
 
 /// How much to read of each port.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Depth {
+    /// Those alone, and likewise of the hardware.
+    SerialNumbers,
+    /// Those alone.
     BitErrors,
-    /// Also the module, and of a port in trouble its FEC and what the firmware says of it.
+    /// The bit errors and the module, and of a port in trouble its FEC and what the firmware says of it.
     #[default]
     Verdict,
     /// Also the FEC of every link.
@@ -49,7 +52,7 @@ struct Reader<'a, 'sweep> {
 
 async fn read(agent: &Agent<'_>) {
     let Sweep { topology, wanted, .. } = agent.sweep;
-    let depth = wanted.cable_depth;
+    let depth = wanted.register_depth;
     let mut ports =
         if depth == Depth::BitErrors { agent.ports() } else { agent.ports_up_or_down() };
     // An adapter's planes share a module, and its first tells of them all.
@@ -103,6 +106,10 @@ impl Reader<'_, '_> {
 
     async fn read_port(&self, port: PortId, local_port: u32) {
         let subject = (port, local_port);
+        if self.depth == Depth::SerialNumbers {
+            self.get::<ModulePage>(subject).await;
+            return;
+        }
         // A route that was followed has its links, but not their PortInfo.
         let is_up = match self.agent.node.port_info(port.number) {
             Some(info) => info.is_link_up(),

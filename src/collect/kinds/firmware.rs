@@ -16,7 +16,7 @@ pub const DEFINITION: Definition = Definition {
 
 async fn read(agent: &Agent<'_>) {
     if agent.node.info.has_vendor_class() && agent.may_answer::<GeneralInfo>(0).await {
-        let general = agent.get_once::<GeneralInfo>(agent.sweep.fabric, 0);
+        let general = agent.get_once::<GeneralInfo>(0);
         if let (Err(why), _) = join(general, agent.class_port_info(Class::MELLANOX)).await {
             agent.note_unread(agent.port, why);
         }

@@ -1,5 +1,6 @@
 //! A device's part and serial numbers, temperatures, fans, supplies and PCIe link.
 
+use super::cables::Depth;
 use super::{Definition, Frequency, offers};
 use crate::collect::Agent;
 use crate::model::DataKind;
@@ -26,6 +27,12 @@ async fn read(agent: &Agent<'_>) {
 async fn read_device(agent: &Agent<'_>) {
     let device = agent.port;
     agent.register_of::<SystemInfo>(device, 0).await;
+    if agent.node.is_switch() {
+        agent.register_of::<PowerSupplies>(device, 0).await;
+    }
+    if agent.sweep.wanted.register_depth == Depth::SerialNumbers {
+        return;
+    }
     agent.register_of::<TemperatureSensor>(device, TemperatureSensor::CHIP).await;
     if !agent.node.is_switch() {
         agent.register_of::<PcieInfo>(device, 0).await;
@@ -35,7 +42,6 @@ async fn read_device(agent: &Agent<'_>) {
     for sensor in TemperatureSensor::BOARD.filter(|sensor| fitted >> sensor & 1 != 0) {
         agent.register_of::<TemperatureSensor>(device, sensor).await;
     }
-    agent.register_of::<PowerSupplies>(device, 0).await;
     agent.register_of::<FanAlarms>(device, 0).await;
     for fan in agent.register_of::<FanMap>(device, 0).await.unwrap_or_default().fans() {
         agent.register_of::<FanSpeed>(device, fan.into()).await;

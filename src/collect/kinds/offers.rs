@@ -7,16 +7,13 @@ use crate::wire::Attribute;
 use crate::wire::smp::VendorCapabilities;
 use crate::wire::vendor::GeneralInfo;
 
-/// A device that ignores the question offers nothing.
+/// A model that ignores the question offers nothing.
 pub async fn vendor_capabilities(agent: &Agent<'_>) -> Result<VendorCapabilities, Unread> {
     const MODIFIER: u32 = VendorCapabilities::MODIFIER;
     if !agent.may_answer::<VendorCapabilities>(MODIFIER).await {
         return Ok(VendorCapabilities::default());
     }
-    match agent.get_once(&agent.sweep.fabric.briefly(), MODIFIER).await {
-        Err(why) if why.is_timeout() => Ok(VendorCapabilities::default()),
-        answer => answer,
-    }
+    agent.get_once(MODIFIER).await
 }
 
 /// Whether it has registers. If it has none, or will not say, the agent is noted as unread with the reason.
@@ -58,5 +55,5 @@ async fn ask(agent: &Agent<'_>) -> Result<bool, Unread> {
         let why = "devices of its model have registers, and ignore the requests for them";
         return Err(Unread::new(ErrorKind::Timeout, why));
     }
-    Ok(agent.get_once::<GeneralInfo>(agent.sweep.fabric, 0).await?.has_registers())
+    Ok(agent.get_once::<GeneralInfo>(0).await?.has_registers())
 }

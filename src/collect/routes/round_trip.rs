@@ -143,7 +143,7 @@ fn wanted(ends: impl Iterator<Item = PortId>) -> Wanted {
     let counters = Counter::errors().chain([Counter::TransmitWait]);
     let mut wanted = Wanted::counters(counters, Ports::Only(ends.collect()));
     wanted.kinds.extend([DataKind::ADAPTIVE_ROUTING, DataKind::CABLES]);
-    wanted.cable_depth = Depth::BitErrors;
+    wanted.register_depth = Depth::BitErrors;
     wanted
 }
 

@@ -42,10 +42,10 @@ pub struct SensorSampler {
 }
 
 impl SensorSampler {
-    pub fn new(kinds: &[DataKind], cable_depth: Depth, interval: Duration) -> Self {
+    pub fn new(kinds: &[DataKind], register_depth: Depth, interval: Duration) -> Self {
         let wanted = Wanted {
             kinds: kinds.to_vec(),
-            cable_depth,
+            register_depth,
             is_topology_old: true,
             is_in_background: true,
             ..Wanted::default()

@@ -8,6 +8,7 @@ use crate::error::ErrorKind;
 use crate::health::counts::counting_ports;
 use crate::health::identity::clashing_ports;
 use crate::health::{Check, Inputs};
+use crate::model::physical::Hardware;
 use crate::model::{DataKind, PortId, Unread};
 use crate::text::count;
 use crate::wire::PortNumber;
@@ -100,12 +101,18 @@ impl Reading {
         }
     }
 
-    /// As [`expect`](Self::expect), if the port's device has registers.
-    fn expect_registers(&mut self, inputs: &Inputs, port: PortId) {
+    /// As [`expect`](Self::expect), if the port's device has registers. To refuse one is no failure.
+    fn expect_registers(&mut self, inputs: &Inputs, port: PortId, has_some: impl Fn() -> bool) {
         let snapshot = inputs.snapshot;
-        let is_equipped = snapshot.why_unread(self.data.kind, port).is_none_or(Unread::is_failure);
-        if is_equipped && snapshot.announces_registers(snapshot.topology.end_port(port)) {
-            self.expect(inputs, port, true);
+        if !snapshot.announces_registers(snapshot.topology.end_port(port)) {
+            return;
+        }
+        match snapshot.why_unread(self.data.kind, port) {
+            Some(why) if why.is_failure() => self.fail(port, why.clone()),
+            _ => {
+                self.expected += 1;
+                self.read += usize::from(has_some());
+            }
         }
     }
 
@@ -132,14 +139,19 @@ fn cables(inputs: &Inputs, reading: &mut Reading) {
     for (port, _) in topology.ports().filter(|(port, _)| port.number != PortNumber::MANAGEMENT) {
         let is_cabled = topology.peer(port).is_some_and(|peer| !topology.is_internal((port, peer)));
         if is_cabled && topology.first_plane(port) == port {
-            reading.expect_registers(inputs, port);
+            let snapshot = inputs.snapshot;
+            let has_some =
+                || snapshot.bit_errors(port).is_some() || snapshot.module(port).is_some();
+            reading.expect_registers(inputs, port, has_some);
         }
     }
 }
 
 fn hardware(inputs: &Inputs, reading: &mut Reading) {
-    for (id, node) in inputs.topology().nodes() {
-        reading.expect_registers(inputs, id.port(node.main_port()));
+    let topology = inputs.topology();
+    for (id, node) in topology.nodes().filter(|&(id, _)| !topology.is_internal_node(id)) {
+        let has_some = || inputs.snapshot.hardware(id) != Hardware::default();
+        reading.expect_registers(inputs, id.port(node.main_port()), has_some);
     }
 }
 

@@ -153,7 +153,7 @@ impl JudgedCable {
         limits: &Limits,
         port: PortId,
     ) -> Self {
-        let far = planes.cable(port).map(|cable| cable.links[0].1);
+        let far = planes.far_end(port);
         let ends =
             [port].into_iter().chain(far).map(|id| CableEnd::new(snapshot, planes, names, id));
         let rate = snapshot.topology.link_rate(port);

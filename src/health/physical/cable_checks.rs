@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::cable::{CableFault, JudgedCable, Symptom, sockets};
+use super::cable::{CableEnd, CableFault, JudgedCable, Symptom, sockets};
 use super::{NO_REGISTERS, admit_unequipped, is_too_brief};
 use crate::health::finding::{Draft, Findings, Repair, Skipped, Table};
 use crate::health::{Check, Inputs, Severity};
@@ -26,6 +26,9 @@ pub struct Survey {
     has_modules: bool,
     has_bit_errors: bool,
     too_brief: Vec<NamedPort>,
+    /// Ports with a link that refused a reading, though their device has registers.
+    without_module: Vec<NamedPort>,
+    without_bit_errors: Vec<NamedPort>,
     /// With how often each has gone down.
     unplugged: Vec<(NamedPort, Option<u32>)>,
 }
@@ -40,22 +43,42 @@ impl Survey {
         for port in sockets(topology, &planes) {
             let cable =
                 JudgedCable::of(inputs.snapshot, &planes, inputs.names, &inputs.limits, port);
-            for end in &cable.ends {
-                survey.has_modules |= end.physical.is_plugged.is_some();
-                survey.has_bit_errors |= end.bit_errors().is_some();
-                if end.bit_errors().is_some_and(|it| is_too_brief(it, &inputs.limits)) {
-                    survey.too_brief.push(end.place.clone());
-                }
-                let reason = end.physical.last_down.map(|it| it.reason);
-                if !end.is_up && reason == Some(DownReason::Unplugged) {
-                    survey.unplugged.push((end.place.clone(), end.physical.link_downs));
-                }
-            }
+            cable.ends.iter().for_each(|end| survey.note(inputs, end));
             if !cable.faults.is_empty() {
                 survey.faulty.push(cable);
             }
         }
         survey
+    }
+
+    fn note(&mut self, inputs: &Inputs, end: &CableEnd) {
+        let (place, has_module) = (|| end.place.clone(), end.physical.is_plugged.is_some());
+        self.has_modules |= has_module;
+        self.has_bit_errors |= end.bit_errors().is_some();
+        if !end.is_up {
+            if end.physical.last_down.is_some_and(|it| it.reason == DownReason::Unplugged) {
+                self.unplugged.push((place(), end.physical.link_downs));
+            }
+            return;
+        }
+        // A failure has its finding, and a device without registers is told of as a whole.
+        let agent = inputs.topology().end_port(end.id);
+        let is_untold = end.failure().is_none()
+            && inputs.snapshot.why_unread(DataKind::CABLES, agent).is_none();
+        if is_untold && !has_module {
+            self.without_module.push(place());
+        }
+        match end.bit_errors() {
+            Some(errors) if is_too_brief(errors, &inputs.limits) => self.too_brief.push(place()),
+            None if is_untold => self.without_bit_errors.push(place()),
+            _ => {}
+        }
+    }
+}
+
+fn admit(words: &str, ports: &[NamedPort], found: &mut Findings) {
+    if !ports.is_empty() {
+        found.leave_out(format!("{words} {}: {}", count(ports.len(), "port"), port_set(ports)));
     }
 }
 
@@ -67,11 +90,13 @@ pub fn modules(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     report(&survey.faulty, |symptom| symptom != Symptom::BitErrors, found);
     found.extend(unplugged(&survey.unplugged));
     admit_unequipped(inputs, DataKind::CABLES, found);
+    admit("the module is unknown at", &survey.without_module, found);
     Ok(())
 }
 
 pub fn bit_errors(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
-    let Survey { faulty, has_modules, has_bit_errors, too_brief, .. } = inputs.cables();
+    let Survey { faulty, has_modules, has_bit_errors, too_brief, without_bit_errors, .. } =
+        inputs.cables();
     if !has_bit_errors {
         return Err(Skipped(if *has_modules {
             "no port gave its bit errors"
@@ -80,12 +105,8 @@ pub fn bit_errors(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> 
         }));
     }
     report(faulty, |symptom| symptom == Symptom::BitErrors, found);
-    if !too_brief.is_empty() {
-        let (number, names) = (count(too_brief.len(), "port"), port_set(too_brief));
-        found.leave_out(format!(
-            "bit errors were counted too briefly to judge at {number}: {names}"
-        ));
-    }
+    admit("bit errors are unknown at", without_bit_errors, found);
+    admit("bit errors were counted too briefly to judge at", too_brief, found);
     Ok(())
 }
 

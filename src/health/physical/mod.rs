@@ -16,6 +16,8 @@ pub(super) use self::cable_checks::{Survey, bit_errors, modules};
 pub use self::device::{DeviceFault, Part, device_faults};
 pub(super) use self::device_checks::{hardware, pcie};
 
+use std::collections::BTreeSet;
+
 use super::Inputs;
 use super::finding::Findings;
 use crate::error::ErrorKind;
@@ -25,16 +27,25 @@ use crate::text::count;
 /// Why a check has nothing to look at.
 const NO_REGISTERS: &str = "no device gave NVIDIA's registers";
 
-/// Says which devices have no registers, where others have. That is no fault of theirs.
+/// Says which devices have no registers where others have, and which did not say. Neither is a fault.
 fn admit_unequipped(inputs: &Inputs, kind: DataKind, found: &mut Findings) {
-    let topology = inputs.topology();
-    let lacking = inputs.snapshot.unread(kind).filter(|&(port, why)| {
-        why.kind == ErrorKind::Unsupported && topology.end_port(port) == port
-    });
-    let mut nodes: Vec<_> = lacking.map(|(port, _)| port.node).collect();
-    nodes.dedup();
-    if !nodes.is_empty() {
-        let (number, names) = (count(nodes.len(), "device"), inputs.node_set(nodes));
-        found.leave_out(format!("there are no registers to read in {number}: {names}"));
+    let (mut lacking, mut silent) = (BTreeSet::new(), BTreeSet::new());
+    for (port, why) in inputs.snapshot.unread(kind) {
+        if inputs.topology().end_port(port) != port {
+            continue;
+        } else if why.kind == ErrorKind::Unsupported {
+            lacking.insert(port.node);
+        } else if why.is_failure() && !inputs.snapshot.announces_registers(port) {
+            silent.insert(port.node);
+        }
+    }
+    for (nodes, words) in [
+        (lacking, "there are no registers to read in"),
+        (silent, "there was no answer about registers from"),
+    ] {
+        if !nodes.is_empty() {
+            let (number, names) = (count(nodes.len(), "device"), inputs.node_set(nodes));
+            found.leave_out(format!("{words} {number}: {names}"));
+        }
     }
 }

@@ -69,11 +69,6 @@ impl Change {
 /// What can be compared beyond the topology.
 pub const KINDS: [DataKind; 3] = [DataKind::SUBNET_MANAGERS, DataKind::COUNTERS, DataKind::UNICAST];
 
-/// A device that leaves its version empty has none to compare.
-pub fn firmware_version(snapshot: &Snapshot, node: NodeId) -> Option<Version> {
-    Some(snapshot.firmware(node)?.firmware_version()).filter(|&it| it != Version::default())
-}
-
 /// The number of ports whose errors cannot be compared, because their counters differ in width.
 pub fn ports_of_other_widths(old: &Snapshot, new: &Snapshot) -> usize {
     let matching = Matching::new(&old.topology, &new.topology);
@@ -216,7 +211,7 @@ impl<'a> Comparison<'a> {
         let kept = self.old.topology.node_ids().filter(|old| !replaced.contains(old));
         let flashed = kept.filter_map(|old| {
             let new = self.matching.node(old)?;
-            let (was, is) = (firmware_version(self.old, old)?, firmware_version(self.new, new)?);
+            let (was, is) = (self.old.firmware_version(old)?, self.new.firmware_version(new)?);
             (was != is).then_some(((was, is), new))
         });
         group(flashed).into_iter().map(|((was, is), new)| Change::Firmware { new, was, is })

@@ -34,7 +34,7 @@ impl<'a> Modules<'a> {
     }
 
     fn far_end(&self, port: PortId) -> Option<PortId> {
-        Some(self.planes.whole_port(self.planes.cable(port)?.links[0].1))
+        Some(self.planes.whole_port(self.planes.far_end(port)?))
     }
 
     /// The port of `new` that one of these has become.

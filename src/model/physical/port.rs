@@ -10,9 +10,7 @@ use crate::wire::vendor::registers::{
     LinkDownPage, LinkEvents, ModuleInfo, ModulePage, ModuleType, OperationPage, PhyState,
     PortMapping,
 };
-use crate::wire::{Attribute, Rate, Topic};
-
-const USUAL_LANES: usize = 4;
+use crate::wire::{Attribute, Rate, Topic, Width};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct PhysicalPort {
@@ -126,7 +124,7 @@ impl Registers<'_> {
         let reported = self.get::<OperationPage>().and_then(|page| page.rate());
         let active = reported.or(self.snapshot.topology.rate(self.port)).map(|it| it.width.lanes());
         let mapped = self.get::<LaneMapping>().map(|it| it.width()).filter(|&width| width > 0);
-        active.or(mapped).map_or(USUAL_LANES, usize::from)
+        active.or(mapped).unwrap_or(Width::X4.lanes()).into()
     }
 
     fn bit_errors(&self) -> Option<BitErrors> {

@@ -78,6 +78,11 @@ impl Planes<'_> {
         Some(Cable { links, planes, lacking })
     }
 
+    /// The far end of a port's cable, in any plane that is up.
+    pub fn far_end(&self, port: PortId) -> Option<PortId> {
+        Some(self.cable(port)?.links[0].1)
+    }
+
     /// Each cable that has planes, once.
     pub fn cables_with_planes(&self) -> impl Iterator<Item = Cable> {
         let links = self.topology.has_planes().then(|| self.topology.links()).into_iter().flatten();

@@ -118,13 +118,13 @@ fn read_live(connection: &Connection, old: &Snapshot) -> Result<Snapshot, Failur
     let fabric = connection.fabric(Needs::Smps)?;
     let held = diff::KINDS.into_iter().filter(|&kind| old.kinds.contains(kind));
     let held = held.chain(diff::has_modules(old).then_some(DataKind::CABLES));
-    let wanted = Wanted { cable_depth: Depth::Verdict, ..Wanted::for_replay(held) };
+    let wanted = Wanted { register_depth: Depth::Verdict, ..Wanted::for_replay(held) };
     let mut new = connection.read(&fabric, connection.discover(&fabric)?, &wanted)?;
 
     // Firmware comes with the modules. Of the other devices many ignore the question, so it goes
     // only to those that have answered it before.
     let (matching, mut lacking) = (Matching::new(&old.topology, &new.topology), BTreeSet::new());
-    for known in old.topology.node_ids().filter(|&id| diff::firmware_version(old, id).is_some()) {
+    for known in old.topology.node_ids().filter(|&id| old.firmware_version(id).is_some()) {
         if let Some(id) = matching.node(known).filter(|&id| new.firmware(id).is_none()) {
             lacking.insert(id.port(new.topology[id].main_port()));
         }
@@ -148,9 +148,8 @@ fn not_compared(old: &Snapshot, new: &Snapshot) -> Vec<&'static str> {
     if diff::has_modules(old) != diff::has_modules(new) {
         names.push("modules");
     }
-    let has_firmware = |state: &Snapshot| {
-        state.topology.node_ids().any(|id| diff::firmware_version(state, id).is_some())
-    };
+    let has_firmware =
+        |state: &Snapshot| state.topology.node_ids().any(|id| state.firmware_version(id).is_some());
     if has_firmware(old) != has_firmware(new) {
         names.push("firmware");
     }

@@ -14,7 +14,7 @@ use crate::cli::{
 use crate::collect::{Ports, Wanted};
 use crate::formats::columns::{Columns, or_dash};
 use crate::formats::json::Array;
-use crate::formats::link_errors::{PortErrors, PortWithErrors};
+use crate::formats::link_errors::{PortErrors, PortWithErrors, state_in_words};
 use crate::model::{CableRate, Counter, NameMap, Planes, PortId, Snapshot, Topology};
 use crate::wire::smp::{NodeType, PhysicalState, PortState};
 
@@ -67,7 +67,7 @@ fn run(ctx: &Context) -> Outcome {
         &options.patterns,
     );
 
-    let ends = ports.iter().flat_map(|&port| [Some(port), peer(&planes, port)]).flatten();
+    let ends = ports.iter().flat_map(|&port| [Some(port), planes.far_end(port)]).flatten();
     let ends = ends.flat_map(|end| planes.planes_of(end));
     let wanted = Wanted::counters(Counter::errors(), Ports::Only(ends.collect()));
     let snapshot = &ctx.connection.read(&fabric, topology, &wanted)?;
@@ -78,11 +78,6 @@ fn run(ctx: &Context) -> Outcome {
     ctx.output.text(|out| found.write(out, &ports, ctx.output.terminals.colour))?;
     ctx.output.member("ports", Array(|| ports.iter().map(|&port| found.json(port))))?;
     Ok(if ports.is_empty() { NO_MATCH } else { Status::SUCCESS })
-}
-
-/// The far end of a port's cable, in any plane that is up.
-fn peer(planes: &Planes, port: PortId) -> Option<PortId> {
-    Some(planes.cable(port)?.links[0].1)
 }
 
 /// Each port once, in the order of the patterns.
@@ -149,7 +144,7 @@ impl Found<'_> {
             "ERRORS",
         ]);
         for &port in ports {
-            let peer = peer(&self.planes, port);
+            let peer = self.planes.far_end(port);
             let named = |port| self.planes.named(self.names, port);
             let ends: Vec<_> = [("", Some(port)), ("at the peer: ", peer)]
                 .into_iter()
@@ -163,7 +158,9 @@ impl Found<'_> {
                 named(port).number_and_label(),
                 or_dash(self.lids(port)),
                 or_dash(self.topology.port(port).map(|port| port.guid)),
-                self.state(port),
+                self.planes.port_info(port).map_or("unknown".into(), |info| {
+                    state_in_words(info.state(), info.physical_state())
+                }),
                 or_dash(self.planes.rate_in_words(port)),
                 or_dash(peer.map(|peer| named(peer).node())),
                 or_dash(peer.map(|peer| named(peer).number_and_label())),
@@ -172,17 +169,6 @@ impl Found<'_> {
             columns.push(cells, ends.iter().any(|(_, errors)| errors.any()));
         }
         columns.write(out, colour)
-    }
-
-    /// Of a port that is down, the physical state tells why.
-    fn state(&self, port: PortId) -> String {
-        match self.planes.port_info(port) {
-            Some(info) if info.state() == PortState::Down => {
-                format!("Down/{}", info.physical_state())
-            }
-            Some(info) => info.state().to_string(),
-            None => "unknown".into(),
-        }
     }
 
     fn json(&self, port: PortId) -> PortJson<'_> {
@@ -196,7 +182,7 @@ impl Found<'_> {
             state: info.map(|info| info.state()),
             physical_state: info.map(|info| info.physical_state()),
             rate: self.planes.rate(port),
-            peer: peer(&self.planes, port).map(end),
+            peer: self.planes.far_end(port).map(end),
         }
     }
 }

@@ -14,7 +14,6 @@ use crate::formats::columns::{Columns, or_dash};
 use crate::formats::spreadsheet::{csv_name, csv_text, end_cells, or_empty};
 use crate::model::DataKind;
 use crate::model::physical::{Ber, BitErrors, Celsius, Dbm, Module, PhysicalPort};
-use crate::wire::smp::PortState;
 
 pub static TOOL: Tool = Tool {
     name: "cables",
@@ -79,9 +78,10 @@ fn run(ctx: &Context) -> Outcome {
     let selection = Selection::of(ctx, &options.targets)?;
     let (leading, ports) = selection.cables();
     // The table has no column for the FEC, which takes a fifth of the requests.
-    let cable_depth =
+    let register_depth =
         if options.csv || ctx.output.is_json() { Depth::Listing } else { Depth::Verdict };
-    let wanted = Wanted { kinds: vec![DataKind::CABLES], ports, cable_depth, ..Wanted::default() };
+    let wanted =
+        Wanted { kinds: vec![DataKind::CABLES], ports, register_depth, ..Wanted::default() };
     let snapshot = ctx.connection.read(&selection.fabric, selection.topology, &wanted)?;
     ctx.connection.warn_of_unread_registers(&snapshot);
     if !snapshot.has_port_registers() {
@@ -121,13 +121,9 @@ struct Row {
     serial: Option<String>,
 }
 
-/// Those of a link that is down are of its past, and its light is off.
-fn is_up(end: &End) -> bool {
-    end.state.is_some_and(|state| state != PortState::Down)
-}
-
+/// Those of a link that is down are of its past.
 fn bers(end: &End) -> [Option<Ber>; 3] {
-    let errors = end.physical.bit_errors.as_ref().filter(|_| is_up(end));
+    let errors = end.physical.bit_errors.as_ref().filter(|_| end.is_up);
     errors.map_or([None; 3], |&BitErrors { symbol_ber, effective_ber, raw_ber, .. }| {
         [symbol_ber, effective_ber, raw_ber]
     })
@@ -138,7 +134,7 @@ fn temperature(end: &End) -> Option<Celsius> {
 }
 
 fn power(end: &End) -> Option<Dbm> {
-    end.physical.module.as_ref().filter(|_| is_up(end))?.dimmest()
+    end.physical.module.as_ref().filter(|_| end.is_up)?.dimmest()
 }
 
 /// What the ends' modules say, once if they agree.

@@ -13,7 +13,7 @@ use crate::formats::columns::{Columns, or_dash};
 use crate::formats::spreadsheet::{csv_name, csv_text, or_empty};
 use crate::health::physical::{DeviceFault, Part, device_faults};
 use crate::model::physical::{Celsius, Hardware, Limits};
-use crate::model::{DataKind, NameMap, NamedNode, NodeId, Snapshot};
+use crate::model::{DataKind, NameMap, NamedNode, NodeId, Planes, Snapshot};
 use crate::text::duration;
 use crate::wire::Lid;
 use crate::wire::smp::NodeType;
@@ -79,7 +79,10 @@ fn run(ctx: &Context) -> Outcome {
     let limits = options.limits.read(ctx)?;
     let Selection { fabric, topology, ports } = Selection::of(ctx, &options.targets)?;
     let nodes: BTreeSet<_> = match ports {
-        Some(ports) => ports.iter().map(|port| port.node).collect(),
+        Some(ports) => {
+            let planes = Planes::of(&topology);
+            ports.iter().flat_map(|port| planes.chips(port.node)).collect()
+        }
         None => topology.node_ids().filter(|&id| !topology.is_internal_node(id)).collect(),
     };
     let agents = nodes.iter().map(|&id| id.port(topology[id].main_port())).collect();
@@ -115,9 +118,7 @@ impl Device {
             lid: snapshot.topology.lid(agent),
             model: node.model(),
             psid: general.map(|it| it.psid().trim().to_owned()).filter(|it| !it.is_empty()),
-            firmware_version: general
-                .map(|it| it.firmware_version())
-                .filter(|&version| version != Version::default()),
+            firmware_version: snapshot.firmware_version(id),
             uptime_seconds: general.map(|it| it.uptime_seconds()).filter(|&seconds| seconds > 0),
             temperature_celsius: hardware.chip().map(|chip| chip.temperature_celsius.value),
             faults: device_faults(&hardware, limits),

@@ -6,7 +6,7 @@ use tempfile::NamedTempFile;
 use crate::cli::testing::{Run, run, run_on};
 use crate::simulator::{Builder, Fault, Faulty, Sent, Subnet};
 use crate::wire::vendor::registers::*;
-use crate::wire::{Attribute, Class, MadStatus, Method, Topic};
+use crate::wire::{Attribute, MadStatus, Topic};
 
 /// Two leaves of two hosts, whose ports 12 lead to a spine. Only leaf001's hosts have optical cables.
 fn tree() -> Subnet {
@@ -217,25 +217,32 @@ fn a_snapshot_says_that_a_device_is_too_old_for_registers() {
 }
 
 #[test]
-fn only_gets_are_sent_and_no_node_has_more_than_four_at_once() {
-    for line in ["link leaf001", "cables", "inventory"] {
+fn only_gets_are_sent_and_no_node_has_more_than_two_registers_at_once() {
+    for (line, most) in [("link leaf001", 2), ("cables", 2), ("inventory", 1)] {
         let fabric = Faulty::new(tree());
-        let is_vendors = |sent: &Sent| sent.packet.mad.class() == Class::MELLANOX;
+        let is_register = |sent: &Sent| sent.is::<ModulePage>();
         // As slow as a module's bus can be.
-        fabric
-            .rule(move |sent| is_vendors(sent).then_some(Fault::Delay(Duration::from_millis(30))));
+        let slow = Fault::Delay(Duration::from_millis(30));
+        fabric.rule(move |sent| is_register(sent).then_some(slow));
         assert_eq!(run_on(fabric.clone(), line).status, 0);
-        let sent = fabric.sent();
+        let mut sent = fabric.sent();
         assert!(sent.iter().all(|it| it.packet.mad.method().only_reads()));
-        for one in sent.iter().filter(|it| is_vendors(it)) {
-            let overlaps = |it: &&Sent| it.node == one.node && it.at <= one.at && one.at < it.ended;
-            assert!(
-                sent.iter().filter(|it| is_vendors(it)).filter(overlaps).count() <= 4,
-                "{line}"
-            );
-            assert_eq!(one.packet.mad.method(), Method::GET);
-        }
+        sent.retain(is_register);
+        let at_once = |one: &Sent| {
+            sent.iter()
+                .filter(|it| it.node == one.node && (it.at..it.ended).contains(&one.at))
+                .count()
+        };
+        assert_eq!(sent.iter().map(at_once).max(), Some(most), "{line}");
     }
+}
+
+#[test]
+fn inventory_of_a_switch_with_planes_has_each_chip() {
+    let subnet = Builder::planar_tree(2, 1, 1).build();
+    let json = on(subnet, "inventory --json leaf001").json();
+    let chips = (1..=4).map(|chip| format!("MF0;leaf001:Q3400_RA/U{chip}"));
+    assert_eq!(column(&json["devices"], "/name"), Vec::from_iter(chips));
 }
 
 #[test]

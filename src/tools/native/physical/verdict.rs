@@ -72,6 +72,8 @@ pub struct Report {
 pub struct End {
     #[serde(flatten)]
     pub place: NamedPort,
+    #[serde(skip)]
+    pub is_up: bool,
     pub state: Option<PortState>,
     pub physical_state: Option<PhysicalState>,
     #[serde(flatten)]
@@ -179,15 +181,18 @@ impl<'a> Judge<'a> {
                 format!("{} of bit errors are too few to judge by", duration(errors.seconds))
             }
             (None, None) if end.is_up => "its bit errors are unknown".to_owned(),
+            (None, _) if end.is_up && end.physical.is_plugged.is_none() => {
+                "its module is unknown".to_owned()
+            }
             (None, _) => return None,
         };
         Some(format!("{}: {why}", end.place))
     }
 
-    fn end(&self, CableEnd { id, place, physical, unread, .. }: CableEnd) -> End {
+    fn end(&self, CableEnd { id, place, is_up, physical, unread }: CableEnd) -> End {
         let info = self.planes.port_info(id);
         let (state, physical_state) = info.map(|it| (it.state(), it.physical_state())).unzip();
-        End { place, state, physical_state, physical, unread }
+        End { place, is_up, state, physical_state, physical, unread }
     }
 }
 

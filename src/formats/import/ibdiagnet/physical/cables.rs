@@ -62,6 +62,7 @@ pub fn read(
     let mut warnings: Vec<_> =
         [strays, bad_values].into_iter().filter_map(Faults::warning).collect();
     if is_of_other_run {
+        modules.retain(|&port, _| snapshot.module(port).is_none());
         warnings.extend(leave_out_recabled(&mut modules, &snapshot.topology));
     }
     add_modules(&modules, snapshot);

@@ -9,14 +9,13 @@ use super::ListedModule;
 use crate::model::physical::Dbm;
 use crate::model::sets::group;
 use crate::model::{DataKind, NodeId, PortId, Snapshot, Topology};
+use crate::wire::Width;
 use crate::wire::smp::VendorCapabilities;
 use crate::wire::vendor::GeneralInfo;
 use crate::wire::vendor::registers::{
     AlarmLimits, CoarseModulePage, Fec, FormFactor, LaneMapping, ModuleInfo, ModuleLane,
     ModulePage, ModuleType, OperationPage, PhyState, PortMapping, TemperatureSensor,
 };
-
-const USUAL_LANES: u8 = 4;
 
 /// A reading as its register holds it; `None` if it does not fit.
 type Encode = fn(f32) -> Option<u16>;
@@ -109,7 +108,7 @@ fn map_port(port: PortId, snapshot: &mut Snapshot) {
 /// Which of the module's lanes are the port's. Ports that share a module list the same lanes, so
 /// one with no link would otherwise make its neighbour look dark.
 fn own_lanes(topology: &Topology, port: PortId, module: &ListedModule) -> Range<usize> {
-    let count = topology.rate(port).map_or(USUAL_LANES, |rate| rate.width.lanes());
+    let count = topology.rate(port).map_or(Width::X4, |rate| rate.width).lanes();
     let may_share = topology[port.node].is_switch()
         && module.form_factor.is_some_and(FormFactor::has_eight_lanes);
     match topology.port_label(port).and_then(|it| it.label.first_lane()) {

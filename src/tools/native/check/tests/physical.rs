@@ -1,6 +1,9 @@
+use serde_json::json;
+
 use super::*;
 use crate::model::Counter;
 use crate::simulator::{Fault, Sent};
+use crate::wire::smp::VendorCapabilities;
 use crate::wire::vendor::registers::*;
 use crate::wire::{Class, MadStatus, Topic};
 
@@ -256,12 +259,40 @@ fn registers_that_are_announced_and_not_given_are_a_warning_and_refused_ones_are
     let busy = with(Fault::Refuse(MadStatus::BUSY));
     assert_eq!(busy.only("warning module").says("stays busy").ports(), ["leaf001/5"]);
     assert_eq!(busy.json["summary"]["seen"]["cable_readings"]["read"], 63);
-    with(Fault::Refuse(MadStatus(0x14))).assert_healthy();
+    let refused = with(Fault::Refuse(MadStatus(0x14)));
+    refused.assert_healthy();
+    assert_eq!(
+        refused.json["incomplete"][0]["reason"],
+        "the module is unknown at 1 port: leaf001/5"
+    );
 
     let guarded = Faulty::new(fitted());
     guarded.rule(|sent| (sent.packet.mad.class() == Class::MELLANOX).then_some(Fault::Lose));
     let checked = check_on(&guarded, "");
     assert!(advice(checked.only("warning module").says("24 nodes")).contains("VS_Keys"));
+}
+
+#[test]
+fn what_a_device_refused_or_ignored_is_admitted() {
+    let unmapped = Faulty::new(fitted());
+    unmapped.rule(|sent| {
+        let subject = Topic::of::<PortMapping>().subject_of(&sent.packet.mad);
+        subject.map(|_| Fault::Refuse(MadStatus(0x14)))
+    });
+    let json = check_on(&unmapped, "").json;
+    assert_eq!(json["summary"]["seen"]["cable_readings"], json!({"read": 16, "expected": 64}));
+    assert!(json["incomplete"].to_string().contains("bit errors are unknown at 48 ports"));
+
+    let deaf = Faulty::new(fitted());
+    let leaf = deaf.subnet(|it| it.node("leaf001"));
+    deaf.rule(move |sent| {
+        (sent.node == Some(leaf) && sent.is::<VendorCapabilities>()).then_some(Fault::Lose)
+    });
+    let incomplete = check_on(&deaf, "").json["incomplete"].to_string();
+    assert!(
+        incomplete.contains("no answer about registers from 1 device: leaf001"),
+        "{incomplete}"
+    );
 }
 
 #[test]

@@ -85,7 +85,7 @@ fn run(ctx: &Context) -> Outcome {
     }
     let mut wanted = Wanted::counters(Counter::errors(), read);
     wanted.kinds.push(DataKind::CABLES);
-    wanted.cable_depth = Depth::Everything;
+    wanted.register_depth = Depth::Everything;
     let (earlier, snapshot) = readings(ctx, selection, &wanted, interval)?;
     ctx.connection.warn_of_unread(&snapshot, |_| true);
 

@@ -5,12 +5,12 @@ use std::io::{self, Write};
 
 use super::{Counters, Link};
 use crate::formats::columns::{Columns, or_dash};
+use crate::formats::link_errors::state_in_words;
 use crate::formats::with_prefix;
 use crate::model::NamedLink;
 use crate::model::physical::{Bin, BitErrors, Gauge, Lane, Module};
 use crate::text::{capitalized, duration, sanitize};
 use crate::tools::native::physical::verdict::{End, Report, Verdict};
-use crate::wire::smp::PortState;
 use crate::wire::vendor::registers::DownSide;
 
 /// What follows a value that is outside its limits.
@@ -54,7 +54,7 @@ fn verdict(report: &Report) -> Vec<String> {
         },
         (_, Verdict::Unknown) => "no fault was seen, but not enough could be".to_owned(),
         _ if report.unseen.is_empty() => "both ends are within their limits".to_owned(),
-        _ => "one end is within its limits, and the other was not seen".to_owned(),
+        _ => "no fault in what could be seen".to_owned(),
     };
     let mut lines =
         vec![format!("{}: {link}: {summary}", capitalized(&report.verdict.to_string()))];
@@ -100,10 +100,7 @@ impl<'a> Table<'a> {
     }
 
     fn state(&mut self, report: &Report) {
-        self.row("State", |end| match end.state? {
-            PortState::Down => Some(format!("Down/{}", end.physical_state?)),
-            state => Some(state.to_string()),
-        });
+        self.row("State", |end| Some(state_in_words(end.state?, end.physical_state?)));
         self.row("Rate", |_| report.rate);
         self.row("FEC", |end| end.physical.fec);
     }
