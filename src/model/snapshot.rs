@@ -184,10 +184,15 @@ impl Snapshot {
         Some(self.firmware(node)?.firmware_version()).filter(|&it| it != Version::default())
     }
 
-    /// Whether an agent has said by SMP that it has NVIDIA's registers.
+    /// Whether an agent has said that it has NVIDIA's registers: by SMP, or failing that by LID.
     pub fn announces_registers(&self, agent: PortId) -> bool {
-        let offered = self.answers.get::<VendorCapabilities>(agent, VendorCapabilities::MODIFIER);
-        offered.is_some_and(|offered| offered.has_registers())
+        let question = Question::of::<VendorCapabilities>(agent, VendorCapabilities::MODIFIER);
+        match self.answers.answer(question) {
+            Some(Answer::Silent) => self.firmware(agent.node).is_some_and(|it| it.has_registers()),
+            answer => answer
+                .and_then(Answer::layout::<VendorCapabilities>)
+                .is_some_and(|it| it.has_registers()),
+        }
     }
 
     /// Whether a switch has said that it routes adaptively, so that its table has one path of many.

@@ -27,7 +27,7 @@ fabric_up "$cases/mixed.topo"
 # Each planted fault is found, and nothing else.
 expect_status 2 run_gently "${registers[@]}" -- "$ibdiag" check --interval 0 --json > "$out"
 expect_json '.findings[] | "\(.severity) \(.id)"' << FINDINGS
-error module:$leaf/9
+error ber:$leaf/9
 warning module:$leaf/10
 warning module:unread:cables:$leaf/11
 info module:unplugged

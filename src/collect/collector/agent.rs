@@ -200,13 +200,14 @@ impl<'a> Agent<'a> {
             Ok(reply) => return Ok(Some(self.record_reply(question, &reply, |_| ()))),
             Err(error) => self.record_error(question, error),
         };
-        if why.is_timeout() {
-            self.common.register_silence.replace(Some(why.clone()));
-        }
+        let id = question.topic.selector.modifier;
+        let because = |words| Unread::new(why.kind, format!("it {words} for register {id:#x}"));
         match why.kind {
             _ if why.is_refusal() => Ok(None),
-            ErrorKind::Busy => {
-                Err(Unread::new(why.kind, format!("it stays busy when asked for {name}")))
+            ErrorKind::Busy => Err(because("stays busy when asked")),
+            ErrorKind::Timeout => {
+                let silence = because("gives no reply when asked");
+                Err(self.common.register_silence.borrow_mut().insert(silence).clone())
             }
             _ => Err(why),
         }

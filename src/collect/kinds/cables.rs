@@ -127,8 +127,8 @@ impl Reader<'_, '_> {
         if is_thorough || has_errors || is_up && self.depth == Depth::Listing {
             self.get::<OperationPage>(subject).await;
         }
-        let is_plugged = self.read_module(subject).await;
-        if is_thorough || has_errors || is_plugged && !is_up {
+        let may_be_plugged = self.read_module(subject).await;
+        if is_thorough || has_errors || may_be_plugged && !is_up {
             self.get::<DiagnosisPage>(subject).await;
         }
         if is_thorough || !is_up {
@@ -142,9 +142,9 @@ impl Reader<'_, '_> {
         }
     }
 
-    /// Says whether there is one.
+    /// False if the cage is known to be empty.
     async fn read_module(&self, subject: (PortId, u32)) -> bool {
-        let Some(page) = self.get::<ModulePage>(subject).await else { return false };
+        let Some(page) = self.get::<ModulePage>(subject).await else { return true };
         let module = page.module();
         if module.kind() == ModuleType::Unplugged {
             return false;

@@ -46,8 +46,8 @@ async fn ask(agent: &Agent<'_>) -> Result<bool, Unread> {
     }
     match vendor_capabilities(agent).await {
         Ok(offered) if !offered.has_registers() => return Ok(false),
-        // An imported file may still have the firmware, which a snapshot of it should keep.
-        Err(why) if why.kind != ErrorKind::NotRecorded => return Err(why),
+        // GeneralInfo may still tell: an imported file has no more, and an SMP is easily lost.
+        Err(why) if why.kind != ErrorKind::NotRecorded && !why.is_timeout() => return Err(why),
         _ => {}
     }
     agent.address(GeneralInfo::CLASS).await?;

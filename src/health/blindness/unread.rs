@@ -97,7 +97,12 @@ fn draft(inputs: &Inputs, data: &[Data], failures: &[Failure]) -> Draft {
     };
     let by_cause = group(failures.iter().map(|it| ((it.data, it.why.kind), it)));
     let line = |alike: &Vec<&Failure>| {
-        let nodes = inputs.node_set(BTreeSet::from_iter(alike.iter().map(|it| it.port.node)));
+        let ports = BTreeSet::from_iter(alike.iter().map(|it| it.port));
+        let nodes = match alike[0].why.kind {
+            // It is one port's module that keeps an agent busy.
+            ErrorKind::Busy => inputs.port_set(ports),
+            _ => inputs.node_set(BTreeSet::from_iter(ports.iter().map(|port| port.node))),
+        };
         let example =
             if alike.iter().any(|it| it.why != alike[0].why) { "for instance, " } else { "" };
         format!("{} of {nodes}: {example}{}", alike[0].data.name, alike[0].why)

@@ -32,7 +32,7 @@ fn full_minutes(limits: &Limits) -> f64 {
     limits.get(Limit::BerMinutes).unwrap_or(FULL_MINUTES)
 }
 
-/// Worst first. The caller has seen to it that the link is not [new](is_too_brief).
+/// Worst first. It is for the caller to leave out what is [too brief](is_too_brief).
 pub fn signs(
     errors: &BitErrors,
     rate: Option<Rate>,

@@ -6,7 +6,7 @@ use super::{ber, module};
 use crate::health::Severity;
 use crate::model::physical::{BitErrors, Limits, Module, PhysicalPort};
 use crate::model::{
-    DataKind, NameMap, NamedLink, NamedPort, Planes, PortId, Snapshot, Topology, Unread,
+    DataKind, NameMap, NamedLink, NamedPort, NodeId, Planes, PortId, Snapshot, Topology, Unread,
 };
 use crate::wire::vendor::registers::DiagnosisPage;
 use crate::wire::{PortNumber, Rate};
@@ -173,11 +173,11 @@ impl JudgedCable {
     }
 
     /// Also judges the bit errors that an end has counted lately, which a long clean past would hide.
+    /// They are none of those that a link makes while it trains, so a new link is judged too.
     pub fn judge_recent(&mut self, index: usize, recent: &BitErrors, limits: &Limits) {
         let end = &self.ends[index];
         let is_known = |it: &CableFault| it.end == index && it.sign.symptom == Symptom::BitErrors;
-        let is_settled = end.bit_errors().is_some_and(|it| !ber::is_too_brief(it, limits));
-        if is_settled && !self.faults.iter().any(is_known) {
+        if !self.faults.iter().any(is_known) {
             self.add(index, ber::signs(recent, self.rate, end.physical.fec, limits));
         }
     }
@@ -194,6 +194,17 @@ impl JudgedCable {
     /// The end that has the likeliest cause. Bit errors alone point at the end that counts them.
     pub fn suspect(&self) -> Option<&CableEnd> {
         Some(&self.ends[self.faults.first()?.end])
+    }
+
+    /// The module that has all the faults, if they are of all its ports and not of this one's lanes.
+    pub fn failing_module(&self) -> Option<(NodeId, Option<u8>, &str)> {
+        let (end, suspect) = (self.faults.first()?.end, self.suspect()?);
+        let is_of_whole = |fault: &CableFault| {
+            let Sign { symptom, lane, .. } = fault.sign;
+            fault.end == end && lane.is_none() && symptom != Symptom::BitErrors
+        };
+        let module = (suspect.id.node, suspect.module()?.cage, suspect.serial_number()?);
+        self.faults.iter().all(is_of_whole).then_some(module)
     }
 
     /// A fault in a few words: `dim light on lane 2 at leaf003/5`.

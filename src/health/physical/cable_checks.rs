@@ -56,7 +56,8 @@ impl Survey {
         self.has_modules |= has_module;
         self.has_bit_errors |= end.bit_errors().is_some();
         if !end.is_up {
-            if end.physical.last_down.is_some_and(|it| it.reason == DownReason::Unplugged) {
+            let reason = end.physical.last_down.map(|it| it.reason);
+            if reason == Some(DownReason::Unplugged) && end.module().is_none() {
                 self.unplugged.push((place(), end.physical.link_downs));
             }
             return;
@@ -87,7 +88,7 @@ pub fn modules(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     if !survey.has_modules {
         return Err(Skipped(NO_REGISTERS));
     }
-    report(&survey.faulty, |symptom| symptom != Symptom::BitErrors, found);
+    report(Check::Module, &survey.faulty, found);
     found.extend(unplugged(&survey.unplugged));
     admit_unequipped(inputs, DataKind::CABLES, found);
     admit("the module is unknown at", &survey.without_module, found);
@@ -104,18 +105,32 @@ pub fn bit_errors(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> 
             NO_REGISTERS
         }));
     }
-    report(faulty, |symptom| symptom == Symptom::BitErrors, found);
+    report(Check::Ber, faulty, found);
     admit("bit errors are unknown at", without_bit_errors, found);
     admit("bit errors were counted too briefly to judge at", too_brief, found);
     Ok(())
 }
 
-fn report(cables: &[JudgedCable], is_own: fn(Symptom) -> bool, found: &mut Findings) {
-    let drafts = cables.iter().filter_map(|cable| draft(cable, is_own));
-    let mut drafts: BTreeMap<_, _> = drafts.map(|draft| (draft.subject.clone(), draft)).collect();
+fn report(check: Check, cables: &[JudgedCable], found: &mut Findings) {
+    let (mut drafts, mut by_module) = (BTreeMap::<String, Draft>::new(), BTreeMap::new());
+    for cable in cables {
+        let Some(draft) = draft(check, cable) else { continue };
+        let shared = cable.failing_module();
+        let first = shared.map(|it| by_module.entry(it).or_insert_with(|| draft.subject.clone()));
+        if let Some(first) = first.and_then(|subject| drafts.get_mut(subject)) {
+            first.evidence.push(format!("{} has the same module", draft.ports[0]));
+            first.ports.extend(draft.ports);
+        } else {
+            drafts.insert(draft.subject.clone(), draft);
+        }
+    }
     for earlier in found.warnings_of(&ABOUT_CABLES) {
         let [Repair { ends, .. }] = &earlier.repairs[..] else { continue };
         let Some(draft) = drafts.remove(&NamedLink { ends: ends.clone() }.key()) else { continue };
+        // Ignoring a warm module must not hide the errors that it comes to make.
+        if earlier.check == Check::Module && draft.severity < earlier.severity {
+            (earlier.check, earlier.id) = (check, format!("{check}:{}", draft.subject));
+        }
         earlier.severity = earlier.severity.min(draft.severity);
         earlier.evidence.extend(draft.evidence);
         (earlier.advice, earlier.repairs, earlier.row) = (draft.advice, draft.repairs, draft.row);
@@ -124,7 +139,8 @@ fn report(cables: &[JudgedCable], is_own: fn(Symptom) -> bool, found: &mut Findi
 }
 
 /// The end to suspect and the advice rest on all the cable's faults, so both checks give the same.
-fn draft(cable: &JudgedCable, is_own: fn(Symptom) -> bool) -> Option<Draft> {
+fn draft(check: Check, cable: &JudgedCable) -> Option<Draft> {
+    let is_own = |symptom| (symptom == Symptom::BitErrors) == (check == Check::Ber);
     let faults: Vec<_> = cable.faults.iter().filter(|it| is_own(it.sign.symptom)).collect();
     let (first, suspect, advice) = (faults.first()?, cable.suspect()?, cable.advice()?);
     let mut link = cable.named();

@@ -11,6 +11,9 @@ use crate::text::list_up_to;
 /// For a chip that names none: the limit that real Quantum and Quantum-2 switches give.
 const USUAL_CHIP_LIMIT: Celsius = Celsius(105.0);
 
+/// No chip that is so hot still answers, so its sensor is at fault.
+const INCREDIBLE: Celsius = Celsius(250.0);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Part {
     Sensor(u32),
@@ -55,7 +58,7 @@ pub fn device_faults(hardware: &Hardware, limits: &Limits) -> Vec<DeviceFault> {
 
 /// A chip that gets much hotter shuts down.
 fn heat(sensor: &Sensor, limits: &Limits) -> Option<DeviceFault> {
-    let mut gauge = sensor.temperature_celsius;
+    let mut gauge = Some(sensor.temperature_celsius).filter(|it| it.value < INCREDIBLE)?;
     let (mut what, mut severity) = (format!("sensor {}", sensor.sensor), Severity::Warning);
     if sensor.is_chip() {
         gauge.high = gauge.high.or(Some(USUAL_CHIP_LIMIT));

@@ -1,7 +1,7 @@
 //! The checks `hardware` and `pcie`.
 
 use super::device::{DeviceFault, Part, device_faults};
-use super::{NO_REGISTERS, admit_unequipped};
+use super::{NO_REGISTERS, admit_devices, admit_unequipped};
 use crate::health::finding::{Draft, Findings, Skipped, Table, digest};
 use crate::health::{Inputs, Severity};
 use crate::model::physical::{Hardware, Pcie, PcieRate};
@@ -29,11 +29,16 @@ fn main_port(inputs: &Inputs, node: NodeId) -> PortId {
 }
 
 pub fn hardware(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
-    let mut has_any = false;
+    let (mut has_any, mut unmeasured) = (false, Vec::new());
     for node in inputs.topology().node_ids() {
         let hardware = inputs.snapshot.hardware(node);
         has_any |=
             hardware.sensors.is_some() || hardware.fans.is_some() || hardware.supplies.is_some();
+        let agent = main_port(inputs, node);
+        let was_read = inputs.snapshot.why_unread(DataKind::HARDWARE, agent).is_none();
+        if was_read && hardware.chip().is_none() && !inputs.topology().is_internal_node(node) {
+            unmeasured.push(node);
+        }
         for fault in device_faults(&hardware, &inputs.limits) {
             found.add(failing_part(inputs, node, &hardware, fault));
         }
@@ -42,6 +47,7 @@ pub fn hardware(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         return Err(Skipped(NO_REGISTERS));
     }
     admit_unequipped(inputs, DataKind::HARDWARE, found);
+    admit_devices(inputs, "the temperature is unknown in", unmeasured, found);
     Ok(())
 }
 

@@ -21,7 +21,7 @@ use std::collections::BTreeSet;
 use super::Inputs;
 use super::finding::Findings;
 use crate::error::ErrorKind;
-use crate::model::DataKind;
+use crate::model::{DataKind, NodeId};
 use crate::text::count;
 
 /// Why a check has nothing to look at.
@@ -39,13 +39,19 @@ fn admit_unequipped(inputs: &Inputs, kind: DataKind, found: &mut Findings) {
             silent.insert(port.node);
         }
     }
-    for (nodes, words) in [
-        (lacking, "there are no registers to read in"),
-        (silent, "there was no answer about registers from"),
-    ] {
-        if !nodes.is_empty() {
-            let (number, names) = (count(nodes.len(), "device"), inputs.node_set(nodes));
-            found.leave_out(format!("{words} {number}: {names}"));
-        }
+    admit_devices(inputs, "there are no registers to read in", lacking, found);
+    admit_devices(inputs, "there was no answer about registers from", silent, found);
+}
+
+fn admit_devices(
+    inputs: &Inputs,
+    words: &str,
+    nodes: impl IntoIterator<Item = NodeId>,
+    found: &mut Findings,
+) {
+    let nodes = Vec::from_iter(nodes);
+    if !nodes.is_empty() {
+        let (number, names) = (count(nodes.len(), "device"), inputs.node_set(nodes));
+        found.leave_out(format!("{words} {number}: {names}"));
     }
 }

@@ -20,6 +20,9 @@ pub struct Module {
     pub voltage_volts: Option<Gauge<Volts>>,
     /// Those of the link, which may be only some of the module's. Copper has none.
     pub lanes: Vec<Lane>,
+    /// Its number in the device, which the ports that share it have in common.
+    #[serde(skip)]
+    pub cage: Option<u8>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -72,7 +75,15 @@ impl Module {
             temperature_celsius: is_measured(info.temperature()).then_some(temperature),
             voltage_volts: is_measured(info.voltage()).then_some(voltage),
             lanes: if is_passive { Vec::new() } else { read_lanes(info, unit, lanes) },
+            cage: None,
         })
+    }
+
+    /// Whether it has a temperature or a received power, and no limits for it.
+    pub fn lacks_limits(&self) -> bool {
+        let mut powers = self.lanes.iter().filter_map(|lane| lane.rx_power_dbm);
+        self.temperature_celsius.is_some_and(|it| it.high.is_none())
+            || powers.any(|it| it.low.is_none())
     }
 
     /// The lowest power that any lane receives.

@@ -138,7 +138,9 @@ impl Registers<'_> {
 
     fn module(&self) -> Option<Module> {
         let info = self.module_info()?;
-        Module::new(&info, self.power_unit(), &self.module_lanes(&info))
+        let unit = self.power_unit().or(info.has_microwatts().then_some(PowerUnit::Microwatts));
+        let cage = self.get::<LaneMapping>().map(|mapping| mapping.lanes()[0].module());
+        Some(Module { cage, ..Module::new(&info, unit, &self.module_lanes(&info))? })
     }
 
     /// Without a mapping, a port that may share its module has no lanes that are known to be its own.

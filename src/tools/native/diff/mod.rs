@@ -118,8 +118,9 @@ fn read_live(connection: &Connection, old: &Snapshot) -> Result<Snapshot, Failur
     let fabric = connection.fabric(Needs::Smps)?;
     let held = diff::KINDS.into_iter().filter(|&kind| old.kinds.contains(kind));
     let held = held.chain(diff::has_modules(old).then_some(DataKind::CABLES));
-    let wanted = Wanted { register_depth: Depth::Verdict, ..Wanted::for_replay(held) };
+    let wanted = Wanted { register_depth: Depth::SerialNumbers, ..Wanted::for_replay(held) };
     let mut new = connection.read(&fabric, connection.discover(&fabric)?, &wanted)?;
+    connection.warn_of_unread_registers(&new);
 
     // Firmware comes with the modules. Of the other devices many ignore the question, so it goes
     // only to those that have answered it before.

@@ -167,16 +167,16 @@ impl Row {
     }
 
     /// What is wrong, or why that is unknown.
-    fn remark(&self) -> Option<&str> {
-        let Report { verdict, ends, unseen, .. } = &self.report;
+    fn remark(&self) -> String {
+        let report @ Report { verdict, ends, unseen, .. } = &self.report;
         let failure = ends.iter().filter_map(|end| end.unread.as_ref()).find(|it| it.is_failure());
         let has_readings = ends.iter().any(|end| end.physical != PhysicalPort::default());
-        match (self.report.cause(), failure) {
-            (Some(cause), _) => Some(cause),
-            _ if *verdict != Verdict::Unknown => None,
-            (_, Some(failure)) => Some(&failure.message),
-            _ if has_readings => unseen.first().map(String::as_str),
-            _ => Some("no registers"),
+        match (report.cause(), failure) {
+            (Some(cause), _) => cause.to_owned(),
+            _ if *verdict == Verdict::Down => report.why_down(),
+            (_, Some(failure)) => failure.to_string(),
+            _ if has_readings => unseen.first().cloned().unwrap_or_default(),
+            _ => "no registers".to_owned(),
         }
     }
 }
@@ -221,7 +221,7 @@ fn table(rows: &[Row]) -> Columns {
             or_dash(*raw),
             or_dash(*effective),
             or_dash(*symbol),
-            row.remark().unwrap_or_default().to_owned(),
+            row.remark(),
         ];
         columns.push(cells, report.verdict <= Verdict::Warning);
     }
@@ -258,7 +258,7 @@ fn write_csv(out: &mut impl Write, rows: &[Row]) -> io::Result<()> {
             record.extend(end_cells(end.map(|end| &end.place)));
             record.extend(end.map(reading_cells).unwrap_or_default());
         }
-        record.push(csv_text(row.remark().unwrap_or_default()));
+        record.push(csv_text(&row.remark()));
         csv.write_record(record)?;
     }
     csv.flush()

@@ -118,6 +118,11 @@ fn a_link_is_not_called_healthy_unless_it_was_seen() {
     busy.rule(|sent| is_about::<ModulePage>(sent).then_some(Fault::Refuse(MadStatus::BUSY)));
     assert_eq!(verdict(busy), "unknown");
 
+    let mut young = tree();
+    let port = young.port(("spine001", 1));
+    young.change_port_register(port, |it: &mut BitCounters| it.set_milliseconds(60_000));
+    assert_eq!(verdict(Faulty::new(young)), "unknown");
+
     let mut narrow = tree();
     narrow.run_at(narrow.port(("leaf001", 12)), "1xHDR".parse().unwrap());
     assert_eq!(verdict(Faulty::new(narrow)), "warning");
@@ -140,6 +145,17 @@ fn cables_lists_each_once_worst_first_and_a_down_port_with_a_module() {
     assert_eq!(ports(&on(subnet.clone(), "cables --sort name")), by_name);
     assert_eq!(ports(&on(subnet.clone(), "cables --sort temperature"))[0], "spine001/2");
     assert_eq!(ports(&on(subnet, "cables --sort power"))[0], "leaf001/1");
+}
+
+#[test]
+fn a_down_port_with_a_module_says_what_keeps_it_down() {
+    let mut subnet = tree();
+    let port = subnet.port(("leaf002", 2));
+    subnet.unplug(port);
+    subnet.diagnose(port, DiagnosisPage::BAD_SIGNAL, "Bad signal integrity");
+    for line in ["link leaf002/2", "cables leaf002/2"] {
+        assert!(on(subnet.clone(), line).stdout.contains("the firmware says Bad signal integrity"));
+    }
 }
 
 #[test]

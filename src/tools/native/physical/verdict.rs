@@ -7,10 +7,11 @@ use serde::Serialize;
 
 use crate::health::physical::{CableEnd, JudgedCable, Symptom, is_too_brief};
 use crate::health::{self, Check, Finding, Inputs, Severity};
-use crate::model::physical::{Limits, PhysicalPort};
+use crate::model::physical::{Limits, Module, PhysicalPort};
 use crate::model::{CableRate, NameMap, NamedPort, Planes, PortId, PortKey, Snapshot, Unread};
 use crate::text::duration;
 use crate::wire::smp::{PhysicalState, PortState};
+use crate::wire::vendor::registers::DiagnosisPage;
 
 /// Those that need no more than the topology, and judge a single link.
 const LINK_CHECKS: [Check; 3] = [Check::LinkState, Check::LinkDegraded, Check::LinkMismatch];
@@ -133,14 +134,15 @@ impl<'a> Judge<'a> {
         }
         faults.extend(self.faults_of_link(&cable).into_iter().chain(more));
         let is_up = cable.ends[0].is_up;
-        let is_judged =
-            |end: &CableEnd| end.bit_errors().is_some_and(|it| !is_too_brief(it, self.limits));
-        let has_failure = cable.ends.iter().any(|end| end.failure().is_some());
+        let counted: Vec<_> = cable.ends.iter().filter_map(CableEnd::bit_errors).collect();
+        let is_seen = !counted.is_empty()
+            && !counted.iter().any(|errors| is_too_brief(errors, self.limits))
+            && cable.ends.iter().all(|end| end.failure().is_none());
         let verdict = match faults.iter().map(|fault| fault.severity).min() {
             Some(Severity::Error) => Verdict::Error,
             Some(_) => Verdict::Warning,
             None if !is_up => Verdict::Down,
-            None if has_failure || !cable.ends.iter().any(is_judged) => Verdict::Unknown,
+            None if !is_seen => Verdict::Unknown,
             None => Verdict::Healthy,
         };
         Report {
@@ -184,6 +186,9 @@ impl<'a> Judge<'a> {
             (None, _) if end.is_up && end.physical.is_plugged.is_none() => {
                 "its module is unknown".to_owned()
             }
+            (None, _) if end.module().is_some_and(Module::lacks_limits) => {
+                "its module has no limits to judge some readings by".to_owned()
+            }
             (None, _) => return None,
         };
         Some(format!("{}: {why}", end.place))
@@ -208,5 +213,18 @@ impl Report {
     /// The likeliest cause of what is wrong, in a few words.
     pub fn cause(&self) -> Option<&str> {
         Some(&self.faults.first()?.brief)
+    }
+
+    /// With a module in the cage, what keeps the link down now matters more than what took it down.
+    pub fn why_down(&self) -> String {
+        let PhysicalPort { is_plugged, diagnosis, last_down, .. } = &self.ends[0].physical;
+        let diagnosis = diagnosis.as_ref().filter(|it| it.opcode != DiagnosisPage::NO_FAULT);
+        match (is_plugged, diagnosis.and_then(|it| it.message.as_ref()), last_down) {
+            (Some(true), Some(message), _) => format!("the firmware says {message}"),
+            (Some(true), None, _) => "a module is plugged in".to_owned(),
+            (_, _, Some(last)) => last.reason.to_string(),
+            (Some(false), ..) => "the cage is empty".to_owned(),
+            (None, ..) => "it has no link".to_owned(),
+        }
     }
 }

@@ -40,7 +40,7 @@ fn a_dim_lane_and_its_bit_errors_are_one_finding_and_one_row_of_the_worklist() {
     let subnet = with_rates(with_module(UPLINK, |it| it.set_rx_power(DIM)), 3e-9, 4e-12, 200);
     let (serial, worklist) = ("DC0000X005", file(""));
     let checked = check(subnet.clone(), &option("worklist", &worklist));
-    let found = checked.only("error module").says("lane 2 receives -13.01 dBm").says(serial);
+    let found = checked.only("error ber").says("lane 2 receives -13.01 dBm").says(serial);
     found.says("the symbol BER is 4e-12").says("the effective BER is 3e-9");
     assert_eq!(found.ports(), ["leaf001/5", "spine001/1"]);
     assert!(advice(found).starts_with("Suspect the end at leaf001/5, serial DC0000X005."));
@@ -141,6 +141,7 @@ fn a_port_that_is_down_needs_no_light_but_may_be_hot_or_broken() {
     broken.only("warning module").says("Bad EEPROM");
     let pulled = down(|subnet, port| {
         let reason = DownReason::Unplugged;
+        subnet.change_module(port, |it| it.set_kind(ModuleType::Unplugged));
         subnet.change_port_register(port, |it: &mut LinkDownPage| it.set_local_reason(reason));
         subnet.change_port_register(port, |it: &mut LinkEvents| it.set_link_downs(7));
     });
@@ -283,16 +284,56 @@ fn what_a_device_refused_or_ignored_is_admitted() {
     assert_eq!(json["summary"]["seen"]["cable_readings"], json!({"read": 16, "expected": 64}));
     assert!(json["incomplete"].to_string().contains("bit errors are unknown at 48 ports"));
 
-    let deaf = Faulty::new(fitted());
-    let leaf = deaf.subnet(|it| it.node("leaf001"));
-    deaf.rule(move |sent| {
-        (sent.node == Some(leaf) && sent.is::<VendorCapabilities>()).then_some(Fault::Lose)
-    });
-    let incomplete = check_on(&deaf, "").json["incomplete"].to_string();
+    let deaf = |to: fn(&Sent) -> bool| {
+        let fabric = Faulty::new(with_module(UPLINK, |it| it.set_rx_power(DIM)));
+        let leaf = fabric.subnet(|it| it.node("leaf001"));
+        fabric.rule(move |sent| (sent.node == Some(leaf) && to(sent)).then_some(Fault::Lose));
+        check_on(&fabric, "")
+    };
+    deaf(|sent| sent.is::<VendorCapabilities>()).only("warning module").says("lane 2");
+    let unseen =
+        deaf(|sent| sent.is::<VendorCapabilities>() || sent.packet.mad.class() == Class::MELLANOX);
     assert!(
-        incomplete.contains("no answer about registers from 1 device: leaf001"),
-        "{incomplete}"
+        unseen.json["incomplete"]
+            .to_string()
+            .contains("no answer about registers from 1 device: leaf001")
     );
+}
+
+#[test]
+fn a_hot_module_that_two_ports_share_is_one_finding() {
+    let with_serials = |serials: [&str; 2]| {
+        let mut subnet = fitted();
+        for (port, serial) in (5..).zip(serials) {
+            subnet.change_module(subnet.port(("leaf001", port)), |module| {
+                module.set_temperature(83 * 256);
+                module.set_serial_number(serial.into());
+            });
+        }
+        check(subnet, "")
+    };
+    with_serials(["TWIN", "TWIN"]).only("warning module").says("leaf001/6 has the same module");
+    assert_eq!(with_serials(["ONE", "OTHER"]).kinds(), ["warning module"; 2]);
+}
+
+#[test]
+fn ignoring_a_warm_module_hides_no_later_errors() {
+    let (warm, ignored) = (
+        with_module(UPLINK, |it| it.set_temperature(83 * 256)),
+        file("module:0x0c42a10300000100/5"),
+    );
+    check(warm.clone(), &option("ignore", &ignored)).assert_healthy();
+    check(with_rates(warm, 0.0, 1e-12, 200), &option("ignore", &ignored)).only("error ber");
+}
+
+#[test]
+fn microwatts_are_known_by_their_size_if_the_other_page_is_refused() {
+    let fabric = Faulty::new(with_module(UPLINK, |it| it.set_rx_power(DIM)));
+    fabric.rule(|sent| {
+        let subject = Topic::of::<CoarseModulePage>().subject_of(&sent.packet.mad);
+        subject.map(|_| Fault::Refuse(MadStatus::INVALID_VALUE))
+    });
+    check_on(&fabric, "").only("warning module").says("-13.01 dBm");
 }
 
 #[test]

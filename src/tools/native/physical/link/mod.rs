@@ -142,12 +142,13 @@ impl<'a> Readings<'a> {
             let (end, then) = (&cable.ends[index], earlier.physical(cable.ends[index].id));
             let both = end.bit_errors().zip(then.bit_errors.as_ref());
             let mut histogram = end.physical.fec_histogram.clone();
-            if !both.is_some_and(|(now, then)| now.was_cleared_since(then)) {
+            let was_cleared = both.is_some_and(|(now, then)| now.was_cleared_since(then));
+            if !was_cleared {
                 let both = histogram.zip(then.fec_histogram.as_ref());
                 histogram = both.map(|(now, then)| Bin::since(&now, then));
             }
             let errors = both.map(|(now, then)| now.since(then));
-            if let Some(errors) = &errors {
+            if let Some(errors) = errors.as_ref().filter(|_| !was_cleared) {
                 cable.judge_recent(index, errors, self.limits);
             }
             recent.push((errors, histogram));

@@ -27,7 +27,7 @@ pub fn write(
     if !is_first {
         writeln!(out)?;
     }
-    for line in verdict(&link.report) {
+    for line in verdict(link) {
         writeln!(out, "{}", sanitize(&line))?;
     }
     writeln!(out)?;
@@ -41,18 +41,17 @@ pub fn write(
     table.columns.write(out, colour)
 }
 
-fn verdict(report: &Report) -> Vec<String> {
+fn verdict(Link { report, counters }: &Link) -> Vec<String> {
     let link = NamedLink { ends: report.ends.iter().map(|end| end.place.clone()).collect() };
-    let near = &report.ends[0].physical;
+    let has_counted = counters.iter().flat_map(|end| &end.errors).any(|errors| errors.any());
     let summary = match (report.cause(), report.verdict) {
         (Some(cause), _) => cause.to_owned(),
-        (_, Verdict::Down) => match (near.last_down, near.is_plugged) {
-            (Some(last), _) => last.reason.to_string(),
-            (_, Some(true)) => "a module is plugged in".to_owned(),
-            (_, Some(false)) => "the cage is empty".to_owned(),
-            (_, None) => "it has no link".to_owned(),
-        },
+        (_, Verdict::Down) => report.why_down(),
         (_, Verdict::Unknown) => "no fault was seen, but not enough could be".to_owned(),
+        _ if has_counted => {
+            "no fault in its readings, but it has counted errors, which `ibdiag check` judges"
+                .to_owned()
+        }
         _ if report.unseen.is_empty() => "both ends are within their limits".to_owned(),
         _ => "no fault in what could be seen".to_owned(),
     };
