@@ -20,7 +20,7 @@ use crate::wire::{Address, Topic};
 const SCOUTS: usize = 4;
 
 /// An SMP takes a route that discovery has just proven, so it gets only this share of a timeout,
-/// unless its device announces the vendor's class.
+/// except at a switch that announces the vendor's class, whose agent may be slow.
 const SMP_TIMEOUT_DIVISOR: u32 = 25;
 
 /// The vendor's and the device's ID.
@@ -67,8 +67,9 @@ fn scout(sweep: &Sweep, model: Model, question: Question, name: &'static str) ->
     let mut fabric = sweep.fabric.briefly();
     if topic.class.is_smp() {
         let usual = sweep.fabric.settings().retry_policy.timeout;
-        let announced = sweep.topology[port.node].capabilities(port.number);
-        let is_owed = announced.contains(Capabilities::VENDOR_CLASS);
+        let node = &sweep.topology[port.node];
+        let is_owed =
+            node.is_switch() && node.capabilities(port.number).contains(Capabilities::VENDOR_CLASS);
         let timeout = if is_owed { usual } else { usual / SMP_TIMEOUT_DIVISOR };
         fabric = fabric.with_retry_policy(RetryPolicy { timeout, ..RetryPolicy::default() });
     }
