@@ -44,16 +44,23 @@ async fn ask(agent: &Agent<'_>) -> Result<bool, Unread> {
             agent.note_unread(agent.port, lacking());
         }
     }
-    match vendor_capabilities(agent).await {
+    // GeneralInfo may still tell: an SMP is easily lost, and an imported file has none.
+    let unsaid = match vendor_capabilities(agent).await {
         Ok(offered) if !offered.has_registers() => return Ok(false),
-        // GeneralInfo may still tell: an imported file has no more, and an SMP is easily lost.
         Err(why) if why.kind != ErrorKind::NotRecorded && !why.is_timeout() => return Err(why),
-        _ => {}
-    }
+        answer => answer.err(),
+    };
     agent.address(GeneralInfo::CLASS).await?;
     if !agent.may_answer::<GeneralInfo>(0).await {
         let why = "devices of its model have registers, and ignore the requests for them";
         return Err(Unread::new(ErrorKind::Timeout, why));
     }
-    Ok(agent.get_once::<GeneralInfo>(0).await?.has_registers())
+    let is_saved = agent.sweep.fabric.provenance().is_some();
+    match agent.get_once::<GeneralInfo>(0).await {
+        // A snapshot keeps the silence of a model that has no registers as it keeps any other.
+        Err(why) if is_saved && unsaid.is_some_and(|smp| smp.is_timeout() || why.is_timeout()) => {
+            Ok(false)
+        }
+        general => Ok(general?.has_registers()),
+    }
 }

@@ -5,6 +5,8 @@ use tempfile::NamedTempFile;
 
 use crate::cli::testing::{Run, run, run_on};
 use crate::simulator::{Builder, Fault, Faulty, Sent, Subnet};
+use crate::wire::smp::VendorCapabilities;
+use crate::wire::vendor::GeneralInfo;
 use crate::wire::vendor::registers::*;
 use crate::wire::{Attribute, MadStatus, Topic};
 
@@ -230,6 +232,19 @@ fn a_snapshot_says_that_a_device_is_too_old_for_registers() {
     assert_eq!(on(subnet, &format!("snapshot {path}")).status, 0);
     let saved = run(&format!("--fabric {path} inventory old --json")).json();
     assert_eq!(saved["devices"][0]["unread"], "the device has no registers to read");
+}
+
+#[test]
+fn a_snapshot_of_devices_that_ignore_the_vendors_requests_shows_no_failure() {
+    let (fabric, file) = (Faulty::new(tree()), NamedTempFile::new().unwrap());
+    let is_vendors = |sent: &Sent| sent.is::<VendorCapabilities>() || sent.is::<GeneralInfo>();
+    fabric.rule(move |sent| is_vendors(sent).then_some(Fault::Lose));
+    let path = file.path().display();
+    assert_eq!(run_on(fabric.clone(), &format!("snapshot --full {path}")).status, 0);
+    for line in ["cables", "inventory"] {
+        let (saved, live) = (run(&format!("--fabric {path} {line}")), run_on(fabric.clone(), line));
+        assert_eq!((saved.stdout, saved.stderr), (live.stdout, live.stderr));
+    }
 }
 
 #[test]
