@@ -1,11 +1,11 @@
 //! The checks `hardware` and `pcie`.
 
 use super::device::{DeviceFault, Part, device_faults};
+use super::pcie::{SlowPcie, slow_pcie_links};
 use super::{NO_REGISTERS, admit_devices, admit_unequipped};
 use crate::health::finding::{Draft, Findings, Skipped, Table, digest};
 use crate::health::{Inputs, Severity};
-use crate::model::physical::{Hardware, Pcie, PcieRate};
-use crate::model::sets::group;
+use crate::model::physical::Hardware;
 use crate::model::{DataKind, NodeId, PortId};
 use crate::text::count;
 
@@ -20,9 +20,6 @@ static SLOW_SLOTS: Table = Table {
     advice: PCIE_ADVICE,
 };
 const PCIE_ADVICE: &str = "Reseat the card, and check its slot, its riser and the BIOS settings.";
-
-/// So many adapters of one kind that run alike are more likely built so than broken.
-const LEAST_ALIKE: usize = 3;
 
 fn main_port(inputs: &Inputs, node: NodeId) -> PortId {
     node.port(inputs.topology()[node].main_port())
@@ -74,41 +71,27 @@ fn failing_part(inputs: &Inputs, node: NodeId, hardware: &Hardware, fault: Devic
 }
 
 pub fn pcie(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
-    let (snapshot, mut adapters) = (inputs.snapshot, Vec::new());
-    for (id, node) in inputs.topology().nodes() {
-        if let Some(pcie) = snapshot.hardware(id).pcie {
-            let psid = snapshot.firmware(id).map(|info| info.psid()).unwrap_or_default();
-            adapters.push(((node.info.device_id(), psid), (pcie, id)));
-        }
-    }
-    if adapters.is_empty() {
+    let snapshot = inputs.snapshot;
+    let Some(all) = slow_pcie_links(snapshot) else {
         let has_registers = snapshot.topology.agents().any(|it| snapshot.announces_registers(it));
         return Err(Skipped(if has_registers {
             "no adapter gave its PCIe link"
         } else {
             NO_REGISTERS
         }));
-    }
-    for ((model, psid), all) in group(adapters) {
-        for (pcie, alike) in group(all.iter().copied()) {
-            let Some(best) = pcie.missed_best() else { continue };
-            let is_bettered = |it: &&(Pcie, NodeId)| {
-                it.0.active.bits_per_second() > pcie.active.bits_per_second()
-            };
-            let is_usual = 2 * all.iter().filter(is_bettered).count() < all.len();
-            if is_usual && alike.len() >= LEAST_ALIKE {
-                let kind = digest(&format!("{psid} {} {best}", pcie.active));
-                found.add(built_so(inputs, format!("{model:#06x}:{kind}"), &alike, pcie, best));
-            } else {
-                found.extend(alike.iter().map(|&node| slow_slot(inputs, node, pcie, best)));
-            }
+    };
+    for slow in &all {
+        if slow.is_built_so {
+            found.add(built_so(inputs, slow));
+        } else {
+            found.extend(slow.adapters.iter().map(|&node| slow_slot(inputs, node, slow)));
         }
     }
     Ok(())
 }
 
-fn slow_slot(inputs: &Inputs, node: NodeId, pcie: Pcie, best: PcieRate) -> Draft {
-    let (port, active) = (main_port(inputs, node), pcie.active);
+fn slow_slot(inputs: &Inputs, node: NodeId, &SlowPcie { active, best, .. }: &SlowPcie) -> Draft {
+    let port = main_port(inputs, node);
     let (place, gigabits) = (inputs.place(port), |bits: u64| bits / 1_000_000_000);
     let carried = gigabits(active.bits_per_second());
     let link = inputs.topology().rate(port).map(|rate| {
@@ -127,17 +110,12 @@ fn slow_slot(inputs: &Inputs, node: NodeId, pcie: Pcie, best: PcieRate) -> Draft
     }
 }
 
-fn built_so(
-    inputs: &Inputs,
-    subject: String,
-    nodes: &[NodeId],
-    pcie: Pcie,
-    best: PcieRate,
-) -> Draft {
-    let (number, active) = (count(nodes.len(), "adapter"), pcie.active);
+fn built_so(inputs: &Inputs, slow: &SlowPcie) -> Draft {
+    let SlowPcie { adapters: nodes, model, psid, active, best, .. } = slow;
+    let number = count(nodes.len(), "adapter");
     Draft {
         severity: Severity::Info,
-        subject,
+        subject: format!("{model:#06x}:{}", digest(&format!("{psid} {active} {best}"))),
         message: format!(
             "The PCIe links of {number} of one kind are {active}, and could be {best}"
         ),

@@ -1,7 +1,7 @@
 //! Faults of the physical layer.
 //!
-//! `cable` and `device` judge one cable or one device, for `check` as for `link`, `cables` and
-//! `inventory`, so that they agree. `cable_checks` and `device_checks` make findings of that.
+//! `cable`, `device` and `pcie` judge the readings, for `check` as for `link`, `cables`, `inventory`
+//! and the exporter, so that they agree. `cable_checks` and `device_checks` make findings of that.
 
 mod ber;
 mod cable;
@@ -9,12 +9,14 @@ mod cable_checks;
 mod device;
 mod device_checks;
 mod module;
+mod pcie;
 
 pub use self::ber::is_too_brief;
 pub use self::cable::{CableEnd, JudgedCable, Symptom, sockets};
 pub(super) use self::cable_checks::{Survey, bit_errors, modules};
 pub use self::device::{DeviceFault, Part, device_faults};
 pub(super) use self::device_checks::{hardware, pcie};
+pub use self::pcie::slow_pcie_links;
 
 use std::collections::BTreeSet;
 

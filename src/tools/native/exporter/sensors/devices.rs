@@ -7,15 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{COLLECTORS, Families, Subject, level};
 use crate::collect::sampler::Site;
-use crate::health::physical::{DeviceFault, device_faults};
-use crate::health::{self, Check, Inputs, Severity};
+use crate::health::physical::{DeviceFault, device_faults, slow_pcie_links};
 use crate::model::physical::{FanState, Hardware, Limits, Pcie, Supply};
 use crate::model::{DataKind, NodeId, Snapshot};
 use crate::text::sanitize;
 use crate::tools::native::exporter::exposition::Labels;
 use crate::tools::native::exporter::metrics::kind;
 use crate::tools::native::exporter::naming::Naming;
-use crate::wire::Guid;
 use crate::wire::vendor::GeneralInfo;
 
 pub struct Readings {
@@ -42,7 +40,7 @@ impl Readings {
 
 /// Of the devices that have registers, whether they gave them or not.
 pub fn read(snapshot: &Snapshot, naming: &Naming, limits: &Limits) -> Vec<Subject<Readings>> {
-    let (topology, slow) = (&snapshot.topology, slow_adapters(snapshot, naming));
+    let (topology, slow) = (&snapshot.topology, slow_adapters(snapshot));
     let failures = COLLECTORS.map(|(kind, _)| failures(snapshot, kind));
     let (mut subjects, mut seen) = (Vec::new(), FxHashSet::default());
     for (id, node) in topology.nodes() {
@@ -68,7 +66,7 @@ pub fn read(snapshot: &Snapshot, naming: &Naming, limits: &Limits) -> Vec<Subjec
             firmware,
             faults: device_faults(&hardware, limits),
             hardware,
-            has_slow_pcie: slow.contains(&node.guid()),
+            has_slow_pcie: slow.contains(&id),
             failures,
         };
         let site = Site::of_device(topology, agent);
@@ -78,10 +76,9 @@ pub fn read(snapshot: &Snapshot, naming: &Naming, limits: &Limits) -> Vec<Subjec
 }
 
 /// Those that `ibdiag check` warns of. It only notes many of one kind that are all as slow.
-fn slow_adapters(snapshot: &Snapshot, naming: &Naming) -> FxHashSet<Guid> {
-    let diagnosis = health::diagnose(&Inputs::new(snapshot, naming.names), &[Check::Pcie]);
-    let warnings = diagnosis.findings.iter().filter(|it| it.severity != Severity::Info);
-    warnings.flat_map(|finding| &finding.ports).map(|port| port.node_guid).collect()
+fn slow_adapters(snapshot: &Snapshot) -> FxHashSet<NodeId> {
+    let faulty = slow_pcie_links(snapshot).into_iter().flatten().filter(|slow| !slow.is_built_so);
+    faulty.flat_map(|slow| slow.adapters).collect()
 }
 
 fn failures(snapshot: &Snapshot, kind: DataKind) -> FxHashMap<NodeId, Failures> {

@@ -162,6 +162,23 @@ fn an_adapter_has_its_temperature_and_its_pcie_link() {
 }
 
 #[test]
+fn a_sensor_that_stays_busy_is_no_slow_pcie_link() {
+    let net = Faulty::new(subnet());
+    let far = net.subnet(|subnet| subnet.node("far"));
+    net.rule(move |sent| {
+        let is_sensor = Topic::of::<TemperatureSensor>().subject_of(&sent.packet.mad).is_some();
+        (is_sensor && sent.node == Some(far)).then_some(Fault::Refuse(MadStatus::BUSY))
+    });
+    assert_lines(
+        &metrics_with(&net, ""),
+        &[
+            r#"hca_collect_error{guid="far",collector="ibswinfo"} 1"#,
+            r#"hca_pcie_degraded{guid="far"} 0"#,
+        ],
+    );
+}
+
+#[test]
 fn a_busy_module_costs_only_its_own_series() {
     let net = Faulty::new(subnet());
     let far = net.subnet(|subnet| subnet.node("far"));
