@@ -2,10 +2,7 @@
 
 use crate::model::{Certainty, NamedPort, PortLabel};
 use crate::text::sanitize;
-use crate::wire::{Guid, PortNumber};
-
-/// That of a device which only a plan names.
-pub const NO_GUID: Guid = Guid(0);
+use crate::wire::PortNumber;
 
 /// Such that no spreadsheet takes it for a formula.
 pub fn csv_text(text: &str) -> String {
@@ -40,7 +37,8 @@ pub fn end_cells(end: Option<&NamedPort>) -> [String; 4] {
         Some(PortLabel { label, .. }) => format!("{label}, inferred"),
         None => String::new(),
     };
-    let guid = if end.node_guid == NO_GUID { String::new() } else { end.node_guid.to_string() };
+    let guid =
+        if end.node_guid == NamedPort::NO_GUID { String::new() } else { end.node_guid.to_string() };
     [csv_name(&end.node()), port, csv_name(&label), guid]
 }
 

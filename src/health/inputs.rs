@@ -166,7 +166,7 @@ impl<'a> Inputs<'a> {
     /// Many nodes in few words, as a host list. A host stands for all its adapters, and any fewer
     /// are named: `node[01-03],node04/mlx5_1`.
     pub(super) fn node_set(&self, nodes: impl IntoIterator<Item = NodeId>) -> String {
-        let main_port = |id: NodeId| id.port(self.topology()[id].main_port());
+        let main_port = |id| self.topology().main_port(id);
         node_set(&self.places(nodes.into_iter().map(main_port)), self.names)
     }
 

@@ -63,6 +63,9 @@ impl Spelling {
 }
 
 impl NamedPort {
+    /// That of a device which only a plan names.
+    pub const NO_GUID: Guid = Guid(0);
+
     pub fn new(topology: &Topology, names: &NameMap, id: PortId) -> Self {
         let node = &topology[id.node];
         let own_guid = topology.port(id).map(|port| port.guid);

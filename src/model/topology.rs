@@ -127,6 +127,11 @@ impl Topology {
         port.node.port(self[port.node].info.end_port(port.number))
     }
 
+    /// The end port that stands for a node: a switch's port 0, or the one that was reached first.
+    pub fn main_port(&self, node: NodeId) -> PortId {
+        node.port(self[node].main_port())
+    }
+
     pub fn peer(&self, id: PortId) -> Option<PortId> {
         self.port(id)?.peer
     }

@@ -12,8 +12,7 @@ use super::Collection;
 use crate::collect::kinds::cables::Depth;
 use crate::collect::{Collector, Ports, Wanted};
 use crate::fabric::Fabric;
-use crate::model::{DataKind, PortId, Snapshot, Topology};
-use crate::wire::{Guid, PortNumber};
+use crate::model::{DataKind, PortId, PortKey, Snapshot, Topology};
 
 /// A pass that has taken this long, and two intervals, is given up: its first readings are stale.
 const LONGEST_PASS: Duration = Duration::from_secs(600);
@@ -103,26 +102,26 @@ impl SensorSampler {
 /// Where a reading was taken, in terms that outlast its topology.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Site {
-    pub port: (Guid, PortNumber),
+    pub port: PortKey,
     /// For a reading of a link: whether that was up, and to whom.
-    link: Option<(bool, Option<(Guid, PortNumber)>)>,
+    link: Option<(bool, Option<PortKey>)>,
 }
 
 impl Site {
     pub fn of_device(topology: &Topology, agent: PortId) -> Self {
-        Self { port: (topology[agent.node].guid(), agent.number), link: None }
+        Self { port: topology.key(agent), link: None }
     }
 
     pub fn of_link(topology: &Topology, port: PortId) -> Self {
         let is_up = topology[port.node].port_info(port.number).is_some_and(|it| it.is_link_up());
-        let peer = topology.peer(port).map(|peer| (topology[peer.node].guid(), peer.number));
+        let peer = topology.peer(port).map(|peer| topology.key(peer));
         Self { link: Some((is_up, peer)), ..Self::of_device(topology, port) }
     }
 
     /// Whether its node still answers, and its link is as it was.
     pub fn is_unchanged_in(&self, collection: &Collection) -> bool {
-        let (topology, (guid, number)) = (&collection.snapshot.topology, self.port);
-        let Some(port) = topology.by_guid(guid).map(|node| node.port(number)) else { return false };
+        let topology = &collection.snapshot.topology;
+        let Some(port) = topology.by_key(self.port) else { return false };
         topology.port(port).is_some()
             && collection.has_answered(topology.end_port(port))
             && (self.link.is_none() || *self == Self::of_link(topology, port))

@@ -8,7 +8,6 @@ use crate::error::ErrorKind;
 use crate::health::counts::counting_ports;
 use crate::health::identity::clashing_ports;
 use crate::health::{Check, Inputs};
-use crate::model::physical::Hardware;
 use crate::model::{DataKind, PortId, Unread};
 use crate::text::count;
 use crate::wire::PortNumber;
@@ -149,9 +148,9 @@ fn cables(inputs: &Inputs, reading: &mut Reading) {
 
 fn hardware(inputs: &Inputs, reading: &mut Reading) {
     let topology = inputs.topology();
-    for (id, node) in topology.nodes().filter(|&(id, _)| !topology.is_internal_node(id)) {
-        let has_some = || inputs.snapshot.hardware(id) != Hardware::default();
-        reading.expect_registers(inputs, id.port(node.main_port()), has_some);
+    for id in topology.node_ids().filter(|&id| !topology.is_internal_node(id)) {
+        let has_some = || !inputs.snapshot.hardware(id).is_empty();
+        reading.expect_registers(inputs, topology.main_port(id), has_some);
     }
 }
 

@@ -49,7 +49,7 @@ fn draft(inputs: &Inputs, device: &str, ends: &[Unknown]) -> Option<Draft> {
             sanitize(&end.device),
             topology.front_panel(node).lacks(label)
         ),
-        ports: inputs.places([node.port(topology[node].main_port())]),
+        ports: inputs.places([topology.main_port(node)]),
         evidence: excerpt(ends.iter().map(planned)),
         advice: "Correct the plan's labels, or give those ports by number.".to_owned(),
         ..Draft::BARE

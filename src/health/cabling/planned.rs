@@ -3,8 +3,8 @@
 use crate::health::Inputs;
 use crate::model::{Certainty, NamedPort, PlannedEnd, PortLabel, Socket};
 use crate::text::sanitize;
+use crate::wire::PortNumber;
 use crate::wire::smp::NodeDescription;
-use crate::wire::{Guid, PortNumber};
 
 /// What the plan does not give is 0: the GUID, or the port's number.
 pub fn place(inputs: &Inputs, end: &PlannedEnd) -> NamedPort {
@@ -20,7 +20,7 @@ pub fn place(inputs: &Inputs, end: &PlannedEnd) -> NamedPort {
         Socket::Adapter(_) | Socket::Slot(_) => (end.to_string(), unknown, None),
     };
     let place = NamedPort {
-        node_guid: end.node_guid.unwrap_or(Guid(0)),
+        node_guid: end.node_guid.unwrap_or(NamedPort::NO_GUID),
         name: Some(name),
         port,
         label,

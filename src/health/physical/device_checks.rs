@@ -6,7 +6,7 @@ use super::{NO_REGISTERS, admit_devices, admit_unequipped};
 use crate::health::finding::{Draft, Findings, Skipped, Table, digest};
 use crate::health::{Inputs, Severity};
 use crate::model::physical::Hardware;
-use crate::model::{DataKind, NodeId, PortId};
+use crate::model::{DataKind, NodeId};
 use crate::text::count;
 
 static BAD_PARTS: Table = Table {
@@ -21,17 +21,13 @@ static SLOW_SLOTS: Table = Table {
 };
 const PCIE_ADVICE: &str = "Reseat the card, and check its slot, its riser and the BIOS settings.";
 
-fn main_port(inputs: &Inputs, node: NodeId) -> PortId {
-    node.port(inputs.topology()[node].main_port())
-}
-
 pub fn hardware(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let (mut has_any, mut unmeasured) = (false, Vec::new());
     for node in inputs.topology().node_ids() {
         let hardware = inputs.snapshot.hardware(node);
         has_any |=
             hardware.sensors.is_some() || hardware.fans.is_some() || hardware.supplies.is_some();
-        let agent = main_port(inputs, node);
+        let agent = inputs.topology().main_port(node);
         let was_read = inputs.snapshot.why_unread(DataKind::HARDWARE, agent).is_none();
         if was_read && hardware.chip().is_none() && !inputs.topology().is_internal_node(node) {
             unmeasured.push(node);
@@ -50,7 +46,8 @@ pub fn hardware(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
 
 fn failing_part(inputs: &Inputs, node: NodeId, hardware: &Hardware, fault: DeviceFault) -> Draft {
     let DeviceFault { part, severity, detail } = fault;
-    let (place, serial) = (inputs.place(main_port(inputs, node)), hardware.serial_number.as_ref());
+    let (place, serial) =
+        (inputs.place(inputs.topology().main_port(node)), hardware.serial_number.as_ref());
     let numbers = [hardware.part_number.clone(), serial.map(|it| format!("serial {it}"))];
     let numbers = Vec::from_iter(numbers.into_iter().flatten()).join(", ");
     let advice = match part {
@@ -91,7 +88,7 @@ pub fn pcie(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
 }
 
 fn slow_slot(inputs: &Inputs, node: NodeId, &SlowPcie { active, best, .. }: &SlowPcie) -> Draft {
-    let port = main_port(inputs, node);
+    let port = inputs.topology().main_port(node);
     let (place, gigabits) = (inputs.place(port), |bits: u64| bits / 1_000_000_000);
     let carried = gigabits(active.bits_per_second());
     let link = inputs.topology().rate(port).map(|rate| {
@@ -119,7 +116,7 @@ fn built_so(inputs: &Inputs, slow: &SlowPcie) -> Draft {
         message: format!(
             "The PCIe links of {number} of one kind are {active}, and could be {best}"
         ),
-        ports: inputs.places(nodes.iter().map(|&node| main_port(inputs, node))),
+        ports: inputs.places(nodes.iter().map(|&node| inputs.topology().main_port(node))),
         evidence: vec![inputs.node_set(nodes.iter().copied())],
         advice: "Most of their kind are no faster, so their slots may allow no more.".to_owned(),
         ..Draft::BARE

@@ -81,7 +81,7 @@ pub struct PcieRate {
 impl Snapshot {
     /// What a device's registers said. It is all `None` if they were not read.
     pub fn hardware(&self, node: NodeId) -> Hardware {
-        let agent = node.port(self.topology[node].main_port());
+        let agent = self.topology.main_port(node);
         let system = self.answers.get::<SystemInfo>(agent, 0).unwrap_or_default();
         let sensors = self.answers.blocks::<TemperatureSensor>(agent);
         let sensors: Vec<_> =
@@ -110,6 +110,11 @@ impl Snapshot {
 }
 
 impl Hardware {
+    /// Whether the device told nothing.
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
     pub fn chip(&self) -> Option<&Sensor> {
         self.sensors.iter().flatten().find(|it| it.is_chip())
     }

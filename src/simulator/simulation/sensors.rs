@@ -95,7 +95,7 @@ impl Subnet {
         index: u32,
         change: impl FnOnce(&mut A),
     ) {
-        self.change_at(node.port(self.topology()[node].main_port()), index, change);
+        self.change_at(self.topology().main_port(node), index, change);
     }
 
     fn change_at<A: Attribute>(&mut self, agent: PortId, index: u32, change: impl FnOnce(&mut A)) {

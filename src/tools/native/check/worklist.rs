@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use rustc_hash::FxHashMap;
 
-use crate::formats::spreadsheet::{NO_GUID, csv_text, end_cells};
+use crate::formats::spreadsheet::{csv_text, end_cells};
 use crate::health::{Finding, Inputs, Severity};
 use crate::model::{NamedPort, Planes, PortKey};
 use crate::wire::PortNumber;
@@ -69,8 +69,9 @@ fn jobs<'a>(inputs: &Inputs, findings: &'a [Finding]) -> Vec<Job<'a>> {
 }
 
 fn known_ports(ends: &[NamedPort]) -> Vec<PortKey> {
-    let known =
-        ends.iter().filter(|end| end.port != PortNumber::MANAGEMENT && end.node_guid != NO_GUID);
+    let known = ends
+        .iter()
+        .filter(|end| end.port != PortNumber::MANAGEMENT && end.node_guid != NamedPort::NO_GUID);
     known.map(|end| (end.node_guid, end.port)).collect()
 }
 

@@ -127,7 +127,7 @@ fn read_live(connection: &Connection, old: &Snapshot) -> Result<Snapshot, Failur
     let (matching, mut lacking) = (Matching::new(&old.topology, &new.topology), BTreeSet::new());
     for known in old.topology.node_ids().filter(|&id| old.firmware_version(id).is_some()) {
         if let Some(id) = matching.node(known).filter(|&id| new.firmware(id).is_none()) {
-            lacking.insert(id.port(new.topology[id].main_port()));
+            lacking.insert(new.topology.main_port(id));
         }
     }
     if !lacking.is_empty() {

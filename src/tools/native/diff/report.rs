@@ -223,7 +223,7 @@ impl Side<'_> {
 
     fn firmware_entry(self, nodes: &[NodeId], was: Version, is: Version) -> Entry {
         let (planes, names) = (self.planes, self.names.shortened(self.topology));
-        let device = |&id: &NodeId| planes.named(&names, id.port(self.topology[id].main_port()));
+        let device = |&id: &NodeId| planes.named(&names, self.topology.main_port(id));
         let ports = distinct_by(nodes.iter().map(device), |port| port.node_guid);
         let (number, set) = (count(ports.len(), "device"), node_set(&ports, &names));
         let message = format!("from {was} to {is} on {number}: {set}");

@@ -106,7 +106,7 @@ fn lid_of_planes(topology: &Topology, names: &NameMap, name: &str) -> Option<Lid
     let mut nodes = topology.has_planes().then(|| Directory::new(topology, names).named(name))?;
     nodes.retain(|&id| !topology.is_internal_node(id));
     let node = *nodes.iter().min_by_key(|&&id| topology[id].plane())?;
-    let port = node.port(topology[node].main_port());
+    let port = topology.main_port(node);
     let is_one = if topology[node].is_switch() {
         nodes.iter().all(|id| planes.chips(node).contains(id))
     } else {

@@ -85,7 +85,7 @@ fn run(ctx: &Context) -> Outcome {
         }
         None => topology.node_ids().filter(|&id| !topology.is_internal_node(id)).collect(),
     };
-    let agents = nodes.iter().map(|&id| id.port(topology[id].main_port())).collect();
+    let agents = nodes.iter().map(|&id| topology.main_port(id)).collect();
     let kinds = vec![DataKind::FIRMWARE, DataKind::HARDWARE];
     let wanted = Wanted { kinds, ports: Ports::Only(agents), ..Wanted::default() };
     let snapshot = ctx.connection.read(&fabric, topology, &wanted)?;
@@ -95,7 +95,7 @@ fn run(ctx: &Context) -> Outcome {
     let device = |&node| Device::new(&snapshot, &names, &limits, node);
     let mut devices: Vec<_> = nodes.iter().map(device).collect();
     devices.sort_by(|a, b| alphanumeric_sort::compare_str(&a.label, &b.label));
-    if devices.iter().all(|device| device.hardware == Hardware::default()) {
+    if devices.iter().all(|device| device.hardware.is_empty()) {
         ctx.output.warn(super::no_registers(&snapshot, DataKind::HARDWARE));
     }
     if options.csv {
@@ -110,7 +110,7 @@ fn run(ctx: &Context) -> Outcome {
 impl Device {
     fn new(snapshot: &Snapshot, names: &NameMap, limits: &Limits, id: NodeId) -> Self {
         let (node, hardware) = (&snapshot.topology[id], snapshot.hardware(id));
-        let (general, agent) = (snapshot.firmware(id), id.port(node.main_port()));
+        let (general, agent) = (snapshot.firmware(id), snapshot.topology.main_port(id));
         Self {
             label: names.label(node),
             node: NamedNode::new(node, names),

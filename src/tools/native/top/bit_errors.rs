@@ -6,14 +6,13 @@ use rustc_hash::FxHashMap;
 
 use crate::collect::kinds::cables::Depth;
 use crate::collect::sampler::{Collection, SensorNews, SensorSampler, Site};
-use crate::model::DataKind;
 use crate::model::physical::Ber;
-use crate::wire::{Guid, PortNumber};
+use crate::model::{DataKind, PortKey};
 
 const INTERVAL: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
-pub struct PortBers(FxHashMap<(Guid, PortNumber), (Site, Ber)>);
+pub struct PortBers(FxHashMap<PortKey, (Site, Ber)>);
 
 impl PortBers {
     pub fn sampler() -> SensorSampler {
@@ -35,7 +34,7 @@ impl PortBers {
         self.0.retain(|_, (site, _)| site.is_unchanged_in(collection));
     }
 
-    pub fn get(&self, port: &(Guid, PortNumber)) -> Option<Ber> {
+    pub fn get(&self, port: &PortKey) -> Option<Ber> {
         self.0.get(port).map(|&(_, ber)| ber)
     }
 

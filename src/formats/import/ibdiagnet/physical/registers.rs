@@ -72,7 +72,7 @@ pub fn add_temperatures(temperatures: &BTreeMap<NodeId, f32>, snapshot: &mut Sna
     for (&node, &celsius) in temperatures {
         let mut sensor = TemperatureSensor::default();
         sensor.set_temperature(signed(8.0 * celsius).unwrap_or(0));
-        let agent = node.port(snapshot.topology[node].main_port());
+        let agent = snapshot.topology.main_port(node);
         snapshot.answers.set(agent, TemperatureSensor::CHIP, &sensor);
     }
     if !temperatures.is_empty() {

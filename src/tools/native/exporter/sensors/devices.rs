@@ -34,7 +34,7 @@ struct Failures {
 
 impl Readings {
     pub fn has_any(&self) -> bool {
-        self.hardware != Hardware::default()
+        !self.hardware.is_empty()
     }
 }
 
@@ -44,13 +44,10 @@ pub fn read(snapshot: &Snapshot, naming: &Naming, limits: &Limits) -> Vec<Subjec
     let failures = COLLECTORS.map(|(kind, _)| failures(snapshot, kind));
     let (mut subjects, mut seen) = (Vec::new(), FxHashSet::default());
     for (id, node) in topology.nodes() {
-        let (agent, hardware) = (id.port(node.main_port()), snapshot.hardware(id));
+        let (agent, hardware) = (topology.main_port(id), snapshot.hardware(id));
         let failures = failures.each_ref().map(|all| all.get(&id).copied().unwrap_or_default());
         let firmware = snapshot.firmware(id).filter(GeneralInfo::has_registers);
-        if firmware.is_none()
-            && hardware == Hardware::default()
-            && failures == [Failures::default(); 2]
-        {
+        if firmware.is_none() && hardware.is_empty() && failures == [Failures::default(); 2] {
             continue;
         }
         let (is_switch, mut labels) = (node.is_switch(), Labels::new("guid", naming.guid(agent)));

@@ -17,7 +17,7 @@ use crate::formats::link_errors::PortErrors;
 use crate::health::physical::JudgedCable;
 use crate::health::{self, Severity};
 use crate::model::physical::{Bin, Limits};
-use crate::model::{Counter, DataKind, Increase, PortId, Snapshot};
+use crate::model::{Counter, DataKind, Movement, PortId, Snapshot};
 
 pub static TOOL: Tool = Tool {
     name: "link",
@@ -168,12 +168,14 @@ impl<'a> Readings<'a> {
     }
 
     fn rises(&self, planes: &[PortId]) -> Option<Object<Counter, u64>> {
-        let both = |port| self.earlier?.counters.get(port).zip(self.now.counters.get(port));
-        let readings: Vec<_> = planes.iter().map(both).collect::<Option<_>>()?;
-        let rise = |counter| {
-            let rises = readings.iter().filter_map(|(a, b)| Increase::between(a, b, counter));
-            (counter, rises.map(|rise| rise.at_least).fold(0, u64::saturating_add))
-        };
+        let mut all = Movement::default();
+        for plane in planes {
+            all.extend(&Movement::between(
+                self.earlier?.counters.get(plane)?,
+                self.now.counters.get(plane)?,
+            ));
+        }
+        let rise = |counter| (counter, all.increase(counter).unwrap_or_default().at_least);
         Some(Counter::errors().map(rise).filter(|&(_, rise)| rise > 0).collect())
     }
 }
