@@ -21,7 +21,9 @@ use std::rc::Rc;
 
 pub use arguments::{AddressKind, Arguments, PortName, Source, Target};
 pub use completion::complete;
-pub use connection::{Connection, LocalDevice, Matcher, NameMatch, Needs, Ticker, line_about};
+pub use connection::{
+    Connection, LocalDevice, Matcher, Matches, NameMatch, Needs, Ticker, line_about,
+};
 #[cfg(test)]
 pub use dispatch::Surroundings;
 pub use dispatch::{Environment, run};

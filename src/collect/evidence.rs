@@ -8,10 +8,10 @@ use futures_util::future::{join_all, join4};
 
 use super::{Collector, Ports, Progress, SaFailure, Wanted};
 use crate::fabric::{Fabric, SaError};
-use crate::health::{Check, LastSeen};
+use crate::health::Check;
 use crate::model::{
-    Counter, DataKind, FrontPanel, Movement, NameMap, NamedPort, PortId, PortKey, Snapshot,
-    Topology,
+    Counter, DataKind, FrontPanel, LastSeen, Movement, NameMap, NamedPort, PortId, PortKey,
+    Snapshot, Topology,
 };
 use crate::transport;
 use crate::wire::PortNumber;
@@ -169,5 +169,5 @@ async fn last_seen(
             .label(link.to_port()),
         spelling: None,
     };
-    Ok(Some(LastSeen { place, is_switch: info.is_switch() }))
+    Ok(Some(LastSeen { place, node_type: info.node_type() }))
 }

@@ -12,6 +12,7 @@ mod evidence;
 pub mod kinds;
 mod ownership;
 mod progress;
+mod roster;
 pub mod routes;
 pub mod sampler;
 mod steady;
@@ -24,6 +25,7 @@ pub use discovery::{Scope, Walk, discover, recable_as_legacy};
 pub use evidence::{Evidence, evidence};
 pub use ownership::{Owners, Ownership};
 pub use progress::{Progress, join_with_progress};
+pub use roster::{roster, silent_ports};
 pub use steady::Steady;
 pub use virtual_lanes::virtual_lanes;
 

@@ -55,6 +55,13 @@ impl<'a> PortWithErrors<'a> {
     }
 }
 
+/// Of a port that could not be read.
+impl From<NamedPort> for PortWithErrors<'_> {
+    fn from(port: NamedPort) -> Self {
+        Self { port, errors: None, planes: Vec::new() }
+    }
+}
+
 fn summed_errors(readings: &[&PortReading]) -> Object<Counter, u64> {
     let sum = |counter| {
         readings.iter().filter_map(|reading| reading.value(counter)).fold(0, u64::saturating_add)

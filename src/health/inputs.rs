@@ -11,18 +11,11 @@ use crate::model::design::{Design, Hosts};
 use crate::model::diff::Matching;
 use crate::model::physical::Limits;
 use crate::model::{
-    Counter, Facts, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, PortKey, Snapshot, Tiers,
-    Topology, node_set, port_set,
+    Counter, Facts, LastSeen, NameMap, NamedLink, NamedPort, NodeId, Plan, PortId, PortKey,
+    Snapshot, Tiers, Topology, node_set, port_set,
 };
 use crate::wire::smp::PortInfo;
 use crate::wire::{PortNumber, Rate};
-
-/// What was at the other end of a cable before it fell silent.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct LastSeen {
-    pub place: NamedPort,
-    pub is_switch: bool,
-}
 
 pub struct Inputs<'a> {
     pub snapshot: &'a Snapshot,

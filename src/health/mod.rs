@@ -34,7 +34,7 @@ pub use blindness::Seen;
 pub use check::Check;
 pub use errors::is_in_link;
 pub use finding::{Diagnosis, Finding, Omission, Severity, Table};
-pub use inputs::{Inputs, LastSeen};
+pub use inputs::Inputs;
 pub use routing::{Routing, Turn, VirtualLanes};
 
 use finding::{Findings, Skipped};

@@ -7,9 +7,9 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
 use super::finding::{Draft, Findings, Repair, Skipped, Table, subject};
-use super::{Inputs, LastSeen, Severity};
+use super::{Inputs, Severity};
 use crate::model::sets::{commonest, group};
-use crate::model::{Missing, NamedLink, NamedPort, NodeId, Planes, PortId, port_set};
+use crate::model::{LastSeen, Missing, NamedLink, NamedPort, NodeId, Planes, PortId, port_set};
 use crate::text::{count, list, numbered};
 use crate::wire::Lid;
 use crate::wire::smp::PhysicalState;
@@ -95,7 +95,7 @@ struct SilentLink {
 impl SilentLink {
     /// Its far end, if that is on a switch which answers over other links.
     fn answering_end(&self, inputs: &Inputs) -> Option<PortId> {
-        let LastSeen { place, .. } = self.last_seen.as_ref().filter(|seen| seen.is_switch)?;
+        let LastSeen { place, .. } = self.last_seen.as_ref().filter(|seen| seen.is_switch())?;
         let far = inputs.topology().by_guid(place.node_guid)?.port(place.port);
         inputs.topology().peer(far).is_none().then_some(far)
     }
@@ -136,15 +136,14 @@ fn silent_links(inputs: &Inputs) -> Vec<SilentLink> {
 }
 
 fn remembered(inputs: &Inputs, port: PortId) -> Option<LastSeen> {
-    let LastSeen { place, is_switch } = inputs.last_seen.get(&port)?.clone();
-    Some(LastSeen { place: place.spelt_by(inputs.names, is_switch), is_switch })
+    let seen = inputs.last_seen.get(&port)?;
+    Some(LastSeen { place: seen.place.clone().spelt_by(inputs.names, seen.is_switch()), ..*seen })
 }
 
 fn in_baseline(inputs: &Inputs, port: PortId) -> Option<LastSeen> {
     let before = &inputs.baseline?.topology;
     let peer = before.peer(inputs.in_baseline(port)?)?;
-    let place = NamedPort::new(before, inputs.baseline_names(), peer);
-    Some(LastSeen { place, is_switch: before[peer.node].is_switch() })
+    Some(LastSeen::new(before, inputs.baseline_names(), peer))
 }
 
 /// Of silent links, by their places in a list.
@@ -156,7 +155,7 @@ fn by_silent_node(inputs: &Inputs, links: Vec<SilentLink>) -> Vec<Vec<SilentLink
     join_by_clues(&links, &mut sets);
     join_planes(inputs, &links, &mut sets);
     let is_trunk = |link: &SilentLink| match &link.last_seen {
-        Some(seen) => seen.is_switch,
+        Some(seen) => seen.is_switch(),
         None => !usually_leads_to_host(inputs, link.port),
     };
     let trunks: Vec<_> = (0..links.len()).filter(|&index| is_trunk(&links[index])).collect();
@@ -228,7 +227,7 @@ fn silent_node(inputs: &Inputs, links: &[SilentLink], manager: Option<Lid>) -> D
     let lost_lids: BTreeSet<_> = links.iter().flat_map(|link| &link.lost_lids).collect();
     let planes = Planes::of(inputs.topology());
     let cables = BTreeSet::from_iter(links.iter().map(|link| planes.whole_port(link.port))).len();
-    let is_switch = seen.first().map_or(cables > 1 || lost_lids.len() > 1, |s| s.is_switch);
+    let is_switch = seen.first().map_or(cables > 1 || lost_lids.len() > 1, |s| s.is_switch());
     let who = match seen.first() {
         Some(first) if seen.iter().any(|it| it.place.node_guid != first.place.node_guid) => {
             first.place.on_whole_switch().node()

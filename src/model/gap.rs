@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use super::PortId;
+use super::{NameMap, NamedPort, PortId, Topology};
 use crate::wire::Guid;
+use crate::wire::smp::NodeType;
 
 /// What a sweep could not learn at some port.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,4 +54,38 @@ impl fmt::Display for Missing {
 pub struct Gap {
     pub port: PortId,
     pub missing: Missing,
+}
+
+/// A port as the subnet manager or an earlier snapshot knew it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LastSeen {
+    pub place: NamedPort,
+    pub node_type: NodeType,
+}
+
+impl LastSeen {
+    pub fn new(then: &Topology, names: &NameMap, port: PortId) -> Self {
+        Self { place: NamedPort::new(then, names, port), node_type: then[port.node].kind() }
+    }
+
+    pub fn is_switch(&self) -> bool {
+        self.node_type == NodeType::Switch
+    }
+}
+
+/// A port that the subnet manager knows, and that discovery did not come to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SilentPort {
+    pub own: LastSeen,
+    /// The other end of its cable.
+    pub peer: Option<LastSeen>,
+}
+
+impl SilentPort {
+    /// That other end, if it has answered, and no other node has answered behind it.
+    pub fn behind(&self, topology: &Topology) -> Option<PortId> {
+        let peer = &self.peer.as_ref()?.place;
+        let port = topology.by_guid(peer.node_guid)?.port(peer.port);
+        topology.port(port)?.peer.is_none().then_some(port)
+    }
 }

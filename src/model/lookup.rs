@@ -1,5 +1,9 @@
 //! Finding nodes by what people call them.
 
+use std::cell::OnceCell;
+
+use rustc_hash::FxHashMap;
+
 use super::{NameMap, Node, NodeId, Topology};
 use crate::text::sanitize;
 
@@ -8,7 +12,12 @@ use crate::text::sanitize;
 pub struct Directory<'a> {
     topology: &'a Topology,
     map: &'a NameMap,
+    by_name: OnceCell<Index>,
+    by_short_name: OnceCell<Index>,
 }
+
+/// By folded name.
+type Index = FxHashMap<String, Vec<NodeId>>;
 
 /// A name as it is compared: neither letter case nor the amount of blank space matters.
 pub fn folded(name: &str) -> String {
@@ -17,7 +26,7 @@ pub fn folded(name: &str) -> String {
 
 impl<'a> Directory<'a> {
     pub fn new(topology: &'a Topology, map: &'a NameMap) -> Self {
-        Self { topology, map }
+        Self { topology, map, by_name: OnceCell::new(), by_short_name: OnceCell::new() }
     }
 
     pub fn names_of(&self, node: &Node) -> impl Iterator<Item = String> + use<> {
@@ -27,7 +36,9 @@ impl<'a> Directory<'a> {
         // The legacy tools blank what is not ASCII, and people paste what they print.
         let printed = node.description.map(|description| description.printable().into_owned());
         let of_switch = node.plane().and_then(|_| Some(node.whole_description()?.text().into()));
-        let all = [mapped, short, whole, printed, of_switch].into_iter().flatten();
+        // A scheduler knows a host without its domain.
+        let host = if node.is_host() { self.map.host_name(node).ok() } else { None };
+        let all = [mapped, short, whole, printed, of_switch, host].into_iter().flatten();
         all.filter(|name| !name.trim().is_empty())
     }
 
@@ -36,13 +47,34 @@ impl<'a> Directory<'a> {
         self.topology.node_ids().filter(move |&id| is_match(&self.topology[id]))
     }
 
-    /// The nodes that have exactly this name.
-    pub fn named(&self, name: &str) -> Vec<NodeId> {
-        let wanted = folded(name);
-        self.nodes_where(|name| name == wanted).collect()
+    fn index<N: IntoIterator<Item = String>>(&self, names_of: impl Fn(&Node) -> N) -> Index {
+        let mut index = Index::default();
+        for (id, node) in self.topology.nodes() {
+            for name in names_of(node) {
+                let holders = index.entry(folded(&name)).or_default();
+                if holders.last() != Some(&id) {
+                    holders.push(id);
+                }
+            }
+        }
+        index
     }
 
-    /// The first of those, which is found sooner.
+    /// The nodes that have exactly this name; or else the one that reports call so, such as
+    /// `node01/mlx5_1`.
+    pub fn named(&self, name: &str) -> Vec<NodeId> {
+        let wanted = folded(name);
+        let by_name = self.by_name.get_or_init(|| self.index(|node| self.names_of(node)));
+        let by_short_name = || {
+            self.by_short_name.get_or_init(|| {
+                let names = self.map.shortened(self.topology);
+                self.index(|node| [names.label(node)])
+            })
+        };
+        by_name.get(&wanted).or_else(|| by_short_name().get(&wanted)).cloned().unwrap_or_default()
+    }
+
+    /// The first node that has exactly this name, with no index built.
     pub fn first_named(&self, name: &str) -> Option<NodeId> {
         let wanted = folded(name);
         self.nodes_where(|name| name == wanted).next()
@@ -85,7 +117,7 @@ impl<'a> Directory<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::wire::smp::NodeInfo;
+    use crate::wire::smp::{NodeInfo, NodeType};
     use crate::wire::{Guid, Route};
 
     fn with_directory(test: impl FnOnce(Directory<'_>)) {
@@ -97,11 +129,13 @@ mod tests {
             "MT4123 ConnectX6   Mellanox Technologies",
             "Étoile mlx5_0",
             "",
+            "node01.example.org mlx5_2",
         ];
         let mut topology = Topology::default();
         for (guid, description) in (0..).zip(descriptions) {
             let mut info = NodeInfo::default();
             info.set_node_guid(Guid(guid));
+            info.set_node_type(NodeType::Adapter);
             let mut node = Node::new(info, Route::LOCAL);
             node.description = Some(description.into());
             topology.add(node).unwrap();
@@ -115,7 +149,8 @@ mod tests {
     fn a_name_is_matched_whole_in_any_case() {
         with_directory(|directory| {
             let named = |name| directory.named(name).iter().map(|id| id.0).collect::<Vec<_>>();
-            assert_eq!(named("NODE01"), [0, 1]);
+            assert_eq!(named("NODE01"), [0, 1, 7]);
+            assert_eq!(named("node01/mlx5_2"), [7]);
             assert_eq!(named(" node01 MLX5_1 "), [1]);
             assert_eq!(named("MT4123 ConnectX6 Mellanox\tTechnologies"), [4]);
             assert_eq!(named("leaf003"), [3]);
@@ -130,7 +165,7 @@ mod tests {
     #[test]
     fn a_part_matches_anywhere() {
         with_directory(|directory| {
-            assert_eq!(directory.containing("DE01"), [0, 1, 2].map(NodeId));
+            assert_eq!(directory.containing("DE01"), [0, 1, 2, 7].map(NodeId));
             assert_eq!(directory.containing("rack"), [NodeId(3)]);
         });
     }

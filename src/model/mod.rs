@@ -38,7 +38,7 @@ pub use chassis::{Board, Boards, Chassis, Grouping, Role, Xsigo};
 pub use counters::{Count, Counter, CounterSet, PortReading, UnknownCounter};
 pub use description::NoHost;
 pub use dropped::DroppedLink;
-pub use gap::{Gap, Missing};
+pub use gap::{Gap, LastSeen, Missing, SilentPort};
 pub use graph::distances;
 pub use impact::{Fate, Impact};
 pub use keyring::Keyring;

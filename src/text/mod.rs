@@ -1,11 +1,13 @@
 //! Text for people: counts and lists in sentences, and strangers' text made safe to print.
 
+mod expansion;
 mod hostlist;
 mod sets;
 
 use std::borrow::Cow;
 use std::fmt::Display;
 
+pub use expansion::{HostList, ListError, MOST_NAMES};
 pub use hostlist::hostlist;
 pub use sets::{name_set, wrap_sets};
 

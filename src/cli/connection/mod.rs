@@ -18,7 +18,7 @@ use std::rc::Rc;
 
 pub use self::device::LocalDevice;
 pub use self::discovery::line_about;
-pub use self::patterns::{Matcher, NameMatch};
+pub use self::patterns::{Matcher, Matches, NameMatch};
 pub use self::ticker::Ticker;
 use super::arguments::not_the_manager;
 use super::{Arguments, Common, Failure, Output, ResultExt, Source};

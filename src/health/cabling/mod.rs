@@ -169,7 +169,7 @@ fn hold_against(
 /// The names that a plan may have for the switches which do not answer. A plan of the hosts alone
 /// has no other port that leads to them.
 fn silent_names(inputs: &Inputs) -> BTreeSet<String> {
-    let switches = inputs.last_seen.values().filter(|seen| seen.is_switch);
+    let switches = inputs.last_seen.values().filter(|seen| seen.is_switch());
     let names = switches.flat_map(|seen| {
         let name = seen.place.name.clone().unwrap_or_default();
         let short = NodeDescription::from(name.as_str()).short_name();

@@ -24,13 +24,15 @@ Prints a row for each cable: its two ends, its type, part and serial number, and
 the higher temperature, the dimmest lane and the higher bit error rates. A port that is down is \
 listed if a module is plugged in. It reads NVIDIA's registers in-band, and changes and clears nothing.
 
-A target is a name, a LID or a GUID, with or without a port after a slash, or a serial number. \
+A target is a name, a LID or a GUID, with or without a port after a slash; a host list of those; \
+or a serial number. \
 Without any, it is the whole fabric.
 
 The status is 0 if the cables were listed, whatever their state, and otherwise 2.",
     examples: &[
         Example("", "Every cable, worst first."),
         Example("--sort temperature leaf003", "The hottest modules at this switch."),
+        Example("--hosts 'node[00020-00030]'", "The cables of a job's hosts."),
         Example("--csv", "For a spreadsheet, with the readings of each end."),
     ],
     options: Options::augment_args,
@@ -47,9 +49,12 @@ struct Options {
     /// Print comma-separated values
     #[arg(long, conflicts_with = "json")]
     csv: bool,
+    /// Only the cables of these hosts, as if the list were a target
+    #[arg(long, value_name = "LIST")]
+    hosts: Vec<String>,
     #[command(flatten)]
     limits: LimitOptions,
-    /// A port, host, switch or cable [default: all]
+    /// A port, host, switch or cable, or a host list [default: all]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
 }
@@ -75,7 +80,7 @@ enum Order {
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.args.options()?;
     let limits = options.limits.read(ctx)?;
-    let selection = Selection::of(ctx, &options.targets)?;
+    let selection = Selection::of(ctx, &options.hosts, &options.targets)?;
     let (leading, ports) = selection.cables();
     // The table has no column for the FEC, which takes a fifth of the requests.
     let register_depth =

@@ -7,7 +7,7 @@ use clap::Args;
 use serde::Serialize;
 
 use super::{LimitOptions, Selection, WITHOUT};
-use crate::cli::{Context, Example, Outcome, Purpose, Status, Tool};
+use crate::cli::{Context, Example, Matches, Outcome, Purpose, Status, Tool};
 use crate::collect::{Ports, Wanted};
 use crate::formats::columns::{Columns, or_dash};
 use crate::formats::spreadsheet::{csv_name, csv_text, or_empty};
@@ -28,7 +28,7 @@ Prints a row for each switch and adapter: its model, part and serial number, PSI
 temperature, fans, power supplies and PCIe link, and what is wrong with those. It reads NVIDIA's \
 registers in-band, and changes nothing. Of a device without them it shows what it can.
 
-A target is a name, a LID, a GUID or a serial number. Without any, it is the whole fabric.
+A target is a name, a LID, a GUID, a host list or a serial number. Without any, it is the whole fabric.
 
 The status is 0 if the devices were listed, whatever their state, and otherwise 2.",
     examples: &[
@@ -77,9 +77,9 @@ struct Device {
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.args.options()?;
     let limits = options.limits.read(ctx)?;
-    let Selection { fabric, topology, ports } = Selection::of(ctx, &options.targets)?;
-    let nodes: BTreeSet<_> = match ports {
-        Some(ports) => {
+    let Selection { fabric, topology, matches } = Selection::of(ctx, &[], &options.targets)?;
+    let nodes: BTreeSet<_> = match matches {
+        Some(Matches { ports, .. }) => {
             let planes = Planes::of(&topology);
             ports.iter().flat_map(|port| planes.chips(port.node)).collect()
         }

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::cli::{Common, Context, Failure, Matcher, NameMatch, Needs};
+use crate::cli::{Common, Context, Failure, Matcher, Matches, NameMatch, Needs};
 use crate::collect::Ports;
 use crate::fabric::Fabric;
 use crate::health::physical::sockets;
@@ -41,32 +41,38 @@ impl LimitOptions {
 struct Selection {
     fabric: Fabric,
     topology: Topology,
-    /// In the order of the targets; `None` without any, which means all.
-    ports: Option<Vec<PortId>>,
+    /// `None` without any target, which means all.
+    matches: Option<Matches>,
 }
 
 impl Selection {
     /// A target that matches nothing is an error.
-    fn of(ctx: &Context, targets: &[String]) -> Result<Self, Failure> {
-        Matcher::vet(targets)?;
+    fn of(ctx: &Context, hosts: &[String], targets: &[String]) -> Result<Self, Failure> {
+        let words = [hosts, targets].concat();
+        Matcher::vet_lists(hosts)?;
+        Matcher::vet(&words)?;
         let fabric = ctx.connection.fabric(Needs::Smps)?;
         let topology = ctx.connection.discover(&fabric)?;
-        let matcher = ctx.connection.matcher(&fabric, &topology, NameMatch::Whole);
-        let mut ports = Vec::new();
-        for target in targets {
-            ports.extend(matcher.ports(target)?);
+        let mut matches = None;
+        if !words.is_empty() {
+            let mut matcher = ctx.connection.matcher(&fabric, &topology, NameMatch::Whole);
+            if targets.is_empty() {
+                matcher = matcher.without_serial_numbers();
+            }
+            let doubts = matches.insert(matcher.all_of(&words)?).doubts();
+            doubts.iter().for_each(|doubt| ctx.output.warn(doubt));
         }
-        Ok(Self { ports: (!targets.is_empty()).then_some(ports), fabric, topology })
+        Ok(Self { matches, fabric, topology })
     }
 
     /// Of the chosen ports, the first of each cable; and the ports to read for those cables.
     fn cables(&self) -> (Vec<PortId>, Ports) {
         let planes = Planes::of(&self.topology);
-        let Some(chosen) = &self.ports else {
+        let Some(matches) = &self.matches else {
             return (sockets(&self.topology, &planes), Ports::All);
         };
         let (mut leading, mut read) = (Vec::new(), BTreeSet::new());
-        for &port in chosen {
+        for port in matches.ports_and_approaches(&self.topology) {
             let link = planes.cable(port).map(|cable| cable.links[0]);
             if !read.contains(&port) && link.is_none_or(|link| !self.topology.is_internal(link)) {
                 leading.push(port);

@@ -78,7 +78,7 @@ fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.args.options()?;
     let limits = options.limits.read(ctx)?;
     let interval = options.interval.map(|text| ctx.args.interval(&text)).transpose()?;
-    let selection = Selection::of(ctx, &options.targets)?;
+    let selection = Selection::of(ctx, &[], &options.targets)?;
     let (ports, read) = selection.cables();
     if ports.is_empty() {
         return Err(Failure::invalid("that link is inside a switch, and has no cable"));

@@ -1,0 +1,173 @@
+//! One pattern in one topology: a LID, a GUID or a name, with or without `/PORT`.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::cli::{Connection, Failure, PortName};
+use crate::formats::number;
+use crate::model::sets::group;
+use crate::model::{Directory, NodeId, Planes, PortId, Topology};
+use crate::wire::smp::NodeType;
+use crate::wire::{Guid, PortNumber};
+
+/// How much of a name a pattern must be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum NameMatch {
+    Whole,
+    Part,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Pattern<'a> {
+    /// A LID or a GUID.
+    Number(u64),
+    Name(&'a str),
+}
+
+impl<'a> Pattern<'a> {
+    pub fn new(text: &'a str) -> Self {
+        let digits = text.trim().replace(':', "");
+        if digits.len() == 16
+            && let Ok(guid) = u64::from_str_radix(&digits, 16)
+        {
+            return Self::Number(guid);
+        }
+        let is_padded = digits.starts_with('0') && digits.bytes().all(|byte| byte.is_ascii_digit());
+        match number::parse_as(text) {
+            Ok(number) if !is_padded => Self::Number(number),
+            _ => Self::Name(text),
+        }
+    }
+}
+
+pub struct Finder<'a> {
+    connection: &'a Connection,
+    pub topology: &'a Topology,
+    pub planes: Planes<'a>,
+    pub directory: Directory<'a>,
+    /// End ports by each of their LIDs, and by their GUID.
+    by_number: OnceCell<BTreeMap<u64, Vec<PortId>>>,
+}
+
+impl<'a> Finder<'a> {
+    pub fn new(connection: &'a Connection, topology: &'a Topology) -> Self {
+        let directory = Directory::new(topology, connection.args.names());
+        let (planes, by_number) = (Planes::of(topology), OnceCell::new());
+        Self { connection, topology, planes, directory, by_number }
+    }
+
+    /// It fails if the pattern gives a node that is there, and a port that the node lacks.
+    pub fn ports(&self, text: &str, extent: NameMatch) -> Result<Vec<PortId>, Failure> {
+        let (topology, pattern) = (self.topology, Pattern::new(text));
+        let mut ports = self.whole_nodes(&pattern, extent);
+        if ports.is_empty() {
+            ports = self.one_port(without_label(text), extent)?;
+        }
+        // A chip's router has its switch's name, and is found by its address alone.
+        let is_name = matches!(pattern, Pattern::Name(_));
+        let is_router = |port: PortId| topology[port.node].kind() == NodeType::Router;
+        ports.retain(|&port| {
+            let is_inside = is_name && is_router(port) && topology.is_internal_node(port.node);
+            !is_inside && !self.planes.is_internal(port)
+        });
+        Ok(ports)
+    }
+
+    /// A host answers to its name with a domain too, unless its description gives another domain.
+    fn named(&self, name: &str) -> Vec<NodeId> {
+        let mut nodes = self.directory.named(name);
+        if nodes.is_empty()
+            && !name.contains(['/', ' '])
+            && let Some((host, _)) = name.split_once('.')
+        {
+            let lacks_domain = |&id: &NodeId| {
+                let text = self.connection.args.names().text_of(&self.topology[id]);
+                self.topology[id].is_host() && text.is_some_and(|text| !text.contains('.'))
+            };
+            nodes = self.directory.named(host).into_iter().filter(lacks_domain).collect();
+        }
+        nodes
+    }
+
+    fn whole_nodes(&self, pattern: &Pattern, extent: NameMatch) -> Vec<PortId> {
+        let topology = self.topology;
+        let whole = |node| shown_ports(topology, node);
+        match *pattern {
+            Pattern::Name(name) => {
+                let mut nodes = Vec::new();
+                if extent == NameMatch::Part {
+                    nodes = self.directory.containing(name);
+                }
+                if nodes.is_empty() {
+                    nodes = self.named(name);
+                }
+                nodes.into_iter().flat_map(whole).collect()
+            }
+            Pattern::Number(number) => {
+                let owners = self.by_number().get(&number).into_iter().flatten().copied();
+                let (switches, mut ports): (Vec<_>, Vec<_>) =
+                    owners.partition(|id| topology[id.node].is_switch());
+                // Many adapters give their first port the node's own GUID, which then means both.
+                let nodes = switches.iter().map(|id| id.node).chain(topology.by_guid(Guid(number)));
+                ports.extend(nodes.flat_map(whole));
+                ports
+            }
+        }
+    }
+
+    fn by_number(&self) -> &BTreeMap<u64, Vec<PortId>> {
+        self.by_number.get_or_init(|| {
+            let numbers = self.topology.end_ports().flat_map(|(id, port)| {
+                let first = port.info.and_then(|info| Some((info.lid().assigned()?, info.lmc())));
+                let lids = first.into_iter().flat_map(|(lid, lmc)| lid.range(lmc));
+                lids.map(|lid| lid.0.into()).chain([port.guid.0]).map(move |number| (number, id))
+            });
+            group(numbers)
+        })
+    }
+
+    /// Of a pattern `NODE/PORT`, that port of each node that matches. A whole name goes before a part.
+    fn one_port(&self, text: &str, extent: NameMatch) -> Result<Vec<PortId>, Failure> {
+        let Self { connection, topology, .. } = *self;
+        for (node, port) in PortName::splits(text).filter(|(node, _)| !node.trim().is_empty()) {
+            let mut nodes = self.named(node);
+            if nodes.is_empty() {
+                let ports = self.whole_nodes(&Pattern::new(node), extent);
+                nodes = Vec::from_iter(BTreeSet::from_iter(ports.iter().map(|port| port.node)));
+            }
+            let Some(&first) = nodes.first() else { continue };
+            let wanted = connection.args.port_name(port)?;
+            let on_node = |node: NodeId| {
+                let number = match &wanted {
+                    PortName::Number(number) => *number,
+                    PortName::Label(label) => topology.front_panel(node).port(label)?.0,
+                };
+                shown_ports(topology, node).find(|port| port.number == number)
+            };
+            let ports: Vec<_> = nodes.into_iter().filter_map(on_node).collect();
+            if ports.is_empty() {
+                let name = connection
+                    .args
+                    .names()
+                    .shortened_among(topology, [first])
+                    .label(&topology[first]);
+                let number = connection.port_on(&topology.front_panel(first), &name, &wanted)?;
+                return Err(Failure::invalid(format_args!("{name} has no known port {number}")));
+            }
+            return Ok(ports);
+        }
+        Ok(Vec::new())
+    }
+}
+
+/// `leaf003/27` of `leaf003/27 (cage 14/1)`, which is how a port is printed.
+fn without_label(text: &str) -> &str {
+    let bare = text.trim_end().strip_suffix(')').and_then(|it| it.rsplit_once(" ("));
+    bare.map_or(text, |(port, _)| port)
+}
+
+/// A switch's port 0 has no cable, and its addresses show on every other port.
+pub fn shown_ports(topology: &Topology, node: NodeId) -> impl Iterator<Item = PortId> {
+    let numbers = topology[node].ports().map(|(number, _)| number);
+    numbers.filter(|&number| number != PortNumber::MANAGEMENT).map(move |number| node.port(number))
+}

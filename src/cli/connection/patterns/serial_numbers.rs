@@ -1,0 +1,44 @@
+//! Finding a serial number, which takes reading every module and device.
+
+use super::Matcher;
+use super::finder::{Pattern, shown_ports};
+use crate::collect::Wanted;
+use crate::collect::kinds::cables::Depth;
+use crate::model::{DataKind, PortId, Snapshot, folded};
+
+impl Matcher<'_> {
+    /// The ports whose module has it, and all those of a device that has it or whose supply has.
+    pub(super) fn with_serial_number(&self, text: &str) -> Result<Vec<PortId>, String> {
+        // A mistyped LID or word is not worth reading every module for.
+        if matches!(Pattern::new(text), Pattern::Number(..=0xffff))
+            || !text.contains(char::is_numeric)
+        {
+            return Ok(Vec::new());
+        }
+        let read = self.serial_numbers.get_or_init(|| self.read_serial_numbers());
+        let (snapshot, wanted) = (read.as_ref().map_err(String::clone)?, folded(text));
+        let is_it =
+            |serial: &Option<String>| serial.as_deref().is_some_and(|it| folded(it) == wanted);
+        let mut ports = Vec::new();
+        for node in self.finder.topology.node_ids() {
+            let hardware = snapshot.hardware(node);
+            let is_device = is_it(&hardware.serial_number)
+                || hardware.supplies.iter().flatten().any(|supply| is_it(&supply.serial_number));
+            let has_it = |port| snapshot.module(port).is_some_and(|it| is_it(&it.serial_number));
+            ports.extend(
+                shown_ports(self.finder.topology, node).filter(|&port| is_device || has_it(port)),
+            );
+        }
+        if ports.is_empty() {
+            self.connection.warn_of_unread_registers(snapshot);
+        }
+        Ok(ports)
+    }
+
+    fn read_serial_numbers(&self) -> Result<Snapshot, String> {
+        let kinds = vec![DataKind::CABLES, DataKind::HARDWARE];
+        let wanted = Wanted { kinds, register_depth: Depth::SerialNumbers, ..Wanted::default() };
+        let read = self.connection.read(self.fabric, self.finder.topology.clone(), &wanted);
+        read.map_err(|why| format!("serial numbers could not be read: {}", why.message()))
+    }
+}
