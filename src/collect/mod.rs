@@ -2,13 +2,15 @@
 //!
 //! [`discover`] finds the nodes and cables. The [`Collector`] then adds whatever [`kinds`] of data a
 //! command wants, and returns a snapshot. `sampler` does both again and again, `evidence` does what
-//! `check` needs, and `routes` follows forwarding tables with no discovery.
+//! `check` needs, and `routes` follows forwarding tables with no discovery. `host` reads this host
+//! alone, from sysfs.
 
 mod adapter;
 mod administrator;
 mod collector;
 mod discovery;
 mod evidence;
+mod host;
 pub mod kinds;
 mod ownership;
 mod progress;
@@ -23,6 +25,7 @@ pub use administrator::SaFailure;
 pub use collector::{Agent, Collector, Ports, Sweep, Wanted};
 pub use discovery::{Scope, Walk, discover, recable_as_legacy};
 pub use evidence::{Evidence, evidence};
+pub use host::{HostWanted, offline_host, read_host};
 pub use ownership::{Owners, Ownership};
 pub use progress::{Progress, join_with_progress};
 pub use roster::{roster, silent_ports};

@@ -11,7 +11,7 @@ use crate::text::count;
 use crate::wire::PortNumber;
 
 /// No port counts this far in centuries. Firmware that has subtracted from zero does.
-const INCREDIBLE: u64 = 1 << 63;
+pub const INCREDIBLE: u64 = 1 << 63;
 
 /// The ports with a link whose counters were read, and are certainly their own. In order.
 pub fn readings<'a>(inputs: &Inputs<'a>) -> Result<Vec<(PortId, &'a PortReading)>, Skipped> {

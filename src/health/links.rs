@@ -136,7 +136,7 @@ pub fn lost_bits_per_second(wanted: Rate, rate: Rate) -> u64 {
     wanted.data_bits_per_second().saturating_sub(rate.data_bits_per_second())
 }
 
-fn is_below(rate: Rate, wanted: Rate) -> bool {
+pub fn is_below(rate: Rate, wanted: Rate) -> bool {
     rate.width < wanted.width || rate.speed < wanted.speed
 }
 

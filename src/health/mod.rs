@@ -21,6 +21,7 @@ mod half_width;
 mod identity;
 mod inputs;
 mod links;
+pub mod local;
 mod mid_sweep;
 mod multicast;
 mod odd_links;

@@ -159,14 +159,17 @@ fn usual_rate(topology: &Topology, alike: &[(Link, Rate)]) -> Option<(Rate, usiz
     commonest_of(&rest)
 }
 
+pub fn has_fallen_back(topology: &Topology, (a, b): Link, rate: Rate, usual: Rate) -> bool {
+    is_fallback(rate, usual, topology.plane(a).is_some() || topology.plane(b).is_some())
+}
+
 /// One lane and SDR are what a link falls back to when it cannot train, and no generation of
 /// cables. A plane has one lane by design, and so may a newer link.
-pub fn has_fallen_back(topology: &Topology, (a, b): Link, rate: Rate, usual: Rate) -> bool {
+pub fn is_fallback(rate: Rate, usual: Rate, is_plane: bool) -> bool {
     if rate.speed == Speed::Sdr && usual.speed > Speed::Ddr {
         return true;
     }
-    let is_narrow = rate.width == Width::X1 && usual.width > Width::X1 && rate.speed <= usual.speed;
-    is_narrow && topology.plane(a).is_none() && topology.plane(b).is_none()
+    rate.width == Width::X1 && usual.width > Width::X1 && rate.speed <= usual.speed && !is_plane
 }
 
 /// By node, the best speed at which it is seen to run, or another whose description has its model.

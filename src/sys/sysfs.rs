@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 use nix::fcntl::{OFlag, open};
 use nix::sys::stat::Mode;
 
-use crate::model::{Adapter, AdapterPort, NominalRate};
-use crate::wire::smp::{NodeType, PhysicalState, PortState};
+use crate::model::physical::{Pcie, PcieRate};
+use crate::model::{Adapter, AdapterPort, Counter, NominalRate};
+use crate::wire::smp::{Capabilities, NodeType, PhysicalState, PortState};
 use crate::wire::{Gid, Guid, Lid, PKey, PortNumber, Sl};
 
 /// A folder that holds `infiniband` and `infiniband_mad`.
@@ -62,15 +63,56 @@ impl Device {
         (!matches!(node_type, NodeType::Unknown(_))).then_some(node_type)
     }
 
+    pub fn model(&self) -> Option<String> {
+        text(&self.folder, "hca_type")
+    }
+
+    pub fn psid(&self) -> Option<String> {
+        text(&self.folder, "board_id")
+    }
+
+    pub fn firmware_version(&self) -> Option<String> {
+        text(&self.folder, "fw_ver")
+    }
+
+    pub fn node_guid(&self) -> Option<Guid> {
+        guid(&self.folder, "node_guid")
+    }
+
+    pub fn driver(&self) -> Option<String> {
+        Some(text(&self.folder, "device/uevent")?.strip_prefix("DRIVER=")?.to_owned())
+    }
+
+    /// The devices of the physical function that this one is a virtual or scalable function of.
+    /// A guest or a container sees none.
+    pub fn parents(&self) -> Vec<String> {
+        let folders = ["device/physfn/infiniband", "device/../infiniband"];
+        folders.iter().flat_map(|folder| entries(&self.folder.join(folder))).collect()
+    }
+
+    /// `None` for a virtual function, which has no link of its own. It is capable of no more lanes
+    /// than its slot has.
+    pub fn pcie(&self) -> Option<Pcie> {
+        let card = self.folder.join("device");
+        let active = pcie_rate(&card, "current")?;
+        // The kernel follows the link before it goes up, and so comes to the port above the card.
+        let slot = pcie_rate(&card.join(".."), "max");
+        let mut capable = pcie_rate(&card, "max");
+        if let (Some(capable), Some(slot)) = (&mut capable, slot) {
+            capable.lanes = capable.lanes.min(slot.lanes);
+        }
+        Some(Pcie { active, capable, slot_generation: slot.map(|slot| slot.generation) })
+    }
+
     /// Reads everything.
     pub fn describe(&self) -> Adapter {
         Adapter {
             name: self.name.clone(),
             node_type: self.node_type(),
-            model: text(&self.folder, "hca_type"),
-            firmware_version: text(&self.folder, "fw_ver"),
+            model: self.model(),
+            firmware_version: self.firmware_version(),
             hardware_version: text(&self.folder, "hw_rev"),
-            node_guid: guid(&self.folder, "node_guid"),
+            node_guid: self.node_guid(),
             system_guid: guid(&self.folder, "sys_image_guid"),
             ports: self.ports().iter().map(Port::describe).collect(),
         }
@@ -105,6 +147,10 @@ impl Port {
         number::<u8>(&self.folder, "phys_state").map(PhysicalState::from)
     }
 
+    pub fn rate(&self) -> Option<NominalRate> {
+        text(&self.folder, "rate").map(NominalRate)
+    }
+
     pub fn lid(&self) -> Option<Lid> {
         number(&self.folder, "lid").map(Lid)
     }
@@ -129,6 +175,22 @@ impl Port {
         text(&self.folder, "gids/0")?.parse().ok()
     }
 
+    /// `None` too for a virtual function that has not been given one.
+    pub fn guid(&self) -> Option<Guid> {
+        self.gid().map(Gid::guid).filter(|guid| guid.0 != 0)
+    }
+
+    /// Whether it has queue pair 0, and so can send SMPs.
+    pub fn has_smi(&self) -> bool {
+        let mask = self.capability_mask().unwrap_or(0);
+        !Capabilities::from_bits_retain(mask.into()).contains(Capabilities::SM_DISABLED)
+    }
+
+    /// One of the error counters, or that of packets sent.
+    pub fn counter(&self, counter: Counter) -> Option<u64> {
+        number(&self.folder.join("counters"), counter_file(counter)?)
+    }
+
     /// The partition table, read only as far as it is needed.
     pub fn pkeys(&self) -> impl Iterator<Item = PKey> {
         (0..=u16::MAX).map_while(|index| number(&self.folder, &format!("pkeys/{index}")).map(PKey))
@@ -139,12 +201,16 @@ impl Port {
         text(&self.folder, "link_layer")
     }
 
+    pub fn is_infiniband(&self) -> bool {
+        self.link_layer().is_none_or(|layer| matches!(layer.as_str(), "InfiniBand" | "IB"))
+    }
+
     fn describe(&self) -> AdapterPort {
         AdapterPort {
             number: self.number,
             state: self.state(),
             physical_state: self.physical_state(),
-            rate: text(&self.folder, "rate").map(NominalRate),
+            rate: self.rate(),
             lid: self.lid(),
             lmc: self.lmc(),
             sm_lid: self.sm_lid(),
@@ -159,6 +225,36 @@ impl fmt::Display for Port {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} port {}", self.device, self.number)
     }
+}
+
+/// Of the counters that are ever read here. The kernel has no file for QP1Dropped.
+pub fn counter_file(counter: Counter) -> Option<&'static str> {
+    Some(match counter {
+        Counter::SymbolError => "symbol_error",
+        Counter::LinkErrorRecovery => "link_error_recovery",
+        Counter::LinkDowned => "link_downed",
+        Counter::ReceiveErrors => "port_rcv_errors",
+        Counter::ReceiveRemotePhysicalErrors => "port_rcv_remote_physical_errors",
+        Counter::ReceiveSwitchRelayErrors => "port_rcv_switch_relay_errors",
+        Counter::TransmitDiscards => "port_xmit_discards",
+        Counter::TransmitConstraintErrors => "port_xmit_constraint_errors",
+        Counter::ReceiveConstraintErrors => "port_rcv_constraint_errors",
+        Counter::LocalLinkIntegrityErrors => "local_link_integrity_errors",
+        Counter::ExcessiveBufferOverrunErrors => "excessive_buffer_overrun_errors",
+        Counter::Vl15Dropped => "VL15_dropped",
+        Counter::TransmitPackets => "port_xmit_packets",
+        _ => return None,
+    })
+}
+
+/// A PCI device's `current` or `max` link. A speed is `16.0 GT/s PCIe`, `16 GT/s` or `Unknown`.
+fn pcie_rate(folder: &Path, which: &str) -> Option<PcieRate> {
+    const GIGATRANSFERS: [f64; 6] = [2.5, 5.0, 8.0, 16.0, 32.0, 64.0];
+    let speed: f64 =
+        text(folder, &format!("{which}_link_speed"))?.split(' ').next()?.parse().ok()?;
+    let (generation, _) = (1..).zip(GIGATRANSFERS).find(|&(_, known)| known == speed)?;
+    let lanes = number(folder, &format!("{which}_link_width"))?;
+    (1..=32).contains(&lanes).then_some(PcieRate { generation, lanes })
 }
 
 fn entries(folder: &Path) -> Vec<String> {
@@ -249,14 +345,18 @@ pub mod testing {
             self
         }
 
+        pub fn path(&self, name: &str) -> std::path::PathBuf {
+            self.folder.path().join(name)
+        }
+
         pub fn write(&self, name: &str, text: &str) {
-            let path = self.folder.path().join(name);
+            let path = self.path(name);
             fs::create_dir_all(path.parent().unwrap()).unwrap();
             fs::write(path, format!("{text}\n")).unwrap();
         }
 
         pub fn remove(&self, name: &str) {
-            let path = self.folder.path().join(name);
+            let path = self.path(name);
             fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).unwrap();
         }
     }

@@ -196,7 +196,7 @@ impl Arguments {
     }
 
     /// A command may lack any of the common options, and then it was not given.
-    pub(super) fn has(&self, option: Common) -> bool {
+    pub fn has(&self, option: Common) -> bool {
         self.position_of(option.id()).is_some()
     }
 

@@ -37,6 +37,11 @@ impl Cause {
     pub fn default_threshold(self) -> u64 {
         if self.is_in_link() { 10 } else { 100 }
     }
+
+    /// How far a counter with this threshold may rise while it is watched.
+    pub fn tolerated_rise(self, threshold: u64) -> u64 {
+        if self == Self::Management { threshold } else { 0 }
+    }
 }
 
 /// Why a sound fabric has counts of it.

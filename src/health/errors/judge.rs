@@ -187,10 +187,9 @@ impl Judge<'_> {
 
     fn tolerated_rise(&self, threshold: u64) -> u64 {
         match Cause::of(self.counter) {
-            Cause::Management => threshold,
             // Packets are lost all over a fabric until the routes go round a link that has dropped.
             Cause::Traffic if self.inputs.topology().has_dropped_trunk() => u64::MAX,
-            Cause::Damage | Cause::Drop | Cause::Traffic => 0,
+            cause => cause.tolerated_rise(threshold),
         }
     }
 }

@@ -9,6 +9,7 @@ mod peers;
 mod restarts;
 mod wording;
 
+pub(super) use self::cause::Cause;
 use self::judge::Sign;
 use self::peers::link_of;
 use self::restarts::Restarts;
@@ -21,7 +22,7 @@ use crate::text::count;
 
 /// Whether a counter points at the link itself, and not at its traffic.
 pub fn is_in_link(counter: Counter) -> bool {
-    cause::Cause::of(counter).is_in_link()
+    Cause::of(counter).is_in_link()
 }
 
 pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {

@@ -14,12 +14,13 @@ static BAD_PARTS: Table = Table {
     columns: &["DEVICE", "SERIAL", "FAULT"],
     advice: "See to the cooling and the power there. `ibdiag inventory` tells more.",
 };
-static SLOW_SLOTS: Table = Table {
+pub static SLOW_SLOTS: Table = Table {
     heading: "adapters have a slow PCIe link",
     columns: &["ADAPTER", "TRAINED", "COULD BE"],
     advice: PCIE_ADVICE,
 };
-const PCIE_ADVICE: &str = "Reseat the card, and check its slot, its riser and the BIOS settings.";
+pub const PCIE_ADVICE: &str =
+    "Reseat the card, and check its slot, its riser and the BIOS settings.";
 
 pub fn hardware(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let (mut has_any, mut unmeasured) = (false, Vec::new());

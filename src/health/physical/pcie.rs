@@ -33,11 +33,16 @@ pub fn slow_pcie_links(snapshot: &Snapshot) -> Option<Vec<SlowPcie>> {
     for ((model, psid), all) in group(adapters) {
         for (pcie @ Pcie { active, .. }, adapters) in group(all.iter().copied()) {
             let Some(best) = pcie.missed_best() else { continue };
-            let faster =
-                all.iter().filter(|(it, _)| it.active.bits_per_second() > active.bits_per_second());
-            let is_built_so = 2 * faster.count() < all.len() && adapters.len() >= LEAST_ALIKE;
+            let is_built_so = is_built_so(pcie, &Vec::from_iter(all.iter().map(|it| it.0)));
             slow.push(SlowPcie { adapters, model, psid: psid.clone(), active, best, is_built_so });
         }
     }
     Some(slow)
+}
+
+/// Whether a slow link is the rule among `all` the links of its kind of adapter, itself included.
+pub fn is_built_so(pcie: Pcie, all: &[Pcie]) -> bool {
+    let speed = pcie.active.bits_per_second();
+    let faster = all.iter().filter(|it| it.active.bits_per_second() > speed).count();
+    2 * faster < all.len() && all.iter().filter(|&&it| it == pcie).count() >= LEAST_ALIKE
 }

@@ -5,11 +5,8 @@ use std::fmt;
 use crate::sys::sysfs::{Device, Port, Sysfs};
 use crate::text::abridge;
 use crate::transport::Error;
+use crate::wire::PortNumber;
 use crate::wire::smp::{PhysicalState, PortState};
-use crate::wire::{Guid, PortNumber};
-
-/// The capability bit of a port that has no queue pair 0.
-const SMI_DISABLED: u32 = 0x400;
 
 /// What `-C` and `-P` ask for, and what the command needs.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +20,7 @@ pub struct Selection {
 }
 
 impl Selection {
-    fn name_and_number(&self) -> (Option<&str>, Option<PortNumber>) {
+    pub fn name_and_number(&self) -> (Option<&str>, Option<PortNumber>) {
         let name = self.device.as_deref();
         let split = name.and_then(|name| name.rsplit_once(':'));
         let (name, number) = match split.map(|(name, number)| (name, number.parse())) {
@@ -127,14 +124,14 @@ fn examine(
     port: &Port,
     needs_smi: bool,
 ) -> Result<(PortState, Interfaces), Flaw> {
-    if port.link_layer().is_some_and(|layer| !matches!(layer.as_str(), "InfiniBand" | "IB")) {
+    if !port.is_infiniband() {
         return Err(Flaw::Ethernet);
     }
     let Some(state) = port.state().filter(|&state| state > PortState::Down) else {
         let is_disabled = port.physical_state() == Some(PhysicalState::Disabled);
         return Err(if is_disabled { Flaw::Disabled } else { Flaw::Down });
     };
-    guid(port).ok_or(Flaw::NoGuid)?;
+    port.guid().ok_or(Flaw::NoGuid)?;
     let interfaces = interfaces(devices, port);
     if needs_smi && interfaces.smi.is_none() {
         return Err(Flaw::NoSmi);
@@ -145,26 +142,18 @@ fn examine(
 /// Pairs a port with its other half, if it has one: the same GUID on another device, with the
 /// opposite ability to send SMPs.
 fn interfaces(devices: &[Device], port: &Port) -> Interfaces {
-    let (own_guid, is_smi) = (guid(port), has_smi(port));
+    let (own_guid, is_smi) = (port.guid(), port.has_smi());
     let other_half = devices
         .iter()
         .filter(|device| own_guid.is_some() && device.name != port.device)
         .flat_map(Device::ports)
-        .filter(|other| guid(other) == own_guid && has_smi(other) != is_smi)
+        .filter(|other| other.guid() == own_guid && other.has_smi() != is_smi)
         .min_by_key(|other| other.state() <= Some(PortState::Down));
     if is_smi {
         Interfaces { smi: Some(port.clone()), gsi: other_half.unwrap_or_else(|| port.clone()) }
     } else {
         Interfaces { smi: other_half, gsi: port.clone() }
     }
-}
-
-fn guid(port: &Port) -> Option<Guid> {
-    port.gid().map(|gid| gid.guid()).filter(|guid| guid.0 != 0)
-}
-
-fn has_smi(port: &Port) -> bool {
-    port.capability_mask().is_none_or(|mask| mask & SMI_DISABLED == 0)
 }
 
 pub fn no_smi(port: &Port) -> Error {

@@ -1,6 +1,7 @@
 //! The findings as a page, and as marks on its map.
 
 use super::report::Report;
+use super::summary::omissions;
 use crate::formats::map::{Alert, Marks};
 use crate::formats::page::{Entry, Page};
 use crate::health::{Finding, Severity};
@@ -15,13 +16,13 @@ pub fn page<'a>(report: &'a Report) -> Page<'a> {
     findings.iter().for_each(|finding| mark(&mut marks, topology, finding));
     let taken = report.inputs.snapshot.taken;
     let taken = taken.map(|time| time.strftime("Swept on %Y-%m-%d at %H:%M:%S UTC.").to_string());
-    let outcome = format!("{} ({}).", report.summary.headline(), report.summary.extent());
+    let outcome = format!("{} ({}).", report.summary.tally.headline(), report.summary.extent());
     let subnet = report.subnet.lines().into_iter().map(|line| line + ".");
     Page {
         title: "InfiniBand fabric check",
         summary: [outcome].into_iter().chain(subnet).chain(taken).collect(),
         entries: findings.iter().map(entry).collect(),
-        omissions: report.omissions(),
+        omissions: omissions(&report.diagnosis),
         topology,
         names: report.inputs.names,
         marks,

@@ -1,6 +1,7 @@
 //! check: one sweep, and what is wrong with the fabric.
 
 mod html;
+mod local;
 mod options;
 mod report;
 mod subnet;
@@ -37,6 +38,9 @@ temperatures, fans, supplies, PCIe links, partitions, firmware, every route betw
 loops and multicast trees; and, if given them, it compares the fabric with a baseline and a cabling \
 plan. --worklist lists the cables to be seen to, for a technician.
 
+With --local it checks this host alone, across all its adapters and subnets, from sysfs: it sends \
+nothing and needs no privilege. The first line then names every fault, to serve as a drain reason.
+
 Data that a fabric should have given and did not is a warning. A check whose data a saved file \
 never held is skipped, and says so.
 
@@ -49,6 +53,7 @@ fabric could not be checked, or a check that --only names was skipped.",
         Example("--only cabling --plan hosts.ndt", "Is the fabric cabled as planned?"),
         Example("--html report.html", "Also write a page with a map, to send to a colleague."),
         Example("--worklist cables.csv", "Also list the cables to be seen to, for a technician."),
+        Example("--local --adapters 8 --expect 4xNDR", "Is this host fit to run jobs?"),
     ],
     options: Options::augment_args,
     without: &[Common::ADDRESSING],
@@ -58,6 +63,9 @@ fabric could not be checked, or a check that --only names was skipped.",
 
 fn run(ctx: &Context) -> Outcome {
     let request = Request::new(ctx, ctx.args.options()?)?;
+    if request.local.is_wanted() {
+        return local::run(ctx, &request);
+    }
     let fabric = ctx.connection.fabric(Needs::Smps)?;
     let (collector, names) = (ctx.connection.collector(), ctx.args.names());
     let (checks, interval) = (&request.checks, request.interval);
@@ -108,7 +116,7 @@ fn run(ctx: &Context) -> Outcome {
             })?;
         }
         report.print(&ctx.output)?;
-        return Ok(report.summary.verdict.status());
+        return Ok(report.summary.tally.verdict.status());
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
+use super::local::LocalOptions;
 use crate::cli::{Context, Failure, Source};
 use crate::formats::thresholds::Thresholds;
 use crate::formats::{
@@ -50,6 +51,8 @@ pub struct Options {
     /// Also write the cables to be seen to as CSV: a row each, with both ends and what to do
     #[arg(long, value_name = "FILE")]
     worklist: Option<PathBuf>,
+    #[command(flatten)]
+    local: LocalOptions,
 }
 
 impl Options {
@@ -90,6 +93,7 @@ pub struct Request {
     pub thresholds: Thresholds,
     pub html: Option<PathBuf>,
     pub worklist: Option<PathBuf>,
+    pub local: LocalOptions,
     /// `-C` and `-P` as they were given, for the commands that findings advise.
     local_port_options: String,
     is_saved: bool,
@@ -130,6 +134,7 @@ impl Request {
             thresholds: ctx.args.thresholds(thresholds.as_deref())?,
             html: options.html,
             worklist: options.worklist,
+            local: options.local,
             local_port_options: if is_saved { String::new() } else { device.chain(port).collect() },
             is_saved,
         })

@@ -7,7 +7,7 @@ use std::ptr;
 use serde::Serialize;
 
 use super::subnet::Subnet;
-use super::summary::Summary;
+use super::summary::{Summary, omissions};
 use crate::cli::{Output, Text};
 use crate::formats::columns::Columns;
 use crate::health::{Diagnosis, Finding, Inputs, Severity, Table};
@@ -17,7 +17,6 @@ use crate::text::{sanitize, wrap_sets};
 /// More findings of one check would hide those of the next. JSON and the page have them all.
 const MOST_PER_CHECK: usize = 20;
 const MOST_ROWS: usize = 50;
-const WHERE_ALL_ARE: &str = ": --json and --html list them all.";
 /// Fewer findings of one kind are told in full.
 const FEWEST_ROWS: usize = 4;
 const MOST_COLUMN_WIDTH: usize = 60;
@@ -45,26 +44,36 @@ impl Report<'_> {
         writeln!(
             out,
             "{} ({})",
-            paint(colour, BOLD, self.summary.headline()),
+            paint(colour, BOLD, self.summary.tally.headline()),
             self.summary.extent()
         )?;
         self.subnet.lines().iter().try_for_each(|line| writeln!(out, "{line}"))?;
-        let findings = &self.diagnosis.findings;
-        for alike in findings.chunk_by(|a, b| (a.severity, a.check) == (b.severity, b.check)) {
-            for paragraph in paragraphs(alike, colour) {
-                writeln!(out, "\n{paragraph}")?;
-            }
-        }
-        let omissions = self.omissions();
-        if !findings.is_empty() && !omissions.is_empty() {
-            writeln!(out)?;
-        }
-        omissions.iter().try_for_each(|line| writeln!(out, "{}", paint(colour, FAINT, line)))
+        write_diagnosis(out, &self.diagnosis, colour, "--json and --html")
     }
 }
 
+/// The findings, and what was left out. `fuller` names the options that give more than the text.
+pub fn write_diagnosis(
+    out: &mut Text,
+    diagnosis: &Diagnosis,
+    colour: bool,
+    fuller: &str,
+) -> io::Result<()> {
+    let findings = &diagnosis.findings;
+    for alike in findings.chunk_by(|a, b| (a.severity, a.check) == (b.severity, b.check)) {
+        for paragraph in paragraphs(alike, colour, fuller) {
+            writeln!(out, "\n{paragraph}")?;
+        }
+    }
+    let omissions = omissions(diagnosis);
+    if !findings.is_empty() && !omissions.is_empty() {
+        writeln!(out)?;
+    }
+    omissions.iter().try_for_each(|line| writeln!(out, "{}", paint(colour, FAINT, line)))
+}
+
 /// Of the findings of one check and severity. A table stands where the worst of its rows would.
-fn paragraphs(findings: &[Finding], colour: bool) -> Vec<String> {
+fn paragraphs(findings: &[Finding], colour: bool, fuller: &str) -> Vec<String> {
     let mut tables = group(findings.iter().filter_map(|it| Some((it.row.as_ref()?.table, it))));
     tables.retain(|_, rows| rows.len() >= FEWEST_ROWS);
     let is_alone = |it: &&Finding| it.row.as_ref().is_none_or(|it| !tables.contains_key(it.table));
@@ -75,7 +84,7 @@ fn paragraphs(findings: &[Finding], colour: bool) -> Vec<String> {
     for finding in findings {
         match finding.row.as_ref().and_then(|row| tables.get_key_value(row.table)) {
             Some((table, rows)) if ptr::eq(rows[0], finding) => {
-                paragraphs.push(as_table(table, rows, colour));
+                paragraphs.push(as_table(table, rows, colour, fuller));
             }
             None if room > 0 => {
                 paragraphs.push(in_full(finding, colour));
@@ -85,7 +94,10 @@ fn paragraphs(findings: &[Finding], colour: bool) -> Vec<String> {
         }
     }
     if left_out > 0 {
-        paragraphs.push(format!("and {left_out} more of {}{WHERE_ALL_ARE}", findings[0].check));
+        paragraphs.push(format!(
+            "and {left_out} more of {}: see {fuller} for them all.",
+            findings[0].check
+        ));
     }
     paragraphs
 }
@@ -98,7 +110,7 @@ fn in_full(finding: &Finding, colour: bool) -> String {
     lines.join(NEXT_LINE)
 }
 
-fn as_table(table: &Table, findings: &[&Finding], colour: bool) -> String {
+fn as_table(table: &Table, findings: &[&Finding], colour: bool, fuller: &str) -> String {
     let headings = table.columns.iter().copied().chain(["ID"]);
     let mut columns = Columns::new(headings).at_most(MOST_COLUMN_WIDTH);
     for finding in findings.iter().take(MOST_ROWS) {
@@ -111,12 +123,14 @@ fn as_table(table: &Table, findings: &[&Finding], colour: bool) -> String {
     let mut lines = vec![headline(findings[0].severity, &message, colour)];
     lines.extend(columns.lines());
     if findings.len() > MOST_ROWS {
-        lines.push(format!("and {} more{WHERE_ALL_ARE}", findings.len() - MOST_ROWS));
+        lines.push(format!("and {} more: see {fuller} for them all.", findings.len() - MOST_ROWS));
     }
     let command = findings[0].advice.split('`').nth(1).filter(|it| !table.advice.contains(it));
     let example = command.map(|command| format!(" For the first: `{}`.", sanitize(command)));
     lines.push(format!("> {}{}", table.advice, example.unwrap_or_default()));
-    lines.push(paint(colour, FAINT, "--json and --html have the details of each").to_string());
+    lines.push(
+        paint(colour, FAINT, format_args!("see {fuller} for the details of each")).to_string(),
+    );
     lines.join(NEXT_LINE)
 }
 
@@ -130,13 +144,13 @@ fn headline(severity: Severity, message: &str, colour: bool) -> String {
     format!("{} {}", paint(colour, style, format!("{severity:<8}")), paint(colour, BOLD, message))
 }
 
-const BOLD: &str = "1";
+pub const BOLD: &str = "1";
 const FAINT: &str = "2";
 const RED: &str = "1;31";
 const YELLOW: &str = "1;33";
 const CYAN: &str = "36";
 
-fn paint(colour: bool, style: &str, text: impl Display) -> impl Display {
+pub fn paint(colour: bool, style: &str, text: impl Display) -> impl Display {
     fmt::from_fn(
         move |f| if colour { write!(f, "\x1b[{style}m{text}\x1b[0m") } else { text.fmt(f) },
     )

@@ -9,7 +9,7 @@ use crate::health::Inputs;
 use crate::model::{Facts, NamedPort, PortId, Snapshot, Topology};
 use crate::sys::sysfs;
 use crate::text::{list_up_to, sanitize};
-use crate::wire::smp::{Capabilities, PortState, SmState};
+use crate::wire::smp::{PortState, SmState};
 use crate::wire::{Guid, Lid, PortNumber};
 
 const MOST_OTHERS_NAMED: usize = 8;
@@ -133,7 +133,7 @@ fn other_subnets(devices: &[LocalDevice], topology: &Topology) -> Vec<OtherSubne
 /// The kernel knows the link layer and the GID. The rest costs a firmware command each, and so is
 /// read only of a port that discovery has not seen.
 fn other_subnet(port: &sysfs::Port, topology: &Topology) -> Option<OtherSubnet> {
-    if port.link_layer().is_some_and(|layer| !matches!(layer.as_str(), "InfiniBand" | "IB")) {
+    if !port.is_infiniband() {
         return None;
     }
     let gid = port.gid().filter(|gid| gid.guid().0 != 0)?;
@@ -143,8 +143,7 @@ fn other_subnet(port: &sysfs::Port, topology: &Topology) -> Option<OtherSubnet> 
         return None;
     }
     // A virtual function, or the half of an adapter that sends no SMPs, is on another port's link.
-    let capabilities = Capabilities::from_bits_retain(port.capability_mask().unwrap_or(0).into());
-    (!capabilities.contains(Capabilities::SM_DISABLED)).then(|| OtherSubnet {
+    port.has_smi().then(|| OtherSubnet {
         device: port.device.clone(),
         port: port.number,
         port_guid: gid.guid(),

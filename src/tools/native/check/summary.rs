@@ -25,14 +25,21 @@ impl Verdict {
     }
 }
 
+/// The verdict, and how many findings there are.
 #[derive(Serialize)]
-pub struct Summary {
+pub struct Tally {
     #[serde(rename = "status")]
     pub verdict: Verdict,
     errors: usize,
     warnings: usize,
     infos: usize,
     ignored: usize,
+}
+
+#[derive(Serialize)]
+pub struct Summary {
+    #[serde(flatten)]
+    pub tally: Tally,
     switches: usize,
     hosts: usize,
     links: usize,
@@ -42,7 +49,25 @@ pub struct Summary {
     seen: Seen,
 }
 
-impl Summary {
+impl Tally {
+    /// Takes the findings that are to be ignored out of the diagnosis.
+    pub fn new(request: &Request, diagnosis: &mut Diagnosis) -> Self {
+        let found = diagnosis.findings.len();
+        diagnosis.findings.retain(|finding| !request.ignored.contains(&finding.id));
+        Self {
+            verdict: match diagnosis.findings.first().map(|worst| worst.severity) {
+                _ if request.is_explicit && !diagnosis.skipped.is_empty() => Verdict::Unknown,
+                Some(Severity::Error) => Verdict::Errors,
+                Some(Severity::Warning) => Verdict::Warnings,
+                Some(Severity::Info) | None => Verdict::Healthy,
+            },
+            errors: diagnosis.count(Severity::Error),
+            warnings: diagnosis.count(Severity::Warning),
+            infos: diagnosis.count(Severity::Info),
+            ignored: found - diagnosis.findings.len(),
+        }
+    }
+
     /// The first line, which is all that a monitoring system shows.
     pub fn headline(&self) -> String {
         let mut parts = match self.verdict {
@@ -55,7 +80,9 @@ impl Summary {
         parts.extend((self.ignored > 0).then(|| format!("{} ignored", self.ignored)));
         parts.join(", ")
     }
+}
 
+impl Summary {
     /// What was checked, and how much of it was not seen.
     pub fn extent(&self) -> String {
         let sizes = [(self.switches, "switch"), (self.hosts, "host adapter"), (self.links, "link")];
@@ -76,23 +103,13 @@ impl<'a> Report<'a> {
         subnet: Subnet,
         mut diagnosis: Diagnosis,
     ) -> Self {
-        let found = diagnosis.findings.len();
-        diagnosis.findings.retain(|finding| !request.ignored.contains(&finding.id));
+        let tally = Tally::new(request, &mut diagnosis);
         let mut checks = request.checks.clone();
         checks.retain(|&check| diagnosis.skipped.iter().all(|skipped| skipped.check != check));
         let has_traced = checks.contains(&Check::Route) || checks.contains(&Check::CreditLoop);
         let merged = inputs.topology().merged();
         let summary = Summary {
-            verdict: match diagnosis.findings.first().map(|worst| worst.severity) {
-                _ if request.is_explicit && !diagnosis.skipped.is_empty() => Verdict::Unknown,
-                Some(Severity::Error) => Verdict::Errors,
-                Some(Severity::Warning) => Verdict::Warnings,
-                Some(Severity::Info) | None => Verdict::Healthy,
-            },
-            errors: diagnosis.count(Severity::Error),
-            warnings: diagnosis.count(Severity::Warning),
-            infos: diagnosis.count(Severity::Info),
-            ignored: found - diagnosis.findings.len(),
+            tally,
             switches: merged.switches().count(),
             hosts: inputs.topology().nodes().filter(|(_, node)| node.is_host()).count(),
             links: merged.links().count(),
@@ -102,17 +119,17 @@ impl<'a> Report<'a> {
         };
         Self { inputs, summary, subnet, diagnosis }
     }
+}
 
-    /// One line for all the checks that were skipped, and one for each reason that left any incomplete.
-    pub fn omissions(&self) -> Vec<String> {
-        let Diagnosis { skipped, incomplete, .. } = &self.diagnosis;
-        let mut lines = Vec::new();
-        if !skipped.is_empty() {
-            lines.push(format!("Skipped {}", by_reason(skipped).join("; ")));
-        }
-        lines.extend(by_reason(incomplete).iter().map(|alike| format!("Incomplete {alike}")));
-        lines
+/// One line for all the checks that were skipped, and one for each reason that left any incomplete.
+pub fn omissions(diagnosis: &Diagnosis) -> Vec<String> {
+    let Diagnosis { skipped, incomplete, .. } = diagnosis;
+    let mut lines = Vec::new();
+    if !skipped.is_empty() {
+        lines.push(format!("Skipped {}", by_reason(skipped).join("; ")));
     }
+    lines.extend(by_reason(incomplete).iter().map(|alike| format!("Incomplete {alike}")));
+    lines
 }
 
 /// Each reason once, after the checks that it applies to.

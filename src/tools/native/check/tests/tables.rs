@@ -27,7 +27,7 @@ warning  4 links run below their rate
          leaf001/3  node00003/mlx5_0  2xHDR  4xHDR      link-degraded:0x0c42a10300000100/3
          > See what both ends allow, and retrain each link. If it stays so, reseat or replace its \
 cable. For the first: `ibdiag ibportstate leaf001 4 reset`.
-         --json and --html have the details of each
+         see --json and --html for the details of each
 ";
     assert!(text.contains(expected), "{text}");
     let three = report(with_rates(&["2xHDR"; 3]), "--only link-degraded");
@@ -40,7 +40,7 @@ fn a_long_table_is_in_natural_order_and_counts_what_it_leaves_out() {
     let ports =
         text.lines().filter_map(|line| line.trim().strip_prefix("leaf001/")?.split(' ').next());
     assert!(ports.map(|port| port.parse::<u8>().unwrap()).eq(2..=51), "{text}");
-    assert!(text.contains("55 links run") && text.contains("and 5 more: --json"), "{text}");
+    assert!(text.contains("55 links run") && text.contains("and 5 more: see --json"), "{text}");
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn many_findings_that_make_no_table_are_cut_short() {
     }
     let text = report(subnet, "--only sm");
     assert_eq!(text.matches("id sm:").count(), 20);
-    assert!(text.contains("\nand 5 more of sm: --json and --html list them all.\n"), "{text}");
+    assert!(text.contains("\nand 5 more of sm: see --json and --html for them all.\n"), "{text}");
 }
 
 #[test]

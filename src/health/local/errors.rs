@@ -1,0 +1,129 @@
+//! Error counters that rise. A host has too few ports to tell which old totals stand out, so those
+//! count only against the site's own thresholds.
+
+use super::{Found, Inputs, Place, names};
+use crate::health::Severity;
+use crate::health::counts::INCREDIBLE;
+use crate::health::errors::Cause;
+use crate::health::finding::{Draft, Skipped, Table};
+use crate::model::{Counter, HostPort};
+use crate::text::list;
+
+static BAD_LINKS: Table = Table {
+    heading: "ports have errors or have dropped",
+    columns: COLUMNS,
+    advice: "Reseat or replace the cable if the errors go on.",
+};
+static LOST_PACKETS: Table = Table {
+    heading: "ports have lost packets",
+    columns: COLUMNS,
+    advice: "The cause is likely elsewhere in the fabric: run `ibdiag check`.",
+};
+static STUCK: Table = Table {
+    heading: "ports have a counter that shows no errors until it is cleared",
+    columns: COLUMNS,
+    advice: "Clear the port's counters, with `perfquery -R`.",
+};
+const COLUMNS: &[&str] = &["PORT", "COUNTER", "COUNT"];
+
+struct Symptom {
+    severity: Severity,
+    counter: Counter,
+    table: &'static Table,
+    /// What follows the counter's name in the finding, and in the first line.
+    text: String,
+    brief: &'static str,
+}
+
+pub fn check(inputs: &Inputs, found: &mut Found) -> Result<(), Skipped> {
+    inputs.require_sysfs()?;
+    // Sysfs has no QP1Dropped.
+    let mut wanted: Vec<_> = Counter::errors().filter(|&it| it != Counter::Qp1Dropped).collect();
+    wanted.retain(|counter| inputs.is_watched || inputs.thresholds.contains_key(counter));
+    if wanted.is_empty() {
+        return Err(Skipped("with no interval, none can be seen to rise"));
+    }
+    let (mut unread, mut partly_read, mut late) = (Vec::new(), Vec::new(), Vec::new());
+    for place @ (_, port) in inputs.linked_ports()? {
+        let is_read = |&&counter: &&Counter| match &port.movement {
+            Some(movement) => movement.increase(counter).is_some(),
+            None => port.counters.get(counter).is_some(),
+        };
+        let read = wanted.iter().filter(is_read).count();
+        if inputs.is_watched && port.movement.is_none() {
+            late.push(place);
+        } else if read == 0 && !port.is_virtual {
+            unread.push(place);
+        } else if read < wanted.len() {
+            partly_read.push(place);
+        }
+        report(place, wanted.iter().filter_map(|&it| symptom(inputs, port, it)).collect(), found);
+    }
+    found.unread("counters", &unread);
+    if !partly_read.is_empty() {
+        found.findings.leave_out(format!("counters are missing on {}", names(&partly_read)));
+    }
+    if !late.is_empty() {
+        found.findings.leave_out(format!("{} came up during the interval", names(&late)));
+    }
+    Ok(())
+}
+
+fn symptom(inputs: &Inputs, port: &HostPort, counter: Counter) -> Option<Symptom> {
+    let (cause, total) = (Cause::of(counter), port.counters.value(counter)?);
+    let table = if cause.is_in_link() { &BAD_LINKS } else { &LOST_PACKETS };
+    let note = |text| Symptom { severity: Severity::Info, counter, table: &STUCK, text, brief: "" };
+    if total >= INCREDIBLE {
+        return cause.is_in_link().then(|| note(format!("reads {total}, which is not credible")));
+    }
+    let own_threshold = inputs.thresholds.get(&counter).copied();
+    // The kernel reads the narrow counters, which stop at their maximum.
+    let is_saturated = counter.basic_field().is_some_and(|field| total == field.maximum());
+    let is_over = own_threshold.is_some_and(|threshold| total > threshold || is_saturated);
+    let tolerated = cause.tolerated_rise(own_threshold.unwrap_or(cause.default_threshold()));
+    if let Some(movement) = &port.movement
+        && let Some(rise) = movement.increase(counter).filter(|it| it.at_least > tolerated)
+    {
+        let severity = match own_threshold {
+            _ if cause.is_in_link() => Severity::Error,
+            Some(_) => Severity::Warning,
+            None => Severity::Info,
+        };
+        let (by, seconds) = (rise.at_least, movement.duration.as_secs_f64());
+        let reset = if rise.reset { ", after it was cleared" } else { "" };
+        let text = format!("rose by {by} in {seconds:.1} s{reset}");
+        return Some(Symptom { severity, counter, table, text, brief: "rising" });
+    }
+    let saturated = format!("is saturated at {total}, and counts no further");
+    if let Some(threshold) = own_threshold
+        && is_over
+    {
+        let over = format!("counted {total}, over its threshold of {threshold}");
+        let (text, brief) =
+            if is_saturated { (saturated, "saturated") } else { (over, "over threshold") };
+        return Some(Symptom { severity: Severity::Warning, counter, table, text, brief });
+    }
+    (is_saturated && cause.is_in_link()).then(|| note(saturated))
+}
+
+/// All that a port's counters show is one finding.
+fn report(place @ (_, port): Place, mut symptoms: Vec<Symptom>, found: &mut Found) {
+    symptoms.sort_by_key(|it| (it.severity, Cause::of(it.counter)));
+    let Some((worst, others)) = symptoms.split_first() else { return };
+    let line = |it: &Symptom| format!("{} {}", it.counter.label(), it.text);
+    let label = worst.counter.label();
+    let draft = Draft {
+        severity: worst.severity,
+        // To ignore an old total is not to ignore new errors.
+        subject: if worst.brief == "rising" { "" } else { "total:" }.to_owned(),
+        message: format!("{}, at {}", line(worst), port.name),
+        evidence: others.iter().map(line).collect(),
+        advice: worst.table.advice.to_owned(),
+        row: worst.table.row([port.name.clone(), label.to_owned(), worst.text.clone()]),
+        ..Draft::BARE
+    };
+    let alike =
+        symptoms.iter().filter(|it| (it.severity, it.brief) == (worst.severity, worst.brief));
+    let labels = list(alike.map(|it| it.counter.label()));
+    found.at_port(place, format!("{labels} {}", worst.brief), draft);
+}

@@ -1,0 +1,102 @@
+//! A host's findings as text and as JSON.
+
+use std::io::{self, Write};
+
+use serde::Serialize;
+
+use crate::cli::{Output, Status, Text};
+use crate::health::local::Briefs;
+use crate::health::{Check, Diagnosis};
+use crate::model::sets::group;
+use crate::model::{Host, Unchecked};
+use crate::text::{count, name_set, sanitize};
+use crate::tools::native::check::options::Request;
+use crate::tools::native::check::report::{BOLD, paint, write_diagnosis};
+use crate::tools::native::check::summary::{Tally, Verdict};
+
+#[derive(Serialize)]
+pub struct Report {
+    summary: Summary,
+    #[serde(flatten)]
+    host: Host,
+    #[serde(flatten)]
+    diagnosis: Diagnosis,
+}
+
+#[derive(Serialize)]
+struct Summary {
+    #[serde(flatten)]
+    tally: Tally,
+    /// Every fault in one line.
+    reason: Option<String>,
+    links: usize,
+    /// Those that were not skipped.
+    checks: Vec<Check>,
+}
+
+impl Report {
+    pub fn new(
+        request: &Request,
+        mut checks: Vec<Check>,
+        host: Host,
+        mut diagnosis: Diagnosis,
+        briefs: &Briefs,
+    ) -> Self {
+        let mut tally = Tally::new(request, &mut diagnosis);
+        checks.retain(|&check| diagnosis.skipped.iter().all(|skipped| skipped.check != check));
+        if host.adapters.is_empty() {
+            checks.clear();
+        }
+        // What is skipped or ignored does not make a host with no link a healthy one.
+        if tally.verdict == Verdict::Healthy && (host.links() == 0 || checks.is_empty()) {
+            tally.verdict = Verdict::Unknown;
+        }
+        let reason = Some(briefs.line(&diagnosis.findings)).filter(|line| !line.is_empty());
+        Self { summary: Summary { tally, reason, links: host.links(), checks }, host, diagnosis }
+    }
+
+    pub fn status(&self) -> Status {
+        self.summary.tally.verdict.status()
+    }
+
+    pub fn print(&self, output: &Output) -> io::Result<()> {
+        output.text(|out| self.write(out, output.terminals.colour))?;
+        output.members(self)
+    }
+
+    fn write(&self, out: &mut Text, colour: bool) -> io::Result<()> {
+        if let Some(reason) = &self.summary.reason {
+            writeln!(out, "{}", paint(colour, BOLD, reason))?;
+        }
+        let headline = paint(colour, BOLD, self.summary.tally.headline());
+        writeln!(out, "{headline} ({})", sanitize(&self.extent()))?;
+        let by_reason = group(self.host.passed_over.iter().map(|it| (it.reason, it.name.clone())));
+        let words = |(reason, names)| format!("{} ({})", name_set(names), in_words(reason));
+        let passed_over: Vec<_> = by_reason.into_iter().map(words).collect();
+        if !passed_over.is_empty() {
+            writeln!(out, "Passed over {}", sanitize(&passed_over.join(", ")))?;
+        }
+        write_diagnosis(out, &self.diagnosis, colour, "--json")
+    }
+
+    fn extent(&self) -> String {
+        let names: Vec<_> = self.host.ports().map(|(_, port)| port.name.clone()).collect();
+        if names.is_empty() {
+            return "no adapter to check".to_owned();
+        }
+        let (checks, ports) = (count(self.summary.checks.len(), "check"), names.len());
+        format!("{checks} of {}: {}", count(ports, "adapter"), name_set(names))
+    }
+}
+
+fn in_words(reason: Unchecked) -> &'static str {
+    match reason {
+        Unchecked::Excluded => "excluded",
+        Unchecked::Unused => "unused",
+        Unchecked::Ethernet => "Ethernet",
+        Unchecked::NotInfiniband => "not InfiniBand",
+        Unchecked::VirtualFunction => "virtual",
+        Unchecked::Management => "planes of another port",
+        Unchecked::NvlinkBridge => "NVLink bridge",
+    }
+}
