@@ -188,6 +188,7 @@ impl<'a, 'b> Comparison<'a, 'b> {
             // The cables of a switch that is off need nothing.
             repairs: if severity == Severity::Warning { repairs.collect() } else { Vec::new() },
             weight,
+            ..Draft::BARE
         })
     }
 
@@ -275,6 +276,7 @@ impl<'a, 'b> Comparison<'a, 'b> {
                 ports: links.ends,
                 evidence: Vec::new(),
                 advice: format!("Retrain it with {reset}. If it stays so, replace {part}."),
+                ..Draft::BARE
             })
         })
     }

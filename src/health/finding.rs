@@ -6,6 +6,8 @@ use std::fmt::{self, Display};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
+use super::job::Effect;
+use super::routing::Breakage;
 use super::{Check, Seen};
 use crate::model::{NamedLink, NamedPort};
 use crate::wire::{Guid, PortNumber};
@@ -47,7 +49,7 @@ pub fn digest(text: &str) -> String {
     format!("{:016x}", text.bytes().fold(0xcbf2_9ce4_8422_2325, step))
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
     /// The check's name, a colon and the subject, which holds no LID, count or time.
     pub id: String,
@@ -58,12 +60,31 @@ pub struct Finding {
     pub evidence: Vec<String>,
     /// What to do or run next.
     pub advice: String,
+    /// Only in the check of a job.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<Effect>,
+    #[serde(skip)]
+    pub(super) reach: Reach,
     #[serde(skip)]
     pub row: Option<Row>,
     #[serde(skip)]
     pub repairs: Vec<Repair>,
     #[serde(skip)]
     weight: u64,
+}
+
+/// Which traffic a finding bears on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// What crosses the cables at its ports, or a switch whose port 0 is among them.
+    Ports,
+    /// The same of other ports than those that it lists.
+    OtherPorts(Vec<NamedPort>),
+    /// What goes up from these switches, or comes down to them.
+    Uplinks(Vec<Guid>),
+    /// The routes that end so.
+    Broken(Vec<Breakage>),
+    Subnet,
 }
 
 /// How findings of one kind are shown when there are many.
@@ -114,6 +135,7 @@ pub struct Draft {
     pub advice: String,
     pub row: Option<Row>,
     pub repairs: Vec<Repair>,
+    pub reach: Reach,
     /// How bad it is beside others of its check and severity. The heaviest comes first.
     pub weight: u64,
 }
@@ -129,8 +151,26 @@ impl Draft {
         advice: String::new(),
         row: None,
         repairs: Vec::new(),
+        reach: Reach::Ports,
         weight: 0,
     };
+
+    pub(super) fn into_finding(self, check: Check) -> Finding {
+        Finding {
+            id: format!("{check}:{}", self.subject),
+            check,
+            severity: self.severity,
+            message: self.message,
+            ports: self.ports,
+            evidence: self.evidence,
+            advice: self.advice,
+            job: None,
+            reach: self.reach,
+            row: self.row,
+            repairs: self.repairs,
+            weight: self.weight,
+        }
+    }
 }
 
 /// Why a check cannot run.
@@ -152,7 +192,7 @@ impl Omission {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Diagnosis {
     /// The checks that lacked their data.
     pub skipped: Vec<Omission>,
@@ -160,14 +200,11 @@ pub struct Diagnosis {
     pub incomplete: Vec<Omission>,
     /// Worst first.
     pub findings: Vec<Finding>,
+    /// Those that do not touch the job, if there is one.
+    #[serde(skip)]
+    pub elsewhere: Vec<Finding>,
     #[serde(skip)]
     pub seen: Seen,
-}
-
-impl Diagnosis {
-    pub fn count(&self, severity: Severity) -> usize {
-        self.findings.iter().filter(|finding| finding.severity == severity).count()
-    }
 }
 
 /// Gathers findings, and tells later checks which ports are accounted for.
@@ -247,25 +284,10 @@ impl Findings {
         let left_out = self.left_out.drain(..).map(|reason| Omission::new(check, reason));
         self.diagnosis.incomplete.extend(left_out);
         for draft in self.drafts.drain(..) {
-            let Draft { severity, subject, message, ports, evidence, advice, row, repairs, weight } =
-                draft;
-            if severity != Severity::Info {
-                self.blamed.extend(ports.iter().map(|place| (check, place.node_guid, place.port)));
+            if draft.severity != Severity::Info {
+                self.blamed.extend(draft.ports.iter().map(|it| (check, it.node_guid, it.port)));
             }
-            let id = format!("{check}:{subject}");
-            let finding = Finding {
-                id,
-                check,
-                severity,
-                message,
-                ports,
-                evidence,
-                advice,
-                row,
-                repairs,
-                weight,
-            };
-            self.diagnosis.findings.push(finding);
+            self.diagnosis.findings.push(draft.into_finding(check));
         }
     }
 

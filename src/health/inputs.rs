@@ -93,6 +93,20 @@ impl<'a> Inputs<'a> {
         self.tiers.get_or_init(|| Tiers::of(self.topology()))
     }
 
+    /// Whether the ports of this number on the switches of this tier mostly lead to such a node.
+    /// `is_such` is given the switch and its peer.
+    pub(super) fn usually_leads_to(
+        &self,
+        port: PortId,
+        is_such: impl Fn(NodeId, NodeId) -> bool,
+    ) -> bool {
+        let (topology, tiers) = (self.topology(), self.tiers());
+        let alike = topology.switch_ids().filter(|&id| tiers.tier(id) == tiers.tier(port.node));
+        let votes =
+            alike.filter_map(|id| Some(is_such(id, topology.peer(id.port(port.number))?.node)));
+        votes.map(|is_such| if is_such { 1 } else { -1 }).sum::<i32>() > 0
+    }
+
     /// The cabled ports of each host. An adapter that names no host, or a router, stands alone.
     pub(super) fn hosts(&self) -> &[Vec<PortId>] {
         self.hosts.get_or_init(|| {

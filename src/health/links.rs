@@ -121,6 +121,7 @@ fn degraded_link(inputs: &Inputs, links: FaultyLinks, shortfall: Shortfall) -> D
         ports: links.ends,
         evidence: reasons,
         advice,
+        ..Draft::BARE
     }
 }
 

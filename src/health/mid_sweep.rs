@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use super::finding::{Draft, Findings, Repair, Skipped, subject};
+use super::finding::{Draft, Findings, Reach, Repair, Skipped, subject};
 use super::{Inputs, Severity};
 use crate::model::NamedPort;
 use crate::text::{count, excerpt, name_set};
@@ -32,6 +32,8 @@ pub fn report(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
         ports,
         evidence,
         repairs: repairs.collect(),
+        // No route has been checked, and any may be moved.
+        reach: if topology.has_dropped_trunk() { Reach::Subnet } else { Reach::Ports },
         advice: "Check again once it has settled. If nobody was at work there, look for a loose \
                  or failing cable, or a device that has restarted."
             .to_owned(),

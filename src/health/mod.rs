@@ -20,6 +20,7 @@ mod firmware;
 mod half_width;
 mod identity;
 mod inputs;
+mod job;
 mod links;
 pub mod local;
 mod mid_sweep;
@@ -36,6 +37,7 @@ pub use check::Check;
 pub use errors::is_in_link;
 pub use finding::{Diagnosis, Finding, Omission, Severity, Table};
 pub use inputs::Inputs;
+pub use job::{Job, JobSummary};
 pub use routing::{Routing, Turn, VirtualLanes};
 
 use finding::{Findings, Skipped};

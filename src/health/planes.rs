@@ -279,5 +279,6 @@ fn planes_down(inputs: &Inputs, planes: &Planes, cable: &Cable, down: &[Plane]) 
         row: PLANES_DOWN.row([name.end(0), name.end(1), list(down)]),
         repairs: if disabled.is_empty() { vec![repair] } else { Vec::new() },
         weight: down.len() as u64,
+        ..Draft::BARE
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::FxHashMap;
 
-use super::finding::{Draft, Findings, Repair, Skipped, Table, subject};
+use super::finding::{Draft, Findings, Reach, Repair, Skipped, Table, subject};
 use super::{Inputs, Severity};
 use crate::model::sets::{commonest, group};
 use crate::model::{LastSeen, Missing, NamedLink, NamedPort, NodeId, Planes, PortId, port_set};
@@ -215,10 +215,7 @@ fn join_clueless(links: &[SilentLink], trunks: &[usize], sets: &mut Groups) {
 
 /// Whether the ports of this number on the switches of this tier mostly serve hosts.
 pub fn usually_leads_to_host(inputs: &Inputs, port: PortId) -> bool {
-    let (topology, tiers) = (inputs.topology(), inputs.tiers());
-    let alike = topology.switch_ids().filter(|&id| tiers.tier(id) == tiers.tier(port.node));
-    let peers = alike.filter_map(|id| topology.peer(id.port(port.number)));
-    peers.map(|peer| if topology[peer.node].is_switch() { -1 } else { 1 }).sum::<i32>() > 0
+    inputs.usually_leads_to(port, |_, peer| !inputs.topology()[peer].is_switch())
 }
 
 fn silent_node(inputs: &Inputs, links: &[SilentLink], manager: Option<Lid>) -> Draft {
@@ -262,6 +259,7 @@ fn silent_node(inputs: &Inputs, links: &[SilentLink], manager: Option<Lid>) -> D
     Draft {
         severity: Severity::Error,
         subject: subject(&near),
+        reach: if lost_manager.is_some() { Reach::Subnet } else { Reach::Ports },
         message,
         ports: ends.collect(),
         evidence,

@@ -6,6 +6,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::description::host_name;
 use super::sets::group;
 use super::short_names::{Identity, ShortName};
 use super::{NameMap, Node, PortId, PortLabel, Topology};
@@ -95,6 +96,12 @@ impl NamedPort {
             Some(spelling) => spelling.node.to_string(),
             None => label(self.name.as_deref(), self.node_guid),
         }
+    }
+
+    /// The machine that its adapter is in, or if that has no name, the adapter itself.
+    pub fn host(&self) -> String {
+        host_name(self.name.as_deref().unwrap_or_default())
+            .map_or_else(|_| self.node(), String::from)
     }
 
     /// `NAME/PORT`, without a label. A switch stands for its port 0, and an adapter that has a name

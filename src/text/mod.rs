@@ -47,6 +47,16 @@ pub fn count(number: impl Display, noun: &str) -> String {
     }
 }
 
+/// A share from 0 to 1, in which some never reads as none, nor most as all: `12%`, `0.4%`, `<0.1%`.
+pub fn percent(share: f64) -> String {
+    match share * 100.0 {
+        percent if percent > 0.0 && percent < 0.1 => "<0.1%".to_owned(),
+        percent if percent > 0.0 && percent < 0.95 => format!("{percent:.1}%"),
+        percent if percent > 99.0 && percent < 100.0 => ">99%".to_owned(),
+        percent => format!("{percent:.0}%"),
+    }
+}
+
 /// A clause as the start of a sentence.
 pub fn capitalized(clause: &str) -> String {
     let mut letters = clause.chars();
@@ -117,6 +127,12 @@ mod tests {
         assert_eq!(sanitize("é\x1b[2J\u{9b}\n"), "é [2J  ");
         assert_eq!(sanitize("a\x7fb\u{202e}c\u{200b}d\u{2028}e\u{e0041}"), "a b c d e ");
         assert_eq!(sanitize("e\u{301} 节点 שלום"), "e\u{301} 节点 שלום");
+    }
+
+    #[test]
+    fn a_share_is_not_rounded_to_none_or_all() {
+        let shares = [0.0, 1e-6, 0.004, 0.0096, 0.126, 0.996, 1.0].map(percent);
+        assert_eq!(shares, ["0%", "<0.1%", "0.4%", "1%", "13%", ">99%", "100%"]);
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{ONLY_THE_PATTERN, grounds, is_accounted_for, reported_names};
-use crate::health::finding::{Draft, Findings, subject};
+use crate::health::finding::{Draft, Findings, Reach, subject};
 use crate::health::{Inputs, Severity};
 use crate::model::design::{AbsentLeaf, AbsentUpper, Design, Sign};
 
@@ -67,7 +67,7 @@ fn upper(inputs: &Inputs, design: &Design, absent: &AbsentUpper) -> Draft {
         ports: inputs.places(absent.ports.iter().copied()),
         evidence,
         advice: ADVICE.to_owned(),
-
+        reach: Reach::Uplinks(switches.iter().map(|it| it.node_guid).collect()),
         weight: WEIGHT + absent.ports.len() as u64,
         ..Draft::BARE
     }
@@ -127,11 +127,13 @@ fn leaf(inputs: &Inputs, design: &Design, absent: &AbsentLeaf) -> Draft {
     Draft {
         severity: if is_doubtful { Severity::Info } else { Severity::Warning },
         subject: format!("absent-leaf:{rail}{}", subject(&ports)),
+        reach: Reach::OtherPorts(
+            inputs.places(absent.hosts.iter().flat_map(|it| it.present.clone())),
+        ),
         message,
         ports,
         evidence,
         advice: ADVICE.to_owned(),
-
         weight: 2 * WEIGHT + absent.hosts.len() as u64,
         ..Draft::BARE
     }

@@ -82,6 +82,7 @@ fn draft(inputs: &Inputs, design: &Design, short: &ShortHost) -> Draft {
         row: TABLE.row(cells),
         repairs: short.lacking.iter().map(repair).collect(),
         weight: short.lacking.len() as u64,
+        ..Draft::BARE
     }
 }
 

@@ -65,6 +65,7 @@ fn draft(inputs: &Inputs, all: &[Misplaced]) -> Draft {
         row: TABLE.row(cells),
         repairs: all.iter().map(|it| repair(inputs, it, all)).collect(),
         weight: all.len() as u64,
+        ..Draft::BARE
     }
 }
 

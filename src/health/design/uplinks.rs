@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{absent, grounds, is_accounted_for, with_design};
-use crate::health::finding::{Draft, Findings, Repair, Skipped, Table, subject};
+use crate::health::finding::{Draft, Findings, Reach, Repair, Skipped, Table, subject};
 use crate::health::{Check, Inputs, Severity};
 use crate::model::design::{Design, FarEnd, MissingCable, Shortfall};
 use crate::model::sets::group;
@@ -93,6 +93,7 @@ fn draft(inputs: &Inputs, short: &Shortfall) -> Draft {
     ports.dedup();
     Draft {
         severity: Severity::Warning,
+        reach: Reach::Uplinks(vec![place.node_guid]),
         subject: subject(&[place]),
         message: format!(
             "{} has {}, where others have {usual}",
@@ -154,6 +155,7 @@ fn meeting_points(inputs: &Inputs, design: &Design, shortfalls: &[Shortfall]) ->
             let ports: BTreeSet<_> = cables.iter().map(|(_, end)| end.place()).collect();
             drafts.push(Draft {
                 severity: Severity::Warning,
+reach: Reach::Uplinks(lower.iter().map(|&id| inputs.topology()[id].guid()).collect()),
                 subject: format!("upper:{}", subject(std::slice::from_ref(&place))),
                 message: format!("{} of the {all} missing uplinks of its pod belong to {place}", cables.len()),
                 evidence: vec![

@@ -133,6 +133,7 @@ pub fn of_link(inputs: &Inputs, mut symptoms: Vec<Symptom>) -> Draft {
         repairs,
         weight: worst.weight(),
         ports: cable.ends,
+        ..Draft::BARE
     }
 }
 

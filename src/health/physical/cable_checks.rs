@@ -162,6 +162,7 @@ fn draft(check: Check, cable: &JudgedCable) -> Option<Draft> {
         repairs: vec![Repair::new(link, &advice)],
         advice,
         weight: cable.faults.len() as u64,
+        ..Draft::BARE
     })
 }
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::network::{FarEnd, Network, SwitchIndex};
-use super::trace::{BadEntries, BadEntry, Flaw, Unrouted};
-use crate::health::finding::{Draft, Findings, Skipped, Table, subject};
+use super::trace::{BadEntries, BadEntry, Breakage, Flaw, Unrouted};
+use crate::health::finding::{Draft, Findings, Reach, Skipped, Table, subject};
 use crate::health::{Check, Inputs, Severity};
 use crate::model::{Planes, PortId, port_set};
 use crate::text::{count, excerpt, numbered};
@@ -15,7 +15,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
     let (wording, trace) = (Wording { inputs, network: &routing.network }, &routing.trace);
     let mut dead_ends = Vec::new();
     for (&(flaw, switch), bad) in &trace.bad_entries {
-        let bad_table = |kind, verb| wording.bad_table(switch, bad, kind, verb);
+        let bad_table = |kind, verb| wording.bad_table((flaw, switch), bad, kind, verb);
         match flaw {
             Flaw::Loop => found.add(wording.looping(switch, bad)),
             Flaw::Inactive if wording.is_explained(found, switch, bad) => {}
@@ -100,7 +100,13 @@ impl Wording<'_> {
         format!("{ROUTE_AGAIN}{}", trace.unwrap_or_default())
     }
 
-    fn bad_table(&self, switch: SwitchIndex, bad: &BadEntries, kind: &str, verb: &str) -> Draft {
+    fn bad_table(
+        &self,
+        (flaw, switch): (Flaw, SwitchIndex),
+        bad: &BadEntries,
+        kind: &str,
+        verb: &str,
+    ) -> Draft {
         let own = self.inputs.switch_place(self.network.switches[switch].node);
         let cabled = self.exits(switch, bad).into_iter();
         let cabled = cabled.filter(|&port| self.inputs.topology().peer(port).is_some());
@@ -116,6 +122,7 @@ impl Wording<'_> {
             ports: [own].into_iter().chain(self.inputs.ends(cabled)).chain(destinations).collect(),
             evidence: excerpt(bad.examples.iter().map(|entry| self.entry(switch, entry))),
             advice: self.advice(&bad.examples[0]),
+            reach: Reach::Broken(vec![Breakage::At(flaw, switch)]),
             ..Draft::BARE
         }
     }
@@ -154,6 +161,7 @@ impl Wording<'_> {
             evidence: exits.iter().map(line).collect(),
             weight: bad.routes,
             advice: self.advice(first),
+            reach: Reach::Broken(vec![Breakage::At(Flaw::Loop, switch)]),
             ..Draft::BARE
         }
     }
@@ -169,8 +177,11 @@ impl Wording<'_> {
             let shown = if all.len() == 1 { bad.examples.len() } else { 1 };
             bad.examples[..shown].iter().map(move |entry| self.entry(switch, entry))
         });
+        let at =
+            |&(switch, _): &(_, _)| [Flaw::Down, Flaw::Inactive].map(|it| Breakage::At(it, switch));
         Draft {
             severity: Severity::Error,
+            reach: Reach::Broken(all.iter().flat_map(at).collect()),
             weight: broken,
             subject: format!("dead-end:{}", subject(&places)),
             message: format!(
@@ -204,6 +215,7 @@ impl Wording<'_> {
             evidence: vec![format!("no entry for {lids} in {}", port_set(&switches))],
             ports: hosts.into_iter().chain(switches).collect(),
             advice: ROUTE_AGAIN.to_owned(),
+            reach: Reach::Broken(vec![Breakage::Unrouted]),
             ..Draft::BARE
         }
     }

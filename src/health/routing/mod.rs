@@ -2,7 +2,9 @@
 //!
 //! `network` lays the switches out for speed, and `trace` follows all the routes once. Three checks
 //! read the result: `broken`, `balance`, and `credit_loop` with the cycles that `digraph` finds.
+//! `among` follows only those among some hosts.
 
+mod among;
 mod balance;
 mod broken;
 mod credit_loop;
@@ -11,10 +13,13 @@ mod network;
 mod own_lids;
 mod trace;
 
+pub(super) use among::{Among, Sender};
 pub(super) use balance::check as balance;
 pub(super) use broken::check as broken_routes;
 pub(super) use credit_loop::check as credit_loops;
 pub use credit_loop::{Turn, VirtualLanes};
+pub(super) use network::{Channel, Network};
+pub(super) use trace::Breakage;
 
 use std::collections::BTreeSet;
 
@@ -23,16 +28,15 @@ use super::finding::{Findings, Skipped};
 use crate::model::{Planes, Snapshot};
 use crate::text::count;
 use digraph::Cycles;
-use network::Network;
 use trace::TracedRoutes;
 
 pub struct Routing {
-    network: Network,
+    pub(super) network: Network,
     trace: TracedRoutes,
     /// Among the channels, as if all traffic shared one virtual lane.
     cycles: Option<Cycles>,
     /// How many switches say that they route adaptively.
-    adaptive: usize,
+    pub(super) adaptive: usize,
 }
 
 impl Routing {

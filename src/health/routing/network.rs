@@ -67,6 +67,8 @@ pub struct Network {
     pub hosts: Vec<Host>,
     /// By channel.
     far_ends: Vec<FarEnd>,
+    /// By node.
+    index_of: Vec<Option<SwitchIndex>>,
 }
 
 impl Network {
@@ -80,11 +82,11 @@ impl Network {
         }
         let hosts = hosts(topology, &index_of);
         let realms = Planes::of(topology).realms();
-        let mut network = Self { switches: Vec::new(), hosts, far_ends: Vec::new() };
+        let mut network = Self { switches: Vec::new(), hosts, far_ends: Vec::new(), index_of };
         for (id, node) in nodes {
             let first = network.far_ends.len();
             let ports = (0..=node.info.port_count()).map(|number| id.port(PortNumber(number)));
-            network.far_ends.extend(ports.map(|port| far_end(topology, &index_of, port)));
+            network.far_ends.extend(ports.map(|port| far_end(topology, &network.index_of, port)));
             network.switches.push(Switch {
                 node: id,
                 channels: first..network.far_ends.len(),
@@ -109,6 +111,15 @@ impl Network {
     pub fn port(&self, channel: Channel) -> PortId {
         let switch = &self.switches[self.switches.partition_point(|s| s.channels.end <= channel)];
         switch.node.port(PortNumber((channel - switch.channels.start) as u8))
+    }
+
+    pub fn switch_of(&self, node: NodeId) -> Option<SwitchIndex> {
+        self.index_of[node.index()]
+    }
+
+    /// The channel on which a port sends, if it is a switch's.
+    pub fn channel(&self, port: PortId) -> Option<Channel> {
+        self.switches[self.switch_of(port.node)?].channels.clone().nth(port.number.index())
     }
 
     /// The switches that have hosts.

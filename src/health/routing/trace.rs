@@ -18,6 +18,13 @@ pub enum Flaw {
     Inactive,
 }
 
+/// What the routes that one finding is about have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Breakage {
+    At(Flaw, SwitchIndex),
+    Unrouted,
+}
+
 /// An entry at which routes end too soon.
 #[derive(Clone, Copy)]
 pub struct BadEntry {
@@ -106,7 +113,7 @@ impl TracedRoutes {
 
 /// What becomes of a packet from some switch.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Delivery {
+pub enum Delivery {
     Unvisited,
     /// On the way that is being followed just now.
     Pending,
@@ -135,7 +142,7 @@ struct DeadEnd {
 }
 
 /// The routes to one LID. Its buffers serve for the next.
-struct RouteTree<'a> {
+pub struct RouteTree<'a> {
     network: &'a Network,
     sources: Vec<SwitchIndex>,
     /// By switch.
@@ -146,7 +153,7 @@ struct RouteTree<'a> {
 }
 
 impl<'a> RouteTree<'a> {
-    fn new(network: &'a Network) -> Self {
+    pub fn new(network: &'a Network) -> Self {
         Self {
             network,
             sources: network.sources().collect(),
@@ -156,18 +163,36 @@ impl<'a> RouteTree<'a> {
         }
     }
 
-    fn grow(&mut self, host: &Host, lid: Lid, trace: &mut TracedRoutes) {
+    /// Makes room for another LID.
+    pub fn clear(&mut self) {
         self.order.drain(..).for_each(|switch| self.visits[switch] = UNVISITED);
+        self.ends.clear();
+    }
+
+    /// What becomes of the packets from one more switch.
+    #[inline]
+    pub fn add(&mut self, source: SwitchIndex, host: &Host, lid: Lid) -> Delivery {
+        let start = self.order.len();
+        let delivery = self.follow(source, host, lid);
+        self.order[start..].reverse();
+        self.order[start..].iter().for_each(|&switch| self.visits[switch].delivery = delivery);
+        delivery
+    }
+
+    /// Why and where packets are [lost](Delivery::Lost).
+    pub fn dead_end(&self, end: usize) -> (Flaw, SwitchIndex) {
+        (self.ends[end].flaw, self.ends[end].switch)
+    }
+
+    fn grow(&mut self, host: &Host, lid: Lid, trace: &mut TracedRoutes) {
+        self.clear();
         for index in 0..self.sources.len() {
             let source = self.sources[index];
             let routes = self.network.switches[source].hosts - u64::from(source == host.switch);
             if routes == 0 || !self.network.serves(source, host) {
                 continue;
             }
-            let start = self.order.len();
-            let delivery = self.follow(source, host, lid);
-            self.order[start..].reverse();
-            self.order[start..].iter().for_each(|&switch| self.visits[switch].delivery = delivery);
+            let delivery = self.add(source, host, lid);
             self.visits[source].routes += routes;
             trace.routes += routes;
             match delivery {

@@ -16,7 +16,7 @@ pub fn page<'a>(report: &'a Report) -> Page<'a> {
     findings.iter().for_each(|finding| mark(&mut marks, topology, finding));
     let taken = report.inputs.snapshot.taken;
     let taken = taken.map(|time| time.strftime("Swept on %Y-%m-%d at %H:%M:%S UTC.").to_string());
-    let outcome = format!("{} ({}).", report.summary.tally.headline(), report.summary.extent());
+    let outcome = format!("{} ({}).", report.headline(), report.summary.extent());
     let subnet = report.subnet.lines().into_iter().map(|line| line + ".");
     Page {
         title: "InfiniBand fabric check",

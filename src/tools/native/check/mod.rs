@@ -1,6 +1,7 @@
 //! check: one sweep, and what is wrong with the fabric.
 
 mod html;
+mod job;
 mod local;
 mod options;
 mod report;
@@ -38,6 +39,10 @@ temperatures, fans, supplies, PCIe links, partitions, firmware, every route betw
 loops and multicast trees; and, if given them, it compares the fabric with a baseline and a cabling \
 plan. --worklist lists the cables to be seen to, for a technician.
 
+With --hosts it answers whether the fabric is slowing a job. It reports only what touches those \
+hosts or the routes between them, each finding with the share of their routes, and counts the rest. \
+It also shows the job's leaves, and the links that its routes crowd most.
+
 With --local it checks this host alone, across all its adapters and subnets, from sysfs: it sends \
 nothing and needs no privilege. The first line then names every fault, to serve as a drain reason.
 
@@ -48,6 +53,7 @@ The exit status is that of a monitoring plugin: 0 healthy, 1 warnings, 2 errors,
 fabric could not be checked, or a check that --only names was skipped.",
     examples: &[
         Example("", "Check everything."),
+        Example("--hosts 'node[00009-00016]'", "This job is slow: is it the fabric?"),
         Example("--expect 4xHDR --interval 10", "Also require 4xHDR, and watch counters for 10 s."),
         Example("--baseline monday.snapshot --ignore known.txt", "What is new since Monday?"),
         Example("--only cabling --plan hosts.ndt", "Is the fabric cabled as planned?"),
@@ -76,11 +82,19 @@ fn run(ctx: &Context) -> Outcome {
         collector.paths.ask_for_all(&fabric);
     }
     let scope = ctx.connection.scope();
-    let mut steady = Steady::new(&fabric, scope, ctx.connection.survey(&fabric, &scope)?);
+    let topology = ctx.connection.survey(&fabric, &scope)?;
+    let (mut job, mut served) = (None, checks.clone());
+    if !request.hosts.is_empty() {
+        ensure_connected(&topology)?;
+        job = Some(job::find(&ctx.connection, &fabric, &topology, names, &request.hosts)?);
+        // A job's routes take the same tables.
+        served.push(Check::Route);
+    }
+    let mut steady = Steady::new(&fabric, scope, topology);
     loop {
         let progress = ctx.output.progress_bar("Checking");
         let read = async |topology: &Topology| {
-            collect::evidence(&collector, &fabric, topology, names, checks, interval, &progress)
+            collect::evidence(&collector, &fabric, topology, names, &served, interval, &progress)
                 .await
         };
         let (snapshot, evidence) = fabric.block_on(steady.read(read))?;
@@ -99,13 +113,14 @@ fn run(ctx: &Context) -> Outcome {
             inputs.virtual_lanes =
                 fabric.block_on(collect::virtual_lanes(&fabric, topology, routing, is_sa_silent));
         }
-        let diagnosis = health::diagnose(&inputs, checks);
+        let mut diagnosis = health::diagnose(&inputs, checks);
         if hints_at_change(&inputs, &diagnosis) && fabric.block_on(steady.has_changed())? {
             continue;
         }
 
         let subnet = Subnet::new(&ctx.connection, &fabric, &inputs, sa_failure.as_ref())?;
-        let report = Report::new(&inputs, &request, subnet, diagnosis);
+        let job = job.as_ref().map(|job| job.narrow(&inputs, &mut diagnosis));
+        let report = Report::new(&inputs, &request, subnet, diagnosis, job);
         // The files come first, so that "Healthy" never goes with the status of a failure.
         if let Some(path) = &request.html {
             write_atomically(path, |out| html::page(&report).write(out))?;

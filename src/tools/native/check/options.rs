@@ -8,7 +8,7 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 
 use super::local::LocalOptions;
-use crate::cli::{Context, Failure, Source};
+use crate::cli::{Context, Failure, Matcher, Source};
 use crate::formats::thresholds::Thresholds;
 use crate::formats::{
     ParseError, ensure_writable, ignore, load_fabric, plan, read_text, would_overwrite,
@@ -19,6 +19,9 @@ use crate::wire::Rate;
 
 #[derive(Args)]
 pub struct Options {
+    /// Report only what touches these hosts, such as node[01-64], or the routes between them
+    #[arg(long, value_name = "LIST", conflicts_with = "local")]
+    hosts: Vec<String>,
     /// Run only these checks
     #[arg(long, value_name = "CHECKS", value_delimiter = ',', ignore_case = true)]
     #[arg(value_parser = check_names())]
@@ -82,6 +85,8 @@ fn check_names() -> impl TypedValueParser<Value = Check> {
 
 /// The options, with every file read, so that a bad one is refused before anything is sent.
 pub struct Request {
+    /// The host lists of a job; none for the whole fabric.
+    pub hosts: Vec<String>,
     pub checks: Vec<Check>,
     /// Whether the checks were asked for by name, so that each must be able to run.
     pub is_explicit: bool,
@@ -101,6 +106,7 @@ pub struct Request {
 
 impl Request {
     pub fn new(ctx: &Context, options: Options) -> Result<Self, Failure> {
+        Matcher::vet_lists(&options.hosts)?;
         let is_explicit = !options.only.is_empty();
         let mut checks = Check::ALL.to_vec();
         checks.retain(|check| !is_explicit || options.only.contains(check));
@@ -124,6 +130,7 @@ impl Request {
         let device = common.device.iter().map(|device| format!("-C {device} "));
         let port = common.port.iter().map(|port| format!("-P {port} "));
         Ok(Self {
+            hosts: options.hosts,
             checks,
             is_explicit,
             expected_rate: options.expect,

@@ -6,13 +6,14 @@ use std::ptr;
 
 use serde::Serialize;
 
+use super::job::JobReport;
 use super::subnet::Subnet;
 use super::summary::{Summary, omissions};
 use crate::cli::{Output, Text};
-use crate::formats::columns::Columns;
+use crate::formats::columns::{Columns, or_dash};
 use crate::health::{Diagnosis, Finding, Inputs, Severity, Table};
 use crate::model::sets::group;
-use crate::text::{sanitize, wrap_sets};
+use crate::text::{percent, sanitize, wrap_sets};
 
 /// More findings of one check would hide those of the next. JSON and the page have them all.
 const MOST_PER_CHECK: usize = 20;
@@ -30,6 +31,8 @@ pub struct Report<'a> {
     pub inputs: &'a Inputs<'a>,
     pub summary: Summary,
     pub subnet: Subnet,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<JobReport>,
     #[serde(flatten)]
     pub diagnosis: Diagnosis,
 }
@@ -41,14 +44,14 @@ impl Report<'_> {
     }
 
     fn write(&self, out: &mut Text, colour: bool) -> io::Result<()> {
-        writeln!(
-            out,
-            "{} ({})",
-            paint(colour, BOLD, self.summary.tally.headline()),
-            self.summary.extent()
-        )?;
+        writeln!(out, "{} ({})", paint(colour, BOLD, self.headline()), self.summary.extent())?;
         self.subnet.lines().iter().try_for_each(|line| writeln!(out, "{line}"))?;
-        write_diagnosis(out, &self.diagnosis, colour, "--json and --html")
+        write_diagnosis(out, &self.diagnosis, colour, "--json and --html")?;
+        for (sentence, table) in self.job.iter().flat_map(JobReport::sections) {
+            writeln!(out, "\n{}", paint(colour, BOLD, sentence))?;
+            table.iter().try_for_each(|line| writeln!(out, "  {line}"))?;
+        }
+        Ok(())
     }
 }
 
@@ -112,11 +115,13 @@ fn in_full(finding: &Finding, colour: bool) -> String {
 
 fn as_table(table: &Table, findings: &[&Finding], colour: bool, fuller: &str) -> String {
     let headings = table.columns.iter().copied().chain(["ID"]);
+    let headings = headings.chain(findings[0].job.as_ref().map(|_| "JOB'S ROUTES"));
     let mut columns = Columns::new(headings).at_most(MOST_COLUMN_WIDTH);
     for finding in findings.iter().take(MOST_ROWS) {
         let mut cells = finding.row.as_ref().map(|row| row.cells.clone()).unwrap_or_default();
         cells.resize(table.columns.len(), String::new());
         cells.push(finding.id.clone());
+        cells.extend(finding.job.as_ref().map(|effect| or_dash(effect.share.map(percent))));
         columns.push(cells, false);
     }
     let message = format!("{} {}", findings.len(), table.heading);

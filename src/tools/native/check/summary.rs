@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
+use super::job::JobReport;
 use super::options::Request;
 use super::report::Report;
 use super::subnet::Subnet;
 use crate::cli::Status;
-use crate::health::{Check, Diagnosis, Inputs, Omission, Seen, Severity};
+use crate::health::{Check, Diagnosis, Finding, Inputs, JobSummary, Omission, Seen, Severity};
 use crate::model::sets::group;
 use crate::text::count;
 
@@ -30,10 +31,34 @@ impl Verdict {
 pub struct Tally {
     #[serde(rename = "status")]
     pub verdict: Verdict,
+    #[serde(flatten)]
+    counts: Counts,
+    ignored: usize,
+}
+
+/// Of findings.
+#[derive(Serialize)]
+pub struct Counts {
     errors: usize,
     warnings: usize,
     infos: usize,
-    ignored: usize,
+}
+
+impl Counts {
+    fn of(findings: &[Finding]) -> Self {
+        let count = |severity| findings.iter().filter(|it| it.severity == severity).count();
+        Self {
+            errors: count(Severity::Error),
+            warnings: count(Severity::Warning),
+            infos: count(Severity::Info),
+        }
+    }
+
+    /// Those that are not zero.
+    pub fn words(&self) -> Vec<String> {
+        let found = [(self.errors, "error"), (self.warnings, "warning"), (self.infos, "note")];
+        found.iter().filter(|it| it.0 > 0).map(|&(number, noun)| count(number, noun)).collect()
+    }
 }
 
 #[derive(Serialize)]
@@ -61,9 +86,7 @@ impl Tally {
                 Some(Severity::Warning) => Verdict::Warnings,
                 Some(Severity::Info) | None => Verdict::Healthy,
             },
-            errors: diagnosis.count(Severity::Error),
-            warnings: diagnosis.count(Severity::Warning),
-            infos: diagnosis.count(Severity::Info),
+            counts: Counts::of(&diagnosis.findings),
             ignored: found - diagnosis.findings.len(),
         }
     }
@@ -75,8 +98,7 @@ impl Tally {
             Verdict::Healthy => vec!["Healthy".to_owned()],
             Verdict::Warnings | Verdict::Errors => Vec::new(),
         };
-        let found = [(self.errors, "error"), (self.warnings, "warning"), (self.infos, "note")];
-        parts.extend(found.iter().filter(|it| it.0 > 0).map(|&(number, noun)| count(number, noun)));
+        parts.extend(self.counts.words());
         parts.extend((self.ignored > 0).then(|| format!("{} ignored", self.ignored)));
         parts.join(", ")
     }
@@ -102,6 +124,7 @@ impl<'a> Report<'a> {
         request: &Request,
         subnet: Subnet,
         mut diagnosis: Diagnosis,
+        job: Option<JobSummary>,
     ) -> Self {
         let tally = Tally::new(request, &mut diagnosis);
         let mut checks = request.checks.clone();
@@ -117,7 +140,19 @@ impl<'a> Report<'a> {
             checks,
             seen: diagnosis.seen.clone(),
         };
-        Self { inputs, summary, subnet, diagnosis }
+        diagnosis.elsewhere.retain(|finding| !request.ignored.contains(&finding.id));
+        let job =
+            job.map(|summary| JobReport { summary, elsewhere: Counts::of(&diagnosis.elsewhere) });
+        Self { inputs, summary, subnet, job, diagnosis }
+    }
+
+    /// The first line, but for the extent.
+    pub fn headline(&self) -> String {
+        let verdict = self.summary.tally.headline();
+        match &self.job {
+            Some(job) => format!("{verdict} {}", job.scope()),
+            None => verdict,
+        }
     }
 }
 

@@ -10,6 +10,7 @@ mod command;
 mod counters;
 mod fabrics;
 mod half_width;
+mod job;
 mod links;
 mod mid_sweep;
 mod physical;

@@ -7,7 +7,7 @@ use crate::wire::{Layout, Lid, Method, PortNumber};
 
 const GROUP: Lid = Lid(0xc021);
 
-fn set_routes(subnet: &mut Subnet, entries: &[(&str, u16, u8)]) {
+pub fn set_routes(subnet: &mut Subnet, entries: &[(&str, u16, u8)]) {
     for &(switch, lid, port) in entries {
         let switch = subnet.node(switch);
         subnet.edit(|it| it.unicast.get_mut(&switch).unwrap().set(Lid(lid), PortNumber(port)));

@@ -1,0 +1,180 @@
+//! A job's ports, in sight or not, and the machines that they are in.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Index;
+
+use rustc_hash::FxHashMap;
+
+use super::Job;
+use crate::health::Inputs;
+use crate::health::routing::Sender;
+use crate::model::sets::tally;
+use crate::model::{NamedPort, Planes, PortId, folded};
+use crate::text::sanitize;
+use crate::wire::Guid;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct MemberId(usize);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct MachineId(usize);
+
+/// A port with all its planes, or a name that nothing has.
+pub struct Member {
+    pub machine: MachineId,
+    pub place: Option<NamedPort>,
+    /// If it has answered.
+    pub port: Option<PortId>,
+    /// If its switch has.
+    pub switch_port: Option<PortId>,
+    /// If its switch has not.
+    pub silent_switch: Option<Guid>,
+    /// Whether its routes can be followed: it is active, with a LID of its own.
+    is_routed: bool,
+}
+
+pub struct Members<'a> {
+    pub planes: Planes<'a>,
+    all: Vec<Member>,
+    /// By machine.
+    names: Vec<String>,
+    /// By folded name.
+    machines: BTreeMap<String, MachineId>,
+    pairs: Pairs,
+    routed_pairs: Pairs,
+}
+
+impl<'a> Members<'a> {
+    pub fn new(inputs: &Inputs<'a>, job: &Job) -> Self {
+        let topology = inputs.topology();
+        let mut members = Self {
+            planes: Planes::of(topology),
+            all: Vec::new(),
+            names: Vec::new(),
+            machines: BTreeMap::new(),
+            pairs: Pairs::default(),
+            routed_pairs: Pairs::default(),
+        };
+        let hosts = inputs.routing().network.hosts.iter();
+        let routed = BTreeSet::from_iter(hosts.map(|host| topology.first_plane(host.port)));
+        for place in &job.answering {
+            let port = topology
+                .by_key((place.node_guid, place.port))
+                .filter(|&it| topology.port(it).is_some());
+            let member = members.add(&place.host());
+            member.place = Some(place.clone());
+            member.port = port;
+            member.switch_port = port.and_then(|port| topology.peer(port));
+            member.is_routed = port.is_some_and(|port| routed.contains(&port));
+        }
+        let mut seen = BTreeSet::new();
+        for silent in job.silent.iter().filter(|it| seen.insert(it.own.place.key())) {
+            let switch = silent.peer.as_ref().map(|peer| peer.place.node_guid);
+            let member = members.add(&silent.own.place.host());
+            member.place = Some(silent.own.place.clone());
+            member.switch_port = silent.behind(topology);
+            member.silent_switch = switch.filter(|&guid| topology.by_guid(guid).is_none());
+        }
+        for name in job.unknown.iter().filter(|name| seen.insert(folded(name))) {
+            members.add(&sanitize(name));
+        }
+        members.pairs = Pairs::of(members.all.iter());
+        members.routed_pairs = Pairs::of(members.all.iter().filter(|it| it.is_routed));
+        members
+    }
+
+    fn add(&mut self, machine: &str) -> &mut Member {
+        let machine = *self.machines.entry(folded(machine)).or_insert_with(|| {
+            self.names.push(machine.to_owned());
+            MachineId(self.names.len() - 1)
+        });
+        let (place, port, switch_port, silent_switch) = Default::default();
+        self.all.push_mut(Member {
+            machine,
+            place,
+            port,
+            switch_port,
+            silent_switch,
+            is_routed: false,
+        })
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = MemberId> + use<> {
+        (0..self.all.len()).map(MemberId)
+    }
+
+    /// The names of the machines that these are in, in natural order.
+    pub fn machines_of(&self, ids: impl IntoIterator<Item = MemberId>) -> Vec<String> {
+        let machines = BTreeSet::from_iter(ids.into_iter().map(|id| self[id].machine));
+        let mut names: Vec<_> = machines.iter().map(|it| self.names[it.0].clone()).collect();
+        alphanumeric_sort::sort_str_slice(&mut names);
+        names
+    }
+
+    pub fn machine_name(&self, id: MemberId) -> &str {
+        &self.names[self[id].machine.0]
+    }
+
+    pub fn name(&self, id: MemberId) -> String {
+        self[id].place.as_ref().map_or_else(|| self.machine_name(id).to_owned(), NamedPort::node)
+    }
+
+    pub fn senders<'n>(&self, inputs: &'n Inputs) -> Vec<Sender<'n, MachineId>> {
+        let machines: FxHashMap<_, _> =
+            self.all.iter().filter_map(|it| Some((it.port?, it.machine))).collect();
+        let hosts = inputs.routing().network.hosts.iter();
+        let machine = |port| machines.get(&inputs.topology().first_plane(port)).copied();
+        hosts.filter_map(|host| Some(Sender { host, machine: machine(host.port)? })).collect()
+    }
+
+    /// The ordered pairs of ports in different machines, of which both are routed.
+    pub fn routed_pairs(&self) -> u64 {
+        self.routed_pairs.all
+    }
+
+    /// The others.
+    pub fn unrouted_pairs(&self) -> u64 {
+        self.pairs.all - self.routed_pairs.all
+    }
+
+    /// Those of them that have one of these ports in them.
+    pub fn unrouted_pairs_of(&self, ids: &BTreeSet<MemberId>) -> u64 {
+        let members = || ids.iter().map(|&id| &self[id]);
+        self.pairs.with(members()) - self.routed_pairs.with(members().filter(|it| it.is_routed))
+    }
+}
+
+impl Index<MemberId> for Members<'_> {
+    type Output = Member;
+
+    fn index(&self, id: MemberId) -> &Member {
+        &self.all[id.0]
+    }
+}
+
+/// The ordered pairs of some ports, less those within a machine.
+#[derive(Default)]
+struct Pairs {
+    all: u64,
+    ports: u64,
+    by_machine: BTreeMap<MachineId, usize>,
+}
+
+impl Pairs {
+    fn of<'m>(members: impl Iterator<Item = &'m Member>) -> Self {
+        let by_machine = tally(members.map(|it| it.machine));
+        let sizes = || by_machine.values().map(|&ports| ports as u64);
+        let ports: u64 = sizes().sum();
+        Self { all: sizes().map(|own| own * (ports - own)).sum(), ports, by_machine }
+    }
+
+    /// Those that have one of these ports, which are among the ports of `self`.
+    fn with<'m>(&self, members: impl Iterator<Item = &'m Member>) -> u64 {
+        let some = Self::of(members);
+        let partners = |machine| self.ports - self.by_machine[machine] as u64;
+        let sent: u64 =
+            some.by_machine.iter().map(|(it, &ports)| ports as u64 * partners(it)).sum();
+        // As many are received, and those among them have been counted twice.
+        2 * sent - some.all
+    }
+}
