@@ -28,6 +28,8 @@ pub struct JobRoutes<'a> {
     members: &'a Members<'a>,
     among: &'a Among,
     pub total: u64,
+    /// Those within one leaf.
+    pub local: u64,
     /// With LMC or planes, two ports have several routes each way.
     per_pair: u64,
     /// Where routes may go besides those that were followed, and why.
@@ -43,12 +45,14 @@ impl<'a> JobRoutes<'a> {
         } else {
             (routing.adaptive > 0).then_some("adaptive routing is on")
         };
-        let leaves = members.ids().filter_map(|id| members[id].switch_port);
-        let leaves = leaves.flat_map(|port| members.planes.planes_of(port));
-        let leaves = leaves.filter_map(|port| routing.network.switch_of(port.node)).collect();
+        let by_leaf = members.by_leaf(inputs.topology());
+        let chips = by_leaf.keys().flat_map(|&leaf| members.planes.chips(leaf));
+        let leaves = chips.filter_map(|chip| routing.network.switch_of(chip)).collect();
         let doubt = why.map(|why| (routing.network.shortest_ways(&leaves), why));
         let total = among.routes + per_pair * members.unrouted_pairs();
-        Self { members, among, total, per_pair, doubt }
+        let unrouted: u64 = by_leaf.values().map(|ids| members.unrouted_pairs_within(ids)).sum();
+        let local = among.local_routes + per_pair * unrouted;
+        Self { members, among, total, local, per_pair, doubt }
     }
 
     /// Gives the finding its effect and a line of evidence, unless it does not touch the job.

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::Job;
 use crate::health::Inputs;
 use crate::health::routing::Sender;
-use crate::model::sets::tally;
-use crate::model::{NamedPort, Planes, PortId, folded};
+use crate::model::sets::{group, tally};
+use crate::model::{NamedPort, NodeId, Planes, PortId, Topology, folded};
 use crate::text::sanitize;
 use crate::wire::Guid;
 
@@ -137,7 +137,21 @@ impl<'a> Members<'a> {
         self.pairs.all - self.routed_pairs.all
     }
 
-    /// Those of them that have one of these ports in them.
+    /// Those of them that have two of these ports.
+    pub fn unrouted_pairs_within(&self, ids: &[MemberId]) -> u64 {
+        let members = || ids.iter().map(|&id| &self[id]);
+        Pairs::of(members()).all - Pairs::of(members().filter(|it| it.is_routed)).all
+    }
+
+    /// By the switch that they are cabled to, if it has answered.
+    pub fn by_leaf(&self, topology: &Topology) -> BTreeMap<NodeId, Vec<MemberId>> {
+        group(self.ids().filter_map(|id| {
+            let port = self[id].switch_port.filter(|it| topology[it.node].is_switch())?;
+            Some((self.planes.whole_node(port.node), id))
+        }))
+    }
+
+    /// The unrouted pairs that have one of these ports in them.
     pub fn unrouted_pairs_of(&self, ids: &BTreeSet<MemberId>) -> u64 {
         let members = || ids.iter().map(|&id| &self[id]);
         self.pairs.with(members()) - self.routed_pairs.with(members().filter(|it| it.is_routed))

@@ -82,7 +82,7 @@ impl Job {
                 None => diagnosis.elsewhere.push(finding),
             }
         }
-        JobSummary::new(inputs, &members, &among, routes.total)
+        JobSummary::new(inputs, &members, &among, &routes)
     }
 }
 

@@ -5,10 +5,10 @@ use std::cmp::Reverse;
 use alphanumeric_sort::compare_str;
 use serde::Serialize;
 
+use super::effect::JobRoutes;
 use super::members::Members;
 use crate::health::Inputs;
 use crate::health::routing::Among;
-use crate::model::sets::group;
 use crate::model::{NamedPort, PortId};
 use crate::wire::{PortNumber, Rate};
 
@@ -52,7 +52,12 @@ pub struct CrowdedLink {
 }
 
 impl JobSummary {
-    pub(super) fn new(inputs: &Inputs, members: &Members, among: &Among, routes: u64) -> Self {
+    pub(super) fn new(
+        inputs: &Inputs,
+        members: &Members,
+        among: &Among,
+        routes: &JobRoutes,
+    ) -> Self {
         let network = &inputs.routing().network;
         let loads = among.load.iter().enumerate().filter(|&(_, &load)| load > 0);
         let loads: Vec<_> = loads.map(|(channel, &load)| (network.port(channel), load)).collect();
@@ -60,25 +65,21 @@ impl JobSummary {
         Self {
             hosts: members.machines_of(members.ids()),
             ports: members.ids().filter(|&id| members[id].port.is_some()).count(),
-            routes,
-            local_routes: among.local_routes,
+            routes: routes.total,
+            local_routes: routes.local,
             unknown_routes: among.unread_routes,
             is_adaptive: inputs.routing().adaptive > 0,
             leaves: leaves(inputs, members),
             links_used: loads.len(),
             mean_routes_per_link: (carried > 0).then(|| carried as f64 / loads.len() as f64),
-            crowded_links: crowded(inputs, loads, routes),
+            crowded_links: crowded(inputs, loads, routes.total),
         }
     }
 }
 
 fn leaves(inputs: &Inputs, members: &Members) -> Vec<Leaf> {
-    let placed = members.ids().filter_map(|id| {
-        let port = members[id].switch_port.filter(|it| inputs.topology()[it.node].is_switch())?;
-        Some((members.planes.whole_node(port.node), id))
-    });
     let mut leaves = Vec::new();
-    for (switch, ids) in group(placed) {
+    for (switch, ids) in members.by_leaf(inputs.topology()) {
         let switch = members.planes.named(inputs.names, switch.port(PortNumber::MANAGEMENT));
         leaves.push(Leaf { switch, hosts: members.machines_of(ids) });
     }

@@ -166,6 +166,7 @@ fn a_hung_host_has_its_routes_though_none_can_be_followed() {
     subnet.hang(subnet.node("node00002"));
     let checked = check(subnet.clone(), "--hosts node0000[1-4]");
     checked.only("error unresponsive").says("50% of the job's routes (6 of 12)");
+    assert_eq!(checked.json["job"]["local_routes"], 12);
     check(subnet.clone(), "--hosts node0000[1,3-5]").assert_healthy();
     let unasked = check(subnet, "--only uplinks --hosts node0000[1-4]");
     unasked.only("error adapters").says("node00002");
