@@ -22,7 +22,7 @@ use std::rc::Rc;
 pub use arguments::{AddressKind, Arguments, PortName, Source, Target};
 pub use completion::complete;
 pub use connection::{
-    Connection, LocalDevice, Matcher, Matches, NameMatch, Needs, Ticker, line_about,
+    Connection, LocalDevice, Located, Matcher, Matches, NameMatch, Needs, Ticker, line_about,
 };
 #[cfg(test)]
 pub use dispatch::Surroundings;

@@ -14,6 +14,7 @@ mod host;
 pub mod kinds;
 mod ownership;
 mod progress;
+pub mod roll_call;
 mod roster;
 pub mod routes;
 pub mod sampler;

@@ -5,10 +5,10 @@ use futures_util::future::join_all;
 
 use crate::fabric::{Fabric, SaError};
 use crate::model::sets::group;
-use crate::model::{LastSeen, NameMap, Node, PortId, SilentPort, Topology};
+use crate::model::{LastSeen, NameMap, Node, NodeId, PortId, SilentPort, Topology};
 use crate::wire::sa::{LinkRecord, NodeRecord, Query};
-use crate::wire::smp::PortInfo;
-use crate::wire::{PortNumber, Route};
+use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo};
+use crate::wire::{Lid, PortNumber, Route};
 
 /// A topology with no cables. An end port has its GUID, and a PortInfo that holds only its LID. A
 /// switch has all its ports.
@@ -16,19 +16,29 @@ pub async fn roster(fabric: &Fabric) -> Result<Topology, SaError> {
     let mut roster = Topology::default();
     roster.labels = fabric.recorded_labels();
     for record in fabric.sa_table::<NodeRecord>(&Query::all()).await? {
-        let info = record.node_info();
-        let mut node = Node::new(info, Route::Lid(record.lid()));
-        node.description = Some(record.description());
-        if info.is_switch() {
-            (1..=info.port_count()).for_each(|number| _ = node.port_entry(PortNumber(number)));
-        }
-        let (Ok(id) | Err(id)) = roster.add(node);
-        if let Some(port) = roster[id].port_entry(info.end_port(info.local_port())) {
-            port.guid = info.port_guid();
-            port.info.insert(PortInfo::default()).set_lid(record.lid());
-        }
+        enrol(&mut roster, record.lid(), record.node_info(), record.description());
     }
     Ok(roster)
+}
+
+/// Adds the end port that `info` is of, and its node if that is new.
+pub(super) fn enrol(
+    roster: &mut Topology,
+    lid: Lid,
+    info: NodeInfo,
+    description: NodeDescription,
+) -> NodeId {
+    let mut node = Node::new(info, Route::Lid(lid));
+    node.description = Some(description);
+    if info.is_switch() {
+        (1..=info.port_count()).for_each(|number| _ = node.port_entry(PortNumber(number)));
+    }
+    let (Ok(id) | Err(id)) = roster.add(node);
+    if let Some(port) = roster[id].port_entry(info.end_port(info.local_port())) {
+        port.guid = info.port_guid();
+        port.info.insert(PortInfo::default()).set_lid(lid);
+    }
+    id
 }
 
 /// These ports of a roster, each with the far end that the SA remembers. A switch's ports with no

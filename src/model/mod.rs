@@ -37,7 +37,7 @@ pub use adapter::{Adapter, AdapterPort, NominalRate};
 pub use answers::{Answer, Answers, Question, TopicAnswers};
 pub use chassis::{Board, Boards, Chassis, Grouping, Role, Xsigo};
 pub use counters::{Count, Counter, CounterSet, PortReading, UnknownCounter};
-pub use description::NoHost;
+pub use description::{NoHost, host_name};
 pub use dropped::DroppedLink;
 pub use gap::{Gap, LastSeen, Missing, SilentPort};
 pub use graph::distances;

@@ -90,6 +90,11 @@ impl NamedPort {
         Self { spelling: Spelling::new(names, &node, true), ..self }
     }
 
+    /// Its node's machine and part, if its names were shortened.
+    pub fn short_name(&self) -> Option<&ShortName> {
+        Some(&self.spelling.as_ref()?.node)
+    }
+
     /// What to call its node on a terminal.
     pub fn node(&self) -> String {
         match &self.spelling {

@@ -30,6 +30,11 @@ impl NameMap {
         self.mapped.get(&guid).map(String::as_str)
     }
 
+    /// Each name that it gives, as often as it gives it.
+    pub fn all_mapped(&self) -> impl Iterator<Item = &str> {
+        self.mapped.values().map(String::as_str)
+    }
+
     /// The same map, by which this fabric's nodes have their short names in words, and its ports are
     /// spelt `NAME/PORT`. JSON's names and legacy text are as they were.
     pub fn shortened(&self, topology: &Topology) -> Self {

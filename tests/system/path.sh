@@ -1,6 +1,6 @@
 #!/bin/bash
-# In the lab: `path` finds a 1x uplink that only the way back crosses and shows BERs, names work
-# without a subnet manager, and ibportstate asks on a real terminal before it cuts its own cable.
+# In the lab: `path` finds a 1x uplink that only the way back crosses and shows BERs and rails, names
+# work without a subnet manager, and ibportstate asks on a real terminal before it cuts its own cable.
 # packages: bsdutils jq
 # shellcheck source=tests/system/lib
 source "$(dirname "$0")/lib"
@@ -37,10 +37,19 @@ jq -e 'all(.there.links[], .back.links[]; .ber == null)' "$scratch/json" > /dev/
 on_fabric --registers "$cases/tree.registers" -- "$ibdiag" path --json $a "$b" > "$scratch/json"
 jq -e 'all(.there.links[], .back.links[]; .from_ber == 0 and .to_ber == 0)' "$scratch/json" > /dev/null || fail "a port has no BER"
 
+# Four hosts become two, and then one adapter hangs.
+sed 's/node00012 mlx5_0/node00002 mlx5_1/; s/node00030 mlx5_0/node00020 mlx5_1/' "$scratch/tree.topo" > "$scratch/rails.topo"
+fabric_up "$scratch/rails.topo"
+on_fabric -- "$ibdiag" path node00002 node00020 > "$scratch/text"
+expect_match '^2 rails between node00002 and node00020: all whole' "$scratch/text"
+expect_status 1 on_fabric --silent 30 -- "$ibdiag" path node00002 node00020 > "$scratch/text"
+expect_match '^node00002/mlx5_1 +node00020/mlx5_1 .*<- broken$' "$scratch/text"
+expect_match '^No answer from node00020/mlx5_1, which the subnet manager last saw on leaf008/2' "$scratch/text"
+
 # Port 9 of LID 20 has bit errors, and is one of the cables to LID 22.
 fabric_up "$cases/mixed.topo"
 on_fabric --registers "$cases/mixed.registers" -- "$ibdiag" path 3 22 > "$scratch/text"
-expect_match '^Highest BER, .* port 9.*, 4e-12\.$' "$scratch/text"
+expect_match '^Highest BER, .*/9\b.*, 4e-12\.$' "$scratch/text"
 
 fabric_up "$cases/mixed.topo" --no-sm
 on_fabric -- "$ibdiag" smpquery nodedesc NODE002 > "$scratch/text"

@@ -41,4 +41,23 @@ refuses 'leads to another' "${shared[@]}" -- ibqueryerrors -k -S "$leaf010"
 refuses 'node00005 mlx5_1, which does not answer' --silent 50 -- ibportstate node00005 1 reset
 refuses 'node00005 mlx5_1, which does not answer' --drop 1:0x15@207 -- ibportstate node00005 1 reset
 refuses 'or another adapter that does not answer' --silent 50 --drop 3 -- ibportstate node00005 1 reset
+refuses 'no answer from node00006/mlx5_0, which the subnet manager last saw on leaf001/6' --silent 6 -- ibportstate node00006 1 reset
+[ "$(sets 0 --silent 50 -- ibportstate node00005/mlx5_0 1 mtu 4)" = lid=5 ] || fail "one adapter of the host"
 [ "$(sets 0 --silent 6 -- ibportstate node00007 1 mtu 4)" = lid=7 ] || fail "an unrelated host"
+
+# costs LEAST MOST EFFECT... -- COMMAND...: it succeeds with so many MADs. A discovery takes over 2,000.
+costs() {
+  : > "$log"
+  run_gently --log "$log" "${@:3}" > /dev/null 2> "$err" || fail "${*:3}: $(cat "$err")"
+  local sent
+  sent=$(wc -l < "$log")
+  [ "$sent" -ge "$1" ] && [ "$sent" -le "$2" ] || fail "$sent MADs: ${*:3}"
+}
+"$lab" keys "$fabric" "$scratch/keys"
+costs 1 12 --silent 6 -- "$ibdiag" perfquery node00123 1
+costs 1 12 --silent 6 -- "$ibdiag" perfquery -R leaf010 5
+costs 1 12 --silent 6 --keys -- "$ibdiag" perfquery --keys "$scratch/keys" node00123 1
+costs 1 70 --silent 6 --no-lid-smps -- "$ibdiag" perfquery node00123 1
+costs 1 200 --silent 6 -- "$ibdiag" sample --hosts 'node[00121-00128]' -- true
+costs 1 600 --silent 6 -- "$ibdiag" sample --peer --hosts 'node[00121-00128]' -- true
+costs 2000 3000 --drop 3 -- "$ibdiag" perfquery node00123 1

@@ -1,6 +1,6 @@
 //! Addresses on the command line. Parsing sends nothing.
 
-use super::Arguments;
+use super::{Arguments, PortName};
 use crate::cli::{Failure, ResultExt};
 use crate::formats::number::{self, NumberError};
 use crate::wire::{DirectedPath, Guid, Lid, Route};
@@ -76,6 +76,21 @@ impl Arguments {
             }
         };
         Ok(Target { text: text.to_owned(), form: form.iberror(unresolved(text))? })
+    }
+
+    /// Whether a word of one of ibdiag's own commands is for a [`Matcher`](crate::cli::Matcher),
+    /// and no address: a name, a host list, or the GUID by which a nameless node is printed.
+    pub fn is_pattern(&self, word: &str) -> bool {
+        let node = PortName::splits(word).last().map_or(word, |(node, _)| node);
+        let is_guid = node.len() == "0x0123456789abcdef".len()
+            && number::parse_as::<u64>(node).is_ok_and(|number| number > u16::MAX.into());
+        self.common.address_kind == AddressKind::Lid
+            && (Target::is_a_name(node) || is_guid || word.contains('['))
+    }
+
+    /// Whether a word that is no pattern has the form `LID/PORT`.
+    pub fn is_port_of_lid(&self, word: &str) -> bool {
+        self.common.address_kind == AddressKind::Lid && PortName::splits(word).next().is_some()
     }
 
     /// A LID, and a directed route onward from there.

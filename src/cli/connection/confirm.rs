@@ -11,10 +11,10 @@ use crate::cli::Failure;
 use crate::collect::{Owners, Ownership};
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
-use crate::model::{Directory, Gap, Missing, Node, NodeId, Topology, folded};
-use crate::wire::sa::{LinkRecord, NodeRecord, Query};
+use crate::model::{Gap, Missing, Node, NodeId, Topology, folded, host_name};
+use crate::wire::sa::{LinkRecord, Query};
 use crate::wire::smp::NodeInfo;
-use crate::wire::{Guid, Lid, Route};
+use crate::wire::{Guid, Lid};
 
 impl Connection {
     /// Fails unless the LID is shown to lead to the port with this GUID.
@@ -59,14 +59,15 @@ impl Connection {
         if blind_spots.is_empty() || !self.is_shared_by_design(node, name) {
             return Ok(());
         }
-        let unseen = unseen_nodes(fabric, topology).await;
+        let roster = &self.roster(fabric).await.unwrap_or_default();
         let label = self.args.names().label(node);
-        let message = match Directory::new(&unseen, self.args.names()).first_named(name) {
-            Some(other) => {
-                let other = self.args.names().label(&unseen[other]);
+        let others = self.unseen_named(topology, roster, name);
+        let message = match others.iter().find(|&&other| roster[other].guid() != node.guid()) {
+            Some(&other) => {
+                let other = self.args.names().label(&roster[other]);
                 format!("{name:?} could be {label}, or {other}, which does not answer")
             }
-            None if node.is_host() && !are_known(fabric, topology, &unseen, &blind_spots).await => {
+            None if node.is_host() && !are_known(fabric, topology, roster, &blind_spots).await => {
                 format!("{name:?} could be {label}, or another adapter that does not answer")
             }
             None => return Ok(()),
@@ -78,12 +79,27 @@ impl Connection {
     }
 
     /// A host's adapters share its name, a director's chips theirs, and a model its description.
-    fn is_shared_by_design(&self, node: &Node, name: &str) -> bool {
-        let is_name = |text: &str| folded(text) == folded(name);
-        if self.args.names().get(node.guid()).is_some_and(is_name) {
-            return false;
+    pub(super) fn is_shared_by_design(&self, node: &Node, name: &str) -> bool {
+        let (names, wanted) = (self.args.names(), folded(name));
+        let is_name = |text: &str| folded(text) == wanted;
+        let is_of_host = |text: &str| host_name(text).is_ok_and(is_name);
+        let description = node.description.unwrap_or_default();
+        let short_name = description.short_name();
+        if short_name.as_deref().is_some_and(is_name) || is_of_host(&description.text()) {
+            return true;
         }
-        node.description.is_some_and(|it| it.short_name().is_none_or(|short| is_name(&short)))
+        match names.get(node.guid()) {
+            // A map may give all the adapters of a host one name.
+            Some(mapped) if is_name(mapped) => {
+                names.all_mapped().filter(|&other| is_name(other) || is_of_host(other)).count() > 1
+            }
+            Some(mapped) if is_of_host(mapped) => true,
+            // Every host that has yet to get its name says `localhost mlx5_0`.
+            _ if node.is_host() && is_name(&description.text()) => {
+                host_name(&description.text()).is_err()
+            }
+            _ => node.description.is_some() && short_name.is_none(),
+        }
     }
 }
 
@@ -95,28 +111,18 @@ fn may_hide_a_name(topology: &Topology, gap: &Gap) -> bool {
     }
 }
 
-/// The nodes that the SA knows, and whose names discovery has not read.
-async fn unseen_nodes(fabric: &Fabric, topology: &Topology) -> Topology {
-    let mut unseen = Topology::default();
-    for record in fabric.sa_table::<NodeRecord>(&Query::all()).await.unwrap_or_default() {
-        let info = record.node_info();
-        if topology.by_guid(info.node_guid()).is_none_or(|id| topology[id].description.is_none()) {
-            let mut node = Node::new(info, Route::Lid(record.lid()));
-            node.description = Some(record.description());
-            _ = unseen.add(node);
-        }
-    }
-    unseen
-}
-
 /// Whether the SA knows what is at each of these places. It soon forgets a node that is silent.
-async fn are_known(fabric: &Fabric, topology: &Topology, unseen: &Topology, gaps: &[Gap]) -> bool {
-    if unseen.node_count() == 0 {
+async fn are_known(fabric: &Fabric, topology: &Topology, roster: &Topology, gaps: &[Gap]) -> bool {
+    let is_unseen = |(_, node): (NodeId, &Node)| {
+        topology.by_guid(node.guid()).is_none_or(|id| topology[id].description.is_none())
+    };
+    if !roster.nodes().any(is_unseen) {
         return false;
     }
+    let listed = roster.lid_owners();
     let is_known = async |&Gap { port, missing }: &Gap| {
         if missing == Missing::Description {
-            return unseen.by_guid(topology[port.node].guid()).is_some();
+            return roster.by_guid(topology[port.node].guid()).is_some();
         }
         let Some(lid) = topology.lid(port) else { return false };
         let mut cables = Query::all().with(LinkRecord::set_from_lid, lid);
@@ -124,7 +130,9 @@ async fn are_known(fabric: &Fabric, topology: &Topology, unseen: &Topology, gaps
         if missing != Missing::PortInfo {
             cables = cables.with(LinkRecord::set_from_port, port.number);
         }
-        fabric.sa_table(&cables).await.is_ok_and(|cables| !cables.is_empty())
+        let cables = fabric.sa_table(&cables).await.unwrap_or_default();
+        // The roster may have been cut short.
+        !cables.is_empty() && cables.iter().all(|cable| listed.contains_key(&cable.to_lid()))
     };
     !join_all(gaps.iter().map(is_known)).await.contains(&false)
 }

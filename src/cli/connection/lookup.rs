@@ -1,37 +1,52 @@
-//! Turning a name into an address. It takes a discovery, and so needs no subnet manager.
+//! Turning a name into one address. The SA is asked, and then the node that it gives. Only if that
+//! fails is the fabric discovered, which needs no subnet manager.
 
-use super::Connection;
 use super::confirm::{misleading_lid, unconfirmed_lid};
-use crate::cli::{Failure, ResultExt};
-use crate::collect::{self, Owners, Ownership};
+use super::{Connection, Matches, Needs};
+use crate::cli::Failure;
+use crate::collect::{self, Owners, Ownership, roll_call};
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::model::{Directory, Node, NodeId, PortId, Topology};
-use crate::text::abridge;
+use crate::text::{abridge, list};
 use crate::wire::smp::{NodeInfo, PortState};
 use crate::wire::{Lid, PortNumber, Route};
 
 /// A factory description may be shared by thousands.
 const MOST_CANDIDATES: usize = 20;
 
-impl Connection {
-    /// The whole fabric, discovered once however many names a command has.
-    pub async fn surveyed(&self, fabric: &Fabric) -> Result<&Topology, Failure> {
-        if let Some(topology) = self.surveyed.get() {
-            return Ok(topology);
-        }
-        let progress = self.output.progress_bar("Discovering");
-        let topology = collect::discover(fabric, &self.scope(), &progress).await?;
-        Ok(self.surveyed.get_or_init(|| topology))
-    }
+pub(super) const MAY_BE_UNSEEN: &str =
+    "it may be in a part of the fabric that did not answer, which `ibdiag check` shows";
 
+/// What a name is looked up for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Goal {
+    /// A way for SMPs, which must enter an adapter by the very port.
+    Route,
+    Lid,
+}
+
+/// The end port that a name stands for.
+enum Named<'a> {
+    /// The SA gave it, and there is no more to ask.
+    Listed {
+        lid: Lid,
+        route: Route,
+    },
+    Discovered(&'a Topology, PortId),
+}
+
+impl Connection {
     pub(super) async fn route_named(
         &self,
         fabric: &Fabric,
         name: &str,
         port: Option<PortNumber>,
     ) -> Result<Route, Failure> {
-        let (topology, port) = self.port_named(fabric, name, port).await?;
+        let (topology, port) = match self.port_named(fabric, name, port, Goal::Route).await? {
+            Named::Listed { route, .. } => return Ok(route),
+            Named::Discovered(topology, port) => (topology, port),
+        };
         let is_routed =
             [topology.origin, Some(port)].into_iter().flatten().all(|end| is_up(topology, end));
         Ok(match topology.lid(port) {
@@ -49,7 +64,10 @@ impl Connection {
         name: &str,
         port: Option<PortNumber>,
     ) -> Result<Lid, Failure> {
-        let (topology, port) = self.port_named(fabric, name, port).await?;
+        let (topology, port) = match self.port_named(fabric, name, port, Goal::Lid).await? {
+            Named::Listed { lid, .. } => return Ok(lid),
+            Named::Discovered(topology, port) => (topology, port),
+        };
         let (lid, label) = (self.lid_of(topology, port)?, self.label(topology, port));
         match Owners::new(fabric, topology).of(port).await {
             Ownership::Elsewhere(why) => Err(misleading_lid(label, why)),
@@ -60,10 +78,21 @@ impl Connection {
         }
     }
 
-    /// The LID as a value. Its route may be broken, which may be just what a command is to show; but
-    /// of two nodes that claim it, it stands for the one that it leads to.
     pub(super) async fn lid_named(&self, fabric: &Fabric, name: &str) -> Result<Lid, Failure> {
-        let (topology, port) = self.port_named(fabric, name, None).await?;
+        match self.port_named(fabric, name, None, Goal::Lid).await? {
+            Named::Listed { lid, .. } => Ok(lid),
+            Named::Discovered(topology, port) => self.own_lid(fabric, topology, port).await,
+        }
+    }
+
+    /// A port's LID as a value. Its route may be broken, which may be just what a command is to show;
+    /// but of two nodes that claim it, it stands for the one that it leads to.
+    pub async fn own_lid(
+        &self,
+        fabric: &Fabric,
+        topology: &Topology,
+        port: PortId,
+    ) -> Result<Lid, Failure> {
         let lid = self.lid_of(topology, port)?;
         if let Some(rival) = topology.lid_holders(lid).find(|holder| holder.node != port.node)
             && Owners::new(fabric, topology).of(port).await != Ownership::Confirmed
@@ -93,34 +122,152 @@ impl Connection {
         fabric: &Fabric,
         name: &str,
         wanted: Option<PortNumber>,
-    ) -> Result<(&Topology, PortId), Failure> {
-        let topology = self.surveyed(fabric).await.context(format!("cannot look for {name:?}"))?;
-        let node = self.node_named(topology, name)?;
+        goal: Goal,
+    ) -> Result<Named<'_>, Failure> {
+        if let Some(listed) = self.listed_port(fabric, name, wanted, goal).await {
+            return Ok(listed);
+        }
+        let topology = match self.surveyed(fabric).await {
+            Ok(topology) => topology,
+            Err(failure) => {
+                let failure = failure.context(format!("cannot look for {name:?}"));
+                return self.port_on_trust(name, wanted).ok_or(failure);
+            }
+        };
+        let node = self.node_named(fabric, topology, name).await?;
         if self.will_change.get() {
             self.ensure_no_namesake(fabric, topology, name, node).await?;
+        } else {
+            self.warn_of_namesakes(topology, name, node);
         }
-        let ports: Vec<PortId> =
-            topology.end_ports().map(|(id, _)| id).filter(|id| id.node == node).collect();
-        let best =
-            ports.iter().min_by_key(|&&port| (Some(port.number) != wanted, !is_up(topology, port)));
-        let port = best.copied().unwrap_or(node.port(PortNumber::MANAGEMENT));
-        let count = ports.iter().filter(|&&port| topology.first_plane(port) == port).count();
-        if count > 1 && Some(port.number) != wanted {
+        let port = choose_port(topology, node, wanted);
+        self.tell_choice(topology, name, port, wanted);
+        Ok(Named::Discovered(topology, port))
+    }
+
+    /// `None` if anything is in doubt, which a discovery then settles.
+    async fn listed_port(
+        &self,
+        fabric: &Fabric,
+        name: &str,
+        wanted: Option<PortNumber>,
+        goal: Goal,
+    ) -> Option<Named<'_>> {
+        let roster = self.whole_roster(fabric).await?;
+        let (port, lid) = self.only_port_in(roster, name, wanted)?;
+        let node = &roster[port.node];
+        // The SA forgets a hung adapter, whose place only a discovery shows.
+        if self.will_change.get() && !node.is_switch() && self.is_shared_by_design(node, name) {
+            return None;
+        }
+        let confirmed = roll_call::confirm(fabric, roster, port).await?;
+        let is_other_plane = !node.is_switch() && confirmed.entry != port.number;
+        if goal == Goal::Route && is_other_plane && Some(port.number) == wanted {
+            return None;
+        }
+        self.tell_choice(roster, name, port, wanted);
+        Some(Named::Listed { lid, route: confirmed.route })
+    }
+
+    /// Where no SMP is answered, as on a virtual function, a reading goes by the SA's word alone.
+    fn port_on_trust(&self, name: &str, wanted: Option<PortNumber>) -> Option<Named<'_>> {
+        if self.will_change.get() || self.needs.get() != Needs::GmpsOnly {
+            return None;
+        }
+        let roster = &self.listing()?.roster;
+        let (port, lid) = self.only_port_in(roster, name, wanted)?;
+        self.output.warn(format_args!(
+            "the SA gives {} LID {lid}, which cannot be confirmed, since no SMP is answered here",
+            self.label(roster, port)
+        ));
+        self.tell_choice(roster, name, port, wanted);
+        Some(Named::Listed { lid, route: Route::Lid(lid) })
+    }
+
+    /// `None` unless one node has the name, and the roster has any port of it that is wanted.
+    fn only_port_in(
+        &self,
+        roster: &Topology,
+        name: &str,
+        wanted: Option<PortNumber>,
+    ) -> Option<(PortId, Lid)> {
+        let [node] = Directory::new(roster, self.args.names()).named(name)[..] else { return None };
+        let port = choose_port(roster, node, wanted);
+        let is_another = |wanted: PortNumber| {
+            wanted != port.number && (1..=roster[node].info.port_count()).contains(&wanted.0)
+        };
+        if !roster[node].is_switch() && wanted.is_some_and(is_another) {
+            return None;
+        }
+        Some((port, roster.lid(port)?))
+    }
+
+    fn tell_choice(
+        &self,
+        topology: &Topology,
+        name: &str,
+        port: PortId,
+        wanted: Option<PortNumber>,
+    ) {
+        // In a roster, only their LID shows that ports are the planes of one.
+        let mut ports = end_ports(topology, port.node);
+        ports.retain(|&port| topology.first_plane(port) == port);
+        ports.dedup_by(|a, b| topology.lid(*a).is_some_and(|lid| Some(lid) == topology.lid(*b)));
+        if ports.len() > 1 && Some(port.number) != wanted {
+            let (count, number) = (ports.len(), port.number);
             self.output.note(format_args!(
-                "{name:?} has {count} ports here; asking through port {}",
-                port.number
+                "{name:?} has {count} ports here; asking through port {number}"
             ));
         }
-        Ok((topology, port))
+    }
+
+    /// A reading of the one that answers should not pass for that of the whole host.
+    fn warn_of_namesakes(&self, topology: &Topology, name: &str, found: NodeId) {
+        let Some(roster) = self.listing().map(|listing| &listing.roster) else { return };
+        let mut others = self.unseen_named(topology, roster, name);
+        others.retain(|&other| roster[other].guid() != topology[found].guid());
+        if !others.is_empty() {
+            let names = self.args.names();
+            self.output.warn(format_args!(
+                "{name:?} is taken for {}, since there is no answer from {}",
+                names.label(&topology[found]),
+                list(others.iter().map(|&other| names.label(&roster[other])))
+            ));
+        }
     }
 
     /// The one node with this name.
-    pub fn node_named(&self, topology: &Topology, name: &str) -> Result<NodeId, Failure> {
+    pub async fn node_named(
+        &self,
+        fabric: &Fabric,
+        topology: &Topology,
+        name: &str,
+    ) -> Result<NodeId, Failure> {
         match Directory::new(topology, self.args.names()).named(name)[..] {
-            [] => Err(self.unknown_name(topology, name)),
+            [] => match self.silent_name(fabric, topology, name).await {
+                Some(failure) => Err(failure),
+                None => Err(self.unknown_name(topology, name)),
+            },
             [node] => Ok(node),
             ref candidates => Err(self.ambiguous_name(topology, name, candidates)),
         }
+    }
+
+    /// If the SA knows the name of a node that does not answer.
+    async fn silent_name(
+        &self,
+        fabric: &Fabric,
+        topology: &Topology,
+        name: &str,
+    ) -> Option<Failure> {
+        let roster = &self.roster_beside(fabric, topology).await?;
+        let nodes = self.unseen_named(topology, roster, name);
+        let ports: Vec<_> = nodes.into_iter().flat_map(|node| end_ports(roster, node)).collect();
+        if ports.is_empty() {
+            return None;
+        }
+        let silent = collect::silent_ports(fabric, roster, self.args.names(), &ports).await;
+        Some(Matches::unanswered(&silent))
     }
 
     fn unknown_name(&self, topology: &Topology, name: &str) -> Failure {
@@ -128,17 +275,18 @@ impl Connection {
             Directory::new(topology, self.args.names()).did_you_mean(name).unwrap_or_else(|| {
                 "a name is matched whole; `ibdiag find` looks for a part of one".to_owned()
             });
-        let caveat = match topology.gaps.len() {
-            0 => "",
-            _ => {
-                "\nit may be in a part of the fabric that did not answer, which `ibdiag check` shows"
-            }
-        };
+        let advice =
+            if topology.gaps.is_empty() { hint } else { format!("{hint}\n{MAY_BE_UNSEEN}") };
         Failure::new(ErrorKind::UnknownName, format_args!("no node is called {name:?}"))
-            .advice(hint + caveat)
+            .advice(advice)
     }
 
-    fn ambiguous_name(&self, topology: &Topology, name: &str, candidates: &[NodeId]) -> Failure {
+    pub fn ambiguous_name(
+        &self,
+        topology: &Topology,
+        name: &str,
+        candidates: &[NodeId],
+    ) -> Failure {
         let line = |&id: &NodeId| {
             let node = &topology[id];
             let lid = node.ports().find_map(|(number, _)| node.lid(number));
@@ -154,6 +302,17 @@ impl Connection {
         )
         .advice("give the whole description, or the address")
     }
+}
+
+fn end_ports(topology: &Topology, node: NodeId) -> Vec<PortId> {
+    let ports = topology[node].ports().map(|(number, _)| node.port(number));
+    ports.filter(|&port| topology.end_port(port) == port).collect()
+}
+
+fn choose_port(topology: &Topology, node: NodeId, wanted: Option<PortNumber>) -> PortId {
+    let rank = |&port: &PortId| (Some(port.number) != wanted, !is_up(topology, port));
+    let best = end_ports(topology, node).into_iter().min_by_key(rank);
+    best.unwrap_or(node.port(PortNumber::MANAGEMENT))
 }
 
 /// A LID may be another node's too, and its routes may have gone stale since a manager last swept.

@@ -7,6 +7,8 @@ mod device;
 mod discovery;
 mod keys;
 mod labels;
+mod listing;
+mod locate;
 mod lookup;
 mod offline;
 mod patterns;
@@ -18,11 +20,13 @@ use std::rc::Rc;
 
 pub use self::device::LocalDevice;
 pub use self::discovery::line_about;
+use self::listing::Listing;
+pub use self::locate::Located;
 pub use self::patterns::{Matcher, Matches, NameMatch};
 pub use self::ticker::Ticker;
 use super::arguments::not_the_manager;
 use super::{Arguments, Common, Failure, Output, ResultExt, Source};
-use crate::fabric::Fabric;
+use crate::fabric::{self, Fabric};
 use crate::model::{Nameplate, Topology};
 use crate::sys::sysfs::Sysfs;
 use crate::transport::pcap::Capture;
@@ -50,7 +54,9 @@ pub struct Connection {
     /// Of the local device in the demo or a saved fabric, once that is open.
     nameplate: RefCell<Nameplate>,
     /// What was discovered in order to look up a name.
-    surveyed: OnceCell<Topology>,
+    surveyed: OnceCell<Result<Topology, fabric::Error>>,
+    /// What the SA said to that end, or `None` if it did not answer in time.
+    listing: OnceCell<Option<Listing>>,
 }
 
 impl Connection {
@@ -74,6 +80,7 @@ impl Connection {
             capture: OnceCell::new(),
             nameplate: RefCell::default(),
             surveyed: OnceCell::new(),
+            listing: OnceCell::new(),
         }
     }
 

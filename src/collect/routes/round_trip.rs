@@ -51,6 +51,11 @@ impl RoundTrip {
         self.ways.iter().flatten().all(|way| way.broken.is_none())
     }
 
+    /// Whether a route could not be followed, for want of one from here to its source.
+    pub fn lacks_a_source(&self) -> bool {
+        self.ways.iter().flatten().flat_map(|way| &way.broken).any(|it| it.before_source)
+    }
+
     /// With a `known` topology, a source is found even when no route leads to it.
     pub async fn follow(
         collector: &Collector,

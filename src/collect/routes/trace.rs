@@ -3,13 +3,19 @@
 //! The walk goes by directed routes, so it gets as far as the cables do however the tables are
 //! broken, and it asks only the nodes on the way.
 
+use std::pin::pin;
+use std::time::Duration;
+
 use futures_util::FutureExt;
-use futures_util::future::{OptionFuture, join3};
+use futures_util::future::{Either, OptionFuture, join3, select};
 
 use crate::fabric::{Error, Fabric};
 use crate::model::{NoExit, UnicastTable};
 use crate::wire::smp::{NodeDescription, NodeInfo, PortInfo, PortState, SwitchInfo, UnicastBlock};
-use crate::wire::{DirectedPath, Guid, Lid, PortNumber};
+use crate::wire::{DirectedPath, Guid, Lid, PortNumber, Route};
+
+/// After this long with no answer by LID, a directed route is looked for as well.
+const LATE: Duration = Duration::from_millis(50);
 
 /// A node on a route.
 #[derive(Clone, Debug)]
@@ -175,6 +181,24 @@ pub async fn holder_by_route(fabric: &Fabric, lid: Lid) -> Option<Stop> {
     trace.broken.is_none().then(|| trace.last().clone())
 }
 
+/// The node at a route, and the route that reached it. An XDR fabric answers no SMP by LID, but the
+/// forwarding tables lead to the same node by a directed route.
+pub async fn reach(fabric: &Fabric, route: Route) -> Result<(Route, NodeInfo), Error> {
+    let asked = pin!(fabric.get::<NodeInfo>(route.into(), 0));
+    let Route::Lid(lid) = route else { return Ok((route, asked.await?)) };
+    let followed = pin!(async {
+        fabric.sleep(LATE).await;
+        let holder = holder_by_route(fabric, lid).await?;
+        Some((Route::Directed(holder.path), holder.info))
+    });
+    match select(asked, followed).await {
+        Either::Left((Ok(info), _)) => Ok((route, info)),
+        Either::Left((Err(error), followed)) => followed.await.ok_or(error),
+        Either::Right((Some(found), _)) => Ok(found),
+        Either::Right((None, asked)) => Ok((route, asked.await?)),
+    }
+}
+
 /// `None` at the destination.
 async fn next_hop(fabric: &Fabric, trace: &Trace, destination: Lid) -> Result<Option<Hop>, Break> {
     if trace.has_looped() {
@@ -214,7 +238,8 @@ async fn look_up(fabric: &Fabric, stop: &Stop, lid: Lid) -> Result<PortNumber, B
     })
 }
 
-async fn cross(fabric: &Fabric, from: &Stop, exit: PortNumber) -> Result<Hop, Break> {
+/// Reads the node behind one port.
+pub async fn cross(fabric: &Fabric, from: &Stop, exit: PortNumber) -> Result<Hop, Break> {
     let (path, entry) = from.beyond(exit).ok_or(Break::TooFar)?;
     if is_down(fabric, from, exit).await {
         return Err(Break::LinkDown(exit));

@@ -1,24 +1,18 @@
 //! Sampling some ports of one node, without discovering the fabric.
 
-use std::pin::pin;
-use std::time::Duration;
-
-use futures_util::future::{Either, join, select};
+use futures_util::future::{join, join_all};
 
 use super::presence::{Presence, explain, has_failed, presence};
 use super::wanted;
-use crate::collect::routes::holder_by_route;
+use crate::collect::routes::{Break, Hop, Stop, cross, holder_by_route, reach};
 use crate::collect::{Collector, Error, Owners, Ownership, Ports};
 use crate::error::ErrorKind;
-use crate::fabric::{self, Fabric};
+use crate::fabric::Fabric;
 use crate::model::{
     DataKind, Movement, Node, NodeId, PortId, PortReading, Snapshot, Topology, Unread,
 };
 use crate::wire::smp::{NodeInfo, NodeType, PortInfo};
 use crate::wire::{Address, DirectedPath, Guid, Lid, PortNumber, Route, Sl};
-
-/// After this long with no answer by LID, a directed route is looked for as well.
-const LATE: Duration = Duration::from_millis(50);
 
 /// It stays with the node that it first found, whatever happens to that node's LID.
 pub struct NodeSampler {
@@ -80,6 +74,62 @@ impl NodeSampler {
         let mut sampler = Self::new(Node::new(info, Route::LOCAL), vec![local.number], false);
         sampler.set_address(local.lid.into());
         Ok(sampler)
+    }
+
+    /// Of some ports of each of these agents, in a fabric that has just been discovered.
+    pub async fn all_in(
+        fabric: &Fabric,
+        topology: &Topology,
+        agents: Vec<(PortId, Vec<PortNumber>)>,
+    ) -> Vec<Self> {
+        let owners = Owners::new(&fabric.briefly(), topology);
+        let sampler = async |(agent, ports): (PortId, _)| {
+            let mut sampler = Self::new(by_itself(topology, agent), ports, true);
+            sampler.set_address(topology[agent.node].reported_lid(agent.number).into());
+            if !sampler.node.is_switch() {
+                let near =
+                    |peer: PortId| (by_itself(topology, topology.end_port(peer)), peer.number);
+                sampler.neighbour = topology.peer(agent).map(near);
+            }
+            if let Ownership::Elsewhere(why) = owners.of(agent).await {
+                sampler.misdirection = Some(why);
+            }
+            sampler
+        };
+        join_all(agents.into_iter().map(sampler)).await
+    }
+
+    pub fn with_ports(self, ports: Vec<PortNumber>) -> Self {
+        Self { baselines: vec![None; ports.len()], ports, ..self }
+    }
+
+    /// Many samplers that each asked the SA alone would take its queue for silence.
+    pub fn share_paths(samplers: &mut [Self]) {
+        let shared = Collector::default().paths;
+        for sampler in samplers.iter_mut().filter(|it| !it.collector.paths.has_asked_for_all()) {
+            sampler.collector.paths = shared.clone();
+        }
+    }
+
+    /// For each port the cable in it, unless its link is down. It asks only the nodes on the way,
+    /// and gives `None` if one of them does not answer soon.
+    pub async fn cables(&self, fabric: &Fabric) -> Option<Vec<Option<Hop>>> {
+        let fabric = &fabric.briefly();
+        let stop = match self.node.route {
+            Route::Directed(path) => Stop::at(fabric, path).await.ok()?,
+            _ => holder_by_route(fabric, self.lid()).await?,
+        };
+        if stop.info.port_guid() != self.port_guid() {
+            return None;
+        }
+        let cable = async |&port: &PortNumber| match port {
+            PortNumber::MANAGEMENT => Some(None),
+            port => match cross(fabric, &stop, port).await {
+                Err(Break::LinkDown(_)) => Some(None),
+                crossed => crossed.ok().map(Some),
+            },
+        };
+        join_all(self.ports.iter().map(cable)).await.into_iter().collect()
     }
 
     fn new(node: Node, ports: Vec<PortNumber>, has_node_guid: bool) -> Self {
@@ -238,22 +288,17 @@ impl NodeSampler {
     }
 }
 
-/// The node at a route, and the route that reached it. An XDR fabric answers no SMP by LID, but the
-/// forwarding tables lead to the same node by a directed route.
-async fn reach(fabric: &Fabric, route: Route) -> Result<(Route, NodeInfo), fabric::Error> {
-    let asked = pin!(fabric.get::<NodeInfo>(route.into(), 0));
-    let Route::Lid(lid) = route else { return Ok((route, asked.await?)) };
-    let followed = pin!(async {
-        fabric.sleep(LATE).await;
-        let holder = holder_by_route(fabric, lid).await?;
-        Some((Route::Directed(holder.path), holder.info))
-    });
-    match select(asked, followed).await {
-        Either::Left((Ok(info), _)) => Ok((route, info)),
-        Either::Left((Err(error), followed)) => followed.await.ok_or(error),
-        Either::Right((Some(found), _)) => Ok(found),
-        Either::Right((None, asked)) => Ok((route, asked.await?)),
+/// A topology's node without its cables, as if it had been reached at this end port.
+fn by_itself(topology: &Topology, end_port: PortId) -> Node {
+    let known = &topology[end_port.node];
+    let mut info = known.info;
+    if let (Some(port), false) = (topology.port(end_port), known.is_switch()) {
+        info.set_local_port(end_port.number);
+        info.set_port_guid(port.guid);
     }
+    let mut node = Node::new(info, topology.directed_route(end_port));
+    node.description = known.description;
+    node
 }
 
 /// The last node that a path leaves, and the port that it leaves by.

@@ -1,11 +1,13 @@
 //! Names are addresses, in every command.
 
+use std::time::Duration;
+
 use crate::cli::Surroundings;
 use crate::cli::testing::{run, run_in, run_on};
 use crate::model::NodeId;
-use crate::simulator::{Builder, Fault, Faulty, Sent};
-use crate::wire::sa::PathRecord;
-use crate::wire::smp::{NodeType, PortInfo};
+use crate::simulator::{Builder, Fault, Faulty};
+use crate::wire::sa::{self, NodeRecord, PathRecord};
+use crate::wire::smp::{NodeDescription, NodeType, PortInfo};
 use crate::wire::{Class, Guid, Layout, Lid, Method};
 
 /// Commands on the demo, where `HOST` and `SWITCH` stand in each place that takes a LID.
@@ -89,9 +91,7 @@ fn an_ambiguous_name_gets_the_candidates_and_changes_nothing() {
         "{}",
         run.stderr
     );
-    let is_discovery =
-        |sent: &Sent| sent.packet.mad.method() == Method::GET && !sent.packet.peer.lid.is_unicast();
-    assert!(fabric.sent().iter().all(is_discovery));
+    assert_eq!(nodes_set(&fabric), []);
 }
 
 #[test]
@@ -335,4 +335,226 @@ fn a_lid_that_alone_does_not_answer_is_a_fault_to_be_seen() {
     let fabric = Faulty::new(builder().build());
     fabric.rule(|sent| (sent.packet.peer.lid == Lid(3)).then_some(Fault::Lose));
     assert_eq!(run_on(fabric, "smpquery nodeinfo 3").status, 255);
+}
+
+/// 8 leaves of 12 hosts.
+fn tree() -> Faulty {
+    Faulty::new(Builder::fat_tree(8, 2, 12).build())
+}
+
+/// Only a discovery asks nearly every node.
+fn has_discovered(fabric: &Faulty) -> bool {
+    let hosts = fabric.sent().into_iter().filter_map(|sent| sent.node);
+    let all = fabric.subnet(|subnet| subnet.snapshot().topology.node_count());
+    std::collections::BTreeSet::from_iter(hosts).len() * 10 > all * 9
+}
+
+fn lose(fabric: &Faulty, class: Class) {
+    fabric.rule(move |sent| (sent.packet.mad.class() == class).then_some(Fault::Lose));
+}
+
+/// Alters the SA's list of nodes.
+fn edit_roster(fabric: &Faulty, edit: impl Fn(&mut Vec<NodeRecord>) + 'static) {
+    fabric.patch(move |sent, reply| {
+        if sent.is::<NodeRecord>() {
+            let mut records = sa::read_table(reply).unwrap();
+            edit(&mut records);
+            sa::write_table(reply, &records);
+        }
+    });
+}
+
+fn rename(records: &mut [NodeRecord], from: &str, to: &str) {
+    let found = records.iter_mut().find(|it| it.description().text() == from);
+    found.unwrap().set_description(to.into());
+}
+
+fn forget(fabric: &Faulty, description: &'static str) {
+    edit_roster(fabric, move |records| records.retain(|it| it.description().text() != description));
+}
+
+#[test]
+fn a_name_costs_a_few_packets_and_no_wait_for_another_host() {
+    for (by_name, by_lid) in [
+        ("perfquery node00050", "perfquery 50"),
+        ("smpquery nodeinfo node00050", "smpquery nodeinfo 50"),
+        ("perfquery -R 'node00050 mlx5_0' 1", "perfquery -R 50 1"),
+        ("ibportstate node00050/mlx5_0 1 mtu 2", "ibportstate 50 1 mtu 2"),
+    ] {
+        let [named, numbered] = [by_name, by_lid].map(|line| {
+            let fabric = tree();
+            fabric.at_node("node00007", Fault::Lose);
+            let run = run_on(fabric.clone(), line);
+            assert_eq!((run.status, fabric.elapsed()), (0, Duration::ZERO), "{line}: {run:?}");
+            (run.stdout, fabric.sent().len())
+        });
+        // The SA's list, the nearest switch's SwitchInfo and table, and three to the node.
+        let blocks =
+            tree().subnet(|it| it.snapshot().unicast.values().next().unwrap().block_count());
+        assert_eq!(named, (numbered.0, numbered.1 + 5 + blocks), "{by_name}");
+    }
+}
+
+#[test]
+fn sample_and_path_wait_for_no_other_host_either() {
+    for line in [
+        "sample node00050 -- true",
+        "sample --hosts 'node[00040-00060]' leaf003/2 -- true",
+        "sample --peer 'node[00040-00060]' 3 leaf003 -- true",
+        "path node00050 node00020",
+    ] {
+        for answers_by_lid in [true, false] {
+            let fabric = tree();
+            fabric.at_node("node00007", Fault::Lose);
+            if !answers_by_lid {
+                lose(&fabric, Class::SMP);
+            }
+            let run = run_on(fabric.clone(), line);
+            assert!(run.status == 0 && !run.stderr.contains("warning"), "{line}: {run:?}");
+            let hung = Some(fabric.subnet(|subnet| subnet.node("node00007")));
+            assert!(fabric.sent().iter().all(|sent| sent.node != hung), "{line}");
+        }
+    }
+}
+
+#[test]
+fn a_silent_sa_is_hardly_waited_for_and_a_slow_one_outruns_a_stalled_discovery() {
+    let fabric = tree();
+    lose(&fabric, Class::SA);
+    assert_eq!(run_on(fabric.clone(), "perfquery node00050").status, 0);
+    assert_eq!(fabric.elapsed(), Duration::from_millis(100));
+
+    let (fabric, late) = (tree(), Duration::from_millis(400));
+    fabric.at_node("node00007", Fault::Lose);
+    fabric.rule(move |sent| sent.is::<NodeRecord>().then_some(Fault::Delay(late)));
+    assert_eq!(run_on(fabric.clone(), "perfquery node00050").status, 0);
+    assert_eq!(fabric.elapsed(), late);
+}
+
+#[test]
+fn what_the_sa_has_wrong_leads_to_no_other_node() {
+    let edits: [fn(&mut Vec<NodeRecord>); 3] = [
+        |records| {
+            rename(records, "node00050 mlx5_0", "old mlx5_0");
+            rename(records, "node00051 mlx5_0", "node00050 mlx5_0");
+        },
+        |records| {
+            for record in records.iter_mut().filter(|it| matches!(it.lid().0, 50 | 51)) {
+                record.set_lid(Lid(101 - record.lid().0));
+            }
+        },
+        |records| rename(records, "node00050 mlx5_0", "old mlx5_0"),
+    ];
+    for edit in edits {
+        for (line, expected) in [
+            ("perfquery 'node00050 mlx5_0'", "Lid 50 "),
+            ("perfquery -r 'node00050 mlx5_0' 1", "Lid 50 "),
+            ("sample --count 1 node00050", " node00050/mlx5_0 "),
+            ("path node00050 1", "From node00050/mlx5_0 (LID 50)"),
+        ] {
+            let fabric = tree();
+            edit_roster(&fabric, edit);
+            let run = run_on(fabric.clone(), line);
+            assert!(run.stdout.contains(expected) && has_discovered(&fabric), "{line}: {run:?}");
+        }
+    }
+    let fabric = tree();
+    edit_roster(&fabric, edits[2]);
+    assert_eq!(run_on(fabric, "--json perfquery old").json()["error"]["kind"], "unknown_name");
+}
+
+#[test]
+fn an_adapter_that_the_sa_omits_or_has_no_name_for_is_still_one_of_its_host() {
+    let edits: [fn(&mut Vec<NodeRecord>); 3] = [
+        |records| records.retain(|it| it.description().text() != "gpu01 mlx5_1"),
+        |records| rename(records, "gpu01 mlx5_1", "MT4123 ConnectX6   Mellanox Technologies"),
+        |records| rename(records, "gpu01 mlx5_1", "localhost mlx5_1"),
+    ];
+    for edit in edits {
+        for answers_by_lid in [true, false] {
+            let ask = |line| {
+                let fabric = Faulty::new(builder().build());
+                edit_roster(&fabric, edit);
+                if !answers_by_lid {
+                    lose(&fabric, Class::SMP);
+                }
+                run_on(fabric, line)
+            };
+            assert_eq!(ask("--json perfquery gpu01").json()["error"]["kind"], "ambiguous_name");
+            assert!(ask("sample --count 1 gpu01").stdout.contains(" gpu01/mlx5_1 "));
+        }
+    }
+}
+
+#[test]
+fn a_list_that_is_cut_very_short_is_not_used() {
+    let fabric = Faulty::new(Builder::fat_tree(8, 2, 20).build());
+    edit_roster(&fabric, |records| records.retain(|it| it.lid() == Lid(50)));
+    assert_eq!(run_on(fabric.clone(), "perfquery node00050").status, 0);
+    assert!(has_discovered(&fabric));
+}
+
+#[test]
+fn without_smps_a_name_is_read_on_the_sas_word_and_never_changed() {
+    for (line, status) in [("perfquery node00050", 0), ("perfquery -R 'node00050 mlx5_0' 1", 255)] {
+        let fabric = tree();
+        lose(&fabric, Class::SMP);
+        lose(&fabric, Class::SMP_DIRECTED);
+        let run = run_on(fabric.clone(), line);
+        assert_eq!((run.status, nodes_set(&fabric)), (status, vec![]), "{run:?}");
+        assert_eq!(run.stderr.contains("LID 50, which cannot be confirmed"), status == 0);
+    }
+}
+
+#[test]
+fn a_hung_node_is_named_with_its_switch_port() {
+    let words = "no answer from node00017/mlx5_0, which the subnet manager last saw on leaf002/6";
+    for line in ["perfquery", "smpquery nodeinfo", "ibtracert 3", "sample", "path 3"] {
+        let run = run(&format!("--demo {line} node00017"));
+        let said = (run.stdout + &run.stderr).to_lowercase();
+        assert!(run.status != 0 && said.contains(words), "{line}: {said}");
+    }
+    let fabric = Faulty::new(builder().build());
+    fabric.at_node("gpu01 mlx5_1", Fault::Lose);
+    let read = run_on(fabric, "perfquery gpu01");
+    assert!(read.status == 0 && read.stderr.contains("no answer from gpu01 mlx5_1"), "{read:?}");
+}
+
+#[test]
+fn every_name_that_a_hosts_adapters_share_is_refused_for_a_change_while_one_may_be_hung() {
+    let map = tempfile::NamedTempFile::new().unwrap();
+    for (descriptions, mapped) in [
+        (["n01.example.org mlx5_0", "n01.example.org mlx5_1"], ["", ""]),
+        (["a mlx5_0", "b mlx5_1"], ["n01 mlx5_0", "n01 mlx5_1"]),
+        (["a mlx5_0", "b mlx5_1"], ["n01", "n01"]),
+        (["n01 mlx5_0", "n01 mlx5_1"], ["n01", ""]),
+    ] {
+        for is_forgotten in [false, true] {
+            let [first, second] = descriptions;
+            let fabric =
+                Faulty::new(builder().host(first, ("leaf1", 6)).host(second, ("leaf1", 7)).build());
+            let guid = |name| fabric.subnet(|it| it.snapshot().topology[it.node(name)].guid());
+            let entries = descriptions.into_iter().zip(mapped).filter(|it| !it.1.is_empty());
+            let entries = entries.map(|(node, name)| format!("{} \"{name}\"\n", guid(node)));
+            std::fs::write(&map, entries.collect::<String>()).unwrap();
+            fabric.at_node(second, Fault::Lose);
+            if is_forgotten {
+                forget(&fabric, second);
+            }
+            let map = map.path().display();
+            let line = format!("--json ibportstate --node-name-map {map} n01 1 mtu 2");
+            let run = run_on(fabric.clone(), &line);
+            assert_eq!(run.json()["error"]["kind"], "ambiguous_name", "{mapped:?}: {run:?}");
+            assert_eq!(nodes_set(&fabric), []);
+        }
+    }
+}
+
+#[test]
+fn a_change_by_a_stand_in_name_is_not_left_to_the_sa() {
+    let builder = builder().host("localhost mlx5_0", ("leaf1", 6));
+    let fabric = Faulty::new(builder.build());
+    fabric.patch_attribute("login", |it: &mut NodeDescription| *it = "localhost mlx5_0".into());
+    let run = run_on(fabric, "--json ibportstate 'localhost mlx5_0' 1 mtu 2");
+    assert_eq!(run.json()["error"]["kind"], "ambiguous_name");
 }

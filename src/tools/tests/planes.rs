@@ -73,22 +73,15 @@ fn path_shows_one_route_for_planes_that_go_together() {
         }
     }
     let to_switch = run_on(Faulty::new(tree()), "path node00002 spine001");
-    assert_says(&to_switch, "MF0;spine001:Q3400_RA  1");
+    assert_says(&to_switch, " spine001  1");
     assert_eq!(to_switch.status, 0);
 }
 
 #[test]
 fn a_plane_that_is_down_is_the_bottleneck_and_no_break() {
     for (end, cable) in [
-        (
-            ("leaf002", 2),
-            "MF0;leaf002:Q3400_RA port 2 (sw1p2, inferred) -> node00004 mlx5_0 port 1",
-        ),
-        (
-            ("leaf002", 3),
-            "MF0;spine001:Q3400_RA port 2 (sw1p2, inferred) -> \
-             MF0;leaf002:Q3400_RA port 3 (sw2p1, inferred)",
-        ),
+        (("leaf002", 2), "leaf002/2 (sw1p2, inferred) -> node00004/mlx5_0"),
+        (("leaf002", 3), "spine001/2 (sw1p2, inferred) -> leaf002/3 (sw2p1, inferred)"),
     ] {
         let run = run_on(without_plane(end, 1), "path node00002 node00004");
         assert_says(&run, "in planes 2, 3 and 4");
@@ -116,7 +109,7 @@ fn path_says_where_routing_is_adaptive() {
     subnet.set_adaptive_routing(subnet.node("leaf001"), false);
     subnet.set_adaptive_routing(subnet.node("leaf003"), true);
     let fabric = Faulty::new(subnet);
-    let words = "Adaptive routing is on in MF0;leaf003:MQM8700/U1, so this is one path of many.";
+    let words = "Adaptive routing is on in leaf003, so this is one path of many.";
     assert_says(&run_on(fabric.clone(), "path 1 3"), words);
     assert_eq!(run_on(fabric, "path --json 1 2").json()["adaptive_routing"], json!([]));
 }

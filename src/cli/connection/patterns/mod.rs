@@ -27,6 +27,9 @@ pub struct Matcher<'a> {
     /// Read only for a word that nothing else matches.
     serial_numbers: OnceCell<Result<Snapshot, String>>,
     finds_serial_numbers: bool,
+    /// The kind of error for a port that its node lacks.
+    no_such_port: ErrorKind,
+    roster: OnceCell<Option<Topology>>,
 }
 
 /// What some words stand for. Each port is there once, in the order of the words and then of names.
@@ -78,6 +81,8 @@ impl Connection {
             extent,
             serial_numbers: OnceCell::new(),
             finds_serial_numbers: true,
+            no_such_port: ErrorKind::UnknownName,
+            roster: OnceCell::new(),
         }
     }
 }
@@ -118,6 +123,11 @@ impl Matcher<'_> {
         Self { finds_serial_numbers: false, ..self }
     }
 
+    /// For words that stand where an address may: a port that its node lacks is a bad argument.
+    pub(super) fn for_addresses(self) -> Self {
+        Self { no_such_port: ErrorKind::InvalidArgument, ..self.without_serial_numbers() }
+    }
+
     /// It fails if a word matches nothing at all.
     pub fn all_of(&self, words: &[String]) -> Result<Matches, Failure> {
         let mut matches = self.any_of(words);
@@ -126,7 +136,10 @@ impl Matcher<'_> {
 
     pub fn any_of(&self, words: &[String]) -> Matches {
         let names = self.connection.args.names();
-        let roster = self.roster();
+        let topology = self.finder.topology;
+        let roster = self.roster.get_or_init(|| {
+            self.fabric.block_on(self.connection.roster_beside(self.fabric, topology))
+        });
         let in_roster = roster.as_ref().map(|roster| Finder::new(self.connection, roster));
         let (mut all, mut unmatched) = (Found::default(), Vec::new());
         for word in words {
@@ -154,21 +167,13 @@ impl Matcher<'_> {
         Matches { ports, silent, unknown, unmatched }
     }
 
-    /// Only if a node may have gone unseen. An SA that discovery has not seen is not waited for.
-    fn roster(&self) -> Option<Topology> {
-        let topology = self.finder.topology;
-        if topology.gaps.is_empty() || topology.manager_ports().next().is_none() {
-            return None;
-        }
-        self.fabric.block_on(collect::roster(self.fabric)).ok()
-    }
-
     fn word(&self, in_roster: Option<&Finder>, word: &str) -> Result<Found, Failure> {
         let mut why = match self.pattern(in_roster, word, self.extent) {
             Ok(found) if !found.is_empty() => return Ok(found),
             Ok(_) => None,
             Err(why) => Some(why.message()),
         };
+        let kind = if why.is_some() { self.no_such_port } else { ErrorKind::UnknownName };
         let members = HostList::parse(word).map(|list| list.names());
         let mut first = word.trim();
         match &members {
@@ -196,7 +201,7 @@ impl Matcher<'_> {
         });
         let why = why.map(|why| format!("; {why}")).unwrap_or_default();
         let word = abbreviated(word);
-        Err(Failure::new(ErrorKind::UnknownName, format_args!("nothing matches {word:?}{why}")))
+        Err(Failure::new(kind, format_args!("nothing matches {word:?}{why}")))
     }
 
     fn members(&self, in_roster: Option<&Finder>, members: &[String]) -> Found {
@@ -267,17 +272,26 @@ impl Matches {
             lines.push(format!("nothing matches {}", name_set(unknown)));
         }
         if !self.silent.is_empty() {
-            let nodes = self.silent.iter().map(|it| it.own.place.node());
-            let peers: Vec<_> =
-                self.silent.iter().filter_map(|it| Some(it.peer.clone()?.place)).collect();
-            let mut line = format!("no answer from {}", name_set(nodes));
-            if !peers.is_empty() {
-                line += &format!(", which the subnet manager last saw on {}", port_set(&peers));
-            }
-            lines.push(line);
+            lines.push(silence(&self.silent));
         }
         lines
     }
+
+    /// The error for a command that can do nothing without the silent ports.
+    pub fn unanswered(silent: &[SilentPort]) -> Failure {
+        Failure::new(ErrorKind::Timeout, silence(silent))
+            .advice("it may have hung, or a switch on the way may have; `ibdiag check` tells which")
+    }
+}
+
+fn silence(silent: &[SilentPort]) -> String {
+    let nodes = silent.iter().map(|it| it.own.place.node());
+    let peers: Vec<_> = silent.iter().filter_map(|it| Some(it.peer.clone()?.place)).collect();
+    let mut line = format!("no answer from {}", name_set(nodes));
+    if !peers.is_empty() {
+        line += &format!(", which the subnet manager last saw on {}", port_set(&peers));
+    }
+    line
 }
 
 fn bad_list(word: &str, why: &ListError) -> Failure {

@@ -66,7 +66,7 @@ fn run(ctx @ Context { args, output, connection, .. }: &Context) -> Outcome {
     let port = args.port_name(&options.port)?;
     let fabric = &connection.fabric(Needs::Smps).or_fail(Failure::without_iberror)?;
     let topology = &connection.discover(fabric).or_fail(Failure::without_iberror)?;
-    let switch = find_switch(ctx, topology, &options.switch)?;
+    let switch = find_switch(ctx, fabric, topology, &options.switch)?;
     let name = args.names().label(&topology[switch]);
     let number = connection.port_on(&topology.front_panel(switch), name, &port)?;
     let port = switch.port(number);
@@ -101,7 +101,12 @@ fn run(ctx @ Context { args, output, connection, .. }: &Context) -> Outcome {
     Ok(Status::SUCCESS)
 }
 
-fn find_switch(ctx: &Context, topology: &Topology, text: &str) -> Result<NodeId, Failure> {
+fn find_switch(
+    ctx: &Context,
+    fabric: &Fabric,
+    topology: &Topology,
+    text: &str,
+) -> Result<NodeId, Failure> {
     let lowered = text.trim().to_ascii_lowercase();
     let digits = lowered.strip_prefix("0x").unwrap_or(&lowered);
     let guid = u64::from_str_radix(digits, 16).ok().map(Guid);
@@ -110,7 +115,7 @@ fn find_switch(ctx: &Context, topology: &Topology, text: &str) -> Result<NodeId,
         None if digits != lowered => {
             Err(Failure::new(ErrorKind::NotFound, format!("no node has the GUID {text}")))
         }
-        None => ctx.connection.node_named(topology, text),
+        None => fabric.block_on(ctx.connection.node_named(fabric, topology, text)),
     };
     let failure = match found {
         Ok(id) if topology[id].is_switch() => return Ok(id),

@@ -1,20 +1,28 @@
 //! path: the links between two ports, in both directions.
+//!
+//! `ends` finds the ports of each side and pairs them, `report` words the routes of one pair, and
+//! `rails` sums up several.
 
+mod ends;
+mod rails;
 mod report;
 
 #[cfg(test)]
 mod tests;
 
 use clap::Args;
+use futures_util::future::try_join_all;
 
+use self::ends::{End, Sides, Word, pair_up};
+use self::rails::{Overview, Rail};
 use self::report::Report;
 use crate::cli::{
-    Common, Context, Example, Failure, Needs, Outcome, Purpose, Status, Target, Tool,
+    Common, Connection, Context, Example, Failure, Located, Needs, Outcome, Purpose, Status, Tool,
 };
 use crate::collect::routes::RoundTrip;
 use crate::error::ErrorKind;
-use crate::model::{Directory, NameMap, Planes, Topology};
-use crate::wire::Lid;
+use crate::fabric::Fabric;
+use crate::model::{Planes, Topology};
 
 pub static TOOL: Tool = Tool {
     name: "path",
@@ -27,12 +35,16 @@ and the transmit wait: the ticks for which the sender had data but no room to se
 run from their last reset; `ibdiag top` shows which of them are moving now. BER is the bit \
 error rate after correction, at the worse end, where devices have NVIDIA's registers.
 
-It ends by naming the slowest link, or the place where a route breaks and why. Given LIDs, it \
-asks only the nodes on the two routes and on the way from here to A. Names take a discovery. \
+It ends by naming the slowest link, or the place where a route breaks and why. It asks only the \
+nodes on the two routes and on the way from here to A, unless a name cannot be confirmed. \
 Where a switch says that adaptive routing is on, it says that this is one path of many. On an XDR \
-fabric it follows each plane, which takes a discovery too.
+fabric it follows each plane, which takes a discovery.
 
-The status is 0 if both routes are whole, 1 if one is broken, and 2 if they could not be followed.",
+A host means all its adapters, and node01/mlx5_1 one of them. Between hosts of several it gives \
+the verdict, a row for each rail, and then what stands out. A switch's port, such as leaf3/27, \
+stands for the node that is cabled there.
+
+The status is 0 if all routes are whole, 1 if one is broken, and 2 if they could not be followed.",
     examples: &[
         Example("node00014 node00001", "Why is traffic between these two slow?"),
         Example("--json 3 27", "The same by LID, for a script."),
@@ -47,71 +59,97 @@ const BROKEN: Status = Status(1);
 
 #[derive(Args)]
 struct Options {
-    /// One end: a name, a LID, or with -G a port GUID
+    /// Between hosts of several adapters, show each link of each rail
+    #[arg(long)]
+    links: bool,
+    /// One end: a host, adapter, port or switch, a LID, or with -G a port GUID
     a: String,
     /// The other end
     b: String,
 }
 
-fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
+fn run(ctx @ Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
-    let (a, b) = (args.target(&options.a)?, args.target(&options.b)?);
+    let words = [Word::parse(args, &options.a)?, Word::parse(args, &options.b)?];
     let fabric = &connection.fabric(Needs::Smps)?;
-    let trip = fabric.block_on(async {
-        let lid = async |target: &Target, text: &str| {
-            let known =
-                if target.is_name() { connection.surveyed(fabric).await.ok() } else { None };
-            match known.and_then(|topology| lid_of_planes(topology, args.names(), text)) {
-                Some(lid) => Ok(lid),
-                None => connection.resolve_lid(fabric, target).await,
-            }
-        };
-        let lids = [lid(&a, &options.a).await?, lid(&b, &options.b).await?];
-        if !fabric.local_port()?.lid.is_unicast() {
-            return Err(Failure::new(
-                ErrorKind::NoSubnetManager,
-                "no subnet manager has set up routes",
-            )
-            .advice("start one; `ibdiag find` and `ibdiag check` work without"));
-        }
-        let known = if a.is_name() || b.is_name() {
-            Some(connection.surveyed(fabric).await?)
-        } else {
-            None
-        };
-        let collector = connection.collector();
-        let trip = RoundTrip::follow(&collector, fabric, lids, known).await?;
-        if !trip.snapshot.topology.has_planes() {
-            return Ok(trip);
-        }
-        let known = connection.surveyed(fabric).await?;
-        Ok(RoundTrip::follow_planes(&collector, fabric, lids, known).await?.unwrap_or(trip))
-    })?;
-    connection.warn_of_unread(&trip.snapshot, |_| true);
+    let Sides { ends: sides, located, names } = Sides::find(ctx, fabric, &words)?;
+    let sides = usable(sides)?;
+    if !fabric.local_port()?.lid.is_unicast() {
+        return Err(Failure::new(
+            ErrorKind::NoSubnetManager,
+            "no subnet manager has set up routes",
+        )
+        .advice("start one; `ibdiag find` and `ibdiag check` work without"));
+    }
 
-    let topology = &trip.snapshot.topology;
-    let report =
-        Report { trip: &trip, topology, planes: Planes::of(topology), names: args.names() };
-    output.text(|out| report.write(out, output.terminals.colour))?;
-    output.member("there", report.json(&trip.ways[0]))?;
-    output.member("back", report.json(&trip.ways[1]))?;
-    output.member("adaptive_routing", report.adaptive_switches())?;
-    Ok(if trip.is_whole() { Status::SUCCESS } else { BROKEN })
+    let pairs = pair_up(&sides);
+    let ends_of = |[a, b]: [usize; 2]| [&sides[0][a], &sides[1][b]];
+    let known = located.as_ref().and_then(Located::discovered);
+    let trips = pairs.iter().map(|pair| follow(connection, fabric, ends_of(pair.ends), known));
+    let trips = fabric.block_on(try_join_all(trips))?;
+
+    let mut rails = Vec::new();
+    for (pair, trip) in pairs.iter().zip(&trips) {
+        let ends = ends_of(pair.ends);
+        let report = trip.as_ref().map(|trip| {
+            connection.warn_of_unread(&trip.snapshot, |_| true);
+            let topology = &trip.snapshot.topology;
+            let names = names.clone().unwrap_or_else(|| args.names().shortened(topology));
+            let ends = ends.iter().filter_map(|end| end.port.as_ref()).collect();
+            Report { trip, topology, planes: Planes::of(topology), names, ends }
+        });
+        rails.push(Rail { ends, is_matched: pair.is_matched, report });
+    }
+    let colour = output.terminals.colour;
+    output.text(|out| match &rails[..] {
+        [only] => only.write(out, colour),
+        rails => Overview { rails, sides: &sides }.write(out, colour, options.links),
+    })?;
+    // A program that knows of one pair only is shown a broken one, if there is any.
+    let foremost = rails.iter().min_by_key(|rail| (rail.report.is_none(), rail.is_whole()));
+    if let Some(json) = foremost.map(Rail::json) {
+        output.member("there", json.there)?;
+        output.member("back", json.back)?;
+        output.member("adaptive_routing", json.adaptive_routing)?;
+    }
+    output.member("rails", rails.iter().map(Rail::json).collect::<Vec<_>>())?;
+    Ok(if rails.iter().all(Rail::is_whole) { Status::SUCCESS } else { BROKEN })
 }
 
-/// Where a name fits the chips of one switch, or an adapter whose ports are the planes of one, any
-/// of them will do. `None` for any other name, and for a LID that another node has too.
-fn lid_of_planes(topology: &Topology, names: &NameMap, name: &str) -> Option<Lid> {
-    let planes = Planes::of(topology);
-    let mut nodes = topology.has_planes().then(|| Directory::new(topology, names).named(name))?;
-    nodes.retain(|&id| !topology.is_internal_node(id));
-    let node = *nodes.iter().min_by_key(|&&id| topology[id].plane())?;
-    let port = topology.main_port(node);
-    let is_one = if topology[node].is_switch() {
-        nodes.iter().all(|id| planes.chips(node).contains(id))
-    } else {
-        nodes.len() == 1 && planes.planes_of(port).len() == topology[node].ports().count()
-    };
-    let lid = topology.lid(port).filter(|_| is_one)?;
-    topology.lid_holders(lid).all(|holder| holder.node == node).then_some(lid)
+/// It fails if a side has no LID at all to follow.
+fn usable(mut sides: [Vec<End>; 2]) -> Result<[Vec<End>; 2], Failure> {
+    for ends in &mut sides {
+        if ends.iter().all(|end| end.lid.is_err())
+            && let Some(End { lid: Err(failure), .. }) = ends.drain(..).next()
+        {
+            return Err(failure);
+        }
+    }
+    Ok(sides)
+}
+
+/// `None` if an end has no LID.
+async fn follow(
+    connection: &Connection,
+    fabric: &Fabric,
+    [a, b]: [&End; 2],
+    known: Option<&Topology>,
+) -> Result<Option<RoundTrip>, Failure> {
+    let (&Ok(a_lid), &Ok(b_lid)) = (&a.lid, &b.lid) else { return Ok(None) };
+    let (lids, collector) = ([a_lid, b_lid], connection.collector());
+    if !a.silent.is_empty() || !b.silent.is_empty() {
+        // Discovery has waited for it already.
+        return Ok(Some(RoundTrip::follow(&collector, &fabric.briefly(), lids, known).await?));
+    }
+    let mut trip = RoundTrip::follow(&collector, fabric, lids, known).await?;
+    // A discovery finds the way to a source that the tables do not lead to from here.
+    if known.is_none() && (a.port.is_some() || b.port.is_some()) && trip.lacks_a_source() {
+        let known = connection.surveyed(fabric).await?;
+        trip = RoundTrip::follow(&collector, fabric, lids, Some(known)).await?;
+    }
+    if !trip.snapshot.topology.has_planes() {
+        return Ok(Some(trip));
+    }
+    let known = connection.surveyed(fabric).await?;
+    Ok(RoundTrip::follow_planes(&collector, fabric, lids, known).await?.or(Some(trip)))
 }

@@ -19,7 +19,9 @@ pub struct Report<'a> {
     pub trip: &'a RoundTrip,
     pub topology: &'a Topology,
     pub planes: Planes<'a>,
-    pub names: &'a NameMap,
+    pub names: NameMap,
+    /// Those that were given by name.
+    pub ends: Vec<&'a NamedPort>,
 }
 
 #[derive(Serialize)]
@@ -105,7 +107,7 @@ impl Report<'_> {
     }
 
     /// The slowest and the fastest rate of both routes.
-    fn extremes(&self) -> Option<(CableRate, CableRate)> {
+    pub fn extremes(&self) -> Option<(CableRate, CableRate)> {
         let rates = || self.links().filter_map(|(_, link)| self.rate(link));
         let speed = |rate: &CableRate| rate.data_bits_per_second();
         rates().min_by_key(speed).zip(rates().max_by_key(speed))
@@ -124,7 +126,12 @@ impl Report<'_> {
     }
 
     fn named(&self, port: PortId) -> NamedPort {
-        self.planes.named(self.names, port)
+        let mut named = self.planes.named(&self.names, port);
+        // The routes show only one of an adapter's ports, and so not whether it has others.
+        if let Some(end) = self.ends.iter().find(|end| end.key() == named.key()) {
+            named.spelling.clone_from(&end.spelling);
+        }
+        named
     }
 
     fn link_name(&self, link: &Crossing) -> String {
@@ -132,18 +139,64 @@ impl Report<'_> {
     }
 
     fn lid_name(&self, lid: Lid) -> String {
-        match self.topology.lid_owners().get(&lid) {
-            Some(&port) => format!("{} (LID {lid})", self.label(port)),
+        let owner = self.topology.lid_owners().get(&lid).map(|&port| self.label(port));
+        let silent = || self.ends.iter().find(|end| end.lid == Some(lid)).map(|end| end.node());
+        match owner.or_else(silent) {
+            Some(name) => format!("{name} (LID {lid})"),
             None => format!("LID {lid}"),
         }
     }
 
+    pub fn has_bottleneck(&self) -> bool {
+        self.links().any(|(_, link)| self.is_bottleneck(link))
+    }
+
+    pub fn has_any_errors(&self) -> bool {
+        self.links().any(|(_, link)| self.has_errors(link))
+    }
+
+    pub fn lacks_counters(&self) -> bool {
+        self.links().flat_map(|(_, link)| self.errors(link)).any(|(_, errors)| errors.0.is_none())
+    }
+
+    pub fn most_transmit_wait(&self) -> Option<(Count, &'static str, &Crossing)> {
+        let wait = |(direction, link)| Some((self.transmit_wait(link)?, direction, link));
+        self.links().filter_map(wait).max_by_key(|(wait, ..)| wait.value)
+    }
+
+    pub fn highest_ber(&self) -> Option<Ber> {
+        Ber::worst(self.links().map(|(_, link)| self.ber(link)))
+    }
+
+    /// Those between the ends, on the first route there.
+    pub fn switches_there(&self) -> Vec<String> {
+        let Some(way) = self.trip.ways[0].first() else { return Vec::new() };
+        let reached = way.links.len().saturating_sub(way.broken.is_none().into());
+        way.links[..reached].iter().map(|link| self.named(link.to).node()).collect()
+    }
+
+    /// Only the sentences on what is wrong, for one rail of several.
+    pub fn write_faults(&self, out: &mut Text) -> io::Result<()> {
+        for (direction, ways) in DIRECTIONS.into_iter().zip(&self.trip.ways) {
+            for way in ways {
+                let Some(breakage) = &way.broken else { continue };
+                let planes = in_planes(way);
+                writeln!(out, "Broken, {direction}{planes}: {}", self.explain(way, breakage))?;
+            }
+        }
+        if self.has_bottleneck() {
+            self.write_bottlenecks(out)?;
+        }
+        for (direction, link) in self.cables_where(|link| self.has_errors(link)) {
+            let errors = PortErrors::of_ends(&self.errors(link));
+            writeln!(out, "Errors, {direction}: {}, {errors}.", self.link_name(link))?;
+        }
+        Ok(())
+    }
+
     pub fn write(&self, out: &mut Text, colour: bool) -> io::Result<()> {
         for way in self.trip.ways.iter().flatten() {
-            let planes = match &way.planes[..] {
-                [] => String::new(),
-                planes => format!(", in {}", numbered("plane", planes)),
-            };
+            let planes = in_planes(way);
             writeln!(
                 out,
                 "From {} to {}{planes}",
@@ -255,10 +308,7 @@ impl Report<'_> {
         for (direction, link) in self.cables_where(|link| self.has_errors(link)) {
             writeln!(out, "Errors, {direction}: {}.", self.link_name(link))?;
         }
-        let waits = self
-            .links()
-            .filter_map(|(direction, link)| Some((self.transmit_wait(link)?, direction, link)));
-        match waits.max_by_key(|(wait, ..)| wait.value).filter(|(wait, ..)| wait.value > 0) {
+        match self.most_transmit_wait().filter(|(wait, ..)| wait.value > 0) {
             Some((wait, direction, link)) => {
                 writeln!(
                     out,
@@ -271,7 +321,7 @@ impl Report<'_> {
     }
 
     fn write_highest_ber(&self, out: &mut Text) -> io::Result<()> {
-        let highest = Ber::worst(self.links().map(|(_, link)| self.ber(link)));
+        let highest = self.highest_ber();
         let Some(ber) = highest.filter(|&ber| ber > Ber::ZERO) else { return Ok(()) };
         for (direction, link) in self.cables_where(|link| self.ber(link) == highest) {
             writeln!(out, "Highest BER, {direction}: {}, {ber}.", self.link_name(link))?;
@@ -287,7 +337,7 @@ impl Report<'_> {
     }
 
     fn way_json(&self, way: &Way) -> WayJson<'_> {
-        let end = |port| PortWithErrors::new(&self.trip.snapshot, &self.planes, self.names, port);
+        let end = |port| PortWithErrors::new(&self.trip.snapshot, &self.planes, &self.names, port);
         let link = |link: &Crossing| LinkJson {
             from: end(link.from),
             to: end(link.to),
@@ -300,7 +350,7 @@ impl Report<'_> {
             to_ber: self.ber_at(link.to),
         };
         let broken = |breakage: &Breakage| BreakageJson {
-            at: NamedPort::new(self.topology, self.names, breakage.at),
+            at: NamedPort::new(self.topology, &self.names, breakage.at),
             kind: breakage.cause.kind(),
             before_source: breakage.before_source,
             message: self.explain(way, breakage),
@@ -323,6 +373,13 @@ fn crossings(ways: &[Way]) -> impl Iterator<Item = &Crossing> {
     })
 }
 
-fn with_speed(rate: CableRate) -> String {
+fn in_planes(way: &Way) -> String {
+    match &way.planes[..] {
+        [] => String::new(),
+        planes => format!(", in {}", numbered("plane", planes)),
+    }
+}
+
+pub fn with_speed(rate: CableRate) -> String {
     format!("{rate} ({} Gb/s)", (rate.data_bits_per_second() + 500_000_000) / 1_000_000_000)
 }

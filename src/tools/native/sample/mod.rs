@@ -1,7 +1,8 @@
 //! sample: what some ports move, at intervals or during a job.
 //!
-//! `ports` finds and reads them, `record` words their figures, and `job` runs the command.
+//! `choice` finds them, `ports` reads them, `record` words their figures, and `job` runs the command.
 
+mod choice;
 mod job;
 mod ports;
 mod record;
@@ -14,8 +15,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use self::choice::Choice;
 use self::job::Job;
-use self::ports::{Choice, Ports};
+use self::ports::Ports;
 use self::record::Record;
 use crate::cli::{Context, Example, Outcome, Output, Purpose, Status, Text, Tool};
 use crate::sys::signals::Stop;
@@ -30,9 +32,10 @@ interval, and their rates. No counter is ever reset. If someone else resets one,
 maximum, the figure is marked as a lower bound. A port is followed when its LID changes, and what \
 it moves while it does not answer is counted when it answers again.
 
-A target is a LID or a name, which may be followed by / and a port's number or label. Without \
-a port it means an adapter's own port, or every port of a switch. Without any target it means the \
-local port.
+A target is a LID, a name or a host list, and may be followed by / and a port's number or label. \
+A host means all its adapters, node01/mlx5_1 one of them, and a switch all its ports. Without any \
+target it means the local port. Members of a list that match nothing or do not answer are left \
+out, with a warning.
 
 With a command after --, it runs the command, reports once on standard error what the ports moved \
 meanwhile, and returns the command's status. Trouble with the fabric never keeps the command from \
@@ -43,6 +46,7 @@ running. Without a command, the status is 1 if some port could never be measured
             "--interval 10 --count 6 --csv 20/9 3",
             "Port 9 of LID 20, and LID 3, for a minute.",
         ),
+        Example("--hosts 'node[00001-00004]'", "Every adapter of a job's hosts."),
         Example("--peer", "This host's traffic, as its switch counts it."),
         Example("--json --output job.json -- mpirun ./solver", "What a job moved."),
     ],
@@ -70,7 +74,10 @@ struct Options {
     /// Write the report on the command to this file, instead of standard error
     #[arg(long, value_name = "FILE", requires = "command")]
     output: Option<PathBuf>,
-    /// The ports to read, each as ADDRESS or ADDRESS/PORT [default: the local port]
+    /// Read these hosts, as if the list were a target
+    #[arg(long, value_name = "LIST")]
+    hosts: Vec<String>,
+    /// A port, host or switch, or a host list [default: the local port]
     #[arg(value_name = "TARGET")]
     targets: Vec<String>,
     /// The job to run and measure
@@ -83,7 +90,7 @@ fn run(ctx: &Context) -> Outcome {
     let interval = ctx.args.interval(&options.interval)?;
     let count =
         options.count.map(|text| ctx.args.number_in("count", &text, 1..=u64::MAX)).transpose()?;
-    let choice = Choice::parse(&ctx.args, &options.targets, options.peer)?;
+    let choice = Choice::parse(&ctx.args, &options.hosts, &options.targets, options.peer)?;
     if let Some((program, arguments)) = options.command.split_first() {
         let job = Job { program, arguments, csv: options.csv, path: options.output.as_deref() };
         return job.run(&ctx.output, Ports::open(ctx, &choice, interval));

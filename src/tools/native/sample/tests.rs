@@ -5,8 +5,9 @@ use serde_json::{Value, json};
 use crate::cli::testing::{Run, run, run_on};
 use crate::model::Counter;
 use crate::simulator::{Builder, Fault, Faulty, Subnet};
+use crate::wire::Class;
 use crate::wire::perf::PerfCapabilities;
-use crate::wire::smp::PhysicalState;
+use crate::wire::smp::{NodeType, PhysicalState};
 
 const ODD: &str = "=cmd|\"x\",\\\x1b[2J";
 const LOCAL: (&str, u8) = ("local", 1);
@@ -171,4 +172,85 @@ fn bad_numbers_are_refused() {
         let refused = run(&format!("sample --demo --json {words}"));
         assert_eq!(refused.json()["error"]["kind"], "invalid_argument", "{words}");
     }
+}
+
+/// gpu1 and gpu2 have two adapters, and store one of two ports.
+fn cluster() -> Faulty {
+    let mut builder = Builder::new().switch("MF0;leaf:MQM8700/U1", 8).host("login", ("leaf", 1));
+    for (port, name) in (2..).zip(["gpu1 mlx5_0", "gpu1 mlx5_1", "gpu2 mlx5_0", "gpu2 mlx5_1"]) {
+        builder = builder.host(name, ("leaf", port));
+    }
+    let builder = builder.node(NodeType::Adapter, "store mlx4_0", 2);
+    Faulty::new(builder.cable(("store", 1), ("leaf", 6)).cable(("store", 2), ("leaf", 7)).build())
+}
+
+/// The ports of the rows, all of which must have been read.
+fn sampled(fabric: Faulty, words: &str) -> String {
+    let run = run_on(fabric, &format!("sample --count 1 {words}"));
+    assert!(!run.stdout.contains("not read"), "{run:?}");
+    let port = |row: &str| row.replace("peer of ", "").split_whitespace().nth(1).map(String::from);
+    run.stdout.lines().skip(1).filter_map(port).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn names_and_lists_give_the_same_ports_from_the_sa_as_by_discovery() {
+    for (words, expected) in [
+        ("gpu1", "gpu1/mlx5_0 gpu1/mlx5_1"),
+        ("--hosts 'gpu[1-2]/mlx5_1' 1 leaf/2", "gpu1/mlx5_1 gpu2/mlx5_1 login/1 leaf/2"),
+        ("store", "store/mlx4_0/1 store/mlx4_0/2"),
+        ("store/mlx4_0/1 'leaf/[3-4]'", "store/mlx4_0/1 leaf/3 leaf/4"),
+        ("--peer gpu2 leaf/7 store/1 login", "leaf/4 leaf/5 store/mlx4_0/2 leaf/6 leaf/1"),
+    ] {
+        assert_eq!(sampled(cluster(), words), expected);
+        let fabric = cluster();
+        fabric.rule(|sent| (sent.packet.mad.class() == Class::SA).then_some(Fault::Lose));
+        assert_eq!(sampled(fabric, words), expected);
+    }
+    let json = run_on(cluster(), "sample --json --count 1 gpu1/mlx5_1 leaf/2");
+    assert_eq!(column(&json, "name"), json!(["gpu1 mlx5_1", "MF0;leaf:MQM8700/U1"]));
+    let guid = lines(&json)[0]["node_guid"].as_str().unwrap().to_owned();
+    assert_eq!(sampled(cluster(), &guid), "gpu1/mlx5_1");
+}
+
+#[test]
+fn a_member_that_matches_nothing_is_a_warning_and_a_whole_list_an_error() {
+    let partly = run_on(cluster(), "sample --json --count 1 --hosts 'gpu[2-4]'");
+    assert_eq!((partly.status, lines(&partly).len()), (0, 2));
+    assert!(partly.stderr.contains("nothing matches gpu[3-4]"), "{partly:?}");
+    for (list, kind) in [("gpu[3-4]", "unknown_name"), ("gpu[1", "invalid_argument")] {
+        let run = run_on(cluster(), &format!("sample --json --hosts '{list}'"));
+        assert_eq!(run.json()["error"]["kind"], kind);
+    }
+    let fabric = cluster();
+    assert_eq!(run_on(fabric.clone(), "sample 'n[1-999999]'").status, 2);
+    assert!(fabric.sent().is_empty());
+}
+
+#[test]
+fn a_hung_member_is_reported_and_its_switch_port_can_stand_in() {
+    let hung = || {
+        let fabric = cluster();
+        fabric.at_node("gpu2 mlx5_0", Fault::Lose);
+        fabric
+    };
+    let run = run_on(hung(), "sample --json --count 1 gpu2");
+    assert_eq!((run.status, column(&run, "name")), (1, json!(["gpu2 mlx5_1"])));
+    assert!(run.stderr.contains("gpu2/mlx5_0, which the subnet manager last saw on leaf/4"));
+    let job = run_on(hung(), "sample --json gpu2 -- true").stderr;
+    let report: Value = serde_json::from_str(job.lines().last().unwrap()).unwrap();
+    let port = &report["ports"][1];
+    assert_eq!(json!([port["name"], port["failure"]]), json!(["gpu2 mlx5_0", "timeout"]));
+    assert_eq!(sampled(hung(), "--peer gpu2"), "leaf/5 leaf/4");
+}
+
+#[test]
+fn each_plane_of_a_named_port_is_read() {
+    let mut subnet = Builder::planar_tree(2, 1, 2).build();
+    subnet.keep_counting(subnet.port(("node00003", 3)), Counter::SymbolError, 5);
+    let fabric = Faulty::new(subnet);
+    let run = run_on(fabric.clone(), "sample --json --count 1 node00003");
+    assert_eq!(column(&run, "errors"), json!([0, 0, 5, 0]));
+    let expected = "leaf002/U1/1 leaf002/U2/1 leaf002/U3/1 leaf002/U4/1";
+    assert_eq!(sampled(fabric.clone(), "leaf002/1"), expected);
+    assert_eq!(sampled(fabric, "--peer node00003"), expected);
 }

@@ -1,0 +1,111 @@
+//! The two sources of names: the SA's roster, which costs one query, and a discovery.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::future::{Either, select};
+
+use super::Connection;
+use crate::cli::Failure;
+use crate::collect::{self, roll_call};
+use crate::fabric::Fabric;
+use crate::model::{Directory, NodeId, Topology};
+
+/// The SA has this long before a discovery starts beside it, so a silent one costs no more.
+const HEAD_START: Duration = Duration::from_millis(100);
+
+/// What the SA said when a name was first looked up.
+pub(super) struct Listing {
+    pub roster: Topology,
+    /// Whether it was shown to lack no node.
+    is_whole: bool,
+}
+
+impl Connection {
+    /// The whole fabric, discovered once however many names a command has.
+    pub async fn surveyed(&self, fabric: &Fabric) -> Result<&Topology, Failure> {
+        let outcome = match self.surveyed.get() {
+            Some(outcome) => outcome,
+            None => {
+                let progress = self.output.progress_bar("Discovering");
+                let outcome = collect::discover(fabric, &self.scope(), &progress).await;
+                self.surveyed.get_or_init(|| outcome)
+            }
+        };
+        Ok(outcome.as_ref().map_err(Clone::clone)?)
+    }
+
+    /// The roster, if names are to be looked for there first. What is found has yet to be confirmed.
+    pub(super) async fn whole_roster(&self, fabric: &Fabric) -> Option<&Topology> {
+        // A saved fabric has no SA but the one that is made up from its topology.
+        if self.listing.get().is_none() && !self.is_surveyed() && fabric.provenance().is_none() {
+            _ = self.listing.set(self.ask_for_listing(fabric).await);
+        }
+        let listing = self.listing()?;
+        (listing.is_whole && !self.is_surveyed()).then_some(&listing.roster)
+    }
+
+    pub(super) fn listing(&self) -> Option<&Listing> {
+        self.listing.get()?.as_ref()
+    }
+
+    fn is_surveyed(&self) -> bool {
+        self.surveyed.get().is_some_and(Result::is_ok)
+    }
+
+    async fn ask_for_listing(&self, fabric: &Fabric) -> Option<Listing> {
+        fabric.sa_address().ok()?;
+        let head_start = pin!(fabric.sleep(HEAD_START));
+        let roster = match select(pin!(collect::roster(fabric)), head_start).await {
+            Either::Left((roster, _)) => roster,
+            Either::Right(((), roster)) => {
+                match select(roster, pin!(self.surveyed(fabric))).await {
+                    Either::Left((Ok(roster), _)) => Ok(roster),
+                    Either::Left((Err(error), discovery)) => {
+                        _ = discovery.await;
+                        Err(error)
+                    }
+                    Either::Right((Ok(_), _)) => return None,
+                    Either::Right((Err(_), roster)) => roster.await,
+                }
+            }
+        };
+        let mut roster = roster.ok()?;
+        let is_whole = roll_call::complete(fabric, &mut roster, self.args.names()).await;
+        Some(Listing { roster, is_whole })
+    }
+
+    /// The roster, only if a node may have gone unseen. An SA that discovery has not seen is not
+    /// waited for.
+    pub(super) async fn roster_beside(
+        &self,
+        fabric: &Fabric,
+        topology: &Topology,
+    ) -> Option<Topology> {
+        if topology.gaps.is_empty() || topology.manager_ports().next().is_none() {
+            return None;
+        }
+        self.roster(fabric).await
+    }
+
+    pub(super) async fn roster(&self, fabric: &Fabric) -> Option<Topology> {
+        match self.listing() {
+            Some(listing) => Some(listing.roster.clone()),
+            None => collect::roster(fabric).await.ok(),
+        }
+    }
+
+    /// The roster's nodes of this name, whose own word for it discovery has not had.
+    pub(super) fn unseen_named(
+        &self,
+        topology: &Topology,
+        roster: &Topology,
+        name: &str,
+    ) -> Vec<NodeId> {
+        let mut nodes = Directory::new(roster, self.args.names()).named(name);
+        nodes.retain(|&id| {
+            topology.by_guid(roster[id].guid()).is_none_or(|it| topology[it].description.is_none())
+        });
+        nodes
+    }
+}
