@@ -103,12 +103,7 @@ fn choose<'a>(devices: &'a [Device], wanted: &HostWanted, host: &mut Host) -> Ve
         }
         for port in ports.iter().filter(|port| wanted.selects(&device.name, port.number)) {
             let name = HostPort::name_of(&device.name, port.number, ports.len());
-            let reason = if wanted.excludes(&device.name, port.number) {
-                Some(Unchecked::Excluded)
-            } else {
-                why_unchecked(device, port, wanted.device.is_some())
-            };
-            match reason {
+            match why_unchecked(device, port, wanted.device.is_some()) {
                 Some(reason) => host.passed_over.push(PassedOver { name, reason }),
                 None => {
                     chosen.push(Chosen { device, port: port.clone(), name, planes: Vec::new() })
@@ -116,7 +111,14 @@ fn choose<'a>(devices: &'a [Device], wanted: &HostWanted, host: &mut Host) -> Ve
             }
         }
     }
-    fold_planes(chosen, host)
+    // A port is left out with its planes.
+    let mut chosen = fold_planes(chosen, host);
+    let excludes = |port: &Port| wanted.excludes(&port.device, port.number);
+    for Chosen { name, .. } in chosen.extract_if(.., |it| excludes(&it.port)) {
+        host.passed_over.push(PassedOver { name, reason: Unchecked::Excluded });
+    }
+    chosen.iter_mut().for_each(|it| it.planes.retain(|plane| !excludes(plane)));
+    chosen
 }
 
 fn why_unchecked(device: &Device, port: &Port, is_named: bool) -> Option<Unchecked> {
@@ -198,7 +200,7 @@ fn read_port(chosen: &Chosen, earlier: Option<PortReading>, wanted: &HostWanted)
     if wants(Check::LinkDegraded) || wants(Check::Pcie) {
         read.link.rate = port.rate().filter(|rate| rate.gigabits_per_second() > Some(0.0));
     }
-    if wants(Check::LinkDegraded) && read.is_active() && chosen.planes.len() > 1 {
+    if wants(Check::LinkDegraded) && read.is_active() {
         let lost = chosen.planes.iter().filter(|plane| plane.state() == Some(PortState::Down));
         read.lost_planes = lost.map(|plane| plane.number).collect();
     }

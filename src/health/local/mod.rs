@@ -65,7 +65,7 @@ struct Found<'a> {
 
 pub fn diagnose(inputs: &Inputs) -> (Diagnosis, Briefs) {
     let (mut findings, mut briefs) = (Findings::default(), Briefs::default());
-    // Whichever checks are asked for, they say nothing of an adapter that is not there.
+    // Whichever checks are asked for, it bears on what they say.
     findings.run(Check::Adapters, |findings| {
         let mut found = Found { check: Check::Adapters, findings, briefs: &mut briefs };
         states::presence(inputs, &mut found);

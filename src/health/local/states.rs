@@ -16,19 +16,22 @@ static NOT_ACTIVE: Table = Table {
 const MISSING_ADVICE: &str = "See whether `lspci` shows the cards, and `dmesg` their driver.";
 const MANAGER_ADVICE: &str = "See whether a subnet manager runs on its subnet, with `sminfo`.";
 
+/// What no check can say anything about.
 pub fn presence(inputs: &Inputs, found: &mut Found) {
     let host = inputs.host;
     if !host.unreadable.is_empty() {
         let names = name_set(host.unreadable.iter().cloned());
         let draft = Draft {
             severity: Severity::Warning,
-            subject: "unread".to_owned(),
+            subject: "no-ports".to_owned(),
             message: format!("The ports of {names} could not be read"),
             advice: UNREAD_ADVICE.to_owned(),
             ..Draft::BARE
         };
         found.add(Some(&names), "ports unreadable", draft);
     }
+    let unread: Vec<_> = host.ports().filter(|(_, port)| port.link.state.is_none()).collect();
+    found.unread("state", &unread);
     if host.adapters.is_empty() {
         let draft = Draft {
             severity: Severity::Error,
@@ -76,21 +79,15 @@ pub fn link_states(inputs: &Inputs, found: &mut Found) -> Result<(), Skipped> {
         }
         found.at_port(place, state, draft);
     }
-    let mut unread = Vec::new();
     for place @ (_, port) in inputs.host.ports() {
         let state = match port.link.state {
             Some(PortState::Initialize) => "initializing",
             Some(PortState::Armed) => "armed",
-            Some(_) => continue,
-            None => {
-                unread.push(place);
-                continue;
-            }
+            _ => continue,
         };
         let draft = not_active(place, &format!("{state}, not active"), MANAGER_ADVICE);
         found.at_port(place, "not active", draft);
     }
-    found.unread("state", &unread);
     Ok(())
 }
 
@@ -160,8 +157,9 @@ pub fn count(inputs: &Inputs, found: &mut Found) -> Result<(), Skipped> {
             draft.advice = format!("Check the cables of those that are down. {MISSING_ADVICE}");
             words += &format!(" (no link at {})", names(&in_doubt));
         }
-        let is_explained =
-            inputs.checks.contains(&Check::LinkState) && links + lost.len() >= expected;
+        // A port that has never had a link may be unused, beside a card that has vanished.
+        let dropped = lost.iter().filter(|(_, port)| port.was_used).count();
+        let is_explained = inputs.checks.contains(&Check::LinkState) && links + dropped >= expected;
         if !is_explained {
             draft.ports = lost.into_iter().chain(in_doubt).map(named).collect();
             found.add(None, words, draft);

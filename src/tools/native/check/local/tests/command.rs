@@ -8,6 +8,8 @@ fn the_first_line_names_every_fault_and_the_rest_explains_them() {
     let host = Machine::with(8).add("mlx5_bond_0", 1, &[("link_layer", "Ethernet")]);
     host.set_port("mlx5_2", DOWN);
     host.set_port("mlx5_3", DOWN);
+    host.set_port("mlx5_2", &[("counters/link_downed", "1")]);
+    host.set_port("mlx5_3", &[("counters/port_xmit_packets", "72")]);
     host.set_port("mlx5_5", &[("rate", "100 Gb/sec (2X HDR)")]);
     let expected = "\
 mlx5_[2-3] down; mlx5_5 at 2xHDR, not 4xHDR
@@ -15,6 +17,7 @@ mlx5_[2-3] down; mlx5_5 at 2xHDR, not 4xHDR
 Passed over mlx5_bond_0 (Ethernet)
 
 error    mlx5_2 is down
+         its counters show that it has had a link
          > Check its cable, and the switch's port.
          id link-state:mlx5_2/1
 ";

@@ -48,6 +48,8 @@ fn an_xdr_adapter_counts_once_and_needs_all_its_planes() {
     assert_eq!(passed_over(&host), "Passed over smi0/[1-4] (planes of another port)");
     host.set("smi0", "ports/3/state", "1: DOWN");
     assert_eq!(host.verdict("--adapters 1"), "1 mlx5_0 plane 3 down");
+    assert_eq!(host.run("--exclude smi0/3").status, 0);
+    assert_eq!(host.verdict("--exclude mlx5_0"), "2 no InfiniBand adapter");
     host.set_port("mlx5_0", DOWN);
-    assert_eq!(host.verdict("--adapters 1"), "2 mlx5_0 down");
+    assert_eq!(host.verdict(""), "2 mlx5_0 down");
 }

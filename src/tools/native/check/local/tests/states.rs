@@ -43,8 +43,7 @@ fn the_count_blames_only_the_port_that_was_in_use() {
     }
     assert_eq!(host.verdict("--adapters 2"), "2 1 of 2 adapters up (no link at mlx5_[1-3])");
     assert_eq!(host.verdict("--adapters 2 --skip adapters"), "2 mlx5_[1-3] down");
-    assert_eq!(host.verdict("--adapters 4"), "2 mlx5_[1-3] down");
-    assert_eq!(host.verdict("--adapters 5"), "2 mlx5_[1-3] down; 1 of 5 adapters up");
+    assert_eq!(host.verdict("--adapters 4"), "2 mlx5_[1-3] down; 1 of 4 adapters up");
     host.set_port("mlx5_2", &[("counters/link_downed", "1")]);
     assert_eq!(host.verdict("--adapters 2"), "2 mlx5_2 down");
     assert_eq!(host.verdict("--adapters 2 --only adapters"), "2 1 of 2 adapters up");
@@ -76,7 +75,8 @@ fn what_cannot_be_read_is_a_warning() {
     host.remove("mlx5_1/ports/1/lid");
     host.set_port("mlx5_2", &[("rate", "NaN")]);
     host.remove("mlx5_3/ports");
-    let line = "1 mlx5_1 LID unreadable; mlx5_0 state unreadable; mlx5_2 rate unreadable; \
-                mlx5_3 ports unreadable";
+    let unseen = "mlx5_3 ports unreadable; mlx5_0 state unreadable";
+    let line = format!("1 mlx5_1 LID unreadable; mlx5_2 rate unreadable; {unseen}");
     assert_eq!(host.verdict(""), line);
+    assert_eq!(host.verdict("--only firmware"), format!("1 {unseen}"));
 }
