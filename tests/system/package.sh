@@ -19,7 +19,7 @@ package=$(DPKG_DEB_COMPRESSOR_TYPE=none "$root/dist/deb/build" "$ibdiag" "$scrat
 dpkg --path-include='*' --install "$package"
 [ -z "$(dpkg --verify ibdiag)" ] || fail "$(dpkg --verify ibdiag)"
 dpkg -L ibdiag >"$scratch/files"
-for file in ibping@.service ibsysstat@.service 70-ibdiag.rules examples/ibdiag.rules.yml completions/smpquery _ibdiag smpquery.fish; do
+for file in ibping@.service ibsysstat@.service 70-ibdiag.rules examples/ibdiag.rules.yml examples/ibdiag-node-check completions/smpquery _ibdiag smpquery.fish; do
   expect_match "/$file\$" "$scratch/files"
 done
 getent group ibdiag >/dev/null || fail "the group was not made"

@@ -63,7 +63,8 @@ fn excluding_what_has_vanished_hides_no_fault() {
 #[test]
 fn options_that_do_not_fit_are_refused() {
     let all_skipped = "--skip no-lid,link-state,link-degraded,adapters,errors,pcie,firmware";
-    let wrong = ["--plan x", "--baseline x", "--html x", "--worklist x", "--only pcie,route"];
+    let wrong =
+        ["--plan x", "--baseline x", "--html x", "--worklist x", "--hosts x", "--only pcie,route"];
     for options in wrong.into_iter().chain([all_skipped, "--adapters 0"]) {
         let run = Machine::with(1).run(&format!("--json {options}"));
         assert_eq!((run.status, &run.json()["error"]["kind"]), (3, &json!("usage")), "{options}");
