@@ -42,11 +42,21 @@ struct Numbers {
 
 impl<'a> HostList<'a> {
     /// The work is in proportion to the text, however many names it stands for.
+    ///
+    /// Slurm parts members at blanks too. Here a name may have one, as in `n[1-2] mlx5_0`, so a blank
+    /// stays in its member for the matcher to try both ways, unless that would break a limit.
     pub fn parse(text: &'a str) -> Result<Self, ListError> {
+        match Self::parted_by(text, ",\t\r\n") {
+            Err(ListError::TooMany | ListError::TooLong) => Self::parted_by(text, ",\t\r\n "),
+            list => list,
+        }
+    }
+
+    fn parted_by(text: &'a str, separators: &str) -> Result<Self, ListError> {
         let mut is_in_brackets = false;
         let is_between_members = |c| {
             is_in_brackets = c == '[' || is_in_brackets && c != ']';
-            !is_in_brackets && matches!(c, ',' | '\t' | '\r' | '\n')
+            !is_in_brackets && separators.contains(c)
         };
         let members = text.split(is_between_members).map(str::trim).filter(|it| !it.is_empty());
         let members = members.map(pieces).collect::<Result<Vec<_>, _>>()?;
@@ -200,6 +210,12 @@ mod tests {
         }
         assert_eq!(names(&format!("n[{}1-9]", "0".repeat(300))), Err(ListError::TooLong));
         assert_eq!(names(&"[1]".repeat(300)), Err(ListError::TooLong));
+    }
+
+    #[test]
+    fn blanks_part_what_is_too_much_for_one_member() {
+        assert_eq!(HostList::parse("a[1-400] b[1-400]").unwrap().count(), 800);
+        assert_eq!(names(&"node ".repeat(60)).unwrap(), ["node"; 60].join("|"));
     }
 
     #[test]

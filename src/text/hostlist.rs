@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-/// More digits than this are no index, and are more than Slurm's ranges can count.
-const MOST_DIGITS: usize = 9;
+/// A number of more digits may not fit 64 bits.
+pub(super) const MOST_DIGITS: usize = 18;
 
 pub fn hostlist<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     // A name with no index is a group of its own, and an empty one.
@@ -50,6 +50,6 @@ mod tests {
             "c[001-003,005],g1,login,n,n[8-10]"
         );
         assert_eq!(hostlist(["n1", "n02", "n09", "n10"]), "n[1,02,09-10]");
-        assert_eq!(hostlist(["s10300030000", "s10300030001"]), "s10300030000,s10300030001");
+        assert_eq!(hostlist(["s10300030000", "s10300030001"]), "s[10300030000-10300030001]");
     }
 }

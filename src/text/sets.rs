@@ -4,12 +4,10 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use super::hostlist::ranges;
+use super::hostlist::{MOST_DIGITS, ranges};
 
 /// A longer list is cut short. This is about nine lines.
 const MOST_CHARACTERS: usize = 800;
-/// A number of more digits may not fit 64 bits.
-const MOST_DIGITS: usize = 18;
 const GUID_LENGTH: usize = "0x0123456789abcdef".len();
 
 /// The names as a host list in natural order. What does not fit a few lines is counted.
