@@ -94,7 +94,7 @@ echo "diff tells of a replaced cable and new firmware, and of registers that are
 "$lab" run "$fabric" --registers mixed.registers -- "$ibdiag" diff "$snapshot"
 sed 's/"0009"/"0099"/; s/0000001f 000003f6/00000020 000003f6/' mixed.registers >"$scratch/later"
 expect_status 1 "$lab" run "$fabric" --registers "$scratch/later" -- "$ibdiag" diff "$snapshot" >"$scratch/raw"
-expect_match '^cable replaced .* port 9 to .*: from serial LABCABLE0009 to LABCABLE0099$' "$scratch/raw"
+expect_match '^cable replaced .*/9 to .*: from serial LABCABLE0009 to LABCABLE0099$' "$scratch/raw"
 expect_match '^firmware +from 20.31.1014 to 20.32.1014 on 3 devices: login01,node001,' "$scratch/raw"
 [ "$(wc -l <"$scratch/raw")" = 2 ] || fail "other changes: $(cat "$scratch/raw")"
 "$lab" run "$fabric" -- "$ibdiag" diff "$snapshot" 2>"$scratch/stderr"

@@ -1,5 +1,6 @@
 //! Discovery as commands use it: with a progress bar, and a summary of what it could not learn.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
@@ -10,8 +11,9 @@ use crate::cli::{Failure, ResultExt};
 use crate::collect::{self, Collector, Scope, Steady, Wanted};
 use crate::fabric::Fabric;
 use crate::formats::json::Array;
+use crate::model::sets::group;
 use crate::model::{
-    DataKind, Gap, Missing, NameMap, NamedNode, NamedPort, Snapshot, Topology, Unread,
+    DataKind, Gap, Missing, NameMap, NamedNode, NamedPort, Snapshot, Topology, Unread, port_set,
 };
 use crate::text::list_up_to;
 use crate::wire::{Guid, PortNumber};
@@ -72,24 +74,26 @@ impl Connection {
 
     pub fn report_gaps(&self, topology: &Topology) -> Result<(), Failure> {
         let names = self.args.names();
-        let dropped = topology.dropped.iter().map(|link| link.describe(topology, names));
-        self.output.warn_of_each("the fabric changed while it was read", dropped.collect());
-        self.output.warn_of_each("part of the fabric could not be read", self.gap_lines(topology));
+        if !topology.dropped.is_empty() || !topology.gaps.is_empty() {
+            let names = &self.names_in_warnings(topology);
+            let dropped = topology.dropped.iter().map(|link| link.describe(topology, names));
+            self.output.warn_of_each("the fabric changed while it was read", dropped.collect());
+            let lines = if self.is_for_legacy { gaps_by_node } else { gaps_by_kind };
+            self.output
+                .warn_of_each("part of the fabric could not be read", lines(topology, names));
+        }
         let gaps = || topology.gaps.iter().map(|gap| GapJson::new(topology, names, gap));
         Ok(self.output.member("gaps", Array(gaps))?)
     }
 
-    /// A line for each node and kind of gap.
-    fn gap_lines(&self, topology: &Topology) -> Vec<String> {
-        let mut gaps = topology.gaps.clone();
-        let kind = |gap: &Gap| (gap.port.node, gap.missing);
-        gaps.sort_by_key(kind);
-        let line = |alike: &[Gap]| {
-            let (node, missing) = kind(&alike[0]);
-            let ports = alike.iter().map(|gap| gap.port.number);
-            line_about(NamedNode::new(&topology[node], self.args.names()), ports, missing)
-        };
-        gaps.chunk_by(|a, b| kind(a) == kind(b)).map(line).collect()
+    /// Those by which the command's own output goes.
+    fn names_in_warnings(&self, topology: &Topology) -> Cow<'_, NameMap> {
+        let names = self.args.names();
+        if self.is_for_legacy {
+            Cow::Borrowed(names)
+        } else {
+            Cow::Owned(names.shortened(topology))
+        }
     }
 
     /// Says why some counters are unknown, in a line for each kind of cause.
@@ -111,16 +115,36 @@ impl Connection {
         is_told: fn(&Unread) -> bool,
     ) {
         let unread = snapshot.unread(kind).filter(|(_, cause)| is_told(cause));
-        let mut by_cause = BTreeMap::new();
+        let (names, mut by_cause) = (self.names_in_warnings(&snapshot.topology), BTreeMap::new());
         for (port, cause) in unread {
-            let port = NamedPort::new(&snapshot.topology, self.args.names(), port);
+            let port = NamedPort::new(&snapshot.topology, &names, port);
             by_cause.entry(cause.kind).or_insert((cause, Vec::new())).1.push(port);
         }
         for (cause, ports) in by_cause.into_values() {
-            let ports = list_up_to(1, ports);
+            let ports = if self.is_for_legacy { list_up_to(1, ports) } else { port_set(&ports) };
             self.output.warn(format_args!("the {what} of {ports} are unknown: {cause}"));
         }
     }
+}
+
+/// A line for each kind of gap, with its ports as a host list.
+fn gaps_by_kind(topology: &Topology, names: &NameMap) -> Vec<String> {
+    let named = |gap: &Gap| (gap.missing, NamedPort::new(topology, names, gap.port));
+    let kinds = group(topology.gaps.iter().map(named));
+    kinds.iter().map(|(missing, ports)| format!("{}: {missing}", port_set(ports))).collect()
+}
+
+/// A line for each node and kind of gap.
+fn gaps_by_node(topology: &Topology, names: &NameMap) -> Vec<String> {
+    let mut gaps = topology.gaps.clone();
+    let kind = |gap: &Gap| (gap.port.node, gap.missing);
+    gaps.sort_by_key(kind);
+    let line = |alike: &[Gap]| {
+        let (node, missing) = kind(&alike[0]);
+        let ports = alike.iter().map(|gap| gap.port.number);
+        line_about(NamedNode::new(&topology[node], names), ports, missing)
+    };
+    gaps.chunk_by(|a, b| kind(a) == kind(b)).map(line).collect()
 }
 
 /// A line of a summary: a node, some of its ports, and what is wrong with them.

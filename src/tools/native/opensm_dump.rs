@@ -10,7 +10,8 @@ use crate::collect::Wanted;
 use crate::error::ErrorKind;
 use crate::formats::opensm::{Dump, FILES, File};
 use crate::formats::{FileError, write_atomically};
-use crate::model::{DataKind, NamedNode, NodeId, Snapshot};
+use crate::model::{DataKind, NodeId, Snapshot};
+use crate::text::name_set;
 
 const INCOMPLETE: Status = Status(1);
 
@@ -69,9 +70,10 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
         ));
     }
     let unread = switches_not_read(&snapshot);
-    for &id in &unread {
-        let node = NamedNode::new(&snapshot.topology[id], args.names());
-        output.warn(format_args!("the tables of {node} could not all be read"));
+    if !unread.is_empty() {
+        let names = args.names().shortened(&snapshot.topology);
+        let switches = name_set(unread.iter().map(|&id| names.label(&snapshot.topology[id])));
+        output.warn(format_args!("the tables of {switches} could not all be read"));
     }
     let is_complete =
         not_recorded.is_empty() && unread.is_empty() && snapshot.topology.gaps.is_empty();

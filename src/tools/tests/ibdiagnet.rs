@@ -196,7 +196,7 @@ fn diff_tells_of_modules_and_firmware_between_runs() {
     let flashed = content("db_csv").replace("0x00000028,0x000003e8", "0x00000029,0x000003e8");
     fs::write(later.path().join("ibdiagnet2.db_csv"), flashed).unwrap();
     let expected = "\
-module replaced MF0;core:MQM9700/U1 port 1 (cage 1/1) and MF0;core:MQM9700/U1 port 2 (cage 1/2): \
+module replaced core/1 (cage 1/1) and core/2 (cage 1/2): \
 from serial CORE01 to CORE99
 firmware        from 28.40.1000 to 28.41.1000 on 2 devices: alpha,gamma
 ";

@@ -151,16 +151,14 @@ fn diff_tells_planes_chips_and_cables_apart() {
     assert_eq!(layout_changes(Faulty::new(tree())), ["No changes."]);
     assert_eq!(
         layout_changes(without_plane(("leaf002", 1), 1)),
-        [
-            "planes MF0;leaf002:Q3400_RA port 1 (sw1p1, inferred) to node00003 mlx5_0 port 1: lost plane 1"
-        ]
+        ["planes leaf002/1 (sw1p1, inferred) to node00003/mlx5_0: lost plane 1"]
     );
     assert_eq!(
         layout_changes(changed(|it| it.lose_chip("leaf002", 1))),
-        ["chips MF0;leaf002:Q3400_RA: lost plane 1"]
+        ["chips leaf002: lost plane 1"]
     );
     let unplugged = layout_changes(changed(|it| it.unplug_planes(("leaf002", 1))));
-    let place = ", on MF0;leaf002:Q3400_RA port 1 (sw1p1, inferred)";
+    let place = ", on leaf002/1 (sw1p1, inferred)";
     assert!(unplugged.len() == 1 && unplugged[0].ends_with(place));
 }
 
@@ -184,7 +182,7 @@ fn diff_tells_of_a_new_cable_and_new_firmware_once_for_all_planes() {
     assert_eq!(run_on(fabric("A", 1), &format!("snapshot {before}")).status, 0);
     assert_eq!(
         run_on(fabric("B", 2), &format!("diff {before}")).stdout,
-        "cable replaced  MF0;leaf002:Q3400_RA port 2 (sw1p2, inferred) to node00004 mlx5_0 port 1: \
+        "cable replaced  leaf002/2 (sw1p2, inferred) to node00004/mlx5_0: \
          from serial A to B\nfirmware        from 35.1.0 to 35.2.0 on 1 device: leaf002\n"
     );
 }

@@ -11,16 +11,16 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use self::report::{Entry, Side};
+use self::report::{Entry, Side, lines};
 use crate::cli::{
     Common, Connection, Context, Example, Failure, Needs, Outcome, Purpose, Status, Tool,
 };
 use crate::collect::kinds::cables::Depth;
 use crate::collect::{Ports, Wanted};
 use crate::formats::load_fabric;
-use crate::model::diff::Matching;
+use crate::model::diff::{Change, Matching};
 use crate::model::{DataKind, Planes, Snapshot, diff};
-use crate::text::count;
+use crate::text::{count, name_set};
 
 const CHANGED: Status = Status(1);
 /// What may be lacking, as JSON and as text call it.
@@ -96,20 +96,25 @@ fn run(ctx: &Context) -> Outcome {
     let merged = Snapshot::merged_pair([&old, &new]);
     let topologies = [&old, &new, &merged[0], &merged[1]].map(|state| &state.topology);
     let planes = topologies.map(Planes::of);
+    let names = topologies.map(|topology| args.names().shortened(topology));
     let [before, after, merged_before, merged_after] = std::array::from_fn(|at| Side {
         topology: topologies[at],
         planes: &planes[at],
-        names: args.names(),
+        names: &names[at],
     });
-    for change in &changes {
-        let entry = if change.is_of_layout() {
+    let entry = |change: &Change| {
+        if change.is_of_layout() {
             Entry::of(change, merged_before, merged_after)
         } else {
             Entry::of(change, before, after)
-        };
-        output.text(|out| writeln!(out, "{entry}"))?;
-        output.element("changes", entry)?;
-    }
+        }
+    };
+    let entries: Vec<_> = changes.iter().map(entry).collect();
+    output.text(|out| {
+        let lines = lines(&entries, merged_before, merged_after);
+        lines.iter().try_for_each(|line| writeln!(out, "{line}"))
+    })?;
+    entries.iter().try_for_each(|entry| output.element("changes", entry))?;
     Ok(CHANGED)
 }
 
@@ -159,12 +164,12 @@ fn not_compared(old: &Snapshot, new: &Snapshot) -> Vec<&'static str> {
 
 fn warn_of_silence(ctx: &Context, snapshot: &Snapshot, which: &str) {
     let unanswered = snapshot.unanswered();
-    if let Some((&id, _)) = unanswered.first_key_value() {
+    if !unanswered.is_empty() {
+        let names = ctx.args.names().shortened(&snapshot.topology);
         ctx.output.warn(format_args!(
-            "in the {which} state {} of the nodes, such as {}, left some requests unanswered; \
-             their errors or routes may have changed unseen",
-            unanswered.len(),
-            ctx.args.names().label(&snapshot.topology[id])
+            "in the {which} state {} left some requests unanswered; their errors or routes may \
+             have changed unseen",
+            name_set(unanswered.keys().map(|&id| names.label(&snapshot.topology[id])))
         ));
     }
 }

@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use crate::formats::json::Object;
 use crate::model::diff::{Change, ReplacedModule};
+use crate::model::sets::group;
 use crate::model::{
-    NameMap, NamedLink, NamedNode, NamedPort, NodeId, Plane, Planes, PortId, Topology, node_set,
+    NameMap, NamedLink, NamedPort, NodeId, Plane, Planes, PortId, Topology, node_set, port_set,
 };
 use crate::text::{count, list, numbered, sanitize};
 use crate::wire::smp::SmState;
@@ -16,6 +17,8 @@ use crate::wire::vendor::Version;
 use crate::wire::{Guid, Lid, PortNumber, Rate};
 
 const MOST_NEIGHBOURS_NAMED: usize = 2;
+/// More nodes than this that came, went or fell silent are one line of text.
+const MOST_NODES_LISTED: usize = 4;
 
 #[derive(Serialize)]
 pub struct Entry {
@@ -24,6 +27,9 @@ pub struct Entry {
     ports: Vec<NamedPort>,
     old: Option<State>,
     new: Option<State>,
+    /// The node that came, went or fell silent.
+    #[serde(skip)]
+    node: Option<NodeId>,
 }
 
 /// What something was before a change, or is after it.
@@ -56,7 +62,7 @@ impl Entry {
                 let entry = after.node_entry("node_replaced", new);
                 let message = format!("{} by {}", before.node(old), entry.message);
                 let guids = [before.topology[old].guid(), after.topology[new].guid()];
-                Self { message, ..entry }.with(guids.map(Some), State::Device)
+                Self { message, node: None, ..entry }.with(guids.map(Some), State::Device)
             }
             Change::CableRemoved { old } => before.cable_entry("cable_removed", old),
             Change::CableAdded { new } => after.cable_entry("cable_added", new),
@@ -121,7 +127,7 @@ impl Entry {
     }
 
     fn new(kind: &'static str, ports: Vec<NamedPort>, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), ports, old: None, new: None }
+        Self { kind, message: message.to_string(), ports, old: None, new: None, node: None }
     }
 
     fn with<T>(self, [old, new]: [Option<T>; 2], state: fn(T) -> State) -> Self {
@@ -151,6 +157,24 @@ impl Display for Entry {
     }
 }
 
+/// A line for each entry, but that many nodes with one fate are a host list. The sides are merged.
+pub fn lines(entries: &[Entry], before: Side, after: Side) -> Vec<String> {
+    let mut crowds = group(entries.iter().filter_map(|entry| Some((entry.kind, entry.node?))));
+    crowds.retain(|_, nodes| nodes.len() > MOST_NODES_LISTED);
+    let (mut lines, mut told) = (Vec::new(), BTreeSet::new());
+    for entry in entries {
+        match crowds.get(entry.kind) {
+            None => lines.push(entry.to_string()),
+            Some(nodes) if told.insert(entry.kind) => {
+                let side = if entry.kind == "node_added" { after } else { before };
+                lines.push(Entry::new(entry.kind, Vec::new(), side.crowd(nodes)).to_string());
+            }
+            Some(_) => {}
+        }
+    }
+    lines
+}
+
 fn or_none(value: &Option<impl Display>) -> String {
     value.as_ref().map_or_else(|| "none".to_owned(), ToString::to_string)
 }
@@ -166,12 +190,30 @@ fn distinct_by<T, K: Ord>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> K)
 pub struct Side<'a> {
     pub topology: &'a Topology,
     pub planes: &'a Planes<'a>,
+    /// [Shortened](NameMap::shortened) for this topology.
     pub names: &'a NameMap,
 }
 
 impl Side<'_> {
+    /// With its GUID, since a device's successor often has its name.
     fn node(self, id: NodeId) -> String {
-        NamedNode::new(&self.topology[id], self.names).to_string()
+        let node = &self.topology[id];
+        let (name, guid) = (self.names.label(node), node.guid().to_string());
+        if name.contains(&guid) { name } else { format!("{name} ({guid})") }
+    }
+
+    /// Many nodes, and the ports by which they are cabled to the rest of the fabric.
+    fn crowd(self, nodes: &[NodeId]) -> String {
+        let own: Vec<_> = nodes.iter().map(|&id| self.port(self.topology.main_port(id))).collect();
+        let inside = BTreeSet::from_iter(nodes);
+        let peers = nodes.iter().flat_map(|&id| self.topology.links_of(id)).map(|(_, peer)| peer);
+        let outside = peers.filter(|peer| !inside.contains(&peer.node));
+        let outside: Vec<_> = outside.map(|peer| self.port(peer)).collect();
+        let mut words = format!("{}: {}", count(nodes.len(), "node"), node_set(&own, self.names));
+        if !outside.is_empty() {
+            words += &format!(", on {}", port_set(&outside));
+        }
+        words
     }
 
     fn description(self, id: NodeId) -> String {
@@ -204,7 +246,8 @@ impl Side<'_> {
             1..=MOST_NEIGHBOURS_NAMED => format!("on {}", list(peers)),
             count => format!("with {count} cables"),
         };
-        Entry::new(kind, self.node_ends(id), format!("{}, {place}", self.node(id)))
+        let message = format!("{}, {place}", self.node(id));
+        Entry { node: Some(id), ..Entry::new(kind, self.node_ends(id), message) }
     }
 
     fn replacement_entry(
@@ -222,10 +265,9 @@ impl Side<'_> {
     }
 
     fn firmware_entry(self, nodes: &[NodeId], was: Version, is: Version) -> Entry {
-        let (planes, names) = (self.planes, self.names.shortened(self.topology));
-        let device = |&id: &NodeId| planes.named(&names, self.topology.main_port(id));
+        let device = |&id: &NodeId| self.planes.named(self.names, self.topology.main_port(id));
         let ports = distinct_by(nodes.iter().map(device), |port| port.node_guid);
-        let (number, set) = (count(ports.len(), "device"), node_set(&ports, &names));
+        let (number, set) = (count(ports.len(), "device"), node_set(&ports, self.names));
         let message = format!("from {was} to {is} on {number}: {set}");
         Entry::new("firmware", ports, message).with([Some(was), Some(is)], State::Firmware)
     }

@@ -56,7 +56,7 @@ fn a_node_stands_for_its_cables() {
             .lid(("right", 0), 3)
             .build()
     };
-    let host = "a (0xb8599f0300000200), on right port 2";
+    let host = "a (0xb8599f0300000200), on right/2";
     assert_eq!(changes(base().build(), with_host()), [format!("node added {host}")]);
     assert_eq!(changes(with_host(), base().build()), [format!("node removed {host}")]);
     let mut hung = with_host();
@@ -77,13 +77,29 @@ fn what_is_behind_a_silent_switch_is_not_called_removed() {
 }
 
 #[test]
+fn many_nodes_with_one_fate_are_a_host_list_and_in_json_each_a_change() {
+    let tree = || Builder::tree(2, 1, 5, 1, 8).build();
+    let hung = || {
+        let mut subnet = tree();
+        subnet.hang(subnet.node("leaf002"));
+        subnet
+    };
+    let line = "node silent 6 nodes: leaf002,node[00006-00010], on spine001/2";
+    assert_eq!(changes(tree(), hung()), [line]);
+    assert_eq!(changes(hung(), tree()), [line.replace("silent", "added")]);
+    let json = diff(tree(), hung(), "--json").json();
+    let is_silent = |it: &&serde_json::Value| it["kind"] == "node_silent";
+    assert_eq!(json["changes"].as_array().unwrap().iter().filter(is_silent).count(), 6);
+}
+
+#[test]
 fn counters_that_could_not_be_read_are_admitted() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let (path, fabric) = (file.path().display(), Faulty::new(base().build()));
     run_on(fabric.clone(), &format!("snapshot {path}"));
     fabric.rule(|sent| sent.is::<PortCounters>().then_some(Fault::Lose));
     let run = run_on(fabric, &format!("diff {path}"));
-    assert!(run.stderr.contains("in the later state 3 of the nodes"), "{run:?}");
+    assert!(run.stderr.contains("in the later state here,left,right left"), "{run:?}");
 }
 
 #[test]
@@ -98,10 +114,7 @@ fn counters_of_different_widths_are_not_compared() {
     let run = diff(narrow, with(100_000), "");
     assert_eq!(run.stdout, "No changes.\n");
     assert!(run.stderr.contains("the errors of 9 ports are not compared"), "{run:?}");
-    assert_eq!(
-        changes(with(100_000), with(100_003)),
-        ["errors left port 8: SymbolErrorCounter +3"]
-    );
+    assert_eq!(changes(with(100_000), with(100_003)), ["errors left/8: SymbolErrorCounter +3"]);
 }
 
 #[test]
@@ -126,26 +139,20 @@ fn a_cache_cannot_tell_fdr10_from_qdr() {
     assert_eq!(run_on(Offline::new(at("1xFDR10")), &format!("diff {path}")).status, 1);
     assert_eq!(
         changes(at("4xFDR10"), at("4xQDR")),
-        ["rate left port 8 to right port 8: from 4xFDR10 to 4xQDR"]
+        ["rate left/8 to right/8: from 4xFDR10 to 4xQDR"]
     );
 }
 
 #[test]
 fn cables_come_go_and_move() {
     let cabled = |port| base().cable(("left", 7), ("right", port)).build();
-    assert_eq!(changes(base().build(), cabled(7)), ["cable added left port 7 to right port 7"]);
-    assert_eq!(changes(cabled(7), base().build()), ["cable removed left port 7 to right port 7"]);
-    assert_eq!(
-        changes(cabled(7), cabled(6)),
-        ["cable moved left port 7: from right port 7 to right port 6"]
-    );
+    assert_eq!(changes(base().build(), cabled(7)), ["cable added left/7 to right/7"]);
+    assert_eq!(changes(cabled(7), base().build()), ["cable removed left/7 to right/7"]);
+    assert_eq!(changes(cabled(7), cabled(6)), ["cable moved left/7: from right/7 to right/6"]);
     let hosts = |a, b| base().host("a", ("right", a)).host("b", ("right", b)).build();
     assert_eq!(
         changes(hosts(1, 2), hosts(2, 1)),
-        [
-            "cable moved a port 1: from right port 1 to right port 2",
-            "cable moved b port 1: from right port 2 to right port 1"
-        ]
+        ["cable moved a/1: from right/1 to right/2", "cable moved b/1: from right/2 to right/1"]
     );
 }
 
@@ -154,7 +161,7 @@ fn another_adapter_on_the_same_cable_is_a_replacement() {
     let spare_first = base().node(NodeType::Adapter, "spare", 1).host("a", ("right", 2)).build();
     assert_eq!(
         changes(base().host("a", ("right", 2)).build(), spare_first),
-        ["node replaced a (0xb8599f0300000200) by a (0xb8599f0300000300), on right port 2"]
+        ["node replaced a (0xb8599f0300000200) by a (0xb8599f0300000300), on right/2"]
     );
 }
 
@@ -170,11 +177,11 @@ fn settings_managers_and_errors_are_compared() {
     assert_eq!(
         changes(base().host("a", ("right", 2)).build(), new),
         [
-            "rate left port 8 to right port 8: from 4xHDR to 1xEDR",
+            "rate left/8 to right/8: from 4xHDR to 1xEDR",
             "name 0xb8599f0300000200: from \"a\" to \"b \"",
-            "lid b port 1: from 2 to 40",
-            "subnet manager b port 1: from none to standby",
-            "errors left port 1: SymbolErrorCounter +7",
+            "lid b/1: from 2 to 40",
+            "subnet manager b/1: from none to standby",
+            "errors left/1: SymbolErrorCounter +7",
         ]
     );
 }
@@ -205,12 +212,12 @@ fn a_replaced_cable_is_one_change_and_a_transceiver_is_one_end() {
     let cable = |serial| linked_by(ModuleType::ActiveCable, [serial; 2]);
     assert_eq!(
         changes(cable("A"), cable("B")),
-        ["cable replaced left port 8 to right port 8: from serial A to B"]
+        ["cable replaced left/8 to right/8: from serial A to B"]
     );
     let optics = |serials| linked_by(ModuleType::Transceiver, serials);
     assert_eq!(
         changes(optics(["A", "B"]), optics(["A", "D"])),
-        ["module replaced right port 8: from serial B to D"]
+        ["module replaced right/8: from serial B to D"]
     );
     let both = &diff(optics(["A", "B"]), optics(["C", "D"]), "--json").json()["changes"];
     assert_eq!(both.as_array().unwrap().len(), 1);
@@ -232,7 +239,7 @@ fn a_splitter_is_one_cable() {
     };
     assert_eq!(
         changes(split("X"), split("Y")),
-        ["cable replaced right port 1 to a port 1 and right port 2 to b port 1: \
+        ["cable replaced right/1 to a/1 and right/2 to b/1: \
           from serial X, X-1 and X-2 to Y, Y-1 and Y-2"]
     );
 }
@@ -254,10 +261,7 @@ fn a_module_that_moved_or_was_not_read_is_not_replaced() {
         plug(&mut subnet, ("left", 7), ModuleType::ActiveCable, "A");
         subnet
     };
-    assert_eq!(
-        changes(moved_to(7), moved_to(6)),
-        ["cable moved left port 7: from right port 7 to right port 6"]
-    );
+    assert_eq!(changes(moved_to(7), moved_to(6)), ["cable moved left/7: from right/7 to right/6"]);
 }
 
 #[test]
@@ -266,7 +270,7 @@ fn a_spare_from_an_idle_port_is_a_replacement() {
     plug(&mut old, ("left", 5), ModuleType::Transceiver, "SPARE");
     assert_eq!(
         changes(old, linked_by(ModuleType::Transceiver, ["SPARE", "B"])),
-        ["module replaced left port 8: from serial A to SPARE"]
+        ["module replaced left/8: from serial A to SPARE"]
     );
 }
 

@@ -14,7 +14,11 @@ use crate::collect::Wanted;
 use crate::collect::kinds::{self, Frequency};
 use crate::error::ErrorKind;
 use crate::formats::{self, write_atomically};
-use crate::model::{Adapter, DataKinds, NameMap, NamedNode, NamedPort, Nameplate, Snapshot};
+use crate::model::sets::group;
+use crate::model::{
+    Adapter, DataKinds, NameMap, NamedNode, NamedPort, Nameplate, NodeId, Snapshot,
+};
+use crate::text::name_set;
 
 pub static TOOL: Tool = Tool {
     name: "snapshot",
@@ -79,11 +83,7 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     write_atomically(&file, |out| formats::snapshot::write(&snapshot, out))?;
 
     let report = Report::new(&snapshot, args.names(), &file);
-    let line = |it: &Unanswered| {
-        format!("{} left {} of its attributes unanswered", it.node, it.attributes)
-    };
-    let lines = report.unanswered.iter().map(line);
-    output.warn_of_each("some nodes did not tell all", lines.collect());
+    output.warn_of_each("some nodes did not tell all", unanswered_lines(&snapshot, args.names()));
     connection.warn_of_unread(&snapshot, |cause| cause.kind == ErrorKind::LidChanged);
     if file != Path::new("/dev/stdout") {
         let Report { file, nodes, switches, links, .. } = &report;
@@ -96,6 +96,18 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
         output.members(report)?;
     }
     Ok(Status::SUCCESS)
+}
+
+/// A line for the nodes that lack equally much, those that lack most first.
+fn unanswered_lines(snapshot: &Snapshot, names: &NameMap) -> Vec<String> {
+    let (topology, names) = (&snapshot.topology, names.shortened(&snapshot.topology));
+    let by_count = group(snapshot.unanswered().into_iter().map(|(id, count)| (count, id)));
+    let line = |(count, nodes): (usize, Vec<NodeId>)| {
+        let (each, its) = if nodes.len() > 1 { (" each", "their") } else { ("", "its") };
+        let nodes = name_set(nodes.into_iter().map(|id| names.label(&topology[id])));
+        format!("{nodes}{each} left {count} of {its} attributes unanswered")
+    };
+    by_count.into_iter().rev().map(line).collect()
 }
 
 fn nameplate(connection: &Connection, snapshot: &Snapshot) -> Option<Nameplate> {

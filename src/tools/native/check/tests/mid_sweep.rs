@@ -113,7 +113,7 @@ fn a_snapshot_holds_the_fabric_as_it_is_afterwards() {
     let (fabric, saved) = (timed(large()), file(""));
     pull(&fabric, &[("leaf001", 21)], end_of_discovery(large()), ms(500));
     let taken = run_on(fabric.clone(), &format!("snapshot --json {}", saved.path().display()));
-    assert!(taken.stderr.contains("leaf001:MQM8700/U1 port 21 <-> MF0;spine001"), "{taken:?}");
+    assert!(taken.stderr.contains("leaf001/21 <-> spine001/1"), "{taken:?}");
     let json = taken.json();
     assert_eq!((&json["nodes"], &json["links"]), (&422.into(), &439.into()));
     assert_eq!(json["unanswered"], serde_json::json!([]));

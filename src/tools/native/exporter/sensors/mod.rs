@@ -18,7 +18,7 @@ use crate::collect::sampler::{Collection, SensorNews, SensorPass, Site};
 use crate::health::Severity;
 use crate::model::physical::Limits;
 use crate::model::{DataKind, NameMap, Snapshot};
-use crate::text::list_up_to;
+use crate::text::name_set;
 
 /// What the label `collector` calls each kind of data. The second name is treydock's.
 pub const COLLECTORS: [(DataKind, &str); 2] =
@@ -108,8 +108,9 @@ fn trouble(snapshot: &Snapshot, naming: &Naming) -> Option<String> {
     let failures = || snapshot.unread.iter().filter(|(_, why)| why.is_failure());
     let (_, cause) = failures().next()?;
     let nodes: BTreeSet<_> = failures().map(|((_, port), _)| port.node).collect();
-    let nodes = nodes.into_iter().map(|node| naming.names.label(&snapshot.topology[node]));
-    Some(format!("sensors are missing from {}: {cause}", list_up_to(1, nodes)))
+    let names = naming.names.shortened(&snapshot.topology);
+    let nodes = nodes.into_iter().map(|node| names.label(&snapshot.topology[node]));
+    Some(format!("sensors are missing from {}: {cause}", name_set(nodes)))
 }
 
 /// The value of a fault's series.
