@@ -1,6 +1,6 @@
 #!/bin/bash
-# opensm-dump against OpenSM's own files, ibdmchk and `opensm -R file`; topology against slurmctld and dot.
-# packages: ibutils graphviz slurmctld slurm-client
+# opensm-dump against OpenSM's own files, ibdmchk and `opensm -R file`; topology against slurmctld, PyYAML and dot.
+# packages: ibutils graphviz slurmctld slurm-client python3-yaml
 # shellcheck source=lib
 source "$(dirname "$0")/lib"
 home=${LAB_HOME:-/tmp/ibdiag-lab}/fabrics
@@ -47,7 +47,7 @@ compare_with_opensm "$scratch/tree.topo" -- -D 0x4f
 expect_match "Scanned:$((60 * 59)) CA to CA paths" "$scratch/ibdmchk.txt"
 if grep -- '^-E-' "$scratch/ibdmchk.txt"; then fail "ibdmchk found fault with the files"; fi
 
-for format in slurm dot svg; do ours topology --format $format > "$scratch/topology.$format"; done
+for format in slurm slurm-yaml dot svg; do ours topology --format $format > "$scratch/topology.$format"; done
 dot -Tsvg "$scratch/topology.dot" > "$scratch/drawn.svg"
 [ "$(grep -c 'class="edge"' "$scratch/drawn.svg")" = $(($(grep -c '^\[' "$scratch/tree.topo") / 2)) ] || fail "dot drew other cables"
 python3 -c 'import sys, xml.dom.minidom as dom; dom.parse(sys.argv[1])' "$scratch/topology.svg"
@@ -85,10 +85,30 @@ slurm_accepts() {
   done < <(grep ^SwitchName "$1")
 }
 
+# same_in_yaml CONF YAML. Debian's Slurm is too old to read the second, so a YAML parser does.
+same_in_yaml() {
+  /usr/bin/python3 - "$@" << 'END' || fail "$2 does not say what $1 says: $(cat "$2")"
+import re, sys, yaml
+conf, document = (open(path, encoding="utf-8").read() for path in sys.argv[1:])
+keys = {"Nodes": "nodes", "Switches": "children"}
+lines = re.findall(r"^SwitchName=(\S+) (\w+)=(\S+)", conf, re.M)
+switches = [{"switch": name, keys[key]: members} for name, key, members in lines]
+assert switches and yaml.safe_load(document) == [{"topology": "infiniband", "cluster_default": True, "tree": {"switches": switches}}]
+assert re.findall("^#.*", conf, re.M)[1:] == re.findall("^#.*", document, re.M)[1:]
+END
+}
+
+same_in_yaml "$scratch"/topology.{slurm,slurm-yaml}
+# Names that YAML would take for numbers, a truth value, nothing or a sequence; and a note that it could choke on.
+sed -e 's/"node\([12]\) mlx5_0"/"00\1 mlx5_0"/; s/"node3 /"null /; s/"node4 /"1e3 /; s/"node5 /"\xef\xbf\xbf: [ /' \
+  -e 's/"ring1"/"no"/; s/"ring2"/"0x10"/; s/"ring3"/"1.5"/; s/"ring4"/"-"/' "$cases/ring.topo" > "$scratch/odd.topo"
+
 ours topology --format slurm --json > "$scratch/tree.json"
 slurm_accepts "$scratch/topology.slurm" "$scratch/tree.json"
-for name in ring mixed; do
-  "$ibdiag" --fabric "$cases/$name.topo" topology --format slurm > "$scratch/$name.conf"
-  "$ibdiag" --fabric "$cases/$name.topo" topology --format slurm --json > "$scratch/$name.json"
-  slurm_accepts "$scratch/$name.conf" "$scratch/$name.json"
+for file in "$cases"/{ring,mixed}.topo "$scratch/odd.topo"; do
+  "$ibdiag" --fabric "$file" topology --format slurm > "$scratch/saved.conf"
+  "$ibdiag" --fabric "$file" topology --format slurm-yaml > "$scratch/saved.yaml"
+  "$ibdiag" --fabric "$file" topology --format slurm --json > "$scratch/saved.json"
+  slurm_accepts "$scratch/saved.conf" "$scratch/saved.json"
+  same_in_yaml "$scratch"/saved.{conf,yaml}
 done

@@ -1,9 +1,10 @@
-//! Slurm's topology.conf, for its tree plugin.
+//! Slurm's topology.conf and topology.yaml, for its tree plugin.
 //!
 //! Slurm wants each host under one switch, each switch to have hosts or switches but not both, and
 //! one switch from which all hosts can be reached. Where the fabric is otherwise, switches that
 //! stand for no hardware are added.
 
+mod homes;
 mod omissions;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,11 +13,15 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use self::omissions::Omissions;
+use crate::model::sets::{group, tally};
 use crate::model::{NameMap, Node, NodeId, Tiers, Topology};
 use crate::text::hostlist;
 use crate::wire::Guid;
 
 type Names = BTreeSet<String>;
+
+/// Slurm refuses a switch with a longer name.
+const MOST_NAME_BYTES: usize = 64;
 
 #[derive(Debug, Serialize)]
 struct Switch {
@@ -38,6 +43,23 @@ pub struct SlurmTree {
     taken: Names,
 }
 
+impl Switch {
+    /// Its hosts or its switches, since it never has both.
+    fn members(&self) -> String {
+        hostlist(self.hosts.union(&self.switches).map(String::as_str))
+    }
+
+    fn remark(&self) -> &'static str {
+        if self.node_guid.is_some() { "" } else { " # no hardware: Slurm needs a tree" }
+    }
+}
+
+/// The name gives way to its suffix where both are too long. They are ASCII.
+fn fitted(name: &str, suffix: &str) -> String {
+    let room = MOST_NAME_BYTES.saturating_sub(suffix.len());
+    format!("{:.MOST_NAME_BYTES$}", format!("{name:.room$}{suffix}"))
+}
+
 fn is_name_character(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.')
 }
@@ -49,15 +71,17 @@ fn switch_names(topology: &Topology, names: &NameMap) -> BTreeMap<NodeId, String
     for (id, node) in topology.switches() {
         let (label, guid) = (names.short_label(node), node.guid());
         let has_name = label != guid.to_string();
-        chosen.insert(id, if has_name { safe(label) } else { format!("switch-{guid:016x}") });
+        let name = if has_name { safe(label) } else { format!("switch-{guid:016x}") };
+        chosen.insert(id, fitted(&name, ""));
     }
     let slot = |node: &Node| Some(node.description?.slot()?.replace('/', "-"));
     let guid = |node: &Node| Some(format!("{:016x}", node.guid()));
     for suffix in [slot, guid] {
-        let mut uses: BTreeMap<String, usize> = BTreeMap::new();
-        chosen.values().for_each(|name| *uses.entry(name.clone()).or_default() += 1);
+        let uses = tally(chosen.values().cloned());
         for (&id, name) in chosen.iter_mut().filter(|(_, name)| uses[*name] > 1) {
-            name.extend(suffix(&topology[id]).map(|suffix| safe(format!("-{suffix}"))));
+            if let Some(suffix) = suffix(&topology[id]) {
+                *name = fitted(name, &safe(format!("-{suffix}")));
+            }
         }
     }
     chosen
@@ -69,17 +93,11 @@ impl SlurmTree {
         omissions.add_unseen(topology, names);
         let topology = &*topology.merged();
         let (tiers, switch_names) = (Tiers::of(topology), switch_names(topology, names));
-        let switches_of_hosts = omissions.find_hosts(topology, names);
+        omissions.add_adapters(topology, names);
         let taken = switch_names.values().cloned().collect();
         let mut tree = Self { switches: Vec::new(), omissions, taken };
-        // A host with several cables goes under its lowest switch, and of those the first by name.
-        let mut hosts: BTreeMap<NodeId, Names> = BTreeMap::new();
-        for (name, switches) in switches_of_hosts {
-            let rank = |id: &NodeId| (tiers.tier(*id), &switch_names[id], *id);
-            if let Some(home) = switches.into_iter().min_by_key(rank) {
-                hosts.entry(home).or_default().insert(name);
-            }
-        }
+        let homes = homes::of(topology, names, &tiers, &switch_names);
+        let mut hosts = group(homes.into_iter().map(|(host, home)| (home, host)));
         let home_count = hosts.len();
 
         // For each switch that is written, the switches with hosts at or below it.
@@ -105,12 +123,12 @@ impl SlurmTree {
                 let (name, node_guid) = (switch_names[&id].clone(), Some(topology[id].guid()));
                 roots.retain(|root| !switches.contains(root));
                 roots.insert(name.clone());
-                let hosts = hosts.remove(&id).unwrap_or_default();
+                let hosts = hosts.remove(&id).into_iter().flatten().collect();
                 tree.add(Switch { name, node_guid, hosts, switches });
             }
         }
         if !roots.is_empty() && homes_below.values().all(|homes| homes.len() < home_count) {
-            tree.invent("fabric".into(), Names::new(), roots);
+            tree.invent("fabric", "", Names::new(), roots);
         }
         tree
     }
@@ -118,30 +136,45 @@ impl SlurmTree {
     fn add(&mut self, mut switch: Switch) {
         if !switch.hosts.is_empty() && !switch.switches.is_empty() {
             let hosts = std::mem::take(&mut switch.hosts);
-            let name = self.invent(format!("{}-hosts", switch.name), hosts, Names::new());
+            let name = self.invent(&switch.name, "-hosts", hosts, Names::new());
             switch.switches.insert(name);
         }
         self.switches.push(switch);
     }
 
     /// Adds a switch that stands for no hardware, and returns the name that it gets.
-    fn invent(&mut self, mut name: String, hosts: Names, switches: Names) -> String {
+    fn invent(&mut self, stem: &str, suffix: &str, hosts: Names, switches: Names) -> String {
+        let (mut name, mut tries) = (fitted(stem, suffix), 0);
         while !self.taken.insert(name.clone()) {
-            name.push('_');
+            tries += 1;
+            let mark = if tries == 1 { "_".to_owned() } else { format!("_{tries}") };
+            name = fitted(stem, &format!("{suffix}{mark}"));
         }
         self.switches.push(Switch { name: name.clone(), node_guid: None, hosts, switches });
         name
     }
 
-    pub fn write(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub fn write_conf(&self, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out, "# topology.conf for TopologyPlugin=topology/tree, written by ibdiag")?;
         self.omissions.write_comments(out)?;
-        for Switch { name, node_guid, hosts, switches } in &self.switches {
-            let key = if hosts.is_empty() { "Switches" } else { "Nodes" };
-            let members = hostlist(hosts.union(switches).map(String::as_str));
-            let remark =
-                if node_guid.is_some() { "" } else { " # no hardware: Slurm needs a tree" };
+        for switch in &self.switches {
+            let key = if switch.hosts.is_empty() { "Switches" } else { "Nodes" };
+            let (name, members, remark) = (&switch.name, switch.members(), switch.remark());
             writeln!(out, "SwitchName={name} {key}={members}{remark}")?;
+        }
+        Ok(())
+    }
+
+    /// Names are quoted, or `007` would be a number and `[1-4]` a sequence. None needs an escape.
+    pub fn write_yaml(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "# topology.yaml for Slurm 25.05 and later, written by ibdiag")?;
+        self.omissions.write_comments(out)?;
+        writeln!(out, "---\n- topology: infiniband\n  cluster_default: true\n  tree:")?;
+        writeln!(out, "    switches:{}", if self.switches.is_empty() { " []" } else { "" })?;
+        for switch in &self.switches {
+            let key = if switch.hosts.is_empty() { "children" } else { "nodes" };
+            writeln!(out, "      - switch: \"{}\"{}", switch.name, switch.remark())?;
+            writeln!(out, "        {key}: \"{}\"", switch.members())?;
         }
         Ok(())
     }

@@ -1,17 +1,16 @@
-//! What topology.conf lacks, and whether it is fit for use all the same.
+//! What Slurm's file lacks, and whether it is fit for use all the same.
 //!
 //! Every large fabric has a few hosts that are hung or nameless. They are missed no more than those
 //! that are off, and get a note. The file is incomplete if whole switches or most hosts may be absent.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde::Serialize;
 
 use crate::model::{
-    Gap, Missing, NameMap, NamedNode, NamedPort, NoHost, Node, NodeId, PortId, Tiers, Topology,
+    Gap, Missing, NameMap, NamedNode, NamedPort, NoHost, Node, PortId, Tiers, Topology, port_set,
 };
-use crate::text::{count, list, sanitize};
+use crate::text::{count, sanitize};
 use crate::wire::PortNumber;
 
 #[derive(Debug, Default, Serialize)]
@@ -70,7 +69,7 @@ impl Omissions {
         let gaps = topology.gaps.iter().filter(|gap| hides_a_node(topology, gap));
         let mut gaps: Vec<_> = gaps.collect();
         gaps.sort();
-        let tiers = Tiers::of(topology);
+        let (tiers, names) = (Tiers::of(topology), &names.shortened(topology));
         // A leaf that reaches a spine has only hosts and other spines around it.
         let is_on_leaf = |PortId { node, .. }| {
             tiers.tier(node) == Some(0)
@@ -83,27 +82,19 @@ impl Omissions {
             ports.push(NamedPort::new(topology, names, port));
         }
         if !blind.is_empty() {
-            let ports = list(blind);
+            let ports = port_set(&blind);
             self.incomplete.push(format!("switches and their hosts may lie unseen behind {ports}"));
         }
     }
 
-    /// The switches of each host. Adapters that are no host's are noted as left out.
-    pub(super) fn find_hosts(
-        &mut self,
-        topology: &Topology,
-        names: &NameMap,
-    ) -> BTreeMap<String, Vec<NodeId>> {
-        let (mut hosts, mut named) = (BTreeMap::<_, Vec<_>>::new(), 0);
+    /// Notes the adapters that are no host's.
+    pub(super) fn add_adapters(&mut self, topology: &Topology, names: &NameMap) {
+        let mut named = 0;
         for (id, node) in
             topology.nodes().filter(|(_, it)| it.is_host() || it.is_aggregation_node())
         {
-            let switches: Vec<_> = topology.neighbour_switches(id).collect();
             match host_name(node, names) {
-                Ok(name) if !switches.is_empty() => {
-                    hosts.entry(name).or_default().extend(switches);
-                    named += 1;
-                }
+                Ok(_) if topology.neighbour_switches(id).next().is_some() => named += 1,
                 outcome => {
                     let reason = outcome.err().unwrap_or(Reason::NoSwitch);
                     self.left_out.push(LeftOut { node: NamedNode::new(node, names), reason });
@@ -112,7 +103,6 @@ impl Omissions {
         }
         self.left_out.sort_by_key(|adapter| (adapter.reason, adapter.node.node_guid));
         self.judge_hosts(named);
-        hosts
     }
 
     /// `named` counts the adapters whose hosts are in the file.
@@ -152,7 +142,8 @@ impl Omissions {
             ));
         }
         if !self.silent.is_empty() {
-            notes.push(format!("left out: what could not be read behind {}", list(&self.silent)));
+            let ports = port_set(&self.silent);
+            notes.push(format!("left out: what could not be read behind {ports}"));
         }
         notes
     }
@@ -161,7 +152,8 @@ impl Omissions {
         let causes = self.incomplete.iter().map(|cause| format!("INCOMPLETE: {cause}"));
         for comment in causes.chain(self.notes()) {
             // In a name, a backslash could join the next line on, and `=` look like a setting.
-            writeln!(out, "# {}", comment.replace(['\\', '='], " "))?;
+            // YAML allows the other two nowhere.
+            writeln!(out, "# {}", comment.replace(['\\', '=', '\u{fffe}', '\u{ffff}'], " "))?;
         }
         Ok(())
     }

@@ -158,6 +158,23 @@ impl Rails {
         majority(1, 2, groups)
     }
 
+    /// The group of a host that is cabled in rails, whichever adapters it lacks. A host of another
+    /// kind, such as a server with one adapter, is in none unless it is on two of a group's leaves.
+    pub fn group_of_host(&self, host: &Host) -> Option<usize> {
+        let group = self.group_of(host.cables.iter().map(|it| it.switch_port))?;
+        let leaves = host.cables.iter().map(|it| it.switch_port.node);
+        let is_in_group = |leaf: &NodeId| self.leaves.get(leaf).is_some_and(|it| it.1 == group);
+        let is_on_several = BTreeSet::from_iter(leaves.filter(is_in_group)).len() > 1;
+        (is_on_several || self.of_kind(host).is_some()).then_some(group)
+    }
+
+    /// A host's own leaf on a rail of its group, or else the one that its like have.
+    pub fn leaf_for(&self, host: &Host, group: usize, rail: Rail) -> Option<NodeId> {
+        let mut leaves = host.cables.iter().map(|it| it.switch_port.node);
+        let own = leaves.find(|leaf| self.leaves.get(leaf) == Some(&(rail, group)));
+        own.or(self.groups[group].get(&rail).copied())
+    }
+
     /// Each group that has no leaf for a rail.
     pub(super) fn absent(&self) -> Vec<(usize, Rail)> {
         let all = self.all();

@@ -88,7 +88,7 @@ mod tests {
             ("ibdiag --dem", &["--demo"]),
             ("/usr/sbin/saquery --sg", &["--sgid-to-dgid", "--sgid"]),
             ("ibdiag completions ''", &["bash", "zsh", "fish"]),
-            ("ibdiag topology --format s", &["slurm", "svg"]),
+            ("ibdiag topology --format s", &["slurm", "slurm-yaml", "svg"]),
             ("ibdiag topology --format=d", &["--format=dot"]),
             ("iblinkinfo --diffcheck ''", &["port", "state", "lid", "nodedesc"]),
             ("smpquery -t 5 -D noded", &["nodedesc"]),

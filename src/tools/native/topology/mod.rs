@@ -27,7 +27,8 @@ pub static TOOL: Tool = Tool {
 With no format, prints the design that the cabling shows: tiers, pods, rails, models, rates, and \
 oversubscription as built and as it stands. A format writes the whole layout on standard output.
 
-For Slurm, each host appears once, named by the first word of its description. Adapters that \
+For Slurm, each host appears once, named by the first word of its description. With rails, the \
+hosts that share their leaves are under one of those, whichever adapter a host lacks. Adapters that \
 name no host are left out, with a note. The status is 1, and the file says why, if most hosts have \
 no name or a switch may not have been seen.
 
@@ -37,6 +38,7 @@ switches.",
     examples: &[
         Example("", "See how the fabric is built."),
         Example("--format slurm > topology.conf", "Tell Slurm which hosts are near each other."),
+        Example("--format slurm-yaml > topology.yaml", "The same, for Slurm 25.05 and later."),
         Example("--format svg > fabric.svg", "Draw a map to open in a browser."),
         Example("--format dot | dot -Tpdf > fabric.pdf", "Draw a small fabric with Graphviz."),
     ],
@@ -57,8 +59,13 @@ struct Options {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Format {
+    /// Slurm's topology.conf
     Slurm,
+    /// Slurm's topology.yaml
+    SlurmYaml,
+    /// A graph for Graphviz
     Dot,
+    /// A map for a browser
     Svg,
 }
 
@@ -90,8 +97,8 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     let Options { format } = args.options()?;
     let topology = &connection.discover(&connection.fabric(Needs::Smps)?)?;
     let names = args.names();
-    if format == Some(Format::Slurm) {
-        return write_slurm(output, topology, names);
+    if let Some(format @ (Format::Slurm | Format::SlurmYaml)) = format {
+        return write_slurm(output, topology, names, format);
     }
     if output.is_json() {
         write_json(output, topology, names)?;
@@ -105,12 +112,13 @@ fn run(Context { args, output, connection, .. }: &Context) -> Outcome {
     Ok(Status::SUCCESS)
 }
 
-fn write_slurm(output: &Output, topology: &Topology, names: &NameMap) -> Outcome {
+fn write_slurm(output: &Output, topology: &Topology, names: &NameMap, format: Format) -> Outcome {
     let tree = SlurmTree::of(topology, names);
     tree.omissions.notes().iter().for_each(|note| output.note(note));
     let causes = &tree.omissions.incomplete;
     causes.iter().for_each(|cause| output.note(format_args!("the file is incomplete: {cause}")));
-    output.text(|out| tree.write(out))?;
+    let write = if format == Format::Slurm { SlurmTree::write_conf } else { SlurmTree::write_yaml };
+    output.text(|out| write(&tree, out))?;
     output.members(&tree)?;
     // As a file, a fabric with no switch is of no use. As JSON, it is a whole answer.
     let is_answered =

@@ -47,6 +47,87 @@ fn slurm_gets_each_host_once_and_no_host_that_is_none() {
     }
 }
 
+#[test]
+fn names_are_text_in_slurm_s_yaml() {
+    let fabric = Builder::new().switch("007", 4).switch("no", 4).cable(("007", 4), ("no", 4));
+    let fabric = fabric.host("1 HCA-1", ("007", 1)).host("2 HCA-1", ("007", 2));
+    let fabric = fabric.host("null", ("no", 1)).host("\u{ffff}\n- x: y", ("no", 2));
+    let expected = r#"# topology.yaml for Slurm 25.05 and later, written by ibdiag
+# left out: adapters whose description is no host name (1), such as 0xb8599f0300000400 "  - x: y"
+---
+- topology: infiniband
+  cluster_default: true
+  tree:
+    switches:
+      - switch: "007"
+        nodes: "[1-2]"
+      - switch: "no"
+        nodes: "null"
+      - switch: "fabric" # no hardware: Slurm needs a tree
+        children: "007,no"
+"#;
+    assert_eq!(export(fabric, "--format slurm-yaml").stdout, expected);
+}
+
+/// Two groups of four leaves, `leaf7` to `leaf14`, with `gpu01` to `gpu08` on the first and eight
+/// more on the second. Each rail has its own spine. `leaf_of` a host and a rail, both counted from
+/// 0, may move an adapter or take it away.
+fn railed(leaf_of: impl Fn(u8, u8, u8) -> Option<u8>) -> Builder {
+    let mut fabric = Builder::new().switch("core", 4);
+    for rail in 0..4 {
+        let spine = format!("spine{rail}");
+        fabric = fabric.switch(&spine, 3).cable((&spine, 3), ("core", rail + 1));
+        for group in 0..2 {
+            let leaf = format!("leaf{}", 7 + 4 * group + rail);
+            fabric = fabric.switch(&leaf, 20).cable((&leaf, 20), (&spine, group + 1));
+        }
+    }
+    for (host, rail) in (0..16).flat_map(|host| (0..4).map(move |rail| (host, rail))) {
+        let usual = 7 + host / 8 * 4 + rail;
+        let Some(leaf) = leaf_of(host, rail, usual) else { continue };
+        let port = if leaf == usual { host % 8 + 1 } else { 10 + rail };
+        let adapter = format!("gpu{:02} mlx5_{rail}", host + 1);
+        fabric = fabric.host(&adapter, (&format!("leaf{leaf}"), port));
+    }
+    fabric
+}
+
+#[test]
+fn hosts_on_rails_are_grouped_alike_whichever_adapters_they_lack() {
+    let whole = slurm(railed(|_, _, leaf| Some(leaf)));
+    let expected = [
+        "leaf11 Nodes=gpu[09-16]",
+        "leaf7 Nodes=gpu[01-08]",
+        "spine0 Switches=leaf[7,11]",
+        "core Switches=spine0",
+    ];
+    assert_eq!(whole, expected);
+    for lacking in 1..0b1111 {
+        let has = |host, rail| ![2, 12].contains(&host) || lacking & (1 << rail) == 0;
+        let short = railed(|host, rail, leaf| has(host, rail).then_some(leaf));
+        assert_eq!(slurm(short), whole, "{lacking:04b}");
+    }
+    let astray = railed(|host, rail, leaf| Some(if (host, rail) == (12, 0) { 7 } else { leaf }));
+    assert_eq!(slurm(astray), whole);
+}
+
+#[test]
+fn rails_leave_a_server_on_its_own_leaf_and_avoid_a_leaf_without_hosts() {
+    let served = slurm(railed(|_, _, leaf| Some(leaf)).host("store mlx5_0", ("leaf9", 15)));
+    assert!(served.contains(&"leaf9 Nodes=store".to_owned()), "{served:?}");
+    let bare = slurm(railed(|_, _, leaf| (leaf != 11).then_some(leaf)));
+    assert_eq!(bare[..2], ["leaf12 Nodes=gpu[09-16]", "leaf8 Nodes=gpu[01-08]"]);
+}
+
+#[test]
+fn no_switch_s_name_is_too_long_for_slurm() {
+    let long = "s".repeat(63);
+    let (a, b) = (format!("{long}?"), format!("{long}!"));
+    let fabric = Builder::new().switch(&a, 4).switch(&b, 4).cable((&a, 4), (&b, 4));
+    let lines = slurm(fabric.host("x", (&a, 1)).host("y", (&b, 1)));
+    assert_eq!(lines[1], format!("{}-0c42a10300000200 Nodes=y", &long[..47]));
+}
+
 const FACTORY: &str = "MT4123 ConnectX6   Mellanox Technologies";
 
 fn one_switch(hosts: &[&str]) -> Faulty {
@@ -56,12 +137,14 @@ fn one_switch(hosts: &[&str]) -> Faulty {
 
 #[track_caller]
 fn assert_incomplete(fabric: &Faulty, cause: &str) {
-    let run = run_on(fabric.clone(), "topology --format slurm");
     let is_told = |line: &str| line.starts_with("# INCOMPLETE: ") && line.contains(cause);
-    assert!(
-        run.status == 1 && run.stdout.lines().any(is_told) && run.stderr.contains(cause),
-        "{run:?}"
-    );
+    for format in ["slurm", "slurm-yaml"] {
+        let run = run_on(fabric.clone(), &format!("topology --format {format}"));
+        assert!(
+            run.status == 1 && run.stdout.lines().any(is_told) && run.stderr.contains(cause),
+            "{run:?}"
+        );
+    }
     let run = run_on(fabric.clone(), "topology --format slurm --json");
     assert!(run.status == 1 && run.json()["incomplete"].to_string().contains(cause), "{run:?}");
 }
@@ -99,8 +182,8 @@ fn with_hung(names: &[&str]) -> Faulty {
 
 #[test]
 fn a_file_that_may_lack_a_leaf_is_incomplete() {
-    assert_incomplete(&with_hung(&["leaf002"]), "spine001");
-    assert_incomplete(&with_hung(&["spine001", "spine002"]), "leaf001");
+    assert_incomplete(&with_hung(&["leaf002"]), "behind spine[001-002]/2");
+    assert_incomplete(&with_hung(&["spine001", "spine002"]), "behind leaf001/[4-5]");
     assert_incomplete(&with_hung(&["leaf001"]), "no host was found");
     let hosts = ["node00002", "node00003", "node00005", "node00006", "node00008"];
     assert_incomplete(&with_hung(&hosts), "more nodes are silent");
