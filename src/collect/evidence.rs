@@ -142,7 +142,7 @@ async fn once_used(
 }
 
 /// What the subnet manager last saw at the other end of a port's cable.
-async fn last_seen(
+pub(super) async fn last_seen(
     fabric: &Fabric,
     topology: &Topology,
     names: &NameMap,

@@ -39,6 +39,7 @@ pub use finding::{Diagnosis, Finding, Omission, Severity, Table};
 pub use inputs::Inputs;
 pub use job::{Job, JobSummary};
 pub use routing::{Routing, Turn, VirtualLanes};
+pub use unresponsive::silent_nodes;
 
 use finding::{Findings, Skipped};
 

@@ -63,7 +63,7 @@ pub fn check(inputs: &Inputs, found: &mut Findings) -> Result<(), Skipped> {
 
 fn report_silent_links(inputs: &Inputs, found: &mut Findings) {
     let (mut dead_cables, mut to_silent_nodes) = (BTreeSet::new(), Vec::new());
-    for link in silent_links(inputs) {
+    for link in silent_links(inputs, inputs.topology().silent_links().collect()) {
         let Some(far) = link.answering_end(inputs) else {
             to_silent_nodes.push(link);
             continue;
@@ -120,8 +120,13 @@ pub fn silent_manager(inputs: &Inputs) -> Option<Lid> {
     (!ends.is_empty() && ends.is_subset(&silent)).then_some(lid)
 }
 
-fn silent_links(inputs: &Inputs) -> Vec<SilentLink> {
-    let mut ports: Vec<_> = inputs.topology().silent_links().collect();
+/// Some of the silent links, grouped by the node that they lead to.
+pub fn silent_nodes(inputs: &Inputs, ports: &[PortId]) -> Vec<Vec<PortId>> {
+    let nodes = by_silent_node(inputs, silent_links(inputs, ports.to_vec()));
+    nodes.iter().map(|links| links.iter().map(|link| link.port).collect()).collect()
+}
+
+fn silent_links(inputs: &Inputs, mut ports: Vec<PortId>) -> Vec<SilentLink> {
     ports.sort_unstable();
     let owners = LazyCell::new(|| inputs.topology().lid_owners());
     let link = |port: PortId| {

@@ -100,6 +100,19 @@ impl NameMap {
         }
     }
 
+    /// The same of a node that need not be in the fabric any more.
+    pub fn label_of_absent(
+        &self,
+        guid: Guid,
+        is_switch: bool,
+        description: Option<NodeDescription>,
+    ) -> String {
+        match self.short_name(&Identity { guid, is_switch, description }) {
+            Some(name) => name.to_string(),
+            None => super::label(Some(&self.text(guid, &description.unwrap_or_default())), guid),
+        }
+    }
+
     /// The name of the machine that an adapter is in, from the map or else from its description.
     pub fn host_name(&self, node: &Node) -> Result<String, NoHost> {
         host_name(&self.text_of(node).unwrap_or_default()).map(String::from)

@@ -75,6 +75,16 @@ for target in "" node00007 7 19/2 "-D 0,1" "-G 0x$leaf003/2" "--peer node00007";
   [ "$(sent class=01)" -le 3 ] || fail "sample $target keeps asking by LID"
 done
 
+echo "A hung spine is one node, by its name, and top reads no more than its targets' links"
+spine=$("$lab" run "$fabric" -- "$ibdiag" find --json spine002 | jq '.ports[0].lid')
+on --silent "$spine" -- exporter --output -
+expect_match '^infiniband_unreachable_nodes 1$' "$scratch/out"
+[ "$(grep -c '^infiniband_switch_port_peer_unreachable' "$scratch/out")" -gt 1 ] || fail "the spine has but one link"
+expect_match 'unreachable nodes: 1 \(spine002\)' "$scratch/err"
+on --silent 7 -- top --interval 0.1 --json --sort name --hosts 'node[00006-00007]'
+expect_json '.[0].links | map([.to.lid, .last_seen.lid, .errors != null]) == [[6, null, true], [null, 7, true]]'
+[ "$(sent class=04)" -le 20 ] || fail "top read other ports"
+
 echo "To a limited member of the partition the nodes are up, and only a hung one is not"
 on --drop 4 --silent 7 -- exporter --output -
 expect_match '^infiniband_unreachable_nodes 1$' "$scratch/out"

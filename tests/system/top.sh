@@ -21,7 +21,7 @@ start() {
   terminal new-session -d -x 100 -y 30 "cd '$scratch'; stty -g >before
     sh -c 'echo \$\$ >pid; exec \"\$0\" top --demo --interval 0.2' '$ibdiag'; status=\$?
     stty -g >after; echo \$status >status; exec cat"
-  eventually shows '^leaf001/8 +node00008 mlx5_0/1 +4xHDR .* 9[0-9]%' 4
+  eventually shows '^leaf001/8 +node00008/mlx5_0 +4xHDR .* 9[0-9]%' 4
 }
 
 expect_restored() {
@@ -34,8 +34,12 @@ expect_restored() {
   eventually is_gone "$(cat "$scratch/pid")"
 }
 
+has_ended() {
+  ! terminal has-session 2>/dev/null
+}
+
 is_gone() {
-  [ ! -e "/proc/$1/exe" ] && ! terminal has-session 2>/dev/null
+  [ ! -e "/proc/$1/exe" ] && has_ended
 }
 
 echo "It sorts, filters and opens a switch"
@@ -48,7 +52,7 @@ eventually shows '^leaf003/5 .* 3e-13' 4
 terminal send-keys / s p i n e 0 0 2 Enter
 eventually shows '^spine002/' 4
 terminal send-keys Enter
-eventually shows 'Switch MF0;spine002' 1
+eventually shows 'Switch spine002' 1
 eventually shows '^1 +leaf001/39 .*(▁|▂|▃|▄){3}'
 terminal resize-window -x 30 -y 5
 terminal resize-window -x 120 -y 40
@@ -56,6 +60,19 @@ terminal send-keys Escape
 eventually shows 'Filter: spine002' 2
 terminal send-keys q
 expect_restored
+
+echo "It keeps to a host list, and says what a filter does not find"
+terminal new-session -d -x 120 -y 30 "'$ibdiag' top --demo --interval 0.2 --sort name --hosts 'node[00016-00017],gpu7'"
+eventually shows '^leaf002/5 +node00016/mlx5_0 +4xHDR' 4
+shows '^leaf002/6 .*/mlx5_0 \(no answer\)' 5 || fail "the hung host is not shown: $(cat "$scratch/screen")"
+shows '^$' 6 || fail "another link is shown: $(cat "$scratch/screen")"
+shows 'Nothing matches gpu7' 2 || fail "the unknown host is not mentioned"
+terminal send-keys / n o d e 0 0 0 0 1
+eventually shows 'No link matches the filter "node00001"' 4
+terminal send-keys Escape
+eventually shows '^leaf002/5 ' 4
+terminal send-keys q
+eventually has_ended
 
 echo "It restores the terminal however it ends"
 start

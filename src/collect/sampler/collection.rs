@@ -1,12 +1,15 @@
-//! What one round over the whole fabric found.
+//! What one round over the fabric found.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 
-use crate::model::{DataKind, NameMap, Planes, PortId, Snapshot, Topology};
-use crate::text::list_up_to;
+use super::Watched;
+use crate::model::{
+    DataKind, LastSeen, NameMap, NamedPort, Planes, PortId, Snapshot, Topology, port_set,
+};
+use crate::text::{count, name_set};
 use crate::wire::smp::NodeDescription;
 use crate::wire::{Guid, PortNumber};
 
@@ -48,6 +51,11 @@ impl Member {
         }
     }
 
+    /// As reports name it, whether or not it is in the fabric that the names are shortened for.
+    fn name(&self, names: &NameMap) -> String {
+        names.label_of_absent(self.node_guid, self.is_switch, self.description)
+    }
+
     /// Alike for a switch's chips, and for an adapter's ports.
     fn device(&self) -> Guid {
         if self.is_switch { self.monitored_guid } else { self.node_guid }
@@ -58,10 +66,16 @@ impl Member {
 pub struct Collection {
     /// Of this round alone: a port that did not answer has no counters.
     pub snapshot: Snapshot,
+    /// `None` if that is every port. Otherwise the rest of the fabric is neither read nor missed.
+    pub watched: Option<Watched>,
     /// The agents that gave no counters, and do not answer SMPs either.
     pub(super) silent: FxHashSet<PortId>,
     /// What earlier discoveries found, and the latest did not.
     pub lost: Vec<Member>,
+    /// By silent link to a node that was never seen, what the SA remembered of its far end.
+    pub last_seen: BTreeMap<PortId, LastSeen>,
+    /// For each such node, the links that lead to it.
+    pub(super) strangers: Vec<Vec<PortId>>,
     /// In words, if the SA gave no paths.
     pub sa_failure: Option<String>,
     pub started: Instant,
@@ -72,6 +86,15 @@ pub struct Collection {
 }
 
 impl Collection {
+    pub fn is_watched(&self, port: PortId) -> bool {
+        self.watched.as_ref().is_none_or(|watched| watched.ends.contains(&port))
+    }
+
+    fn is_agent_watched(&self, agent: PortId) -> bool {
+        self.watched.is_none()
+            || self.snapshot.topology.ports_of_agent(agent).any(|port| self.is_watched(port))
+    }
+
     pub fn has_answered(&self, agent: PortId) -> bool {
         !self.silent.contains(&agent)
     }
@@ -88,56 +111,90 @@ impl Collection {
         let is_unreadable = |&at: &PortId| {
             self.has_answered(at)
                 && !self.has_given_counters(at)
+                && self.is_agent_watched(at)
                 && !topology.is_internal_node(at.node)
         };
         let nodes = topology.agents().filter(is_unreadable).map(|at| planes.whole_node(at.node));
         nodes.collect::<FxHashSet<_>>().len()
     }
 
-    /// How many adapters answer at none of their ports, and switches not with all their chips. One
-    /// that was never seen has no GUID to count by, and counts once for each of its cables.
+    /// How many adapters answer at none of their ports, and switches not with all their chips.
+    /// Those that were never seen are counted as `check` does it, from the links that lead to them.
     pub fn unreachable_nodes(&self) -> usize {
+        self.missed().len() + self.strangers.len()
+    }
+
+    /// One member of each unreachable node that has been seen.
+    fn missed(&self) -> Vec<Member> {
         let (topology, planes) = (&self.snapshot.topology, Planes::of(&self.snapshot.topology));
-        let guid = |port: PortId| topology[port.node].guid();
-        let silent = self.silent.iter().map(|&at| Member::at(topology, &planes, at).device());
-        let mut known: FxHashSet<Guid> = silent.collect();
-        known.extend(self.lost.iter().map(Member::device));
         let partial = planes.switches().filter(|&id| planes.lacks_chips(id));
-        known.extend(
-            partial.map(|id| monitored_guid(topology, &planes, id.port(PortNumber::MANAGEMENT))),
-        );
+        let partial = partial.map(|id| id.port(PortNumber::MANAGEMENT));
+        let partial = partial.filter(|&at| self.is_agent_watched(at));
+        let agents = self.silent.iter().copied().chain(partial);
+        let members = agents.map(|at| Member::at(topology, &planes, at)).chain(self.lost.clone());
+        let mut missed: BTreeMap<_, _> = members.map(|member| (member.device(), member)).collect();
         for agent in topology.agents().filter(|&at| !topology[at.node].is_switch()) {
             if self.has_answered(agent) {
-                known.remove(&guid(agent));
+                missed.remove(&topology[agent.node].guid());
             }
         }
+        missed.into_values().collect()
+    }
 
-        let explained: FxHashSet<_> = self.lost.iter().flat_map(|lost| &lost.neighbours).collect();
-        let leads_to_partial = |end: PortId| match planes.cable(end) {
-            Some(cable) => planes.lacks_chips(cable.links[0].1.node),
-            None => planes.is_internal(end) && planes.lacks_chips(end.node),
-        };
-        let strangers = (topology.silent_links())
-            .filter(|&end| !explained.contains(&(guid(end), end.number)) && !leads_to_partial(end));
-        known.len() + strangers.map(|end| planes.whole_port(end)).collect::<FxHashSet<_>>().len()
+    /// What the SA last saw behind a silent link, by [shortened](NameMap::shortened) names.
+    pub fn last_seen_behind(&self, port: PortId, names: &NameMap) -> Option<NamedPort> {
+        let seen = self.last_seen.get(&port)?;
+        let mut place = seen.place.clone();
+        place.name = names.get(place.node_guid).map(String::from).or(place.name);
+        Some(place.spelt_by(names, seen.is_switch()).on_whole_switch())
+    }
+
+    /// The unreachable nodes in words: a host list, and where those with no name are.
+    pub fn unreachable_in_words(&self, names: &NameMap) -> String {
+        let planes = Planes::of(&self.snapshot.topology);
+        let mut named: Vec<_> = self.missed().iter().map(|member| member.name(names)).collect();
+        let (mut nameless, mut ports) = (0, BTreeSet::new());
+        for links in &self.strangers {
+            match links.iter().find_map(|&port| self.last_seen_behind(port, names)) {
+                Some(place) => named.push(place.node()),
+                None => {
+                    nameless += 1;
+                    ports.extend(links.iter().map(|&port| planes.whole_port(port)));
+                }
+            }
+        }
+        let mut parts = Vec::from_iter((!named.is_empty()).then(|| name_set(named)));
+        if nameless > 0 {
+            let ports: Vec<_> = ports.into_iter().map(|port| planes.named(names, port)).collect();
+            let how_many = if ports.len() > nameless { "probably " } else { "" };
+            parts.push(format!("{how_many}{nameless} behind {}", port_set(&ports)));
+        }
+        parts.join(" and ")
     }
 
     /// What went wrong, in a sentence.
     pub fn trouble(&self, names: &NameMap) -> Option<String> {
         let (topology, planes) = (&self.snapshot.topology, Planes::of(&self.snapshot.topology));
-        let mut parts = Vec::new();
+        let (names, mut parts) = (&names.shortened(topology), Vec::new());
         if let unreachable @ 1.. = self.unreachable_nodes() {
-            parts.push(format!("unreachable nodes: {unreachable}"));
+            let which = self.unreachable_in_words(names);
+            parts.push(format!("unreachable nodes: {unreachable} ({which})"));
+        }
+        let leads_to_answering =
+            |(_, seen): &(&PortId, &LastSeen)| topology.by_guid(seen.place.node_guid).is_some();
+        let dead = self.last_seen.iter().filter(leads_to_answering);
+        let dead: Vec<_> = dead.map(|(&port, _)| NamedPort::new(topology, names, port)).collect();
+        if !dead.is_empty() {
+            let (ports, set) = (count(dead.len(), "port"), port_set(&dead));
+            parts.push(format!("nothing answers behind {ports}: {set}"));
         }
         // The silent and the others apart, so that neither hides the other's cause.
         for is_up in [false, true] {
             let unread = self.snapshot.unread(DataKind::COUNTERS);
             let unread: Vec<_> = unread.filter(|it| self.has_answered(it.0) == is_up).collect();
             if let Some((_, cause)) = unread.first() {
-                let nodes: BTreeSet<_> =
-                    unread.iter().map(|it| planes.whole_node(it.0.node)).collect();
-                let nodes = nodes.into_iter().map(|node| names.label(&topology[node]));
-                parts.push(format!("no counters from {}: {cause}", list_up_to(1, nodes)));
+                let nodes = unread.iter().map(|it| Member::at(topology, &planes, it.0).name(names));
+                parts.push(format!("no counters from {}: {cause}", name_set(nodes)));
             }
         }
         (!parts.is_empty()).then(|| parts.join("; "))

@@ -1,9 +1,10 @@
-//! Sampling every port of a fabric.
+//! Sampling every port of a fabric, or those of a [`Focus`].
 //!
 //! The topology is kept from one collection to the next. Each begins by discovering again the few
 //! links that the [`Patrol`] has cause to doubt. A whole discovery is for now and then, and for what
 //! no link explains: a switch that has hung, or LIDs that have moved.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
@@ -11,7 +12,8 @@ use rustc_hash::FxHashSet;
 
 use super::patrol::{self, Patrol, Routes};
 use super::presence::{Presence, explain, has_failed, presence};
-use super::{Collection, Member, SensorSampler, wanted};
+use super::strangers::Strangers;
+use super::{Collection, Focus, Member, SensorSampler, wanted};
 use crate::collect::discovery::revisit;
 use crate::collect::{Collector, Error, Ports, Scope, discover};
 use crate::fabric::Fabric;
@@ -47,6 +49,8 @@ pub struct FabricSampler {
     scope: Scope,
     /// Between routine discoveries, if not the usual one.
     pause: Option<Duration>,
+    focus: Option<Focus>,
+    strangers: Strangers,
     topology: Topology,
     collector: Collector,
     /// Each with the time at which it is forgotten, the earliest last.
@@ -66,6 +70,20 @@ impl FabricSampler {
         Self { sensors, scope, pause, ..Self::default() }
     }
 
+    /// From now on only these links are read. `topology` is the discovery that chose them, which
+    /// spares the first collection its own.
+    pub async fn focus_on(
+        &mut self,
+        fabric: &Fabric,
+        topology: Topology,
+        focus: Focus,
+    ) -> Result<(), Error> {
+        self.focus = Some(focus);
+        self.adopt(fabric, topology).await?;
+        self.next_discovery = Some(fabric.now() + self.pause.unwrap_or(USUAL_PAUSE));
+        Ok(())
+    }
+
     /// Brings the topology up to date, and reads every port once.
     pub async fn collect(&mut self, fabric: &Fabric) -> Result<Collection, Error> {
         self.update(fabric).await?;
@@ -76,8 +94,14 @@ impl FabricSampler {
             self.update(fabric).await?;
             collection = self.read(fabric).await?;
         }
+        self.strangers.add_to(&mut collection, fabric, &self.collector).await;
         self.sensors.start_if_due(fabric, &self.collector, &collection);
         Ok(collection)
+    }
+
+    /// Whether the latest collection showed signs of a change, which only the next will look at.
+    pub fn has_doubts(&self) -> bool {
+        !self.doubted.is_empty()
     }
 
     async fn update(&mut self, fabric: &Fabric) -> Result<(), Error> {
@@ -106,7 +130,9 @@ impl FabricSampler {
 
     /// It makes a discovery due if it finds that LIDs have moved.
     async fn read(&mut self, fabric: &Fabric) -> Result<Collection, Error> {
-        let (started, wanted) = (fabric.now(), wanted(Ports::All));
+        let watched = self.focus.as_mut().map(|focus| focus.follow(&self.topology));
+        let ports = watched.as_ref().map_or(Ports::All, |it| Ports::Only(it.ends.clone()));
+        let (started, wanted) = (fabric.now(), wanted(ports));
         let mut snapshot =
             self.collector.read(fabric, self.topology.clone(), &wanted, &|_| ()).await?;
         let duration = fabric.now() - started;
@@ -121,10 +147,17 @@ impl FabricSampler {
         // What a saved fabric's SA lacks says nothing of the real one.
         let sa_failure =
             self.collector.sa_failure().await.filter(|_| fabric.provenance().is_none());
+        let mut lost: Vec<_> = self.lost.iter().map(|(member, _)| member.clone()).collect();
+        if let Some(nodes) = self.focus.as_ref().map(Focus::nodes) {
+            lost.retain(|member| nodes.contains(&member.node_guid));
+        }
         Ok(Collection {
             snapshot,
+            watched,
             silent,
-            lost: self.lost.iter().map(|(member, _)| member.clone()).collect(),
+            lost,
+            last_seen: BTreeMap::new(),
+            strangers: Vec::new(),
             sa_failure: sa_failure.map(|failure| failure.to_string()),
             started,
             duration,

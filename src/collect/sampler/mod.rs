@@ -1,20 +1,23 @@
 //! Reading counters again and again while the fabric changes.
 //!
-//! A [`FabricSampler`] follows the whole fabric, and a [`NodeSampler`] some ports of one node. Both
-//! keep a topology up to date, and leave the reading to the collector. The first has a
-//! [`SensorSampler`], which reads cables and hardware in between.
+//! A [`FabricSampler`] follows the whole fabric, or the links of a [`Focus`], and a [`NodeSampler`]
+//! some ports of one node. Both keep a topology up to date, and leave the reading to the collector.
+//! The first has a [`SensorSampler`], which reads cables and hardware in between.
 
 mod collection;
 mod fabric;
+mod focus;
 mod node;
 mod patrol;
 mod presence;
 mod sensors;
+mod strangers;
 #[cfg(test)]
 mod tests;
 
 pub use collection::{Collection, Member, monitored_guid};
 pub use fabric::FabricSampler;
+pub use focus::{Focus, Watched};
 pub use node::NodeSampler;
 pub use sensors::{SensorNews, SensorPass, SensorSampler, Site};
 

@@ -84,7 +84,8 @@ impl SensorSampler {
         }
         let (fabric, topology) = (fabric.clone(), of.snapshot.topology.clone());
         let awake = topology.agents().filter(|&agent| of.has_answered(agent));
-        let ports = Ports::Only(awake.flat_map(|agent| topology.ports_of_agent(agent)).collect());
+        let ports = awake.flat_map(|agent| topology.ports_of_agent(agent));
+        let ports = Ports::Only(ports.filter(|&port| of.is_watched(port)).collect());
         let wanted = Wanted { ports, ..self.wanted.clone() };
         let collector = Collector { paths: counters.paths.clone(), ..Collector::default() };
         let pass = async move {

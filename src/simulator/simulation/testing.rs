@@ -97,6 +97,13 @@ impl Subnet {
         self.sweep();
     }
 
+    /// Lays a cable between two free ports. The subnet manager reacts at once.
+    pub fn plug(&mut self, a: PortId, b: PortId) {
+        self.simulation_mut().cables.extend([(a, b), (b, a)]);
+        self.train(a);
+        self.sweep();
+    }
+
     /// Makes a switch say that it has adaptive routing, and whether that is on.
     pub fn set_adaptive_routing(&mut self, switch: NodeId, is_enabled: bool) {
         let (mut offered, mut info) =

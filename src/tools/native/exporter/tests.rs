@@ -242,6 +242,22 @@ fn count_of(text: &str, name: &str, value: u8) -> usize {
 }
 
 #[test]
+fn a_hung_spine_is_one_node_behind_many_links() {
+    let net = Faulty::new(Builder::fat_tree(16, 2, 2).build());
+    let text = metrics(net.at_node("spine002", Fault::Lose));
+    assert_lines(&text, &["unreachable_nodes 1"]);
+    assert_eq!(count_of(&text, "switch_port_peer_unreachable", 1), 16);
+}
+
+#[test]
+fn hung_hosts_of_a_lone_switch_are_not_taken_for_a_second_switch() {
+    let net = Faulty::new(Builder::fat_tree(1, 0, 4).build());
+    net.at_node("node00003", Fault::Lose).at_node("node00004", Fault::Lose);
+    net.rule(|sent| (sent.packet.mad.class() == Class::SA).then_some(Fault::Lose));
+    assert_lines(&metrics(&net), &["unreachable_nodes 2"]);
+}
+
+#[test]
 fn a_chip_that_was_never_seen_takes_its_switch_down_once() {
     let missing = planar_metrics(|it| it.lose_chip("leaf002", 3));
     let hung = planar_metrics(|it| it.hang(it.plane(("leaf002", 1), 3).node));

@@ -1,6 +1,8 @@
 //! top: the busiest, most congested and most faulty links, live.
 
 mod bit_errors;
+mod broken;
+mod filter;
 mod monitor;
 mod screen;
 mod table;
@@ -15,9 +17,13 @@ use self::bit_errors::PortBers;
 use self::monitor::Monitor;
 use self::terminal::{Display, Interface};
 use self::view::{List, Sort, View};
-use crate::cli::{Common, Context, Example, Needs, Outcome, Purpose, Source, Status, Ticker, Tool};
-use crate::collect::sampler::FabricSampler;
+use crate::cli::{
+    Common, Context, Example, Failure, Matcher, NameMatch, Needs, Outcome, Purpose, Source, Status,
+    Ticker, Tool,
+};
+use crate::collect::sampler::{FabricSampler, Focus};
 use crate::sys::signals::Stop;
+use crate::text::{name_set, sanitize};
 
 pub static TOOL: Tool = Tool {
     name: "top",
@@ -28,7 +34,12 @@ Reads every port's counters at intervals, and lists the links with their traffic
 direction, the share of their rate in use, their transmit wait and their errors. No counter is \
 ever reset. A figure after > is a lower bound, because someone else reset its counter, and sat. \
 marks a counter that stands at its maximum. BER is the bit error rate after correction, at the \
-worse end, since the device last cleared it; it is read once a minute, from NVIDIA's registers.
+worse end, since the device last cleared it; it is read once a minute, from NVIDIA's registers. \
+A link that goes down stays in the list, marked as down.
+
+A target is a name, a LID or a GUID, with or without a port after a slash, or a host list of those. \
+With targets, only their links are read and shown: a host's at all its adapters, and a switch's at \
+all its ports.
 
 The keys t, w, e, n and b sort by traffic, wait, errors, name and BER; \
 / filters; the arrows select; Enter \
@@ -38,6 +49,7 @@ quits.
 Off a terminal, or with --json, it measures one interval and prints one table.",
     examples: &[
         Example("", "Watch the fabric."),
+        Example("--hosts 'node[00020-00030]'", "Watch the links of a job's hosts."),
         Example("--sort wait --filter spine", "Start at the spines' most congested links."),
         Example("--sort errors --limit 10 --json", "The ten most faulty links, for a script."),
     ],
@@ -55,12 +67,18 @@ struct Options {
     /// The order of the links
     #[arg(long, value_enum, value_name = "ORDER", default_value_t)]
     sort: Sort,
-    /// Show only the links of nodes whose name or GUID contains this
+    /// Show only the links with this in a name, a GUID or NAME/PORT, or in this host list
     #[arg(long, value_name = "TEXT")]
     filter: Option<String>,
     /// Off a terminal, print at most this many links
     #[arg(long, value_name = "N")]
     limit: Option<String>,
+    /// Only the links of these hosts, as if the list were a target
+    #[arg(long, value_name = "LIST")]
+    hosts: Vec<String>,
+    /// A port, host or switch, or a host list [default: all]
+    #[arg(value_name = "TARGET")]
+    targets: Vec<String>,
 }
 
 fn run(ctx: &Context) -> Outcome {
@@ -69,14 +87,18 @@ fn run(ctx: &Context) -> Outcome {
     let limit = options.limit.map(|text| ctx.args.number("limit", &text)).transpose()?;
     let filter = options.filter.unwrap_or_default();
     let list = List { sort: options.sort, filter, ..List::default() };
-    let top = Top {
+    Matcher::vet_lists(&options.hosts)?;
+    let targets = [options.hosts, options.targets].concat();
+    Matcher::vet(&targets)?;
+    let mut top = Top {
         ctx,
         monitor: Monitor::new(ctx.args.names().clone()),
         sampler: FabricSampler::new(ctx.connection.scope(), None, PortBers::sampler()),
         ticker: ctx.connection.ticker(Needs::Smps, interval)?,
     };
+    let unknown = if targets.is_empty() { String::new() } else { top.focus_on(&targets)? };
     if ctx.output.terminals.stdin && ctx.output.terminals.stdout && !ctx.output.is_json() {
-        top.show(list)
+        top.show(list, unknown)
     } else {
         top.print(&list, limit.unwrap_or(usize::MAX))
     }
@@ -90,7 +112,20 @@ struct Top<'a> {
 }
 
 impl Top<'_> {
-    fn show(mut self, list: List) -> Outcome {
+    /// Returns the members of the targets' lists that match nothing, as a host list.
+    fn focus_on(&mut self, targets: &[String]) -> Result<String, Failure> {
+        let Context { connection, output, .. } = self.ctx;
+        let fabric = connection.fabric(Needs::Smps)?;
+        let topology = connection.survey(&fabric, &connection.scope())?;
+        let matcher = connection.matcher(&fabric, &topology, NameMatch::Whole);
+        let matches = matcher.without_serial_numbers().all_of(targets)?;
+        matches.doubts().iter().for_each(|doubt| output.warn(doubt));
+        let focus = Focus::new(&topology, &matches.ports, &matches.silent);
+        fabric.block_on(self.sampler.focus_on(&fabric, topology, focus))?;
+        Ok(name_set(matches.unknown.iter().map(|name| sanitize(name).into_owned())))
+    }
+
+    fn show(mut self, list: List, unknown: String) -> Outcome {
         let source = match self.ctx.args.common.source {
             Source::Device => None,
             Source::Demo => Some("simulated"),
@@ -98,7 +133,8 @@ impl Top<'_> {
         };
         let stop = Stop::on_signals()?.and_on_any_other()?;
         let colour = self.ctx.output.terminals.colour;
-        let display = Display { monitor: self.monitor, view: View::new(list), source, colour };
+        let view = View::new(list);
+        let display = Display { monitor: self.monitor, view, source, unknown, colour };
         let interface = Interface::start(display, stop.clone())?;
         let is_over = || stop.is_requested();
         while let Some(result) =
@@ -120,7 +156,12 @@ impl Top<'_> {
     fn print(mut self, list: &List, limit: usize) -> Outcome {
         let mut trouble = None;
         for is_last in [false, true] {
-            let collect = async |fabric: &_| self.sampler.collect(fabric).await;
+            let collect = async |fabric: &_| {
+                let collection = self.sampler.collect(fabric).await?;
+                // Otherwise a link that dropped in the interval would be printed as up.
+                let is_stale = is_last && self.sampler.has_doubts();
+                if is_stale { self.sampler.collect(fabric).await } else { Ok(collection) }
+            };
             let Some(collection) = self.ticker.tick(|| false, collect).transpose()? else { break };
             let sensors = &mut self.sampler.sensors;
             if is_last {
@@ -136,6 +177,9 @@ impl Top<'_> {
 
         let monitor = &self.monitor;
         let mut links = list.links(monitor);
+        if links.is_empty() {
+            self.ctx.output.warn(list.why_empty(monitor));
+        }
         links.truncate(limit);
         table::report(&self.ctx.output, monitor, &links)?;
         Ok(Status::SUCCESS)

@@ -1,18 +1,19 @@
 //! What is known of each port: its latest rates, and its recent past.
 
-use std::collections::VecDeque;
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, VecDeque};
 
 use rustc_hash::FxHashMap;
 
 use super::bit_errors::PortBers;
+use super::broken::BrokenLinks;
 use crate::collect::sampler::Collection;
 use crate::model::physical::Ber;
 use crate::model::{
-    CableRate, Counter, Increase, Movement, NameMap, Node, NodeId, Planes, PortId, PortReading,
-    Topology,
+    CableRate, Counter, Increase, Movement, NameMap, NamedPort, NodeId, Planes, PortId, PortKey,
+    PortReading, Topology,
 };
-use crate::text::sanitize;
-use crate::wire::{Guid, PortNumber, Rate};
+use crate::wire::Rate;
 
 /// How many collections a port's history covers.
 pub const HISTORY: usize = 60;
@@ -171,14 +172,24 @@ impl Link {
     }
 }
 
-/// A node's GUID and a port, since a node's id and LID may change.
-type Key = (Guid, PortNumber);
+/// How a port stands to the targets on the command line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Interest {
+    /// It is not read.
+    None,
+    /// It is at the far end of a chosen one; or there are no targets.
+    Read,
+    Chosen,
+}
 
 /// A port as people see it.
 struct Socket {
     /// What counts for it: itself, or its planes.
-    planes: Vec<Key>,
+    planes: Vec<PortKey>,
     rate: Option<CableRate>,
+    interest: Interest,
+    /// Made only for the ports that are shown or searched.
+    name: OnceCell<String>,
 }
 
 #[derive(Default)]
@@ -186,21 +197,26 @@ pub struct Monitor {
     /// With a switch's chips as one node, and a port's planes as one port.
     pub topology: Topology,
     pub unreachable_nodes: usize,
+    /// Those, in words.
+    pub unreachable: String,
     pub unreadable_nodes: usize,
     pub sa_failure: Option<String>,
     /// Why the latest collection failed, if it did.
     pub problem: Option<String>,
-    pub name_map: NameMap,
+    /// [Shortened](NameMap::shortened) for the topology.
+    pub names: NameMap,
     pub bers: PortBers,
-    /// By node.
-    names: Vec<String>,
+    pub has_targets: bool,
+    broken: BrokenLinks,
+    /// By node: its name, and the place of that in natural order.
+    nodes: Vec<(String, usize)>,
     sockets: FxHashMap<PortId, Socket>,
-    tracks: FxHashMap<Key, Track>,
+    tracks: FxHashMap<PortKey, Track>,
 }
 
 impl Monitor {
-    pub fn new(name_map: NameMap) -> Self {
-        Self { name_map, ..Self::default() }
+    pub fn new(names: NameMap) -> Self {
+        Self { names, ..Self::default() }
     }
 
     /// `bers` are new ones, if there are any.
@@ -209,16 +225,18 @@ impl Monitor {
             self.bers = bers;
         }
         self.problem = collection.as_ref().err().cloned();
-        let Ok(collection) = collection else {
+        let Ok(mut collection) = collection else {
             return self.tracks.values_mut().for_each(|track| track.advance(None, None));
         };
         self.bers.keep_current(&collection);
         self.unreachable_nodes = collection.unreachable_nodes();
         self.unreadable_nodes = collection.unreadable_nodes();
-        self.sa_failure = collection.sa_failure;
+        self.lay_out(&collection);
+        self.unreachable = collection.unreachable_in_words(&self.names);
+        self.sa_failure = collection.sa_failure.take();
         let (topology, mut readings) = (collection.snapshot.topology, collection.snapshot.counters);
         for (id, _) in topology.ports() {
-            let (key, next) = (key(&topology, id), readings.remove(&id));
+            let (key, next) = (topology.key(id), readings.remove(&id));
             if let Some(track) = self.tracks.get_mut(&key) {
                 track.advance(next, topology.rate(id));
             } else if let Some(first) = next {
@@ -226,39 +244,108 @@ impl Monitor {
             }
         }
         self.tracks.retain(|(guid, _), _| topology.by_guid(*guid).is_some());
-        self.lay_out(&topology);
     }
 
-    fn lay_out(&mut self, topology: &Topology) {
+    fn lay_out(&mut self, collection: &Collection) {
+        let topology = &collection.snapshot.topology;
         let planes = Planes::of(topology);
         let merged = planes.merged().into_owned();
-        let socket = |(id, _): (PortId, _)| {
-            let port = planes.port_from(&merged, id)?;
-            let keys = planes.planes_of(port).into_iter().map(|plane| key(topology, plane));
-            Some((id, Socket { planes: keys.collect(), rate: planes.rate(port) }))
+        let names = self.names.shortened(&merged);
+        let interest = |plane: &PortId| match &collection.watched {
+            Some(watched) if watched.chosen.contains(plane) => Interest::Chosen,
+            _ if collection.is_watched(*plane) => Interest::Read,
+            _ => Interest::None,
         };
-        self.sockets = merged.ports().filter_map(socket).collect();
-        self.names = merged.nodes().map(|(_, node)| self.name_of(node)).collect();
-        self.topology = merged;
-    }
-
-    /// Brief, but enough to tell it from its neighbours.
-    fn name_of(&self, node: &Node) -> String {
-        match node.description.map(|description| description.short_name()) {
-            _ if self.name_map.get(node.guid()).is_some() => self.name_map.label(node),
-            Some(Some(short)) if node.is_switch() && !short.contains(char::is_whitespace) => {
-                let label = self.name_map.label(node);
-                if label.starts_with(&short) { label } else { sanitize(&short).into_owned() }
+        self.broken.follow(&self.topology, &self.names, &merged);
+        self.has_targets = collection.watched.is_some();
+        self.sockets.clear();
+        for (id, port) in merged.ports() {
+            let Some(first) = planes.port_from(&merged, id) else { continue };
+            let own = planes.planes_of(first);
+            let last_seen = || own.iter().find_map(|&it| collection.last_seen_behind(it, &names));
+            if port.peer.is_none()
+                && let Some(peer) = last_seen()
+            {
+                self.broken.recall(merged.key(id), peer);
             }
-            Some(None) if node.description.is_some_and(|it| it.is_factory_default()) => {
-                node.guid().to_string()
-            }
-            _ => self.name_map.label(node),
+            let socket = Socket {
+                planes: own.iter().map(|&plane| topology.key(plane)).collect(),
+                rate: planes.rate(first),
+                interest: own.iter().map(interest).max().unwrap_or(Interest::None),
+                name: OnceCell::new(),
+            };
+            self.sockets.insert(id, socket);
         }
+        self.nodes = merged.nodes().map(|(_, node)| (names.label(node), 0)).collect();
+        let mut in_order: Vec<_> = self.nodes.iter_mut().collect();
+        in_order.sort_by(|a, b| alphanumeric_sort::compare_str(&a.0, &b.0));
+        in_order.into_iter().enumerate().for_each(|(place, node)| node.1 = place);
+        (self.topology, self.names) = (merged, names);
     }
 
     pub fn name(&self, node: NodeId) -> &str {
-        &self.names[node.index()]
+        &self.nodes[node.index()].0
+    }
+
+    pub fn place_by_name(&self, node: NodeId) -> usize {
+        self.nodes[node.index()].1
+    }
+
+    pub fn named(&self, port: PortId) -> NamedPort {
+        NamedPort::new(&self.topology, &self.names, port)
+    }
+
+    /// `NAME/PORT`, with any label.
+    pub fn port_name(&self, port: PortId) -> &str {
+        match self.sockets.get(&port) {
+            Some(socket) => socket.name.get_or_init(|| self.named(port).to_string()),
+            None => self.name(port.node),
+        }
+    }
+
+    pub fn interest(&self, port: PortId) -> Interest {
+        self.sockets.get(&port).map_or(Interest::None, |socket| socket.interest)
+    }
+
+    /// `None` if the port has not said.
+    pub fn is_up(&self, port: PortId) -> Option<bool> {
+        Some(self.topology[port.node].port_info(port.number)?.is_link_up())
+    }
+
+    /// Of the links that are read: how many are up, and how many have gone down since the start.
+    pub fn link_counts(&self) -> (usize, usize) {
+        let is_read = |port: &PortId| self.interest(*port) != Interest::None;
+        let up = self.topology.links().filter(|(port, _)| is_read(port)).count();
+        let down = self.broken.ports(&self.topology).filter(|&it| self.is_up(it) == Some(false));
+        let first_end = |port| self.broken.far_end(&self.topology, port).unwrap_or(port).min(port);
+        (up, BTreeSet::from_iter(down.filter(is_read).map(first_end)).len())
+    }
+
+    /// Where the cable of a port that is down, or has a silent peer, last led.
+    pub fn last_peer(&self, port: PortId) -> Option<&NamedPort> {
+        self.broken.last_peer(self.topology.key(port))
+    }
+
+    /// The ends of each link that is read. One that is down is among them if it has been seen up,
+    /// or was asked for.
+    pub fn ends(&self) -> Vec<(PortId, Option<PortId>)> {
+        let topology = &self.topology;
+        let mut loose = BTreeSet::from_iter(topology.silent_links());
+        loose.extend(self.broken.ports(topology));
+        if self.has_targets {
+            let asked_for = self.sockets.iter().filter(|it| it.1.interest != Interest::None);
+            loose.extend(asked_for.map(|(&id, _)| id).filter(|&id| topology.peer(id).is_none()));
+        }
+        let mut ends: Vec<_> = topology.links().map(|(a, b)| (a, Some(b))).collect();
+        for &port in &loose {
+            // A cable between two switches breaks at both ends, and stays one link.
+            let far = self.broken.far_end(topology, port).filter(|far| loose.contains(far));
+            if far.is_none_or(|far| port < far) {
+                ends.push((port, far));
+            }
+        }
+        ends.retain(|&(port, _)| self.interest(port) != Interest::None);
+        ends
     }
 
     /// For each of a port's planes, its track if it has ever answered.
@@ -294,8 +381,9 @@ impl Monitor {
 
     pub fn link(&self, port: PortId) -> Link {
         let peer = self.topology.peer(port);
+        let far_end = peer.or_else(|| self.broken.far_end(&self.topology, port));
         let (near, far) =
-            (self.tracks(port), peer.map(|peer| self.tracks(peer)).unwrap_or_default());
+            (self.tracks(port), far_end.map(|end| self.tracks(end)).unwrap_or_default());
         let traffic = |counter: Counter| {
             Figure::sum(&near, counter).or(Figure::sum(&far, counter.opposite()))
         };
@@ -316,8 +404,4 @@ impl Monitor {
             ber: Ber::worst([self.ber(port), peer.and_then(|peer| self.ber(peer))]),
         }
     }
-}
-
-fn key(topology: &Topology, port: PortId) -> Key {
-    (topology[port.node].guid(), port.number)
 }

@@ -10,8 +10,8 @@ use super::monitor::{HISTORY, Link, Moment, Monitor};
 use super::table::{self, COLUMNS};
 use super::view::{Sort, View};
 use crate::formats::columns::Align;
-use crate::model::{Counter, PortId, PortLabel};
-use crate::text::sanitize;
+use crate::model::{Counter, NamedPort, PortId, PortLabel};
+use crate::text::{capitalized, count, sanitize};
 
 /// Of the columns after the two names.
 const WIDTHS: [u16; 7] = [7, 7, 7, 4, 7, 12, 7];
@@ -28,6 +28,8 @@ pub struct Screen<'a> {
     pub links: &'a [Link],
     /// Said on the top line of a fabric that is not live.
     pub source: Option<&'a str>,
+    /// The members of the targets' lists that match nothing, as a host list.
+    pub unknown: &'a str,
 }
 
 impl Screen<'_> {
@@ -52,28 +54,34 @@ impl Screen<'_> {
     }
 
     fn title(&self) -> Line<'_> {
-        let Monitor { topology, problem, unreachable_nodes, name_map, .. } = self.monitor;
+        let Monitor { topology, problem, unreachable_nodes, unreachable, has_targets, .. } =
+            self.monitor;
         let mut line = Line::from("ibdiag top".bold());
         line.extend(self.source.map(|source| format!(" ({source})").yellow()));
         let open = self.view.list.switch.map(|guid| (guid, topology.by_guid(guid)));
-        let nodes = topology.node_count();
+        let (nodes, (up, down)) = (topology.node_count(), self.monitor.link_counts());
         line.push_span(match (problem, open) {
             (Some(problem), _) => format!("  {}", sanitize(problem)).red().bold(),
             _ if nodes == 0 => "  Discovering the fabric".into(),
             (_, Some((guid, Some(id)))) => {
-                format!("  Switch {}  {guid}", name_map.label(&topology[id])).into()
+                format!("  Switch {}  {guid}", self.monitor.name(id)).into()
             }
             (_, Some((guid, None))) => format!("  Switch {guid} is out of reach").red(),
-            (_, None) => format!("  {nodes} nodes, {} links", topology.links().count()).into(),
+            (_, None) if *has_targets => format!("  {} of the targets", count(up, "link")).into(),
+            (_, None) => format!("  {nodes} nodes, {up} links").into(),
         });
-        if *unreachable_nodes > 0 {
-            line.push_span(format!("  {unreachable_nodes} unreachable").red());
+        if down > 0 {
+            line.push_span(format!("  {down} gone down").red());
         }
         if let unreadable @ 1.. = self.monitor.unreadable_nodes {
             line.push_span(format!("  {unreadable} without counters").yellow());
         }
         if self.monitor.sa_failure.is_some() {
             line.push_span("  no SA: SL 0 (sa_key in ibdiag.conf?)".yellow());
+        }
+        // The list of names may run off the screen, so it comes last.
+        if *unreachable_nodes > 0 {
+            line.push_span(format!("  {unreachable_nodes} unreachable: {unreachable}").red());
         }
         line
     }
@@ -88,6 +96,9 @@ impl Screen<'_> {
         if self.view.is_typing || !list.filter.is_empty() {
             line.extend(["   Filter: ".into(), sanitize(&list.filter).bold()]);
             line.extend(self.view.is_typing.then(|| " ".reversed()));
+        }
+        if !self.unknown.is_empty() {
+            line.push_span(format!("   Nothing matches {}", self.unknown).yellow());
         }
         line
     }
@@ -128,9 +139,14 @@ impl Screen<'_> {
         let height = usize::from(area.height.saturating_sub(1)).max(1);
         let first = selected / height * height;
         let rows = self.links.iter().skip(first).take(height).map(|link| {
-            let cells = self.cells(link, [port, peer]).into_iter().chain([self.graph(link, graph)]);
+            let cells = self.cells(link, [port, peer], figures[0] > 0);
+            let cells = cells.into_iter().chain([self.graph(link, graph)]);
             let row = Row::new(shown(cells, &widths));
-            if link.rate.is_some() { row } else { row.dim() }
+            match self.monitor.last_peer(link.port) {
+                Some(_) => row.red(),
+                None if link.rate.is_some() => row,
+                None => row.dim(),
+            }
         });
         let titles = COLUMNS.map(|(title, align)| aligned(title.into(), align));
         let header = titles.into_iter().chain(in_switch.then(|| "HISTORY".into()));
@@ -139,18 +155,34 @@ impl Screen<'_> {
             .row_highlight_style(Style::new().reversed());
         let mut state = TableState::new().with_selected(selected - first);
         frame.render_stateful_widget(table, area, &mut state);
+        if self.links.is_empty() && self.monitor.topology.node_count() > 0 {
+            let why = capitalized(&self.view.list.why_empty(self.monitor));
+            let [_, below] =
+                area.layout(&Layout::vertical([Constraint::Length(1), Constraint::Fill(1)]));
+            frame.render_widget(why.yellow(), below);
+        }
     }
 
-    fn cells(&self, link: &Link, name_widths: [u16; 2]) -> Vec<Line<'static>> {
-        let mut cells = table::cells(self.monitor, link);
-        if self.view.list.switch.is_some() {
-            cells[0] = self.monitor.topology.number_and_label(link.port);
-        }
-        for (index, port) in [Some(link.port), link.peer].into_iter().enumerate() {
-            let label = port.and_then(|port| self.monitor.topology.port_label(port));
-            let label = PortLabel::after("", label.as_ref());
-            shorten(&mut cells[index], &label, name_widths[index]);
-        }
+    fn cells(&self, link: &Link, [near, far]: [u16; 2], has_rate: bool) -> Vec<Line<'static>> {
+        let Self { monitor, .. } = self;
+        let mut cells = table::cells(monitor, link);
+        let own = monitor.named(link.port);
+        cells[0] = match self.view.list.switch {
+            None => shortened(&own, near),
+            Some(_) if own.number_and_label().len() <= near.into() => own.number_and_label(),
+            Some(_) => own.port.to_string(),
+        };
+        // A link's state must show in any window, so the last peer's name gives way to it.
+        let remark = match monitor.is_up(link.port) {
+            Some(true) if link.peer.is_none() => Some(table::NO_ANSWER),
+            Some(false) if !has_rate => Some("(down)"),
+            _ => None,
+        };
+        let room = far.saturating_sub(remark.map_or(0, |it| it.len() as u16 + 1));
+        let peer = link.peer.map(|it| monitor.named(it)).or(monitor.last_peer(link.port).cloned());
+        let name = peer.map(|peer| shortened(&peer, room));
+        let name = name.filter(|name| remark.is_none() || name.chars().count() <= room.into());
+        cells[1] = Vec::from_iter(name.as_deref().into_iter().chain(remark)).join(" ");
         let mut lines: Vec<_> =
             cells.into_iter().zip(COLUMNS).map(|(text, (_, align))| aligned(text, align)).collect();
         if let [.., wait, errors, _ber] = &mut lines[..] {
@@ -187,13 +219,16 @@ impl Screen<'_> {
         };
         let mut lines = vec![direction("out ", |at| at.sent), direction("in  ", |at| at.received)];
         lines.extend([link.port].into_iter().chain(link.peer).map(|end| self.errors_at(end)));
-        let title = format!("{} ", table::port_name(self.monitor, link.port));
+        if let Some(peer) = self.monitor.last_peer(link.port) {
+            lines.push(format!("{peer} was last seen at the other end").red().into());
+        }
+        let title = format!("{} ", self.monitor.port_name(link.port));
         Paragraph::new(lines).block(Block::new().borders(Borders::TOP).title(title.bold()))
     }
 
     fn errors_at(&self, port: PortId) -> Line<'static> {
         let ber = self.monitor.ber(port).map(|ber| format!("BER {ber}, ")).unwrap_or_default();
-        let name = Line::from(format!("{}: {ber}", table::port_name(self.monitor, port)));
+        let name = Line::from(format!("{}: {ber}", self.monitor.port_name(port)));
         let planes = self.monitor.counters(port);
         if planes.is_empty() {
             return name + "no counters".red();
@@ -248,18 +283,20 @@ fn aligned(text: String, align: Align) -> Line<'static> {
     }
 }
 
-/// Cuts the end off a name that is too long, but not the port's number after it. Its label is
+/// Cuts the end off a name that is too long, but not the port or the adapter after it. Its label is
 /// dropped before that.
-fn shorten(name: &mut String, label: &str, width: u16) {
+fn shortened(port: &NamedPort, width: u16) -> String {
+    let name = port.to_string();
     if name.chars().count() <= usize::from(width) {
-        return;
+        return name;
     }
-    name.truncate(name.strip_suffix(label).map_or(name.len(), str::len));
+    let name = name.strip_suffix(&PortLabel::after("", port.label.as_ref())).unwrap_or(&name);
     let (node, port) = name.split_at(name.rfind('/').unwrap_or(name.len()));
-    let room = usize::from(width).saturating_sub(port.len());
+    let room = usize::from(width).saturating_sub(port.chars().count());
     if room > 0 && node.chars().count() > room {
-        *name = node.chars().take(room - 1).chain(['…']).chain(port.chars()).collect();
+        return node.chars().take(room - 1).chain(['…']).chain(port.chars()).collect();
     }
+    name.to_owned()
 }
 
 /// The newest moments that fit, each a bar as high as its share of the link's rate.

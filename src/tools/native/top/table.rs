@@ -10,7 +10,7 @@ use crate::formats::columns::{Align, Columns, or_dash};
 use crate::formats::json::Array;
 use crate::formats::with_prefix;
 use crate::model::physical::Ber;
-use crate::model::{CableRate, NamedPort, PortId};
+use crate::model::{CableRate, NamedPort};
 
 pub const COLUMNS: [(&str, Align); 9] = [
     ("PORT", Align::Left),
@@ -24,8 +24,24 @@ pub const COLUMNS: [(&str, Align); 9] = [
     ("BER", Align::Right),
 ];
 
-pub fn port_name(monitor: &Monitor, port: PortId) -> String {
-    format!("{}/{}", monitor.name(port.node), monitor.topology.number_and_label(port))
+pub const NO_ANSWER: &str = "(no answer)";
+
+/// The other end, or what it last was.
+pub fn peer(monitor: &Monitor, link: &Link) -> String {
+    if let Some(peer) = link.peer {
+        return monitor.port_name(peer).to_owned();
+    }
+    let mut words = Vec::from_iter(monitor.last_peer(link.port).map(NamedPort::to_string));
+    words.extend((monitor.is_up(link.port) == Some(true)).then(|| NO_ANSWER.to_owned()));
+    words.join(" ")
+}
+
+pub fn rate(monitor: &Monitor, link: &Link) -> String {
+    match link.rate {
+        Some(rate) => rate.to_string(),
+        None if monitor.is_up(link.port) == Some(false) => "down".into(),
+        None => "-".into(),
+    }
 }
 
 fn figure(figure: Figure, scale: f64) -> String {
@@ -38,21 +54,11 @@ fn figure(figure: Figure, scale: f64) -> String {
 }
 
 pub fn cells(monitor: &Monitor, link: &Link) -> [String; COLUMNS.len()] {
-    let info = monitor.topology[link.port.node].port_info(link.port.number);
-    let is_up = info.map(|info| info.is_link_up());
     let count = |count: u64| with_prefix(count as f64);
     [
-        port_name(monitor, link.port),
-        match link.peer {
-            Some(peer) => port_name(monitor, peer),
-            None if is_up == Some(true) => "(no answer)".into(),
-            None => String::new(),
-        },
-        match link.rate {
-            Some(rate) => rate.to_string(),
-            None if is_up == Some(false) => "down".into(),
-            None => "-".into(),
-        },
+        monitor.port_name(link.port).to_owned(),
+        peer(monitor, link),
+        rate(monitor, link),
         figure(link.sent, 8.0),
         figure(link.received, 8.0),
         or_dash(link.utilisation().map(|share| format!("{:.0}%", share * 100.0))),
@@ -92,11 +98,13 @@ struct LinkJson {
     saturated: bool,
     reset: bool,
     ber: Option<Ber>,
+    down: bool,
+    last_seen: Option<NamedPort>,
 }
 
 impl LinkJson {
     fn new(monitor: &Monitor, link: &Link) -> Self {
-        let end = |port| NamedPort::new(&monitor.topology, &monitor.name_map, port);
+        let end = |port| monitor.named(port);
         let figures = [link.sent, link.received, link.wait];
         Self {
             from: end(link.port),
@@ -111,6 +119,8 @@ impl LinkJson {
             saturated: figures.contains(&Figure::Saturated),
             reset: figures.iter().any(|figure| matches!(figure, Figure::AtLeast(_))),
             ber: link.ber,
+            down: monitor.is_up(link.port) == Some(false),
+            last_seen: monitor.last_peer(link.port).cloned(),
         }
     }
 }

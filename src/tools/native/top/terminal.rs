@@ -75,6 +75,8 @@ pub struct Display {
     pub view: View,
     /// What to call a fabric that is not live.
     pub source: Option<&'static str>,
+    /// As a host list, what the targets name and the fabric lacks.
+    pub unknown: String,
     pub colour: bool,
 }
 
@@ -82,9 +84,9 @@ impl Display {
     fn run(mut self, mut raw: RawTerminal, inbox: &Receiver<Message>) -> io::Result<()> {
         let mut links = Vec::new();
         while !self.view.has_quit {
-            let Self { monitor, view, source, colour } = &self;
+            let Self { monitor, view, source, unknown, colour } = &self;
             raw.terminal.draw(|frame| {
-                Screen { monitor, view, links: &links, source: *source }.draw(frame);
+                Screen { monitor, view, links: &links, source: *source, unknown }.draw(frame);
                 if !colour {
                     frame.buffer_mut().content.iter_mut().for_each(|cell| cell.fg = Color::Reset);
                 }

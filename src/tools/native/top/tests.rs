@@ -11,11 +11,11 @@ use super::screen::Screen;
 use super::view::View;
 use crate::cli::testing::run_on;
 use crate::collect::Scope;
-use crate::collect::sampler::FabricSampler;
+use crate::collect::sampler::{FabricSampler, Focus};
 use crate::fabric::{Fabric, Settings};
 use crate::model::{Counter, NameMap};
-use crate::simulator::{Builder, Faulty};
-use crate::wire::perf::PerfCapabilities;
+use crate::simulator::{Builder, Fault, Faulty, Sent};
+use crate::wire::perf::{PerfCapabilities, PortCountersExtended};
 use crate::wire::smp::PhysicalState;
 use crate::wire::{Class, PortNumber};
 
@@ -76,8 +76,13 @@ impl Bench {
     fn draw(&self, width: u16, height: u16) -> Vec<String> {
         let mut terminal = Terminal::new(TestBackend::new(width, height)).unwrap();
         let links = self.view.list.links(&self.monitor);
-        let screen =
-            Screen { monitor: &self.monitor, view: &self.view, links: &links, source: None };
+        let screen = Screen {
+            monitor: &self.monitor,
+            view: &self.view,
+            links: &links,
+            source: None,
+            unknown: "",
+        };
         let cells = &terminal.draw(|frame| screen.draw(frame)).unwrap().buffer.content;
         let line = |cells: &[ratatui::buffer::Cell]| {
             let text: String = cells.iter().map(|cell| cell.symbol()).collect();
@@ -86,9 +91,33 @@ impl Bench {
         cells.chunks(usize::from(width).max(1)).map(line).collect()
     }
 
+    /// The first three words of each row.
+    fn rows(&self) -> Vec<String> {
+        let rows = self.draw(140, 19).into_iter().skip(3).take_while(|row| !row.is_empty());
+        rows.map(|row| first_words(&row)).collect()
+    }
+
+    fn set(&mut self, end: (&str, u8), state: PhysicalState) {
+        self.net.subnet(|subnet| subnet.set_physical_state(subnet.port(end), state));
+        (0..5).for_each(|_| self.collect());
+    }
+
+    fn focus_on(&mut self, end: (&str, u8)) {
+        let guid = self.net.subnet(|it| it.snapshot().topology[it.node(end.0)].guid());
+        let topology = self.monitor.topology.clone();
+        let port = topology.by_guid(guid).unwrap().port(PortNumber(end.1));
+        let focus = Focus::new(&topology, &[port], &[]);
+        self.fabric.block_on(self.sampler.focus_on(&self.fabric, topology, focus)).unwrap();
+        self.collect();
+    }
+
     fn first_row(&self) -> String {
         self.draw(80, 24).swap_remove(3)
     }
+}
+
+fn first_words(row: &str) -> String {
+    row.split_whitespace().take(3).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -96,19 +125,19 @@ fn each_order_brings_its_link_to_the_top() {
     let mut bench = Bench::after(3);
     assert_eq!(bench.first_row(), "leaf/2 busy/1 4xHDR 100G 0 50% 0 0");
     assert_eq!(bench.press("w").first_row(), "leaf/4 spine/1 4xHDR 0 0 0% 5.00k 0");
-    assert_eq!(bench.press("e").first_row(), "leaf/3 bad [2J/1 4xHDR 0 0 0% 0 6 +4");
-    assert_eq!(bench.draw(80, 24)[22], "bad [2J/1: SymbolErrorCounter 6");
+    assert_eq!(bench.press("e").first_row(), "leaf/3 bad/[2J 4xHDR 0 0 0% 0 6 +4");
+    assert_eq!(bench.draw(80, 24)[22], "bad/[2J: SymbolErrorCounter 6");
     assert!(bench.press("n").first_row().starts_with("leaf/1 local/1"));
 }
 
 #[test]
 fn a_filter_takes_every_letter_and_leads_to_its_switch() {
     let mut bench = Bench::after(2);
-    assert_eq!(bench.press("/qq").first_row(), "");
+    assert_eq!(bench.press("/qq").first_row(), "No link matches the filter \"qq\"");
     assert!(!bench.view.has_quit);
     assert!(bench.press("\x1b/SPI\n").first_row().starts_with("spine/1 leaf/4"));
     assert!(bench.press("\n").draw(80, 24)[0].contains("Switch spine"));
-    assert!(bench.press("\n").draw(80, 24)[0].contains("Switch MF0;leaf"));
+    assert!(bench.press("\n").draw(80, 24)[0].contains("Switch leaf 0x"));
     assert!(bench.press("\x1b").draw(80, 24)[1].ends_with("Filter: SPI"));
     assert!(bench.press("q").view.has_quit);
 }
@@ -191,7 +220,7 @@ fn the_json_is_frozen() {
         "from": end("leaf", "MF0;leaf:MQM8700/U1", 2, 4), "to": end("busy", "busy", 1, 2),
         "rate": "4xHDR", "transmit_bytes_per_second": 12.5e9, "receive_bytes_per_second": 0.0,
         "utilisation": 0.5, "transmit_wait_per_second": 0.0, "errors": 0, "new_errors": 0,
-        "saturated": false, "reset": false, "ber": null,
+        "saturated": false, "reset": false, "ber": null, "down": false, "last_seen": null,
     });
     let report = run_on(net.clone(), "top --json --filter busy").json();
     assert_eq!(report, json!({"links": [link], "unreachable_nodes": 0, "unreadable_nodes": 0}));
@@ -249,8 +278,8 @@ fn a_cable_s_planes_are_one_link() {
     let words = |row: &str| row.split_whitespace().collect::<Vec<_>>().join(" ");
     let rows: Vec<_> = table.lines().skip(1).map(words).collect();
     let expected = [
-        "leaf001/2 (sw1p2, inferred) node00002 mlx5_0/1 3xXDR 300G 0 50% 0 1 -",
-        "leaf001/1 (sw1p1, inferred) node00001 mlx5_0/1 4xXDR 0 0 0% 0 0 -",
+        "leaf001/2 (sw1p2, inferred) node00002/mlx5_0 3xXDR 300G 0 50% 0 1 -",
+        "leaf001/1 (sw1p1, inferred) node00001/mlx5_0 4xXDR 0 0 0% 0 0 -",
     ];
     assert_eq!(rows, expected);
 }
@@ -298,4 +327,171 @@ fn bers_are_read_once_a_minute_and_go_with_their_link() {
     bench.net.subnet(|subnet| subnet.unplug(subnet.port(("leaf", 2))));
     (0..2).for_each(|_| bench.collect());
     assert_eq!(ber(&bench), None);
+}
+
+/// Three hosts on each of two leaves, and a second adapter in `node00002`.
+fn tree() -> Faulty {
+    let builder = Builder::tree(2, 2, 3, 1, 8).host("node00002 mlx5_1", ("leaf002", 4));
+    Faulty::new(builder.build())
+}
+
+/// The first three words of each row, and standard error.
+fn printed(net: &Faulty, options: &str) -> (Vec<String>, String) {
+    let run = run_on(net.clone(), &format!("top --sort name {options}"));
+    assert_eq!(run.status, 0, "{run:?}");
+    (run.stdout.lines().skip(1).map(first_words).collect(), run.stderr)
+}
+
+#[test]
+fn targets_choose_a_host_s_adapters_and_a_switch_s_ports() {
+    let net = tree();
+    let expected = [
+        "leaf001/2 node00002/mlx5_0 4xHDR",
+        "leaf001/3 node00003/mlx5_0 4xHDR",
+        "leaf002/4 node00002/mlx5_1 4xHDR",
+    ];
+    for targets in ["--hosts node[00002-00003]", "node00002 leaf001/3", "leaf001/[2-3],leaf002/4"] {
+        assert_eq!(printed(&net, targets), (expected.map(String::from).into(), String::new()));
+    }
+    let (rows, _) = printed(&net, "spine002");
+    let expected =
+        ["spine002/1 leaf001/8 4xHDR", "spine002/2 leaf002/8 4xHDR", "spine002/3 down 0"];
+    assert_eq!((&rows[..3], rows.len()), (&expected.map(String::from)[..], 8));
+}
+
+#[test]
+fn only_the_targets_links_are_read_or_missed() {
+    let net = tree();
+    net.at_node("node00006", Fault::Lose);
+    let report = run_on(net.clone(), "top --json node00003").json();
+    assert_eq!([&report["unreachable_nodes"], &report["unreadable_nodes"]], [0, 0]);
+    // Two ends, twice.
+    assert_eq!(net.sent().into_iter().filter(Sent::is::<PortCountersExtended>).count(), 4);
+}
+
+#[test]
+fn a_member_that_matches_nothing_is_a_warning_and_a_list_an_error() {
+    let (rows, stderr) = printed(&tree(), "--hosts node[00006-00008]");
+    assert!(rows.len() == 1 && stderr.contains("nothing matches node[00007-00008]"), "{stderr}");
+    for (list, words) in [("gpu[1-2]", "nothing matches"), ("node[2-1]", "runs backwards")] {
+        let run = run_on(tree(), &format!("top --hosts {list}"));
+        assert!(run.status == 2 && run.stdout.is_empty() && run.stderr.contains(words), "{run:?}");
+    }
+}
+
+#[test]
+fn a_hung_target_is_shown_by_its_switch_port() {
+    let net = tree();
+    net.at_node("node00005", Fault::Lose);
+    let (rows, stderr) = printed(&net, "node00005");
+    assert_eq!(rows, ["leaf002/2 node00005/mlx5_0 (no"]);
+    assert!(stderr.contains("unreachable nodes: 1 (node00005/mlx5_0)"), "{stderr}");
+}
+
+#[test]
+fn a_target_is_followed_when_it_goes_and_returns_elsewhere() {
+    let mut bench = Bench::on(tree(), 1);
+    bench.focus_on(("node00005", 1));
+    bench.set(("leaf001", 3), PhysicalState::Disabled);
+    bench.set(("leaf002", 2), PhysicalState::Disabled);
+    assert_eq!(bench.rows(), ["leaf002/2 node00005/mlx5_0 down"]);
+    assert!(bench.draw(100, 9)[0].ends_with("1 gone down 1 unreachable: node00005/mlx5_0"));
+    bench.net.subnet(|subnet| {
+        let (host, port) = (subnet.port(("node00005", 1)), subnet.port(("leaf001", 5)));
+        subnet.unplug(host);
+        subnet.plug(host, port);
+    });
+    (0..5).for_each(|_| bench.collect());
+    assert_eq!(bench.rows(), ["leaf001/5 node00005/mlx5_0 4xHDR"]);
+    assert_eq!(bench.press("\n").rows(), ["5 node00005/mlx5_0 4xHDR"]);
+}
+
+#[test]
+fn a_link_that_goes_down_stays_once_until_it_is_back() {
+    let mut bench = Bench::on(tree(), 2);
+    let all = bench.press("n").rows();
+    for end in [("leaf001", 3), ("leaf002", 8)] {
+        bench.set(end, PhysicalState::Disabled);
+    }
+    assert_eq!(bench.rows().len(), all.len());
+    let down = ["leaf001/3 node00003/mlx5_0 down", "spine002/2 leaf002/8 down"];
+    assert_eq!(bench.press("/down\n").rows(), down);
+    assert!(bench.draw(80, 24)[0].contains("2 gone down"));
+    assert!(bench.draw(44, 8)[3].contains("(down)"));
+    assert_eq!(bench.press("\x1b/node[00003,00009]\n").rows(), down[..1]);
+    for end in [("leaf001", 3), ("leaf002", 8)] {
+        bench.set(end, PhysicalState::Polling);
+    }
+    assert_eq!(bench.press("\x1b").rows(), all);
+}
+
+#[test]
+fn a_link_that_goes_down_within_the_interval_is_in_the_json() {
+    let net = tree();
+    net.after(Duration::from_secs(1), |subnet| subnet.unplug(subnet.port(("leaf001", 3))));
+    let link = &run_on(net, "top --json node00003").json()["links"][0];
+    let facts = json!([link["down"], link["to"], link["rate"], link["last_seen"]["name"]]);
+    assert_eq!(facts, json!([true, null, null, "node00003 mlx5_0"]));
+}
+
+#[test]
+fn the_filter_finds_what_is_printed_and_host_lists() {
+    let found = |filter: &str| {
+        let mut bench = Bench::on(tree(), 1);
+        let rows = bench.press(&format!("n/{filter}\n")).rows();
+        rows.iter().map(|row| row.split(' ').next().unwrap()).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(found("node00002/mlx5_1"), "leaf002/4");
+    assert_eq!(found("node00002 mlx5_1"), "leaf002/4");
+    assert_eq!(found("Spine001/2"), "spine001/2");
+    assert_eq!(found("node[00002,00006]"), "leaf001/2 leaf002/3 leaf002/4");
+    assert_eq!(found("leaf[001-002]/1,node00003/mlx5_0"), "leaf001/1 leaf001/3 leaf002/1");
+    assert_eq!(found("4"), "leaf002/1");
+
+    let labelled = Builder::new().quantum_2("leaf").host("a", ("leaf", 1)).host("b", ("leaf", 3));
+    let mut bench = Bench::on(Faulty::new(labelled.build()), 1);
+    assert_eq!(bench.press("/cage 2/1\n").rows(), ["leaf/3 (cage 2/1)"]);
+}
+
+#[test]
+fn a_filter_that_finds_nothing_says_so() {
+    let (rows, stderr) = printed(&tree(), "--filter node[1");
+    let words =
+        "no link matches the filter \"node[1\"; as a host list, its brackets do not pair up";
+    assert!(rows.is_empty() && stderr.contains(words), "{stderr}");
+}
+
+#[test]
+fn a_hung_spine_is_one_node_with_or_without_the_sa() {
+    let with_hung = |names: &[&str], has_sa: bool| {
+        let net = Faulty::new(Builder::tree(8, 3, 2, 2, 16).build());
+        names.iter().for_each(|name| _ = net.at_node(name, Fault::Lose));
+        if !has_sa {
+            net.rule(|sent| (sent.packet.mad.class() == Class::SA).then_some(Fault::Lose));
+        }
+        printed(&net, "").1
+    };
+    for (hung, has_sa, words) in [
+        (&["spine002"][..], true, "1 (spine002)"),
+        (&["spine002", "spine003", "node00004"], true, "3 (node00004/mlx5_0,spine[002-003])"),
+        (&["spine002"], false, "1 (probably 1 behind leaf[001-008]/[13-14])"),
+        (&["node00003", "node00004"], false, "2 (2 behind leaf002/[1-2])"),
+    ] {
+        let stderr = with_hung(hung, has_sa);
+        assert!(stderr.contains(&format!("unreachable nodes: {words}")), "{stderr}");
+    }
+}
+
+#[test]
+fn a_target_with_planes_is_read_in_all_of_them() {
+    let mut subnet = Builder::planar_tree(1, 0, 3).build();
+    for plane in 1..=4 {
+        let port = subnet.plane(("leaf001", 2), plane);
+        subnet.keep_counting(port, Counter::TransmitDataWords, 3_125_000_000);
+    }
+    let net = Faulty::new(subnet);
+    for target in ["node00002", "leaf001/2"] {
+        let links = &run_on(net.clone(), &format!("top --json {target}")).json()["links"];
+        assert_eq!(json!([links[0]["utilisation"], links[1]]), json!([0.5, null]));
+    }
 }

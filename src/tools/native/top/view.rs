@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 
 use ratatui::crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use super::monitor::{Link, Monitor};
-use crate::model::{NodeId, PortId, folded};
+use super::filter::{self, Filter};
+use super::monitor::{Interest, Link, Monitor};
+use crate::model::PortId;
 use crate::wire::{Guid, PortNumber};
 
 const PAGE: usize = 20;
@@ -39,7 +40,7 @@ impl Sort {
         let falling = |figure: fn(&Link) -> Option<f64>| {
             figure(b).unwrap_or(-1.0).total_cmp(&figure(a).unwrap_or(-1.0))
         };
-        let place = |link: &Link| (monitor.name(link.port.node), link.port);
+        let place = |link: &Link| (monitor.place_by_name(link.port.node), link.port);
         match self {
             Self::Traffic => falling(Link::utilisation),
             Self::Wait => falling(|link| Some(link.wait.rank())),
@@ -62,35 +63,42 @@ pub struct List {
 
 impl List {
     pub fn links(&self, monitor: &Monitor) -> Vec<Link> {
-        let topology = &monitor.topology;
-        let wanted = folded(&self.filter);
-        let matching: Vec<bool> =
-            topology.nodes().map(|(node, _)| is_called(monitor, node, &wanted)).collect();
-        let matches = |port: PortId| matching[port.node.index()];
+        let (topology, filter) = (&monitor.topology, Filter::new(monitor, &self.filter));
+        let is_found = |end: PortId| filter.as_ref().is_some_and(|it| it.finds_end(end));
         let mut ports = Vec::new();
         if self.switch.is_none() {
             // The end that leads is the one that Enter opens.
-            let rank = |end: PortId| (topology[end.node].is_switch(), matches(end));
-            let links = topology.links().filter(|&(a, b)| matches(a) || matches(b));
-            ports.extend(links.map(|(a, b)| if rank(b) > rank(a) { b } else { a }));
-            ports.extend(topology.silent_links().filter(|&port| matches(port)));
+            let rank = |end: PortId| {
+                (topology[end.node].is_switch(), is_found(end), monitor.interest(end))
+            };
+            for (a, b) in monitor.ends() {
+                ports.push(b.filter(|&b| rank(b) > rank(a)).unwrap_or(a));
+            }
         } else if let Some(id) = self.switch.and_then(|guid| topology.by_guid(guid)) {
             ports.extend(PortNumber::external(topology[id].info.port_count()).map(|n| id.port(n)));
-            ports.retain(|&port| wanted.is_empty() || topology.peer(port).is_some_and(matches));
+            ports.retain(|&port| !monitor.has_targets || monitor.interest(port) != Interest::None);
         }
         let mut links: Vec<_> = ports.into_iter().map(|port| monitor.link(port)).collect();
+        if let Some(filter) = &filter {
+            // An open switch's own name would find all its ports.
+            links.retain(|link| {
+                self.switch.is_none() && is_found(link.port) || filter.finds_beside_first_node(link)
+            });
+        }
         links.sort_by(|a, b| self.sort.compare(monitor, a, b));
         links
     }
-}
 
-/// Whether a node's name, description or GUID contains this folded text.
-fn is_called(monitor: &Monitor, id: NodeId, wanted: &str) -> bool {
-    let node = &monitor.topology[id];
-    wanted.is_empty()
-        || folded(monitor.name(id)).contains(wanted)
-        || node.description.is_some_and(|own| folded(&own.text()).contains(wanted))
-        || (wanted.starts_with("0x") && node.guid().to_string().contains(&wanted[2..]))
+    /// Why there are no links to show.
+    pub fn why_empty(&self, monitor: &Monitor) -> String {
+        if !self.filter.trim().is_empty() {
+            filter::no_match(&self.filter)
+        } else if monitor.has_targets {
+            "no end of the chosen links is in reach".into()
+        } else {
+            "no link is in reach".into()
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -154,12 +162,12 @@ impl View {
         let Some(link) = link else { return };
         let end = if self.behind.is_some() { link.peer } else { Some(link.port) };
         let Some(end) = end.filter(|end| monitor.topology[end.node].is_switch()) else { return };
-        let ports = List {
+        let mut ports = List {
             switch: Some(monitor.topology[end.node].guid()),
             sort: Sort::Name,
-            filter: String::new(),
-            selected: end.number.index().saturating_sub(1),
+            ..List::default()
         };
+        ports.selected = ports.links(monitor).iter().position(|it| it.port == end).unwrap_or(0);
         let previous = std::mem::replace(&mut self.list, ports);
         self.behind.get_or_insert(previous);
     }
