@@ -17,6 +17,8 @@ use crate::wire::{DirectedPath, Guid, PortNumber, Route};
 
 /// As many as SMPs are in flight, so that no node is taken for late while it waits its turn.
 const MOST_SOUGHT_AT_ONCE: usize = 16;
+/// Routes meet at switches, whose queues hold 8 requests, and each route has 2 in flight.
+const MOST_FOLLOWED_AT_ONCE: usize = 4;
 
 /// The ports that the command line names.
 pub struct Choice {
@@ -252,7 +254,7 @@ async fn far_ends(
     let mut ends = Vec::new();
     if discovered.is_none() {
         let each = stream::iter(samplers).map(|sampler| followed_ends(fabric, sampler));
-        match each.buffered(MOST_SOUGHT_AT_ONCE).map(|it| it.ok_or(())).try_collect().await {
+        match each.buffered(MOST_FOLLOWED_AT_ONCE).map(|it| it.ok_or(())).try_collect().await {
             Ok(followed) => ends = followed,
             Err(()) => discovered = Some(ctx.connection.surveyed(fabric).await?),
         }
@@ -306,6 +308,6 @@ async fn at_far_ends<'a>(fabric: &Fabric, ends: &[FarEnd]) -> Result<Chosen<'a>,
         let sampler = NodeSampler::at(fabric, routes[&agent].into(), None).await?;
         Ok::<_, Failure>(sampler.with_ports(ports))
     };
-    let samplers = stream::iter(agents).map(sampler).buffered(MOST_SOUGHT_AT_ONCE);
+    let samplers = stream::iter(agents).map(sampler).buffered(MOST_FOLLOWED_AT_ONCE);
     Ok(Chosen { samplers: samplers.try_collect().await?, rows, ..Chosen::default() })
 }
