@@ -94,17 +94,18 @@ impl<'a> Inputs<'a> {
     }
 
     /// Whether the ports of this number on the switches of this tier mostly lead to such a node.
-    /// `is_such` is given the switch and its peer.
+    /// `is_such` is given the switch and its peer. `None` in a tie, as when none has a cable.
     pub(super) fn usually_leads_to(
         &self,
         port: PortId,
         is_such: impl Fn(NodeId, NodeId) -> bool,
-    ) -> bool {
+    ) -> Option<bool> {
         let (topology, tiers) = (self.topology(), self.tiers());
         let alike = topology.switch_ids().filter(|&id| tiers.tier(id) == tiers.tier(port.node));
         let votes =
             alike.filter_map(|id| Some(is_such(id, topology.peer(id.port(port.number))?.node)));
-        votes.map(|is_such| if is_such { 1 } else { -1 }).sum::<i32>() > 0
+        let lead: i32 = votes.map(|is_such| if is_such { 1 } else { -1 }).sum();
+        (lead != 0).then_some(lead > 0)
     }
 
     /// The cabled ports of each host. An adapter that names no host, or a router, stands alone.

@@ -134,10 +134,15 @@ fn silent_links(inputs: &Inputs, mut ports: Vec<PortId>) -> Vec<SilentLink> {
         let lost = entries.filter(|(lid, out)| {
             *out == port.number && lid.is_unicast() && !owners.contains_key(lid)
         });
-        let last_seen = remembered(inputs, port).or_else(|| in_baseline(inputs, port));
+        let last_seen = last_seen(inputs, port);
         SilentLink { port, last_seen, lost_lids: lost.map(|(lid, _)| lid).collect() }
     };
     ports.into_iter().map(link).collect()
+}
+
+/// What was at the other end of a port's cable, by the subnet manager or else by the baseline.
+pub fn last_seen(inputs: &Inputs, port: PortId) -> Option<LastSeen> {
+    remembered(inputs, port).or_else(|| in_baseline(inputs, port))
 }
 
 fn remembered(inputs: &Inputs, port: PortId) -> Option<LastSeen> {
@@ -220,7 +225,7 @@ fn join_clueless(links: &[SilentLink], trunks: &[usize], sets: &mut Groups) {
 
 /// Whether the ports of this number on the switches of this tier mostly serve hosts.
 pub fn usually_leads_to_host(inputs: &Inputs, port: PortId) -> bool {
-    inputs.usually_leads_to(port, |_, peer| !inputs.topology()[peer].is_switch())
+    inputs.usually_leads_to(port, |_, peer| !inputs.topology()[peer].is_switch()) == Some(true)
 }
 
 fn silent_node(inputs: &Inputs, links: &[SilentLink], manager: Option<Lid>) -> Draft {

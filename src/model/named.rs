@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::description::host_name;
+use super::description::{adapter_name, host_name, is_adapter};
 use super::sets::group;
 use super::short_names::{Identity, ShortName};
 use super::{NameMap, Node, PortId, PortLabel, Topology};
@@ -101,6 +101,11 @@ impl NamedPort {
             Some(spelling) => spelling.node.to_string(),
             None => label(self.name.as_deref(), self.node_guid),
         }
+    }
+
+    /// Whether its name is that of an adapter in a host, such as `node01 mlx5_0`.
+    pub fn is_named_as_adapter(&self) -> bool {
+        self.name.as_deref().and_then(adapter_name).is_some_and(is_adapter)
     }
 
     /// The machine that its adapter is in, or if that has no name, the adapter itself.

@@ -106,7 +106,12 @@ leaves 'drained|ibdiag: mlx5_0 no LID'
 put mlx5_0 lid 0x1
 leaves 'drained|ibdiag: mlx5_0 no LID'
 put mlx5_2 rate '100 Gb/sec (2X HDR)'
+configure drain_on_warnings=true
+leaves 'drained|ibdiag: mlx5_0 no LID' 1
 configure drain_on_warnings=no
+put mlx5_0 lid unknown
+leaves 'drained|ibdiag: mlx5_0 no LID'
+put mlx5_0 lid 0x1
 leaves 'idle|none'
 put mlx5_2 rate '200 Gb/sec (4X HDR)'
 

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::finding::{Draft, Findings, Repair, Skipped, Table, digest};
+use super::finding::{Draft, Findings, Reach, Repair, Skipped, Table, digest};
 use super::planes::with_merged;
 use super::{Check, Inputs, Severity};
 use crate::model::sets::group;
@@ -262,6 +262,12 @@ fn places<'a>(inputs: &Inputs, rows: impl IntoIterator<Item = &'a Row<'a>>) -> V
     inputs.places(planned.iter().copied().chain(peers).filter(|&port| seen.insert(port)))
 }
 
+/// With the planned ends that the fabric lacks, whose hosts may be there otherwise.
+fn reach(inputs: &Inputs, rows: &[Row]) -> Reach {
+    let absent = rows.iter().flat_map(Row::absent_ends).map(|end| planned::place(inputs, end));
+    Reach::OtherPorts(places(inputs, rows).into_iter().chain(absent).collect())
+}
+
 fn absent_device(inputs: &Inputs, end: &PlannedEnd, rows: &[Row]) -> Draft {
     let (name, key) = (planned::device(inputs, end), folded(&end.device));
     // Its far end, of which the fabric may lack the device too.
@@ -285,6 +291,7 @@ fn absent_device(inputs: &Inputs, end: &PlannedEnd, rows: &[Row]) -> Draft {
             count(rows.len(), "cable")
         ),
         ports: places(inputs, rows),
+        reach: reach(inputs, rows),
         evidence,
         advice: ABSENT.advice.to_owned(),
         row: ABSENT.row([name, rows.len().to_string(), sockets]),
@@ -331,6 +338,7 @@ fn misplaced_or_missing(inputs: &Inputs, row: &Row) -> Draft {
         subject: format!("{kind}:{}", digest(&row.key)),
         message: format!("A cable is {kind}: planned {}{instead}", row.planned(inputs)),
         ports: places(inputs, [row]),
+        reach: reach(inputs, std::slice::from_ref(row)),
         evidence: found.skip(1).chain(absent).chain(row.doubts()).collect(),
         advice: table.advice.to_owned(),
         row: table.row(cells),

@@ -151,26 +151,38 @@ fn meeting_points(inputs: &Inputs, design: &Design, shortfalls: &[Shortfall]) ->
             if !is_many || cables.len() * pod.upper.len() < 2 * all {
                 continue;
             }
-            let place = inputs.switch_place(upper);
-            let ports: BTreeSet<_> = cables.iter().map(|(_, end)| end.place()).collect();
-            drafts.push(Draft {
-                severity: Severity::Warning,
-reach: Reach::Uplinks(lower.iter().map(|&id| inputs.topology()[id].guid()).collect()),
-                subject: format!("upper:{}", subject(std::slice::from_ref(&place))),
-                message: format!("{} of the {all} missing uplinks of its pod belong to {place}", cables.len()),
-                evidence: vec![
-                    format!("no link on {}", inputs.port_set(ports.iter().copied())),
-                    format!("from {}; {}", inputs.node_set(lower), grounds(inputs, ports.iter().copied())),
-                ],
-                ports: inputs.places(ports),
-                advice: "Look at this switch first: its modules, its cooling, and the way its cables run.".to_owned(),
-                weight: absent::WEIGHT / 2 + cables.len() as u64,
-                ..Draft::BARE
-            });
+            let ports = cables.iter().map(|(_, end)| end.place()).collect();
+            drafts.push(meeting_point(inputs, upper, &lower, &ports, [cables.len(), all]));
         }
     }
     // A switch may be in two pods, and is still one finding.
     drafts.sort_by(|a, b| a.subject.cmp(&b.subject));
     drafts.dedup_by(|a, b| a.subject == b.subject);
     drafts
+}
+
+fn meeting_point(
+    inputs: &Inputs,
+    upper: NodeId,
+    lower: &BTreeSet<NodeId>,
+    ports: &BTreeSet<PortId>,
+    [cables, in_pod]: [usize; 2],
+) -> Draft {
+    let place = inputs.switch_place(upper);
+    let (from, grounds) = (inputs.node_set(lower.clone()), grounds(inputs, ports.clone()));
+    Draft {
+        severity: Severity::Warning,
+        subject: format!("upper:{}", subject(std::slice::from_ref(&place))),
+        message: format!("{cables} of the {in_pod} missing uplinks of its pod belong to {place}"),
+        evidence: vec![
+            format!("no link on {}", inputs.port_set(ports.clone())),
+            format!("from {from}; {grounds}"),
+        ],
+        ports: inputs.places(ports.clone()),
+        advice: "Look at this switch first: its modules, its cooling, and the way its cables run."
+            .to_owned(),
+        reach: Reach::Uplinks(lower.iter().map(|&id| inputs.topology()[id].guid()).collect()),
+        weight: absent::WEIGHT / 2 + cables as u64,
+        ..Draft::BARE
+    }
 }

@@ -40,7 +40,8 @@ impl<'a> JobRoutes<'a> {
     pub fn new(inputs: &Inputs, members: &'a Members<'a>, among: &'a Among) -> Self {
         let routing = inputs.routing();
         let per_pair = among.routes.checked_div(members.routed_pairs()).unwrap_or(1).max(1);
-        let why = if among.unread_routes > 0 || among.routes == 0 {
+        let total = among.routes + per_pair * members.unrouted_pairs();
+        let why = if among.unread_routes > 0 || among.routes == 0 && members.answering_pairs() > 0 {
             Some("not all of them are known")
         } else {
             (routing.adaptive > 0).then_some("adaptive routing is on")
@@ -49,7 +50,6 @@ impl<'a> JobRoutes<'a> {
         let chips = by_leaf.keys().flat_map(|&leaf| members.planes.chips(leaf));
         let leaves = chips.filter_map(|chip| routing.network.switch_of(chip)).collect();
         let doubt = why.map(|why| (routing.network.shortest_ways(&leaves), why));
-        let total = among.routes + per_pair * members.unrouted_pairs();
         let unrouted: u64 = by_leaf.values().map(|ids| members.unrouted_pairs_within(ids)).sum();
         let local = among.local_routes + per_pair * unrouted;
         Self { members, among, total, local, per_pair, doubt }

@@ -3,12 +3,14 @@
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::members::{MemberId, Members};
+use super::members::{MachineId, MemberId, Members};
 use crate::health::finding::Reach;
+use crate::health::planes::with_merged;
 use crate::health::routing::{Channel, Network};
+use crate::health::unresponsive::last_seen;
 use crate::health::{Check, Finding, Inputs, Severity};
 use crate::model::sets::group;
-use crate::model::{NamedPort, NodeId, PortId, folded};
+use crate::model::{NamedPort, NodeId, PortId};
 use crate::wire::{Guid, PortNumber};
 
 #[derive(Default)]
@@ -32,38 +34,45 @@ pub struct Surveyor<'a> {
     members: &'a Members<'a>,
     /// By each plane of either end of their links.
     by_port: BTreeMap<PortId, Vec<MemberId>>,
-    /// Those out of sight, by their own GUID and by that of a silent switch.
+    /// Those out of sight, by their own GUID and, if their port there is not known, their switch's.
     by_guid: BTreeMap<Guid, Vec<MemberId>>,
-    /// Those that nothing is known of, by their folded names.
-    by_name: BTreeMap<String, Vec<MemberId>>,
+    by_machine: BTreeMap<MachineId, Vec<MemberId>>,
+    /// Whether any is no more than a name.
+    has_unknown: bool,
     /// By tier and port number.
-    leads_down: RefCell<BTreeMap<(Option<usize>, PortNumber), bool>>,
+    leads_up: RefCell<BTreeMap<(Option<usize>, PortNumber), Option<bool>>>,
 }
 
 impl<'a> Surveyor<'a> {
     pub fn new(inputs: &'a Inputs<'a>, members: &'a Members<'a>) -> Self {
-        let (mut by_port, mut by_guid, mut by_name) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut by_port, mut by_guid) = (Vec::new(), Vec::new());
         for id in members.ids() {
             let member = &members[id];
             let ends = member.port.into_iter().chain(member.switch_port);
             by_port.extend(ends.flat_map(|end| members.planes.planes_of(end)).map(|end| (end, id)));
-            match &member.place {
-                Some(_) if member.port.is_some() => {}
-                Some(place) => {
-                    let guids = [place.node_guid].into_iter().chain(member.silent_switch);
-                    by_guid.extend(guids.map(|guid| (guid, id)));
-                }
-                None => by_name.push((folded(members.machine_name(id)), id)),
+            if member.port.is_none() {
+                let switch = member.last_peer.iter().filter(|_| member.switch_port.is_none());
+                by_guid.extend(member.place.iter().chain(switch).map(|it| (it.node_guid, id)));
             }
         }
+        let mut by_port = group(by_port);
+        for (lacking, present) in group(silent_siblings(inputs)) {
+            let own =
+                present.iter().filter_map(|port| by_port.get(port)).flatten().copied().collect();
+            by_port.entry(lacking).or_insert(own);
+        }
+        by_port.retain(|_, ids| !ids.is_empty());
         Self {
             inputs,
             network: &inputs.routing().network,
             members,
-            by_port: group(by_port),
+            by_port,
             by_guid: group(by_guid),
-            by_name: group(by_name),
-            leads_down: RefCell::default(),
+            by_machine: group(members.ids().map(|id| (members[id].machine, id))),
+            has_unknown: members
+                .ids()
+                .any(|id| members[id].place.is_none() && members[id].switch_port.is_none()),
+            leads_up: RefCell::default(),
         }
     }
 
@@ -79,12 +88,16 @@ impl<'a> Surveyor<'a> {
             }
             Reach::Broken(_) => &[],
         };
-        let mut short_of_uplinks = BTreeSet::new();
+        let (mut short_of_uplinks, mut unseen) = (BTreeSet::new(), Vec::new());
         for place in places {
             let Some(port) = self.inputs.topology().by_key((place.node_guid, place.port)) else {
                 self.add_unseen(&mut footprint, place);
+                unseen.push(place);
                 continue;
             };
+            if finding.check == Check::Unresponsive {
+                footprint.members.extend(self.by_guid.get(&place.node_guid).into_iter().flatten());
+            }
             // A host's traffic is spread over the planes of a link.
             for port in self.members.planes.planes_of(port) {
                 self.add_port(&mut footprint, port);
@@ -93,18 +106,30 @@ impl<'a> Surveyor<'a> {
                 }
             }
         }
+        // A plan says what belongs at an empty port.
+        if !unseen.is_empty() && unseen.iter().all(|place| place.is_named_as_adapter()) {
+            short_of_uplinks.clear();
+        }
         footprint.detours.extend(short_of_uplinks.into_iter().flat_map(|it| self.uplinks(it)));
-        footprint.may_hide_members = !self.by_name.is_empty()
+        footprint.may_hide_members = self.has_unknown
             && finding.check == Check::Unresponsive
             && places.iter().any(|place| self.may_hide_a_host(place));
         footprint
     }
 
+    /// A host that lacks one of its adapters is short of it on all its routes.
     fn add_unseen(&self, footprint: &mut Footprint, place: &NamedPort) {
-        let by_name = self.by_name.get(&folded(&place.host()));
-        footprint
-            .members
-            .extend(self.by_guid.get(&place.node_guid).or(by_name).into_iter().flatten());
+        let of_host = || self.by_machine.get(&self.members.machine_named(&place.host())?);
+        self.add_members(footprint, self.by_guid.get(&place.node_guid).or_else(of_host));
+    }
+
+    fn add_members(&self, footprint: &mut Footprint, ids: Option<&Vec<MemberId>>) {
+        for &id in ids.into_iter().flatten() {
+            footprint.members.insert(id);
+            let ports = self.members[id].switch_port.into_iter();
+            let planes = ports.flat_map(|port| self.members.planes.planes_of(port));
+            footprint.channels.extend(planes.filter_map(|port| self.network.channel(port)));
+        }
     }
 
     fn add_port(&self, footprint: &mut Footprint, port: PortId) {
@@ -118,7 +143,7 @@ impl<'a> Surveyor<'a> {
             }
             return;
         }
-        footprint.members.extend(self.by_port.get(&port).into_iter().flatten());
+        self.add_members(footprint, self.by_port.get(&port));
         footprint.channels.extend(self.both_ways(port));
     }
 
@@ -126,33 +151,57 @@ impl<'a> Surveyor<'a> {
         self.inputs.topology().link_ends(port).filter_map(|end| self.network.channel(end))
     }
 
-    /// Where there is no tier above, as in a mesh, links within the tier do their work.
+    /// Of a switch that has none left, those of the others above the same switches, which do its work.
     fn uplinks(&self, switch: NodeId) -> Vec<Channel> {
         let (topology, tiers) = (self.inputs.topology(), self.inputs.tiers());
-        let links =
-            self.members.planes.chips(switch).into_iter().flat_map(|it| topology.links_of(it));
-        let up = links.filter(|&(port, peer)| {
-            topology[peer.node].is_switch() && !tiers.is_above(port.node, peer.node)
+        let own = self.own_uplinks(switch);
+        if !own.is_empty() {
+            return own;
+        }
+        let below = topology.neighbour_switches(switch).filter(|&it| tiers.is_above(switch, it));
+        let beside = below.flat_map(|lower| {
+            topology.neighbour_switches(lower).filter(move |&it| tiers.is_above(it, lower))
         });
+        BTreeSet::from_iter(beside).into_iter().flat_map(|it| self.own_uplinks(it)).collect()
+    }
+
+    /// Links within a tier count too, for a mesh has no others.
+    fn own_uplinks(&self, switch: NodeId) -> Vec<Channel> {
+        let chips = self.members.planes.chips(switch).into_iter();
+        let links = chips.flat_map(|chip| self.inputs.topology().links_of(chip));
+        let up = links.filter(|&(port, peer)| self.is_up(port.node, peer.node));
         up.flat_map(|(port, _)| self.both_ways(port)).collect()
     }
 
-    /// Whether a switch's port has no peer, and neither it nor its like are known to lead down.
+    fn is_up(&self, from: NodeId, to: NodeId) -> bool {
+        self.inputs.topology()[to].is_switch() && !self.inputs.tiers().is_above(from, to)
+    }
+
+    /// For a switch's port with no peer. What was there tells best; then where its like lead on other
+    /// switches; and last the cabled ports on either side of it.
     fn may_be_lost_uplink(&self, port: PortId) -> bool {
         let (inputs, topology) = (self.inputs, self.inputs.topology());
         if !topology[port.node].is_switch()
             || port.number == PortNumber::MANAGEMENT
             || topology.peer(port).is_some()
-            || inputs.last_seen.get(&port).is_some_and(|seen| !seen.is_switch())
+            || last_seen(inputs, port).is_some_and(|seen| !seen.is_switch())
         {
             return false;
         }
-        let is_below = |own: NodeId, peer: NodeId| {
-            !topology[peer].is_switch() || inputs.tiers().is_above(own, peer)
-        };
-        let mut leads_down = self.leads_down.borrow_mut();
-        let kind = (inputs.tiers().tier(port.node), port.number);
-        !*leads_down.entry(kind).or_insert_with(|| inputs.usually_leads_to(port, is_below))
+        let mut known = self.leads_up.borrow_mut();
+        let usually = known
+            .entry((inputs.tiers().tier(port.node), port.number))
+            .or_insert_with(|| inputs.usually_leads_to(port, |own, peer| self.is_up(own, peer)));
+        usually.unwrap_or_else(|| {
+            let (lower, higher): (Vec<_>, Vec<_>) =
+                topology.links_of(port.node).partition(|(it, _)| it.number < port.number);
+            lower
+                .last()
+                .into_iter()
+                .chain(higher.first())
+                .any(|(_, peer)| self.is_up(port.node, peer.node))
+                || self.own_uplinks(port.node).is_empty()
+        })
     }
 
     fn may_hide_a_host(&self, place: &NamedPort) -> bool {
@@ -162,4 +211,25 @@ impl<'a> Surveyor<'a> {
         topology[port.node].description.is_none()
             || topology.may_lead_further(port) && !is_other_host
     }
+}
+
+/// Where a host lacks an adapter and a link leads to silence, that is probably the one, though the
+/// subnet manager has forgotten it. Each is such a link, and one of the host's switch ports.
+fn silent_siblings(inputs: &Inputs) -> Vec<(PortId, PortId)> {
+    let topology = inputs.topology();
+    let silent = BTreeSet::from_iter(topology.silent_links());
+    if silent.is_empty() {
+        return Vec::new();
+    }
+    with_merged(inputs, |merged| {
+        let own = |port| topology.by_key(merged.topology().key(port));
+        let mut pairs = Vec::new();
+        for short in &merged.design_of(merged.topology()).short_hosts {
+            let places = short.lacking.iter().filter_map(|it| own(it.switch_port?));
+            for lacking in places.filter(|port| silent.contains(port)) {
+                pairs.extend(short.present.iter().filter_map(|&it| Some((lacking, own(it)?))));
+            }
+        }
+        pairs
+    })
 }

@@ -8,27 +8,30 @@ use rustc_hash::FxHashMap;
 use super::Job;
 use crate::health::Inputs;
 use crate::health::routing::Sender;
+use crate::health::unresponsive::{last_seen, usually_leads_to_host};
 use crate::model::sets::{group, tally};
-use crate::model::{NamedPort, NodeId, Planes, PortId, Topology, folded};
+use crate::model::{LastSeen, NamedPort, NodeId, Planes, PortId, SilentPort, Topology, folded};
 use crate::text::sanitize;
-use crate::wire::Guid;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct MemberId(usize);
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
 pub struct MachineId(usize);
 
 /// A port with all its planes, or a name that nothing has.
+#[derive(Default)]
 pub struct Member {
     pub machine: MachineId,
     pub place: Option<NamedPort>,
+    /// For people.
+    pub name: String,
     /// If it has answered.
     pub port: Option<PortId>,
     /// If its switch has.
     pub switch_port: Option<PortId>,
-    /// If its switch has not.
-    pub silent_switch: Option<Guid>,
+    /// If it has not, the other end of its cable as that was last seen.
+    pub last_peer: Option<NamedPort>,
     /// Whether its routes can be followed: it is active, with a LID of its own.
     is_routed: bool,
 }
@@ -58,45 +61,56 @@ impl<'a> Members<'a> {
         let hosts = inputs.routing().network.hosts.iter();
         let routed = BTreeSet::from_iter(hosts.map(|host| topology.first_plane(host.port)));
         for place in &job.answering {
-            let port = topology
-                .by_key((place.node_guid, place.port))
-                .filter(|&it| topology.port(it).is_some());
-            let member = members.add(&place.host());
-            member.place = Some(place.clone());
-            member.port = port;
+            let port = topology.by_key((place.node_guid, place.port));
+            let member = members.add_place(place);
+            member.port = port.filter(|&it| topology.port(it).is_some());
             member.switch_port = port.and_then(|port| topology.peer(port));
             member.is_routed = port.is_some_and(|port| routed.contains(&port));
         }
+        let (mut silent, mut unidentified) = (job.silent.clone(), Vec::new());
+        for port in job.silent_links.iter().filter_map(|&key| topology.by_key(key)) {
+            let peer = Some(LastSeen::new(topology, inputs.names, port));
+            match last_seen(inputs, port) {
+                Some(own) if !own.is_switch() => silent.push(SilentPort { own, peer }),
+                None if usually_leads_to_host(inputs, port) => unidentified.push(port),
+                _ => {}
+            }
+        }
         let mut seen = BTreeSet::new();
-        for silent in job.silent.iter().filter(|it| seen.insert(it.own.place.key())) {
-            let switch = silent.peer.as_ref().map(|peer| peer.place.node_guid);
-            let member = members.add(&silent.own.place.host());
-            member.place = Some(silent.own.place.clone());
+        for silent in silent.iter().filter(|it| seen.insert(it.own.place.key())) {
+            let member = members.add_place(&silent.own.place);
             member.switch_port = silent.behind(topology);
-            member.silent_switch = switch.filter(|&guid| topology.by_guid(guid).is_none());
+            member.last_peer = silent.peer.clone().map(|peer| peer.place);
+        }
+        for port in unidentified {
+            let name = format!("behind {}", inputs.place(port));
+            members.add(&name, &name).switch_port = Some(port);
         }
         for name in job.unknown.iter().filter(|name| seen.insert(folded(name))) {
-            members.add(&sanitize(name));
+            let name = sanitize(name);
+            members.add(&name, name.split(['/', '.']).next().unwrap_or(&name));
         }
         members.pairs = Pairs::of(members.all.iter());
         members.routed_pairs = Pairs::of(members.all.iter().filter(|it| it.is_routed));
         members
     }
 
-    fn add(&mut self, machine: &str) -> &mut Member {
+    fn add_place(&mut self, place: &NamedPort) -> &mut Member {
+        let member = self.add(&place.node(), &place.host());
+        member.place = Some(place.clone());
+        member
+    }
+
+    fn add(&mut self, name: &str, machine: &str) -> &mut Member {
         let machine = *self.machines.entry(folded(machine)).or_insert_with(|| {
             self.names.push(machine.to_owned());
             MachineId(self.names.len() - 1)
         });
-        let (place, port, switch_port, silent_switch) = Default::default();
-        self.all.push_mut(Member {
-            machine,
-            place,
-            port,
-            switch_port,
-            silent_switch,
-            is_routed: false,
-        })
+        self.all.push_mut(Member { machine, name: name.to_owned(), ..Member::default() })
+    }
+
+    pub fn machine_named(&self, name: &str) -> Option<MachineId> {
+        self.machines.get(&folded(name)).copied()
     }
 
     pub fn ids(&self) -> impl Iterator<Item = MemberId> + use<> {
@@ -109,14 +123,6 @@ impl<'a> Members<'a> {
         let mut names: Vec<_> = machines.iter().map(|it| self.names[it.0].clone()).collect();
         alphanumeric_sort::sort_str_slice(&mut names);
         names
-    }
-
-    pub fn machine_name(&self, id: MemberId) -> &str {
-        &self.names[self[id].machine.0]
-    }
-
-    pub fn name(&self, id: MemberId) -> String {
-        self[id].place.as_ref().map_or_else(|| self.machine_name(id).to_owned(), NamedPort::node)
     }
 
     pub fn senders<'n>(&self, inputs: &'n Inputs) -> Vec<Sender<'n, MachineId>> {
@@ -132,7 +138,12 @@ impl<'a> Members<'a> {
         self.routed_pairs.all
     }
 
-    /// The others.
+    /// Those of which both have answered.
+    pub fn answering_pairs(&self) -> u64 {
+        Pairs::of(self.all.iter().filter(|it| it.port.is_some())).all
+    }
+
+    /// Those of which one or both are not routed.
     pub fn unrouted_pairs(&self) -> u64 {
         self.pairs.all - self.routed_pairs.all
     }

@@ -18,13 +18,15 @@ use self::members::Members;
 pub use self::summary::JobSummary;
 use super::finding::{Draft, digest};
 use super::{Check, Diagnosis, Finding, Inputs, Severity};
-use crate::model::{NameMap, NamedPort, Node, PortId, SilentPort, Topology};
+use crate::model::{NameMap, NamedPort, Node, PortId, PortKey, SilentPort, Topology, port_set};
 use crate::text::{count, name_set};
 
 /// The hosts' ports that a list stands for. They are named, and so outlast a mended topology.
 pub struct Job {
     answering: Vec<NamedPort>,
     silent: Vec<SilentPort>,
+    /// The switches' ports in the list whose peers do not answer.
+    silent_links: Vec<PortKey>,
     /// The names that nothing has.
     unknown: Vec<String>,
 }
@@ -54,8 +56,12 @@ impl Job {
                 _ => {}
             }
         }
-        let has_host = !answering.is_empty() || !silent.is_empty();
-        has_host.then_some(Self { answering, silent, unknown })
+        let is_silent =
+            |port: &&PortId| topology.peer(**port).is_none() && topology.may_lead_further(**port);
+        let silent_links: Vec<_> =
+            ports.iter().filter(is_silent).map(|&it| topology.key(it)).collect();
+        let may_have_host = !answering.is_empty() || !silent.is_empty() || !silent_links.is_empty();
+        may_have_host.then_some(Self { answering, silent, silent_links, unknown })
     }
 
     /// Sets aside the findings that do not touch the job, and gives the others their [`Effect`].
@@ -93,34 +99,39 @@ fn absentees(
     findings: &[Finding],
     footprints: &[Footprint],
 ) -> Option<(Finding, Footprint)> {
-    let faults = findings.iter().zip(footprints).filter(|(it, _)| it.severity != Severity::Info);
+    let faults = findings.iter().zip(footprints).filter(|(it, _)| it.severity == Severity::Error);
     let told: BTreeSet<_> = faults.flat_map(|(_, footprint)| &footprint.members).collect();
     let absent = members.ids().filter(|id| members[*id].port.is_none() && !told.contains(id));
     let absent: BTreeSet<_> = absent.collect();
     if absent.is_empty() {
         return None;
     }
-    let names = BTreeSet::from_iter(absent.iter().map(|&id| members.name(id)));
+    let names = BTreeSet::from_iter(absent.iter().map(|&id| members[id].name.clone()));
+    let peers: Vec<_> = absent.iter().filter_map(|&id| members[id].last_peer.clone()).collect();
     let mut evidence = Vec::new();
-    let topology = inputs.topology();
-    let is_nameless = |node: &Node| node.is_host() && inputs.names.host_name(node).is_err();
-    let nameless = topology.nodes().filter(|(_, node)| is_nameless(node)).count();
-    if nameless > 0 {
-        evidence
-            .push(format!("no host is named by the description of {}", count(nameless, "adapter")));
+    if !peers.is_empty() {
+        evidence.push(format!("last seen on {}", port_set(&peers)));
     }
+    let mut advice =
+        "See whether each host is up and has a link: `ibdiag check --local` on it tells."
+            .to_owned();
+    if absent.iter().any(|&id| members[id].place.is_none()) {
+        advice.insert_str(0, "Check the names. ");
+        let is_nameless = |node: &Node| node.is_host() && inputs.names.host_name(node).is_err();
+        let nameless = inputs.topology().nodes().filter(|(_, node)| is_nameless(node)).count();
+        if nameless > 0 {
+            let adapters = count(nameless, "adapter");
+            evidence.push(format!("no host is named by the description of {adapters}"));
+        }
+    }
+    let key = Vec::from_iter(names.iter().map(|name| name.to_lowercase())).join(" ");
     let draft = Draft {
         severity: Severity::Error,
-        subject: format!(
-            "absent:{}",
-            digest(&Vec::from_iter(names.clone()).join(" ").to_lowercase())
-        ),
-        message: format!("Not found on this subnet: {}", name_set(names)),
+        subject: format!("absent:{}", digest(&key)),
+        message: format!("Not in sight on this subnet: {}", name_set(names)),
         ports: absent.iter().filter_map(|&id| members[id].place.clone()).collect(),
         evidence,
-        advice: "Check the names. Then see whether each host is up and has a link: `ibdiag check \
-                 --local` on it tells."
-            .to_owned(),
+        advice,
         ..Draft::BARE
     };
     Some((

@@ -32,7 +32,27 @@ struct Symptom {
     table: &'static Table,
     /// What follows the counter's name in the finding, and in the first line.
     text: String,
-    brief: &'static str,
+    sign: Sign,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Sign {
+    Rising,
+    Saturated,
+    OverThreshold,
+    NotCredible,
+}
+
+impl Sign {
+    /// For the first line. The script for Slurm looks for `rising` in it.
+    fn words(self) -> &'static str {
+        match self {
+            Self::Rising => "rising",
+            Self::Saturated => "saturated",
+            Self::OverThreshold => "over threshold",
+            Self::NotCredible => "not credible",
+        }
+    }
 }
 
 pub fn check(inputs: &Inputs, found: &mut Found) -> Result<(), Skipped> {
@@ -72,9 +92,12 @@ pub fn check(inputs: &Inputs, found: &mut Found) -> Result<(), Skipped> {
 fn symptom(inputs: &Inputs, port: &HostPort, counter: Counter) -> Option<Symptom> {
     let (cause, total) = (Cause::of(counter), port.counters.value(counter)?);
     let table = if cause.is_in_link() { &BAD_LINKS } else { &LOST_PACKETS };
-    let note = |text| Symptom { severity: Severity::Info, counter, table: &STUCK, text, brief: "" };
+    let note =
+        |text, sign| Symptom { severity: Severity::Info, counter, table: &STUCK, text, sign };
     if total >= INCREDIBLE {
-        return cause.is_in_link().then(|| note(format!("reads {total}, which is not credible")));
+        return cause
+            .is_in_link()
+            .then(|| note(format!("reads {total}, which is not credible"), Sign::NotCredible));
     }
     let own_threshold = inputs.thresholds.get(&counter).copied();
     // The kernel reads the narrow counters, which stop at their maximum.
@@ -92,18 +115,18 @@ fn symptom(inputs: &Inputs, port: &HostPort, counter: Counter) -> Option<Symptom
         let (by, seconds) = (rise.at_least, movement.duration.as_secs_f64());
         let reset = if rise.reset { ", after it was cleared" } else { "" };
         let text = format!("rose by {by} in {seconds:.1} s{reset}");
-        return Some(Symptom { severity, counter, table, text, brief: "rising" });
+        return Some(Symptom { severity, counter, table, text, sign: Sign::Rising });
     }
     let saturated = format!("is saturated at {total}, and counts no further");
     if let Some(threshold) = own_threshold
         && is_over
     {
         let over = format!("counted {total}, over its threshold of {threshold}");
-        let (text, brief) =
-            if is_saturated { (saturated, "saturated") } else { (over, "over threshold") };
-        return Some(Symptom { severity: Severity::Warning, counter, table, text, brief });
+        let (text, sign) =
+            if is_saturated { (saturated, Sign::Saturated) } else { (over, Sign::OverThreshold) };
+        return Some(Symptom { severity: Severity::Warning, counter, table, text, sign });
     }
-    (is_saturated && cause.is_in_link()).then(|| note(saturated))
+    (is_saturated && cause.is_in_link()).then(|| note(saturated, Sign::Saturated))
 }
 
 /// All that a port's counters show is one finding.
@@ -115,15 +138,14 @@ fn report(place @ (_, port): Place, mut symptoms: Vec<Symptom>, found: &mut Foun
     let draft = Draft {
         severity: worst.severity,
         // To ignore an old total is not to ignore new errors.
-        subject: if worst.brief == "rising" { "" } else { "total:" }.to_owned(),
+        subject: if worst.sign == Sign::Rising { "" } else { "total:" }.to_owned(),
         message: format!("{}, at {}", line(worst), port.name),
         evidence: others.iter().map(line).collect(),
         advice: worst.table.advice.to_owned(),
         row: worst.table.row([port.name.clone(), label.to_owned(), worst.text.clone()]),
         ..Draft::BARE
     };
-    let alike =
-        symptoms.iter().filter(|it| (it.severity, it.brief) == (worst.severity, worst.brief));
+    let alike = symptoms.iter().filter(|it| (it.severity, it.sign) == (worst.severity, worst.sign));
     let labels = list(alike.map(|it| it.counter.label()));
-    found.at_port(place, format!("{labels} {}", worst.brief), draft);
+    found.at_port(place, format!("{labels} {}", worst.sign.words()), draft);
 }

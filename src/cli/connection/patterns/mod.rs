@@ -40,8 +40,8 @@ pub struct Matches {
     pub silent: Vec<SilentPort>,
     /// The members of host lists that match nothing.
     pub unknown: Vec<String>,
-    /// Why, for each word that matches nothing at all.
-    pub unmatched: Vec<Failure>,
+    /// Each word that matches nothing at all, and why.
+    pub unmatched: Vec<(String, Failure)>,
 }
 
 /// What one word stands for.
@@ -131,7 +131,7 @@ impl Matcher<'_> {
     /// It fails if a word matches nothing at all.
     pub fn all_of(&self, words: &[String]) -> Result<Matches, Failure> {
         let mut matches = self.any_of(words);
-        if matches.unmatched.is_empty() { Ok(matches) } else { Err(matches.unmatched.remove(0)) }
+        if matches.unmatched.is_empty() { Ok(matches) } else { Err(matches.unmatched.remove(0).1) }
     }
 
     pub fn any_of(&self, words: &[String]) -> Matches {
@@ -148,7 +148,7 @@ impl Matcher<'_> {
                     self.put_in_order(&mut found.ports);
                     all.extend(found);
                 }
-                Err(why) => unmatched.push(why),
+                Err(why) => unmatched.push((word.clone(), why)),
             }
         }
         let Found { mut ports, unseen, unknown } = all;
@@ -210,11 +210,24 @@ impl Matcher<'_> {
         };
         let mut all = Found::default();
         for member in members {
-            let parts = || member.split_whitespace().map(whole).collect::<Option<Vec<_>>>();
+            if let Some(found) = whole(member) {
+                all.extend(found);
+                continue;
+            }
             // Slurm parts names at blanks too, but here a name may have one.
-            match whole(member).map(|found| vec![found]).or_else(parts) {
-                Some(found) => found.into_iter().for_each(|found| all.extend(found)),
-                None => all.unknown.push(member.clone()),
+            let words: Vec<_> = member.split_whitespace().map(|it| (it, whole(it))).collect();
+            let is_name = |word| matches!(Pattern::new(word), Pattern::Name(_));
+            let names =
+                words.iter().filter(|(word, found)| found.is_some() && is_name(word)).count();
+            if names < 2 && words.iter().any(|(_, found)| found.is_none()) {
+                all.unknown.push(member.clone());
+                continue;
+            }
+            for (word, found) in words {
+                match found {
+                    Some(found) => all.extend(found),
+                    None => all.unknown.push(word.to_owned()),
+                }
             }
         }
         all

@@ -2,35 +2,57 @@
 
 use serde::Serialize;
 
+use super::options::Request;
 use super::summary::Counts;
-use crate::cli::{Connection, Failure, NameMatch};
+use crate::cli::{Context, Failure, NameMatch};
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::formats::columns::{Columns, or_dash};
 use crate::health::{Job, JobSummary};
 use crate::model::sets::group;
-use crate::model::{NameMap, Topology};
+use crate::model::{LastSeen, SilentPort, Topology};
 use crate::text::{abridge, count, name_set, percent};
 
 const MOST_LEAF_ROWS: usize = 16;
 const MOST_LINK_ROWS: usize = 5;
 const IN_JSON: &str = ", which --json lists";
 
-/// A list that matches no host is an error.
+/// A list that matches no host is an error. What the fabric lacks is looked for in the baseline.
 pub fn find(
-    connection: &Connection,
+    Context { args, connection, .. }: &Context,
     fabric: &Fabric,
     topology: &Topology,
-    names: &NameMap,
-    lists: &[String],
+    request: &Request,
 ) -> Result<Job, Failure> {
-    let matcher = connection.matcher(fabric, topology, NameMatch::Whole).without_serial_numbers();
-    let matches = matcher.all_of(lists)?;
-    let names = names.shortened(topology);
-    Job::new(topology, &names, &matches.ports, matches.silent, matches.unknown).ok_or_else(|| {
-        Failure::new(ErrorKind::UnknownName, "--hosts names no host")
-            .advice("a switch stands for the hosts that are cabled to it, and these have none")
-    })
+    let matcher = |it| connection.matcher(fabric, it, NameMatch::Whole).without_serial_numbers();
+    let mut matches = matcher(topology).any_of(&request.hosts);
+    if let Some(before) = request.baseline.as_ref().map(|it| &it.topology) {
+        let (earlier, names) = (matcher(before), args.names().shortened(before));
+        let unmatched = std::mem::take(&mut matches.unmatched);
+        let lists = unmatched.iter().map(|(list, _)| list.clone());
+        let words: Vec<_> = std::mem::take(&mut matches.unknown).into_iter().chain(lists).collect();
+        let found = earlier.any_of(&words);
+        let seen = |port| LastSeen::new(before, &names, port);
+        let gone = |&port| SilentPort { own: seen(port), peer: before.peer(port).map(seen) };
+        matches.silent.extend(found.ports.iter().map(gone));
+        matches.unknown = found.unknown;
+        for (word, why) in found.unmatched {
+            if request.hosts.contains(&word) {
+                return Err(why);
+            }
+            matches.unknown.push(word);
+        }
+    }
+    if let Some((_, why)) = matches.unmatched.into_iter().next() {
+        return Err(why);
+    }
+    let names = args.names().shortened(topology);
+    Job::new(topology, &names, &matches.ports, matches.silent, matches.unknown).ok_or_else(no_host)
+}
+
+pub fn no_host() -> Failure {
+    Failure::new(ErrorKind::UnknownName, "--hosts names no host")
+        .advice("a switch stands for the hosts that are cabled to it, and these have none")
 }
 
 #[derive(Serialize)]

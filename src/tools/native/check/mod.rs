@@ -86,9 +86,9 @@ fn run(ctx: &Context) -> Outcome {
     let (mut job, mut served) = (None, checks.clone());
     if !request.hosts.is_empty() {
         ensure_connected(&topology)?;
-        job = Some(job::find(&ctx.connection, &fabric, &topology, names, &request.hosts)?);
-        // A job's routes take the same tables.
-        served.push(Check::Route);
+        job = Some(job::find(ctx, &fabric, &topology, &request)?);
+        // A job needs what these do: the tables, and what was behind a silent link.
+        served.extend([Check::Route, Check::Unresponsive]);
     }
     let mut steady = Steady::new(&fabric, scope, topology);
     loop {
@@ -120,6 +120,9 @@ fn run(ctx: &Context) -> Outcome {
 
         let subnet = Subnet::new(&ctx.connection, &fabric, &inputs, sa_failure.as_ref())?;
         let job = job.as_ref().map(|job| job.narrow(&inputs, &mut diagnosis));
+        if job.as_ref().is_some_and(|job| job.hosts.is_empty()) {
+            return Err(job::no_host());
+        }
         let report = Report::new(&inputs, &request, subnet, diagnosis, job);
         // The files come first, so that "Healthy" never goes with the status of a failure.
         if let Some(path) = &request.html {

@@ -67,7 +67,7 @@ fn run(ctx: &Context) -> Outcome {
     let planes = Planes::of(&topology);
     let matcher = ctx.connection.matcher(&fabric, &topology, NameMatch::Part);
     let matches = matcher.any_of(&options.patterns);
-    matches.unmatched.iter().for_each(|why| ctx.output.note(why.message()));
+    matches.unmatched.iter().for_each(|(_, why)| ctx.output.note(why.message()));
     matches.doubts().iter().for_each(|doubt| ctx.output.note(doubt));
 
     let ports = matches.ports_and_approaches(&topology);

@@ -82,6 +82,7 @@ fn run(ctx: &Context) -> Outcome {
     let limits = options.limits.read(ctx)?;
     let selection = Selection::of(ctx, &options.hosts, &options.targets)?;
     let (leading, ports) = selection.cables();
+    selection.ensure_readable(leading.len())?;
     // The table has no column for the FEC, which takes a fifth of the requests.
     let register_depth =
         if options.csv || ctx.output.is_json() { Depth::Listing } else { Depth::Verdict };

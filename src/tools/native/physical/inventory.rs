@@ -77,7 +77,9 @@ struct Device {
 fn run(ctx: &Context) -> Outcome {
     let options: Options = ctx.args.options()?;
     let limits = options.limits.read(ctx)?;
-    let Selection { fabric, topology, matches } = Selection::of(ctx, &[], &options.targets)?;
+    let selection = Selection::of(ctx, &[], &options.targets)?;
+    selection.ensure_readable(selection.matches.as_ref().map_or(0, |it| it.ports.len()))?;
+    let Selection { fabric, topology, matches } = selection;
     let nodes: BTreeSet<_> = match matches {
         Some(Matches { ports, .. }) => {
             let planes = Planes::of(&topology);

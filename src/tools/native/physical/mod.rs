@@ -65,6 +65,16 @@ impl Selection {
         Ok(Self { matches, fabric, topology })
     }
 
+    /// Fails if all that was named is silent, and nothing can be read in its place.
+    fn ensure_readable(&self, readable: usize) -> Result<(), Failure> {
+        match &self.matches {
+            Some(matches) if readable == 0 && !matches.silent.is_empty() => {
+                Err(Matches::unanswered(&matches.silent))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Of the chosen ports, the first of each cable; and the ports to read for those cables.
     fn cables(&self) -> (Vec<PortId>, Ports) {
         let planes = Planes::of(&self.topology);

@@ -312,3 +312,14 @@ fn random_registers_cause_no_panic() {
         }
     }
 }
+
+#[test]
+fn a_target_that_does_not_answer_is_an_error_unless_its_cable_can_be_read() {
+    let mut subnet = Builder::fat_tree(2, 1, 2).build();
+    subnet.hang(subnet.node("leaf002"));
+    for command in ["link node00003", "cables node00003", "inventory leaf002"] {
+        let run = run_on(Faulty::new(subnet.clone()), command);
+        assert!(run.status == 2 && run.stderr.contains("it may have hung"), "{run:?}");
+    }
+    assert!(run("--demo cables --hosts node00017").stdout.contains("leaf002/6"));
+}

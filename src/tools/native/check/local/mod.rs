@@ -17,7 +17,7 @@ use crate::health::Check;
 use crate::health::local::{self, CHECKS, Inputs};
 use crate::model::Host;
 use crate::sys::sysfs::Device;
-use crate::text::{HostList, list_up_to, name_set};
+use crate::text::{HostList, list_up_to, name_set, sanitize};
 use crate::transport::umad::Selection;
 
 #[derive(Args)]
@@ -79,6 +79,17 @@ fn local_checks(request: &Request) -> Result<Vec<Check>, Failure> {
             "--local runs one or more of {names}, and no other check"
         )));
     }
+    let needs = [
+        ("--adapters", request.local.adapters.is_some(), Check::Adapters),
+        ("--expect", request.expected_rate.is_some(), Check::LinkDegraded),
+    ];
+    for (option, is_given, check) in needs {
+        if is_given && !checks.contains(&check) {
+            return Err(Failure::usage(format!(
+                "{option} needs the check {check}, which is left out"
+            )));
+        }
+    }
     Ok(checks)
 }
 
@@ -114,8 +125,25 @@ fn read(ctx: &Context, request: &Request, checks: &[Check]) -> Result<Host, Fail
             LocalDevice::Offline(adapter) => return Ok(collect::offline_host(adapter, &wanted)),
         }
     }
+    ensure_chosen(&devices, &wanted)?;
     warn_of_absent(ctx, &devices, excluded.clone());
     Ok(collect::read_host(&devices, &wanted))
+}
+
+/// A slip in `-C` or `-P` is the same on every host, and must not drain them all.
+fn ensure_chosen(devices: &[Device], wanted: &HostWanted) -> Result<(), Failure> {
+    let named: Vec<_> =
+        devices.iter().filter(|it| wanted.device.is_none_or(|name| name == it.name)).collect();
+    let has_port = |number| named.iter().flat_map(|it| it.ports()).any(|it| it.number == number);
+    let lacking = match (wanted.device, wanted.port) {
+        _ if devices.is_empty() => return Ok(()),
+        (Some(name), _) if named.is_empty() => format!("device {name:?}"),
+        (_, Some(number)) if !has_port(number) => format!("such port {number}"),
+        _ => return Ok(()),
+    };
+    let devices = name_set(devices.iter().map(|it| it.name.clone()));
+    Err(Failure::invalid(format!("this host has no {lacking}"))
+        .advice(format!("its devices are {}", sanitize(&devices))))
 }
 
 /// This is no error, since an unused port vanishes with its card, and that must be reported.

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::cli::{Output, Status, Text};
 use crate::health::local::Briefs;
-use crate::health::{Check, Diagnosis};
+use crate::health::{Check, Diagnosis, Severity};
 use crate::model::sets::group;
 use crate::model::{Host, Unchecked};
 use crate::text::{count, name_set, sanitize};
@@ -46,6 +46,10 @@ impl Report {
         checks.retain(|&check| diagnosis.skipped.iter().all(|skipped| skipped.check != check));
         if host.adapters.is_empty() {
             checks.clear();
+        }
+        // A host whose links are all down has nothing for the other checks, and is no less faulty.
+        if diagnosis.findings.first().is_some_and(|worst| worst.severity == Severity::Error) {
+            tally.verdict = Verdict::Errors;
         }
         // What is skipped or ignored does not make a host with no link a healthy one.
         if tally.verdict == Verdict::Healthy && (host.links() == 0 || checks.is_empty()) {

@@ -10,6 +10,7 @@ use super::*;
 use crate::cli::testing::run;
 use crate::model::sets::tally;
 use crate::model::{Counter, NameMap, Snapshot};
+use crate::simulator::Fault;
 use crate::wire::smp::{SmState, UnicastBlock};
 use crate::wire::{Guid, PortNumber};
 
@@ -261,4 +262,83 @@ fn ignored_findings_are_not_counted_elsewhere_and_tables_show_shares() {
     assert_eq!(check(subnet.clone(), &ignoring).elsewhere(), 3);
     let table = run_on(Faulty::new(subnet), "check --hosts leaf002").stdout;
     assert!(table.contains("JOB'S ROUTES") && table.matches("  50%\n").count() == 4, "{table}");
+}
+
+#[test]
+fn a_switch_stands_for_its_hung_hosts_too() {
+    let mut subnet = tree();
+    subnet.hang(subnet.node("node00006"));
+    for list in ["leaf002", "leaf002/2"] {
+        assert_eq!(
+            check(subnet.clone(), &format!("--hosts {list}")).kinds(),
+            ["error unresponsive"]
+        );
+    }
+    subnet.sweep();
+    assert_eq!(check(subnet, "--hosts leaf002").touched(), ["unresponsive 6"]);
+}
+
+#[test]
+fn a_hung_rail_is_its_hosts_after_the_manager_has_forgotten_it() {
+    let mut subnet = RAILS.builder().build();
+    subnet.hang(subnet.node("gpu003 mlx5_1"));
+    subnet.sweep();
+    let checked = check(subnet.clone(), "--hosts gpu00[2-3]");
+    assert_eq!(checked.only("error unresponsive").0["job"]["hosts"], json!(["gpu003"]));
+    check(subnet, "--hosts gpu00[4-5]").assert_healthy();
+}
+
+#[test]
+fn a_stalled_leaf_is_shown_with_the_hosts_that_it_hides() {
+    let fabric = Faulty::new(tree());
+    let leaf = fabric.subnet(|subnet| subnet.node("leaf002"));
+    fabric.rule(move |sent| {
+        (sent.node == Some(leaf) && sent.is::<PortInfo>()).then_some(Fault::Lose)
+    });
+    let checked = check_on(&fabric, "--hosts node0000[1,5-6]");
+    assert_eq!(checked.kinds(), ["error adapters", "warning unresponsive"]);
+    checked.finding(0).says("last seen on leaf002/[1-2]");
+}
+
+#[test]
+fn the_baseline_and_the_plan_know_what_a_job_has_lost() {
+    let before = snapshot_of(RAILS.builder().host("store mlx5_0", ("leaf01", 20)).build());
+    let mut subnet = RAILS.builder().build();
+    subnet.unplug(subnet.port(("leaf02", 3)));
+    subnet.sweep();
+    for (name, check_name) in [("baseline", "changed"), ("plan", "cabling")] {
+        let job =
+            |list| check(subnet.clone(), &format!("{} --hosts {list}", option(name, &before)));
+        assert_eq!(job("gpu00[2-3]").touched(), [format!("{check_name} 24")]);
+        assert_eq!(
+            job("gpu002,store.example.org").kinds(),
+            ["error adapters".into(), format!("warning {check_name}")]
+        );
+    }
+    let job =
+        |list| check(subnet.clone(), &format!("{} --hosts {list}", option("baseline", &before)));
+    job("store").finding(0).says("last seen on leaf01/20");
+    job("gpu00[4,9]").assert_healthy();
+}
+
+#[test]
+fn no_fault_of_a_switch_or_cable_misses_a_job_of_all_hosts() {
+    let whole = THREE_TIERS.builder().build();
+    let before = snapshot_of(whole.clone());
+    let lose = |switches: &[&str]| {
+        let mut subnet = whole.clone();
+        for switch in switches {
+            (1..=40).for_each(|port| subnet.unplug(subnet.port((switch, port))));
+        }
+        subnet.sweep();
+        subnet
+    };
+    let cores = ["core01", "core02", "core03", "core04"];
+    for subnet in [lose(&cores[..1]), lose(&cores), lose(&["spine06"])] {
+        for options in [String::new(), option("baseline", &before), option("plan", &before)] {
+            let checked =
+                check(subnet.clone(), &format!("--interval 0 {options} --hosts gpu[001-032]"));
+            assert!(checked.status > 0 && checked.elsewhere() == 0, "{:#}", checked.json["job"]);
+        }
+    }
 }

@@ -80,6 +80,7 @@ fn run(ctx: &Context) -> Outcome {
     let interval = options.interval.map(|text| ctx.args.interval(&text)).transpose()?;
     let selection = Selection::of(ctx, &[], &options.targets)?;
     let (ports, read) = selection.cables();
+    selection.ensure_readable(ports.len())?;
     if ports.is_empty() {
         return Err(Failure::invalid("that link is inside a switch, and has no cable"));
     }

@@ -49,7 +49,10 @@ fn only_the_command_line_narrows_the_check_to_a_device_or_port() {
         assert_eq!(host.run(options).status, 0, "{options}");
     }
     assert_eq!(host.verdict("-C mlx4_0"), "2 mlx4_0/2 down");
-    assert_eq!(host.verdict("-C mlx5_9"), "2 no InfiniBand adapter");
+    for (options, words) in [("-C mlx5_9", "no device \"mlx5_9\""), ("-P 3", "no such port 3")] {
+        let run = host.run(options);
+        assert!(run.status == 3 && run.stderr.contains(words), "{run:?}");
+    }
     assert_eq!(host.verdict(&format!("-z {}", host.file("CA=mlx5_0"))), "2 mlx4_0/2 down");
 }
 
@@ -65,7 +68,8 @@ fn options_that_do_not_fit_are_refused() {
     let all_skipped = "--skip no-lid,link-state,link-degraded,adapters,errors,pcie,firmware";
     let wrong =
         ["--plan x", "--baseline x", "--html x", "--worklist x", "--hosts x", "--only pcie,route"];
-    for options in wrong.into_iter().chain([all_skipped, "--adapters 0"]) {
+    let idle = ["--adapters 1 --skip adapters", "--expect 4xHDR --only pcie"];
+    for options in wrong.into_iter().chain([all_skipped, "--adapters 0"]).chain(idle) {
         let run = Machine::with(1).run(&format!("--json {options}"));
         assert_eq!((run.status, &run.json()["error"]["kind"]), (3, &json!("usage")), "{options}");
     }
@@ -104,4 +108,10 @@ fn json_has_the_reason_the_adapters_and_findings_like_any_other() {
         "port_guid": "0x0002c90300000002", "lid": null,
     });
     assert_eq!(json["findings"][0]["ports"], json!([port]));
+}
+
+#[test]
+fn a_host_with_no_link_is_faulty_though_a_check_that_was_asked_for_has_nothing_to_do() {
+    let host = Machine::with(0).add("mlx5_0", 1, DOWN);
+    assert_eq!(host.verdict("--only link-state,no-lid"), "2 mlx5_0 down");
 }

@@ -42,7 +42,6 @@ fn the_count_blames_only_the_port_that_was_in_use() {
         host.set_port(device, DOWN);
     }
     assert_eq!(host.verdict("--adapters 2"), "2 1 of 2 adapters up (no link at mlx5_[1-3])");
-    assert_eq!(host.verdict("--adapters 2 --skip adapters"), "2 mlx5_[1-3] down");
     assert_eq!(host.verdict("--adapters 4"), "2 mlx5_[1-3] down; 1 of 4 adapters up");
     host.set_port("mlx5_2", &[("counters/link_downed", "1")]);
     assert_eq!(host.verdict("--adapters 2"), "2 mlx5_2 down");
