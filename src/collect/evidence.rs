@@ -152,9 +152,7 @@ pub(super) async fn last_seen(
     let (Some(lid), Some(_)) = (topology.lid(port), topology.manager_ports().next()) else {
         return Ok(None);
     };
-    let from_here = Query::all()
-        .with(LinkRecord::set_from_lid, lid)
-        .with(LinkRecord::set_from_port, port.number);
+    let from_here = LinkRecord::leaving(lid, Some(port.number));
     let Some(link) = fabric.sa_table(&from_here).await?.pop() else { return Ok(None) };
     let at_far_end = Query::all().with(NodeRecord::set_lid, link.to_lid());
     let Some(node) = fabric.sa_table(&at_far_end).await?.pop() else { return Ok(None) };

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use crate::health::Check;
 use crate::model::sets::group;
 use crate::model::{
-    Adapter, Counter, Host, HostAdapter, HostPort, Movement, PassedOver, PortReading, Unchecked,
+    Adapter, Counter, HostAdapter, HostPort, LocalHost, Movement, PassedOver, PortReading,
+    Unchecked,
 };
 use crate::sys::sysfs::{Device, Port};
 use crate::wire::perf::{PerfCapabilities, PortCountersExtended};
@@ -49,8 +50,8 @@ struct Chosen<'a> {
     planes: Vec<Port>,
 }
 
-pub fn read_host(devices: &[Device], wanted: &HostWanted) -> Host {
-    let mut host = Host::default();
+pub fn read_host(devices: &[Device], wanted: &HostWanted) -> LocalHost {
+    let mut host = LocalHost::default();
     let chosen = choose(devices, wanted, &mut host);
     let is_watched = wanted.checks.contains(&Check::Errors) && !wanted.interval.is_zero();
     let start = |Chosen { port, .. }: &Chosen| {
@@ -79,8 +80,8 @@ pub fn read_host(devices: &[Device], wanted: &HostWanted) -> Host {
 }
 
 /// The host of a fabric that has no driver to describe it.
-pub fn offline_host(adapter: Adapter, wanted: &HostWanted) -> Host {
-    let (mut host, mut adapter) = (Host::default(), HostAdapter::from(adapter));
+pub fn offline_host(adapter: Adapter, wanted: &HostWanted) -> LocalHost {
+    let (mut host, mut adapter) = (LocalHost::default(), HostAdapter::from(adapter));
     let device = &adapter.name;
     adapter.ports.retain(|port| wanted.selects(device, port.link.number));
     for port in adapter.ports.extract_if(.., |port| wanted.excludes(device, port.link.number)) {
@@ -91,7 +92,7 @@ pub fn offline_host(adapter: Adapter, wanted: &HostWanted) -> Host {
 }
 
 /// In natural order. The host is told of the rest.
-fn choose<'a>(devices: &'a [Device], wanted: &HostWanted, host: &mut Host) -> Vec<Chosen<'a>> {
+fn choose<'a>(devices: &'a [Device], wanted: &HostWanted, host: &mut LocalHost) -> Vec<Chosen<'a>> {
     let mut devices = Vec::from_iter(devices);
     devices.retain(|device| wanted.device.is_none_or(|name| name == device.name));
     devices.sort_by(|a, b| alphanumeric_sort::compare_str(&a.name, &b.name));
@@ -140,7 +141,7 @@ fn why_unchecked(device: &Device, port: &Port, is_named: bool) -> Option<Uncheck
 
 /// An XDR adapter is two devices whose ports have one GUID: one carries the traffic and sends no
 /// SMPs, and the other has a port for each plane.
-fn fold_planes<'a>(mut chosen: Vec<Chosen<'a>>, host: &mut Host) -> Vec<Chosen<'a>> {
+fn fold_planes<'a>(mut chosen: Vec<Chosen<'a>>, host: &mut LocalHost) -> Vec<Chosen<'a>> {
     let by_guid = chosen.iter().enumerate().filter_map(|(at, it)| Some((it.port.guid()?, at)));
     let mut folded = BTreeSet::new();
     for alike in group(by_guid).into_values().filter(|alike| alike.len() > 1) {

@@ -19,7 +19,7 @@ use crate::wire::{DirectedPath, Lid, PortNumber, Route};
 /// With more LIDs than this in doubt, the roster is not worth mending.
 const MOST_DOUBTS: usize = 128;
 /// For all of them together. They are not what was asked for, and one may have hung.
-const PATIENCE: Duration = Duration::from_millis(100);
+const LONGEST_WAIT: Duration = Duration::from_millis(100);
 
 /// A port that has just said that it is the one in the roster.
 #[derive(Clone, Copy)]
@@ -31,7 +31,8 @@ pub struct Confirmed {
 }
 
 /// Adds the nodes that have routes and are not listed, and the names that hosts have taken since
-/// the SA read theirs. False if the roster cannot be shown to be whole.
+/// the SA read theirs. One that does not answer at once is left out. False if too many are in
+/// doubt, or it cannot be told which.
 ///
 /// An SA may cut a long table short, and lists only the nodes that share a partition with us.
 pub async fn complete(fabric: &Fabric, roster: &mut Topology, names: &NameMap) -> bool {
@@ -53,13 +54,13 @@ pub async fn complete(fabric: &Fabric, roster: &mut Topology, names: &NameMap) -
 
     let answers = FuturesUnordered::from_iter(doubts.iter().map(|&lid| ask(fabric, lid)));
     let take_in = answers.for_each(|answer| {
-        if let Some(Answer { info, description, port, .. }) = answer {
+        if let Some(Holder { info, description, port, .. }) = answer {
             let id = enrol(roster, port.lid(), info, description);
             roster[id].description = Some(description);
         }
         future::ready(())
     });
-    select(pin!(take_in), pin!(fabric.sleep(PATIENCE))).await;
+    select(pin!(take_in), pin!(fabric.sleep(LONGEST_WAIT))).await;
     true
 }
 
@@ -102,15 +103,15 @@ pub async fn confirm(fabric: &Fabric, roster: &Topology, port: PortId) -> Option
 }
 
 /// What the holder of a LID says of itself.
-struct Answer {
+struct Holder {
     route: Route,
     info: NodeInfo,
     description: NodeDescription,
     port: PortInfo,
 }
 
-async fn ask(fabric: &Fabric, lid: Lid) -> Option<Answer> {
+async fn ask(fabric: &Fabric, lid: Lid) -> Option<Holder> {
     let (route, info) = reach(fabric, Route::Lid(lid)).await.ok()?;
     let (description, port) = join(fabric.get(route.into(), 0), fabric.get(route.into(), 0)).await;
-    Some(Answer { route, info, description: description.ok()?, port: port.ok()? })
+    Some(Holder { route, info, description: description.ok()?, port: port.ok()? })
 }

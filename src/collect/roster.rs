@@ -53,8 +53,7 @@ pub async fn silent_ports(
     let named = |port| LastSeen::new(roster, &names, port);
     let recall = async |(end_port, ports): (PortId, Vec<PortId>)| {
         let lid = roster[end_port.node].reported_lid(end_port.number);
-        let from_here = Query::all().with(LinkRecord::set_from_lid, lid);
-        let links = fabric.sa_table(&from_here).await.unwrap_or_default();
+        let links = fabric.sa_table(&LinkRecord::leaving(lid, None)).await.unwrap_or_default();
         let mut silent = Vec::new();
         for port in ports {
             let Some(link) = links.iter().find(|it| it.from_port() == port.number) else {

@@ -207,6 +207,14 @@ pub struct Diagnosis {
     pub seen: Seen,
 }
 
+impl Diagnosis {
+    /// Those of the checks that were not skipped.
+    pub fn checks_run(&self, checks: &[Check]) -> Vec<Check> {
+        let has_run = |check: &Check| self.skipped.iter().all(|skipped| skipped.check != *check);
+        checks.iter().copied().filter(has_run).collect()
+    }
+}
+
 /// Gathers findings, and tells later checks which ports are accounted for.
 #[derive(Default)]
 pub struct Findings {
@@ -257,7 +265,7 @@ impl Findings {
 
     /// Makes these ports count as blamed by every check.
     pub fn explain_to_all(&mut self, ports: &[NamedPort]) {
-        self.explained.extend(ports.iter().map(|place| (place.node_guid, place.port)));
+        self.explained.extend(ports.iter().map(NamedPort::port_key));
     }
 
     /// Whether one of these earlier checks has warned of the port.

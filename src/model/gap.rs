@@ -84,8 +84,7 @@ pub struct SilentPort {
 impl SilentPort {
     /// That other end, if it has answered, and no other node has answered behind it.
     pub fn behind(&self, topology: &Topology) -> Option<PortId> {
-        let peer = &self.peer.as_ref()?.place;
-        let port = topology.by_guid(peer.node_guid)?.port(peer.port);
+        let port = topology.by_key(self.peer.as_ref()?.place.port_key())?;
         topology.port(port)?.peer.is_none().then_some(port)
     }
 }

@@ -9,7 +9,7 @@ use crate::wire::smp::PortState;
 use crate::wire::{Guid, PortNumber};
 
 #[derive(Debug, Default, Serialize)]
-pub struct Host {
+pub struct LocalHost {
     /// Those that have a port to be checked, in natural order.
     pub adapters: Vec<HostAdapter>,
     pub passed_over: Vec<PassedOver>,
@@ -76,7 +76,7 @@ pub enum Unchecked {
     NvlinkBridge,
 }
 
-impl Host {
+impl LocalHost {
     pub fn ports(&self) -> impl Iterator<Item = (&HostAdapter, &HostPort)> {
         self.adapters.iter().flat_map(|it| it.ports.iter().map(move |port| (it, port)))
     }

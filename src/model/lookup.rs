@@ -1,6 +1,7 @@
 //! Finding nodes by what people call them.
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
@@ -42,9 +43,8 @@ impl<'a> Directory<'a> {
         all.filter(|name| !name.trim().is_empty())
     }
 
-    fn nodes_where(&self, accept: impl Fn(&str) -> bool) -> impl Iterator<Item = NodeId> {
-        let is_match = move |node: &Node| self.names_of(node).any(|name| accept(&folded(&name)));
-        self.topology.node_ids().filter(move |&id| is_match(&self.topology[id]))
+    fn by_name(&self) -> &Index {
+        self.by_name.get_or_init(|| self.index(|node| self.names_of(node)))
     }
 
     fn index<N: IntoIterator<Item = String>>(&self, names_of: impl Fn(&Node) -> N) -> Index {
@@ -64,26 +64,47 @@ impl<'a> Directory<'a> {
     /// `node01/mlx5_1`.
     pub fn named(&self, name: &str) -> Vec<NodeId> {
         let wanted = folded(name);
-        let by_name = self.by_name.get_or_init(|| self.index(|node| self.names_of(node)));
         let by_short_name = || {
             self.by_short_name.get_or_init(|| {
                 let names = self.map.shortened(self.topology);
                 self.index(|node| [names.label(node)])
             })
         };
-        by_name.get(&wanted).or_else(|| by_short_name().get(&wanted)).cloned().unwrap_or_default()
+        self.by_name()
+            .get(&wanted)
+            .or_else(|| by_short_name().get(&wanted))
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    /// The same; or else, for a name with a domain, that host if its description gives no domain.
+    pub fn named_in_any_domain(&self, name: &str) -> Vec<NodeId> {
+        let nodes = self.named(name);
+        match name.split_once('.') {
+            Some((host, _)) if nodes.is_empty() && !name.contains(['/', ' ']) => {
+                let lacks_domain = |&id: &NodeId| {
+                    let node = &self.topology[id];
+                    node.is_host() && self.map.text_of(node).is_some_and(|it| !it.contains('.'))
+                };
+                self.named(host).into_iter().filter(lacks_domain).collect()
+            }
+            _ => nodes,
+        }
     }
 
     /// The first node that has exactly this name, with no index built.
     pub fn first_named(&self, name: &str) -> Option<NodeId> {
         let wanted = folded(name);
-        self.nodes_where(|name| name == wanted).next()
+        self.topology
+            .node_ids()
+            .find(|&id| self.names_of(&self.topology[id]).any(|it| folded(&it) == wanted))
     }
 
     /// The nodes with a name that contains `part`.
     pub fn containing(&self, part: &str) -> Vec<NodeId> {
         let wanted = folded(part);
-        self.nodes_where(|name| name.contains(&wanted)).collect()
+        let holders = self.by_name().iter().filter(|(name, _)| name.contains(&wanted));
+        Vec::from_iter(BTreeSet::from_iter(holders.flat_map(|(_, nodes)| nodes.iter().copied())))
     }
 
     /// A question that offers the names most like one that no node has, if any is like it.

@@ -41,7 +41,7 @@ pub use description::{NoHost, host_name};
 pub use dropped::DroppedLink;
 pub use gap::{Gap, LastSeen, Missing, SilentPort};
 pub use graph::distances;
-pub use host::{Host, HostAdapter, HostPort, PassedOver, Unchecked};
+pub use host::{HostAdapter, HostPort, LocalHost, PassedOver, Unchecked};
 pub use impact::{Fate, Impact};
 pub use keyring::Keyring;
 pub use kinds::{DataKind, DataKinds};

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::description::{adapter_name, host_name, is_adapter};
 use super::sets::group;
 use super::short_names::{Identity, ShortName};
-use super::{NameMap, Node, PortId, PortLabel, Topology};
+use super::{NameMap, Node, PortId, PortKey, PortLabel, Topology};
 use crate::text::{name_set, sanitize};
 use crate::wire::smp::NodeDescription;
 use crate::wire::{Guid, Lid, PortNumber};
@@ -108,10 +108,22 @@ impl NamedPort {
         self.name.as_deref().and_then(adapter_name).is_some_and(is_adapter)
     }
 
-    /// The machine that its adapter is in, or if that has no name, the adapter itself.
-    pub fn host(&self) -> String {
-        host_name(self.name.as_deref().unwrap_or_default())
-            .map_or_else(|_| self.node(), String::from)
+    /// The host or the switch that it is in, or if that has no name, its node.
+    pub fn machine(&self) -> String {
+        let Some(short) = self.short_name() else {
+            let host = host_name(self.name.as_deref().unwrap_or_default());
+            return host.map_or_else(|_| self.node(), String::from);
+        };
+        // Adapters that say no more than their host's name are told apart by their GUIDs.
+        match short.machine.split_once('@') {
+            Some((host, _)) if short.part.is_none() && host_name(host).is_ok() => host.to_owned(),
+            _ => short.machine.clone(),
+        }
+    }
+
+    /// By which any topology of its fabric finds it.
+    pub fn port_key(&self) -> PortKey {
+        (self.node_guid, self.port)
     }
 
     /// `NAME/PORT`, without a label. A switch stands for its port 0, and an adapter that has a name

@@ -1,14 +1,12 @@
 //! Text for people: counts and lists in sentences, and strangers' text made safe to print.
 
-mod expansion;
 mod hostlist;
 mod sets;
 
 use std::borrow::Cow;
 use std::fmt::Display;
 
-pub use expansion::{HostList, ListError, MOST_NAMES};
-pub use hostlist::hostlist;
+pub use hostlist::{HostList, ListError, MOST_NAMES, Member, hostlist};
 pub use sets::{name_set, wrap_sets};
 
 /// Whether a character acts on a terminal or on the text around it, instead of being seen.

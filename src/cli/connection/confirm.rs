@@ -12,7 +12,7 @@ use crate::collect::{Owners, Ownership};
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::model::{Gap, Missing, Node, NodeId, Topology, folded, host_name};
-use crate::wire::sa::{LinkRecord, Query};
+use crate::wire::sa::LinkRecord;
 use crate::wire::smp::NodeInfo;
 use crate::wire::{Guid, Lid};
 
@@ -59,7 +59,8 @@ impl Connection {
         if blind_spots.is_empty() || !self.is_shared_by_design(node, name) {
             return Ok(());
         }
-        let roster = &self.roster(fabric).await.unwrap_or_default();
+        let empty = Topology::default();
+        let roster = self.roster(fabric).await.unwrap_or(&empty);
         let label = self.args.names().label(node);
         let others = self.unseen_named(topology, roster, name);
         let message = match others.iter().find(|&&other| roster[other].guid() != node.guid()) {
@@ -125,12 +126,9 @@ async fn are_known(fabric: &Fabric, topology: &Topology, roster: &Topology, gaps
             return roster.by_guid(topology[port.node].guid()).is_some();
         }
         let Some(lid) = topology.lid(port) else { return false };
-        let mut cables = Query::all().with(LinkRecord::set_from_lid, lid);
         // A port that did not answer may have no cable, but then the SA knows others of its switch.
-        if missing != Missing::PortInfo {
-            cables = cables.with(LinkRecord::set_from_port, port.number);
-        }
-        let cables = fabric.sa_table(&cables).await.unwrap_or_default();
+        let number = (missing != Missing::PortInfo).then_some(port.number);
+        let cables = fabric.sa_table(&LinkRecord::leaving(lid, number)).await.unwrap_or_default();
         // The roster may have been cut short.
         !cables.is_empty() && cables.iter().all(|cable| listed.contains_key(&cable.to_lid()))
     };

@@ -17,8 +17,8 @@ const HEAD_START: Duration = Duration::from_millis(100);
 /// What the SA said when a name was first looked up.
 pub(super) struct Listing {
     pub roster: Topology,
-    /// Whether it was shown to lack no node.
-    is_whole: bool,
+    /// Whether it lacks no node that answered in time.
+    is_usable: bool,
 }
 
 impl Connection {
@@ -36,13 +36,13 @@ impl Connection {
     }
 
     /// The roster, if names are to be looked for there first. What is found has yet to be confirmed.
-    pub(super) async fn whole_roster(&self, fabric: &Fabric) -> Option<&Topology> {
+    pub(super) async fn usable_roster(&self, fabric: &Fabric) -> Option<&Topology> {
         // A saved fabric has no SA but the one that is made up from its topology.
         if self.listing.get().is_none() && !self.is_surveyed() && fabric.provenance().is_none() {
             _ = self.listing.set(self.ask_for_listing(fabric).await);
         }
         let listing = self.listing()?;
-        (listing.is_whole && !self.is_surveyed()).then_some(&listing.roster)
+        (listing.is_usable && !self.is_surveyed()).then_some(&listing.roster)
     }
 
     pub(super) fn listing(&self) -> Option<&Listing> {
@@ -71,8 +71,8 @@ impl Connection {
             }
         };
         let mut roster = roster.ok()?;
-        let is_whole = roll_call::complete(fabric, &mut roster, self.args.names()).await;
-        Some(Listing { roster, is_whole })
+        let is_usable = roll_call::complete(fabric, &mut roster, self.args.names()).await;
+        Some(Listing { roster, is_usable })
     }
 
     /// The roster, only if a node may have gone unseen. An SA that discovery has not seen is not
@@ -81,18 +81,18 @@ impl Connection {
         &self,
         fabric: &Fabric,
         topology: &Topology,
-    ) -> Option<Topology> {
+    ) -> Option<&Topology> {
         if topology.gaps.is_empty() || topology.manager_ports().next().is_none() {
             return None;
         }
         self.roster(fabric).await
     }
 
-    pub(super) async fn roster(&self, fabric: &Fabric) -> Option<Topology> {
-        match self.listing() {
-            Some(listing) => Some(listing.roster.clone()),
-            None => collect::roster(fabric).await.ok(),
+    pub(super) async fn roster(&self, fabric: &Fabric) -> Option<&Topology> {
+        if self.listing().is_none() && self.late_roster.get().is_none() {
+            _ = self.late_roster.set(collect::roster(fabric).await.ok());
         }
+        self.listing().map(|it| &it.roster).or_else(|| self.late_roster.get()?.as_ref())
     }
 
     /// The roster's nodes of this name, whose own word for it discovery has not had.

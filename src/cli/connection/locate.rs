@@ -61,7 +61,7 @@ impl Connection {
 
     fn locate_in_roster(&self, fabric: &Fabric, groups: &[&[String]]) -> Option<Located<'_>> {
         // Only the cables tell which ports are the planes of one.
-        let roster = fabric.block_on(self.whole_roster(fabric)).filter(|it| !it.has_planes())?;
+        let roster = fabric.block_on(self.usable_roster(fabric)).filter(|it| !it.has_planes())?;
         let matches = self.matches_in(fabric, roster, groups).ok()?;
         if matches.iter().any(|it| !it.unknown.is_empty()) {
             return None;

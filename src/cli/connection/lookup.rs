@@ -153,7 +153,7 @@ impl Connection {
         wanted: Option<PortNumber>,
         goal: Goal,
     ) -> Option<Named<'_>> {
-        let roster = self.whole_roster(fabric).await?;
+        let roster = self.usable_roster(fabric).await?;
         let (port, lid) = self.only_port_in(roster, name, wanted)?;
         let node = &roster[port.node];
         // The SA forgets a hung adapter, whose place only a discovery shows.
@@ -260,7 +260,7 @@ impl Connection {
         topology: &Topology,
         name: &str,
     ) -> Option<Failure> {
-        let roster = &self.roster_beside(fabric, topology).await?;
+        let roster = self.roster_beside(fabric, topology).await?;
         let nodes = self.unseen_named(topology, roster, name);
         let ports: Vec<_> = nodes.into_iter().flat_map(|node| end_ports(roster, node)).collect();
         if ports.is_empty() {

@@ -57,6 +57,8 @@ pub struct Connection {
     surveyed: OnceCell<Result<Topology, fabric::Error>>,
     /// What the SA said to that end, or `None` if it did not answer in time.
     listing: OnceCell<Option<Listing>>,
+    /// Asked for after a discovery, for the nodes that did not answer.
+    late_roster: OnceCell<Option<Topology>>,
 }
 
 impl Connection {
@@ -81,6 +83,7 @@ impl Connection {
             nameplate: RefCell::default(),
             surveyed: OnceCell::new(),
             listing: OnceCell::new(),
+            late_roster: OnceCell::new(),
         }
     }
 

@@ -25,7 +25,7 @@ impl Focus {
             chosen.insert(topology.key(plane), None);
         }
         for port in silent {
-            let own = (port.own.place.node_guid, port.own.place.port);
+            let own = port.own.place.port_key();
             chosen.insert(own, port.behind(topology).map(|far| topology.key(far)));
         }
         Self(chosen)

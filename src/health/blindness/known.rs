@@ -33,7 +33,7 @@ impl<'a> KnownFaults<'a> {
         Self {
             inputs,
             degraded: degraded.flat_map(|it| &it.ports).map(|it| it.node_guid).collect(),
-            ports: errors().flat_map(|it| &it.ports).map(|it| (it.node_guid, it.port)).collect(),
+            ports: errors().flat_map(|it| &it.ports).map(|it| it.port_key()).collect(),
             checks_with_errors: errors().map(|it| it.check).collect(),
             partly_silent: partly_silent(inputs.topology()),
             silent_links: inputs.topology().silent_links().collect(),

@@ -76,9 +76,10 @@ impl<'a> JobRoutes<'a> {
             _ if footprint.may_hide_members => ("may hide hosts of the job".to_owned(), false),
             _ => return,
         };
-        let names = name_set(hosts.clone());
-        if !finding.message.contains(&names) {
-            words += &format!(", at {names}");
+        // A finding about one link names its host already.
+        let is_named = |host: &String| finding.ports.iter().any(|it| it.machine() == *host);
+        if !hosts.is_empty() && (finding.ports.len() > 2 || !hosts.iter().all(is_named)) {
+            words += &format!(", at {}", name_set(hosts.clone()));
         }
         finding.evidence.insert(0, words);
         let (routes, share) = if is_known { (Some(routes), share) } else { (None, None) };

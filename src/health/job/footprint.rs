@@ -28,7 +28,11 @@ pub struct Footprint {
     pub may_hide_members: bool,
 }
 
-pub struct Surveyor<'a> {
+/// A tier and a port's number.
+type Seat = (Option<usize>, PortNumber);
+
+/// Works out findings' footprints for one job.
+pub struct Footprints<'a> {
     inputs: &'a Inputs<'a>,
     network: &'a Network,
     members: &'a Members<'a>,
@@ -39,11 +43,10 @@ pub struct Surveyor<'a> {
     by_machine: BTreeMap<MachineId, Vec<MemberId>>,
     /// Whether any is no more than a name.
     has_unknown: bool,
-    /// By tier and port number.
-    leads_up: RefCell<BTreeMap<(Option<usize>, PortNumber), Option<bool>>>,
+    leads_up: RefCell<BTreeMap<Seat, Option<bool>>>,
 }
 
-impl<'a> Surveyor<'a> {
+impl<'a> Footprints<'a> {
     pub fn new(inputs: &'a Inputs<'a>, members: &'a Members<'a>) -> Self {
         let (mut by_port, mut by_guid) = (Vec::new(), Vec::new());
         for id in members.ids() {
@@ -76,7 +79,7 @@ impl<'a> Surveyor<'a> {
         }
     }
 
-    pub fn footprint(&self, finding: &Finding) -> Footprint {
+    pub fn of(&self, finding: &Finding) -> Footprint {
         let mut footprint = Footprint::default();
         let places = match &finding.reach {
             Reach::Ports | Reach::Subnet => &finding.ports[..],
@@ -90,7 +93,7 @@ impl<'a> Surveyor<'a> {
         };
         let (mut short_of_uplinks, mut unseen) = (BTreeSet::new(), Vec::new());
         for place in places {
-            let Some(port) = self.inputs.topology().by_key((place.node_guid, place.port)) else {
+            let Some(port) = self.inputs.topology().by_key(place.port_key()) else {
                 self.add_unseen(&mut footprint, place);
                 unseen.push(place);
                 continue;
@@ -119,7 +122,7 @@ impl<'a> Surveyor<'a> {
 
     /// A host that lacks one of its adapters is short of it on all its routes.
     fn add_unseen(&self, footprint: &mut Footprint, place: &NamedPort) {
-        let of_host = || self.by_machine.get(&self.members.machine_named(&place.host())?);
+        let of_host = || self.by_machine.get(&self.members.machine_named(&place.machine())?);
         self.add_members(footprint, self.by_guid.get(&place.node_guid).or_else(of_host));
     }
 
@@ -206,7 +209,7 @@ impl<'a> Surveyor<'a> {
 
     fn may_hide_a_host(&self, place: &NamedPort) -> bool {
         let topology = self.inputs.topology();
-        let Some(port) = topology.by_key((place.node_guid, place.port)) else { return false };
+        let Some(port) = topology.by_key(place.port_key()) else { return false };
         let is_other_host = self.inputs.last_seen.get(&port).is_some_and(|seen| !seen.is_switch());
         topology[port.node].description.is_none()
             || topology.may_lead_further(port) && !is_other_host

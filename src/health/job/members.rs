@@ -10,7 +10,9 @@ use crate::health::Inputs;
 use crate::health::routing::Sender;
 use crate::health::unresponsive::{last_seen, usually_leads_to_host};
 use crate::model::sets::{group, tally};
-use crate::model::{LastSeen, NamedPort, NodeId, Planes, PortId, SilentPort, Topology, folded};
+use crate::model::{
+    LastSeen, NamedPort, NodeId, Planes, PortId, SilentPort, Topology, folded, host_name,
+};
 use crate::text::sanitize;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,7 +63,7 @@ impl<'a> Members<'a> {
         let hosts = inputs.routing().network.hosts.iter();
         let routed = BTreeSet::from_iter(hosts.map(|host| topology.first_plane(host.port)));
         for place in &job.answering {
-            let port = topology.by_key((place.node_guid, place.port));
+            let port = topology.by_key(place.port_key());
             let member = members.add_place(place);
             member.port = port.filter(|&it| topology.port(it).is_some());
             member.switch_port = port.and_then(|port| topology.peer(port));
@@ -77,7 +79,7 @@ impl<'a> Members<'a> {
             }
         }
         let mut seen = BTreeSet::new();
-        for silent in silent.iter().filter(|it| seen.insert(it.own.place.key())) {
+        for silent in silent.iter().filter(|it| seen.insert(it.own.place.port_key())) {
             let member = members.add_place(&silent.own.place);
             member.switch_port = silent.behind(topology);
             member.last_peer = silent.peer.clone().map(|peer| peer.place);
@@ -86,9 +88,11 @@ impl<'a> Members<'a> {
             let name = format!("behind {}", inputs.place(port));
             members.add(&name, &name).switch_port = Some(port);
         }
+        let mut seen = BTreeSet::new();
         for name in job.unknown.iter().filter(|name| seen.insert(folded(name))) {
             let name = sanitize(name);
-            members.add(&name, name.split(['/', '.']).next().unwrap_or(&name));
+            let machine = name.split('/').next().unwrap_or(&name);
+            members.add(&name, host_name(machine).unwrap_or(machine));
         }
         members.pairs = Pairs::of(members.all.iter());
         members.routed_pairs = Pairs::of(members.all.iter().filter(|it| it.is_routed));
@@ -96,7 +100,7 @@ impl<'a> Members<'a> {
     }
 
     fn add_place(&mut self, place: &NamedPort) -> &mut Member {
-        let member = self.add(&place.node(), &place.host());
+        let member = self.add(&place.node(), &place.machine());
         member.place = Some(place.clone());
         member
     }

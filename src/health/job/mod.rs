@@ -10,10 +10,11 @@ mod members;
 mod summary;
 
 use std::collections::BTreeSet;
+use std::iter::zip;
 
 pub use self::effect::Effect;
 use self::effect::JobRoutes;
-use self::footprint::{Footprint, Surveyor};
+use self::footprint::{Footprint, Footprints};
 use self::members::Members;
 pub use self::summary::JobSummary;
 use super::finding::{Draft, digest};
@@ -67,9 +68,9 @@ impl Job {
     /// Sets aside the findings that do not touch the job, and gives the others their [`Effect`].
     pub fn narrow(&self, inputs: &Inputs, diagnosis: &mut Diagnosis) -> JobSummary {
         let members = Members::new(inputs, self);
-        let surveyor = Surveyor::new(inputs, &members);
+        let on_job = Footprints::new(inputs, &members);
         let mut findings = std::mem::take(&mut diagnosis.findings);
-        let mut footprints: Vec<_> = findings.iter().map(|it| surveyor.footprint(it)).collect();
+        let mut footprints: Vec<_> = findings.iter().map(|it| on_job.of(it)).collect();
         if let Some((finding, footprint)) = absentees(inputs, &members, &findings, &footprints) {
             let place = findings
                 .partition_point(|it| (it.severity, it.check) < (finding.severity, finding.check));
@@ -80,8 +81,8 @@ impl Job {
         let sets = footprints.iter().flat_map(|it| [it.channels.clone(), it.detours.clone()]);
         let among = inputs.routing().among(&members.senders(inputs), &Vec::from_iter(sets));
         let routes = JobRoutes::new(inputs, &members, &among);
-        for (index, (mut finding, footprint)) in findings.into_iter().zip(footprints).enumerate() {
-            let touched = [among.touched[2 * index], among.touched[2 * index + 1]];
+        let (touched, _) = among.touched.as_chunks();
+        for ((mut finding, footprint), &touched) in zip(zip(findings, footprints), touched) {
             routes.annotate(&mut finding, &footprint, touched);
             match finding.job {
                 Some(_) => diagnosis.findings.push(finding),

@@ -46,9 +46,9 @@ fn judge_pcie(adapter: &HostAdapter, pcie: Pcie, siblings: &[Pcie], found: &mut 
     }));
     if let Some(best) = pcie.missed_best() {
         // One setting in the BIOS can slow them all, which matters if it holds their ports back.
-        let is_harmless = is_built_so(pcie, siblings) && held_back.is_none();
+        let is_by_design = is_built_so(pcie, siblings) && held_back.is_none();
         let draft = Draft {
-            severity: if is_harmless { Severity::Info } else { Severity::Warning },
+            severity: if is_by_design { Severity::Info } else { Severity::Warning },
             message: format!("The PCIe link of {name} is {active}, and could be {best}"),
             evidence,
             advice: PCIE_ADVICE.to_owned(),

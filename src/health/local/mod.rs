@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use super::finding::{Draft, Findings, Skipped};
 use super::{Check, Diagnosis, Finding, Severity};
 use crate::model::sets::group;
-use crate::model::{Counter, Host, HostAdapter, HostPort, NamedPort};
+use crate::model::{Counter, HostAdapter, HostPort, LocalHost, NamedPort};
 use crate::text::name_set;
 use crate::wire::{Lid, Rate};
 
@@ -31,7 +31,7 @@ pub const CHECKS: [Check; 7] = [
 const NO_LINK: Skipped = Skipped("no port has a link");
 
 pub struct Inputs<'a> {
-    pub host: &'a Host,
+    pub host: &'a LocalHost,
     pub checks: &'a [Check],
     /// How many ports should have a link.
     pub expected_links: Option<usize>,

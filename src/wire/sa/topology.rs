@@ -92,6 +92,17 @@ attribute! {
     }
 }
 
+impl LinkRecord {
+    /// The links from a node, or from one of its ports.
+    pub fn leaving(lid: Lid, port: Option<PortNumber>) -> Query<Self> {
+        let all = Query::all().with(Self::set_from_lid, lid);
+        match port {
+            Some(port) => all.with(Self::set_from_port, port),
+            None => all,
+        }
+    }
+}
+
 impl Record for LinkRecord {
     const COMPONENTS: &[usize] = &[16, 8, 8, 16];
 }

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::cli::{Connection, Failure, PortName};
+use crate::cli::{Connection, PortName};
 use crate::formats::number;
 use crate::model::sets::group;
 use crate::model::{Directory, NodeId, Planes, PortId, Topology};
@@ -40,6 +40,12 @@ impl<'a> Pattern<'a> {
     }
 }
 
+/// A pattern gives a node that is there, and a port that the node lacks.
+pub struct NoSuchPort {
+    node: NodeId,
+    port: String,
+}
+
 pub struct Finder<'a> {
     connection: &'a Connection,
     pub topology: &'a Topology,
@@ -56,8 +62,7 @@ impl<'a> Finder<'a> {
         Self { connection, topology, planes, directory, by_number }
     }
 
-    /// It fails if the pattern gives a node that is there, and a port that the node lacks.
-    pub fn ports(&self, text: &str, extent: NameMatch) -> Result<Vec<PortId>, Failure> {
+    pub fn ports(&self, text: &str, extent: NameMatch) -> Result<Vec<PortId>, NoSuchPort> {
         let (topology, pattern) = (self.topology, Pattern::new(text));
         let mut ports = self.whole_nodes(&pattern, extent);
         if ports.is_empty() {
@@ -73,22 +78,6 @@ impl<'a> Finder<'a> {
         Ok(ports)
     }
 
-    /// A host answers to its name with a domain too, unless its description gives another domain.
-    fn named(&self, name: &str) -> Vec<NodeId> {
-        let mut nodes = self.directory.named(name);
-        if nodes.is_empty()
-            && !name.contains(['/', ' '])
-            && let Some((host, _)) = name.split_once('.')
-        {
-            let lacks_domain = |&id: &NodeId| {
-                let text = self.connection.args.names().text_of(&self.topology[id]);
-                self.topology[id].is_host() && text.is_some_and(|text| !text.contains('.'))
-            };
-            nodes = self.directory.named(host).into_iter().filter(lacks_domain).collect();
-        }
-        nodes
-    }
-
     fn whole_nodes(&self, pattern: &Pattern, extent: NameMatch) -> Vec<PortId> {
         let topology = self.topology;
         let whole = |node| shown_ports(topology, node);
@@ -99,7 +88,7 @@ impl<'a> Finder<'a> {
                     nodes = self.directory.containing(name);
                 }
                 if nodes.is_empty() {
-                    nodes = self.named(name);
+                    nodes = self.directory.named_in_any_domain(name);
                 }
                 nodes.into_iter().flat_map(whole).collect()
             }
@@ -127,16 +116,17 @@ impl<'a> Finder<'a> {
     }
 
     /// Of a pattern `NODE/PORT`, that port of each node that matches. A whole name goes before a part.
-    fn one_port(&self, text: &str, extent: NameMatch) -> Result<Vec<PortId>, Failure> {
+    fn one_port(&self, text: &str, extent: NameMatch) -> Result<Vec<PortId>, NoSuchPort> {
         let Self { connection, topology, .. } = *self;
         for (node, port) in PortName::splits(text).filter(|(node, _)| !node.trim().is_empty()) {
-            let mut nodes = self.named(node);
+            let mut nodes = self.directory.named_in_any_domain(node);
             if nodes.is_empty() {
                 let ports = self.whole_nodes(&Pattern::new(node), extent);
                 nodes = Vec::from_iter(BTreeSet::from_iter(ports.iter().map(|port| port.node)));
             }
             let Some(&first) = nodes.first() else { continue };
-            let wanted = connection.args.port_name(port)?;
+            let lacking = || NoSuchPort { node: first, port: port.to_owned() };
+            let wanted = connection.args.port_name(port).map_err(|_| lacking())?;
             let on_node = |node: NodeId| {
                 let number = match &wanted {
                     PortName::Number(number) => *number,
@@ -145,18 +135,19 @@ impl<'a> Finder<'a> {
                 shown_ports(topology, node).find(|port| port.number == number)
             };
             let ports: Vec<_> = nodes.into_iter().filter_map(on_node).collect();
-            if ports.is_empty() {
-                let name = connection
-                    .args
-                    .names()
-                    .shortened_among(topology, [first])
-                    .label(&topology[first]);
-                let number = connection.port_on(&topology.front_panel(first), &name, &wanted)?;
-                return Err(Failure::invalid(format_args!("{name} has no known port {number}")));
-            }
-            return Ok(ports);
+            return if ports.is_empty() { Err(lacking()) } else { Ok(ports) };
         }
         Ok(Vec::new())
+    }
+
+    pub fn explain(&self, NoSuchPort { node, port }: NoSuchPort) -> String {
+        let Self { connection, topology, .. } = *self;
+        let name = connection.args.names().shortened_among(topology, [node]).label(&topology[node]);
+        let on_panel = |wanted| connection.port_on(&topology.front_panel(node), &name, &wanted);
+        match connection.args.port_name(&port).and_then(on_panel) {
+            Ok(number) => format!("{name} has no known port {number}"),
+            Err(why) => why.message(),
+        }
     }
 }
 

@@ -17,7 +17,7 @@ use crate::collect;
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
 use crate::model::{PortId, SilentPort, Snapshot, Topology, port_set};
-use crate::text::{HostList, ListError, MOST_NAMES, name_set, sanitize};
+use crate::text::{HostList, ListError, MOST_NAMES, Member, name_set, sanitize};
 
 pub struct Matcher<'a> {
     connection: &'a Connection,
@@ -29,7 +29,8 @@ pub struct Matcher<'a> {
     finds_serial_numbers: bool,
     /// The kind of error for a port that its node lacks.
     no_such_port: ErrorKind,
-    roster: OnceCell<Option<Topology>>,
+    /// Where part of the fabric is silent.
+    in_roster: Option<Finder<'a>>,
 }
 
 /// What some words stand for. Each port is there once, in the order of the words and then of names.
@@ -40,8 +41,8 @@ pub struct Matches {
     pub silent: Vec<SilentPort>,
     /// The members of host lists that match nothing.
     pub unknown: Vec<String>,
-    /// Each word that matches nothing at all, and why.
-    pub unmatched: Vec<(String, Failure)>,
+    /// The words that match nothing at all. [`Matcher::why_not`] says why.
+    pub unmatched: Vec<String>,
 }
 
 /// What one word stands for.
@@ -74,6 +75,7 @@ impl Connection {
         topology: &'a Topology,
         extent: NameMatch,
     ) -> Matcher<'a> {
+        let roster = fabric.block_on(self.roster_beside(fabric, topology));
         Matcher {
             connection: self,
             fabric,
@@ -82,7 +84,7 @@ impl Connection {
             serial_numbers: OnceCell::new(),
             finds_serial_numbers: true,
             no_such_port: ErrorKind::UnknownName,
-            roster: OnceCell::new(),
+            in_roster: roster.map(|roster| Finder::new(self, roster)),
         }
     }
 }
@@ -98,7 +100,9 @@ impl Matcher<'_> {
             }
             match HostList::parse(word) {
                 Ok(list) => names += list.count(),
-                Err(why @ ListError::TooMany) => return Err(bad_list(word, &why)),
+                Err(why @ (ListError::TooMany | ListError::TooLong)) => {
+                    return Err(bad_list(word, &why));
+                }
                 Err(_) => {}
             }
         }
@@ -110,12 +114,14 @@ impl Matcher<'_> {
         Ok(())
     }
 
-    /// The same, of words that are given as host lists.
-    pub fn vet_lists(lists: &[String]) -> Result<(), Failure> {
-        for list in lists {
+    /// The same, of `--hosts`, which must be lists, and of any other targets. It gives them all.
+    pub fn vet_targets(hosts: &[String], others: &[String]) -> Result<Vec<String>, Failure> {
+        for list in hosts {
             HostList::parse(list).map_err(|why| bad_list(list, &why))?;
         }
-        Self::vet(lists)
+        let all = [hosts, others].concat();
+        Self::vet(&all)?;
+        Ok(all)
     }
 
     /// So that a mistyped name reads no module.
@@ -130,130 +136,118 @@ impl Matcher<'_> {
 
     /// It fails if a word matches nothing at all.
     pub fn all_of(&self, words: &[String]) -> Result<Matches, Failure> {
-        let mut matches = self.any_of(words);
-        if matches.unmatched.is_empty() { Ok(matches) } else { Err(matches.unmatched.remove(0).1) }
+        let matches = self.any_of(words);
+        match matches.unmatched.first() {
+            Some(word) => Err(self.why_not(word)),
+            None => Ok(matches),
+        }
     }
 
     pub fn any_of(&self, words: &[String]) -> Matches {
-        let names = self.connection.args.names();
-        let topology = self.finder.topology;
-        let roster = self.roster.get_or_init(|| {
-            self.fabric.block_on(self.connection.roster_beside(self.fabric, topology))
-        });
-        let in_roster = roster.as_ref().map(|roster| Finder::new(self.connection, roster));
         let (mut all, mut unmatched) = (Found::default(), Vec::new());
         for word in words {
-            match self.word(in_roster.as_ref(), word) {
-                Ok(mut found) => {
+            let found = self.as_pattern(word, self.extent);
+            match found.or_else(|| self.as_list(word)).or_else(|| self.as_serial_number(word)) {
+                Some(mut found) => {
                     self.put_in_order(&mut found.ports);
                     all.extend(found);
                 }
-                Err(why) => unmatched.push((word.clone(), why)),
+                None => unmatched.push(word.clone()),
             }
         }
         let Found { mut ports, unseen, unknown } = all;
         let mut seen = BTreeSet::new();
         ports.retain(|&port| seen.insert(port));
-        let mut silent = Vec::new();
-        if let Some(Finder { topology, planes, .. }) = in_roster.filter(|_| !unseen.is_empty()) {
-            let unseen = BTreeSet::from_iter(unseen.iter().map(|&port| planes.planes_of(port)[0]));
-            let unseen = Vec::from_iter(unseen);
-            silent =
-                self.fabric.block_on(collect::silent_ports(self.fabric, topology, names, &unseen));
-            silent.sort_by(|a, b| {
-                alphanumeric_sort::compare_str(a.own.place.node(), b.own.place.node())
-            });
-        }
-        Matches { ports, silent, unknown, unmatched }
+        Matches { ports, silent: self.recall(&unseen), unknown, unmatched }
     }
 
-    fn word(&self, in_roster: Option<&Finder>, word: &str) -> Result<Found, Failure> {
-        let mut why = match self.pattern(in_roster, word, self.extent) {
-            Ok(found) if !found.is_empty() => return Ok(found),
-            Ok(_) => None,
-            Err(why) => Some(why.message()),
+    /// For a word that matches nothing. Its hint takes a look at every name.
+    pub fn why_not(&self, word: &str) -> Failure {
+        let first = HostList::parse(word).map(|list| list.members()[0].names().swap_remove(0));
+        let mut patterns = [word].into_iter().chain(first.as_deref().ok());
+        let lacking = patterns.find_map(|it| self.finder.ports(it, self.extent).err());
+        let kind = if lacking.is_some() { self.no_such_port } else { ErrorKind::UnknownName };
+        let why = match (lacking, &first, self.serial_numbers.get()) {
+            (Some(port), ..) => Some(self.finder.explain(port)),
+            (_, Err(fault), _) => Some(format!("as a host list, {fault}")),
+            (.., Some(Err(unread))) => Some(unread.clone()),
+            (_, Ok(first), _) => match Pattern::new(first) {
+                Pattern::Name(name) => self.finder.directory.did_you_mean(name),
+                Pattern::Number(_) => Some("no port has that LID or GUID".into()),
+            },
         };
-        let kind = if why.is_some() { self.no_such_port } else { ErrorKind::UnknownName };
-        let members = HostList::parse(word).map(|list| list.names());
-        let mut first = word.trim();
-        match &members {
-            Ok(members) if members[..] != [first] || first.contains(' ') => {
-                let found = self.members(in_roster, members);
-                if !found.is_empty() {
-                    return Ok(found);
+        let (word, why) = (abbreviated(word), why.map(|it| format!("; {it}")).unwrap_or_default());
+        Failure::new(kind, format_args!("nothing matches {word:?}{why}"))
+    }
+
+    /// A node's own word for its name goes before the SA's.
+    fn as_pattern(&self, text: &str, extent: NameMatch) -> Option<Found> {
+        let topology = self.finder.topology;
+        let mut found = Found { ports: self.finder.ports(text, extent).ok()?, ..Found::default() };
+        if let Some(in_roster) = &self.in_roster {
+            for port in in_roster.ports(text, extent).unwrap_or_default() {
+                let node = topology.by_guid(in_roster.topology[port.node].guid());
+                match node.map(|node| node.port(port.number)) {
+                    Some(here) if topology[here.node].description.is_none() => {
+                        found.ports.extend(topology.port(here).map(|_| here));
+                    }
+                    Some(here) if topology[here.node].is_switch() => {}
+                    Some(here) if topology.port(here).is_some() => {}
+                    _ => found.unseen.push(port),
                 }
-                first = &members[0];
-                why = self.pattern(in_roster, first, NameMatch::Whole).err().map(|it| it.message());
-            }
-            Ok(_) => {}
-            Err(fault) => why = Some(format!("as a host list, {fault}")),
-        }
-        if why.is_none() && self.finds_serial_numbers && first == word.trim() {
-            match self.with_serial_number(word) {
-                Ok(ports) if !ports.is_empty() => return Ok(Found { ports, ..Found::default() }),
-                Ok(_) => {}
-                Err(unread) => why = Some(unread),
             }
         }
-        let why = why.or_else(|| match Pattern::new(first) {
-            Pattern::Name(name) => self.finder.directory.did_you_mean(name),
-            Pattern::Number(_) => Some("no port has that LID or GUID".into()),
-        });
-        let why = why.map(|why| format!("; {why}")).unwrap_or_default();
-        let word = abbreviated(word);
-        Err(Failure::new(kind, format_args!("nothing matches {word:?}{why}")))
+        (!found.is_empty()).then_some(found)
     }
 
-    fn members(&self, in_roster: Option<&Finder>, members: &[String]) -> Found {
-        let whole = |text: &str| {
-            self.pattern(in_roster, text, NameMatch::Whole).ok().filter(|found| !found.is_empty())
-        };
+    fn as_list(&self, word: &str) -> Option<Found> {
         let mut all = Found::default();
-        for member in members {
-            if let Some(found) = whole(member) {
-                all.extend(found);
-                continue;
-            }
-            // Slurm parts names at blanks too, but here a name may have one.
-            let words: Vec<_> = member.split_whitespace().map(|it| (it, whole(it))).collect();
-            let is_name = |word| matches!(Pattern::new(word), Pattern::Name(_));
-            let names =
-                words.iter().filter(|(word, found)| found.is_some() && is_name(word)).count();
-            if names < 2 && words.iter().any(|(_, found)| found.is_none()) {
-                all.unknown.push(member.clone());
-                continue;
-            }
-            for (word, found) in words {
-                match found {
-                    Some(found) => all.extend(found),
-                    None => all.unknown.push(word.to_owned()),
-                }
+        for member in HostList::parse(word).ok()?.members() {
+            let whole = self.names_of(member);
+            let parted = if whole.is_empty() { self.as_words(member) } else { None };
+            all.extend(parted.unwrap_or(whole));
+        }
+        (!all.is_empty()).then_some(all)
+    }
+
+    fn names_of(&self, member: &Member) -> Found {
+        let mut all = Found::default();
+        for name in member.names() {
+            match self.as_pattern(&name, NameMatch::Whole) {
+                Some(found) => all.extend(found),
+                None => all.unknown.push(name),
             }
         }
         all
     }
 
-    /// A node's own word for its name goes before the SA's.
-    fn pattern(
-        &self,
-        in_roster: Option<&Finder>,
-        text: &str,
-        extent: NameMatch,
-    ) -> Result<Found, Failure> {
-        let topology = self.finder.topology;
-        let mut found = Found { ports: self.finder.ports(text, extent)?, ..Found::default() };
-        let Some(in_roster) = in_roster else { return Ok(found) };
-        for port in in_roster.ports(text, extent).unwrap_or_default() {
-            let node = topology.by_guid(in_roster.topology[port.node].guid());
-            match node.map(|node| node.port(port.number)) {
-                Some(here) if topology[here.node].description.is_none() => {
-                    found.ports.extend(topology.port(here).map(|_| here));
-                }
-                Some(here) if topology[here.node].is_switch() || topology.port(here).is_some() => {}
-                _ => found.unseen.push(port),
+    /// Slurm parts names at blanks too. A mistyped description has one word that is a name, though,
+    /// and perhaps a number that is a LID.
+    fn as_words(&self, member: &Member) -> Option<Found> {
+        let words = HostList::parse_words(member.text).ok().filter(|it| it.members().len() > 1)?;
+        let (mut all, mut names) = (Found::default(), 0);
+        for word in words.members() {
+            let found = self.names_of(word);
+            if !found.is_empty() && matches!(Pattern::new(word.text), Pattern::Name(_)) {
+                names += 1;
             }
+            all.extend(found);
         }
-        Ok(found)
+        (names > 1 || all.unknown.is_empty()).then_some(all)
+    }
+
+    /// These ports of the roster, with their last peers.
+    fn recall(&self, ports: &[PortId]) -> Vec<SilentPort> {
+        let Some(in_roster) = self.in_roster.as_ref().filter(|_| !ports.is_empty()) else {
+            return Vec::new();
+        };
+        let ports = BTreeSet::from_iter(ports.iter().map(|&it| in_roster.planes.planes_of(it)[0]));
+        let (ports, names) = (Vec::from_iter(ports), self.connection.args.names());
+        let recalled = collect::silent_ports(self.fabric, in_roster.topology, names, &ports);
+        let mut silent = self.fabric.block_on(recalled);
+        silent
+            .sort_by(|a, b| alphanumeric_sort::compare_str(a.own.place.node(), b.own.place.node()));
+        silent
     }
 
     fn put_in_order(&self, ports: &mut [PortId]) {

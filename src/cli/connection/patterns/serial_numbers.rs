@@ -1,22 +1,25 @@
 //! Finding a serial number, which takes reading every module and device.
 
-use super::Matcher;
 use super::finder::{Pattern, shown_ports};
+use super::{Found, Matcher};
 use crate::collect::Wanted;
 use crate::collect::kinds::cables::Depth;
-use crate::model::{DataKind, PortId, Snapshot, folded};
+use crate::model::{DataKind, Snapshot, folded};
 
 impl Matcher<'_> {
     /// The ports whose module has it, and all those of a device that has it or whose supply has.
-    pub(super) fn with_serial_number(&self, text: &str) -> Result<Vec<PortId>, String> {
-        // A mistyped LID or word is not worth reading every module for.
-        if matches!(Pattern::new(text), Pattern::Number(..=0xffff))
+    pub(super) fn as_serial_number(&self, text: &str) -> Option<Found> {
+        // A mistyped LID, word or list is not worth reading every module for.
+        if !self.finds_serial_numbers
+            || matches!(Pattern::new(text), Pattern::Number(..=0xffff))
             || !text.contains(char::is_numeric)
+            || text.contains([',', '['])
+            || self.finder.ports(text, self.extent).is_err()
         {
-            return Ok(Vec::new());
+            return None;
         }
         let read = self.serial_numbers.get_or_init(|| self.read_serial_numbers());
-        let (snapshot, wanted) = (read.as_ref().map_err(String::clone)?, folded(text));
+        let (snapshot, wanted) = (read.as_ref().ok()?, folded(text));
         let is_it =
             |serial: &Option<String>| serial.as_deref().is_some_and(|it| folded(it) == wanted);
         let mut ports = Vec::new();
@@ -31,8 +34,9 @@ impl Matcher<'_> {
         }
         if ports.is_empty() {
             self.connection.warn_of_unread_registers(snapshot);
+            return None;
         }
-        Ok(ports)
+        Some(Found { ports, ..Found::default() })
     }
 
     fn read_serial_numbers(&self) -> Result<Snapshot, String> {

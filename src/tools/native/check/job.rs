@@ -25,26 +25,20 @@ pub fn find(
     request: &Request,
 ) -> Result<Job, Failure> {
     let matcher = |it| connection.matcher(fabric, it, NameMatch::Whole).without_serial_numbers();
-    let mut matches = matcher(topology).any_of(&request.hosts);
+    let now = matcher(topology);
+    let mut matches = now.any_of(&request.hosts);
     if let Some(before) = request.baseline.as_ref().map(|it| &it.topology) {
-        let (earlier, names) = (matcher(before), args.names().shortened(before));
-        let unmatched = std::mem::take(&mut matches.unmatched);
-        let lists = unmatched.iter().map(|(list, _)| list.clone());
-        let words: Vec<_> = std::mem::take(&mut matches.unknown).into_iter().chain(lists).collect();
-        let found = earlier.any_of(&words);
+        let found = matcher(before).any_of(&[matches.unknown, matches.unmatched].concat());
+        let names = args.names().shortened(before);
         let seen = |port| LastSeen::new(before, &names, port);
         let gone = |&port| SilentPort { own: seen(port), peer: before.peer(port).map(seen) };
         matches.silent.extend(found.ports.iter().map(gone));
-        matches.unknown = found.unknown;
-        for (word, why) in found.unmatched {
-            if request.hosts.contains(&word) {
-                return Err(why);
-            }
-            matches.unknown.push(word);
-        }
+        (matches.unmatched, matches.unknown) =
+            found.unmatched.into_iter().partition(|word| request.hosts.contains(word));
+        matches.unknown.extend(found.unknown);
     }
-    if let Some((_, why)) = matches.unmatched.into_iter().next() {
-        return Err(why);
+    if let Some(list) = matches.unmatched.first() {
+        return Err(now.why_not(list));
     }
     let names = args.names().shortened(topology);
     Job::new(topology, &names, &matches.ports, matches.silent, matches.unknown).ok_or_else(no_host)

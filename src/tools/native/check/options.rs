@@ -106,7 +106,7 @@ pub struct Request {
 
 impl Request {
     pub fn new(ctx: &Context, options: Options) -> Result<Self, Failure> {
-        Matcher::vet_lists(&options.hosts)?;
+        Matcher::vet_targets(&options.hosts, &[])?;
         let is_explicit = !options.only.is_empty();
         let mut checks = Check::ALL.to_vec();
         checks.retain(|check| !is_explicit || options.only.contains(check));

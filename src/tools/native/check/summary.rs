@@ -127,8 +127,7 @@ impl<'a> Report<'a> {
         job: Option<JobSummary>,
     ) -> Self {
         let tally = Tally::new(request, &mut diagnosis);
-        let mut checks = request.checks.clone();
-        checks.retain(|&check| diagnosis.skipped.iter().all(|skipped| skipped.check != check));
+        let checks = diagnosis.checks_run(&request.checks);
         let has_traced = checks.contains(&Check::Route) || checks.contains(&Check::CreditLoop);
         let merged = inputs.topology().merged();
         let summary = Summary {

@@ -39,7 +39,7 @@ pub fn write(out: &mut dyn Write, inputs: &Inputs, findings: &[Finding]) -> io::
 fn jobs<'a>(inputs: &Inputs, findings: &'a [Finding]) -> Vec<Job<'a>> {
     let planes = Planes::of(inputs.topology());
     // The planes of a port share a plug.
-    let socket = |end: &NamedPort| match inputs.topology().by_key((end.node_guid, end.port)) {
+    let socket = |end: &NamedPort| match inputs.topology().by_key(end.port_key()) {
         Some(port) if planes.is_plane(port) => planes.named(inputs.names, port),
         _ => end.clone(),
     };
@@ -72,7 +72,7 @@ fn known_ports(ends: &[NamedPort]) -> Vec<PortKey> {
     let known = ends
         .iter()
         .filter(|end| end.port != PortNumber::MANAGEMENT && end.node_guid != NamedPort::NO_GUID);
-    known.map(|end| (end.node_guid, end.port)).collect()
+    known.map(|end| end.port_key()).collect()
 }
 
 /// One finding may know only one of its ends.

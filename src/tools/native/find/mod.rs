@@ -17,6 +17,7 @@ use crate::model::{
     CableRate, Counter, LastSeen, NameMap, NamedPort, Planes, PortId, SilentPort, Snapshot,
     Topology,
 };
+use crate::text::{name_set, sanitize};
 use crate::wire::smp::{NodeType, PhysicalState, PortState};
 
 pub static TOOL: Tool = Tool {
@@ -50,6 +51,7 @@ The status is 0 if anything matches, 1 if nothing does, and 2 if the search coul
 };
 
 const NO_MATCH: Status = Status(1);
+const MOST_HINTS: usize = 10;
 const AT_PEER: &str = "at the peer: ";
 
 #[derive(Args)]
@@ -67,7 +69,11 @@ fn run(ctx: &Context) -> Outcome {
     let planes = Planes::of(&topology);
     let matcher = ctx.connection.matcher(&fabric, &topology, NameMatch::Part);
     let matches = matcher.any_of(&options.patterns);
-    matches.unmatched.iter().for_each(|(_, why)| ctx.output.note(why.message()));
+    let (hinted, others) = matches.unmatched.split_at(matches.unmatched.len().min(MOST_HINTS));
+    hinted.iter().for_each(|word| ctx.output.note(matcher.why_not(word).message()));
+    if !others.is_empty() {
+        ctx.output.note(format_args!("nothing matches {}", sanitize(&name_set(others.to_vec()))));
+    }
     matches.doubts().iter().for_each(|doubt| ctx.output.note(doubt));
 
     let ports = matches.ports_and_approaches(&topology);

@@ -85,6 +85,8 @@ fn a_host_list_has_whole_names_and_what_it_lacks_is_told() {
     let partly = run("--demo find 'node[00044-00047]'");
     assert!(partly.status == 0 && partly.stderr.contains("nothing matches node[00045-00047]"));
     assert_eq!(found("'node00001 nix node00002'"), ["1/1", "2/1"]);
+    let ranges = run("--demo find 'node0000[1-3] node000[44-45]'");
+    assert!(ranges.stderr.contains("nothing matches node00045\n"), "{}", ranges.stderr);
     for list in ["node000[0-1]", "node00001 mlx5_9", "node[1-"] {
         assert_eq!(run(&format!("--demo find '{list}'")).status, 1, "{list}");
     }

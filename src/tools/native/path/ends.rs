@@ -6,9 +6,7 @@ use std::fmt;
 use crate::cli::{Arguments, Context, Failure, Located, Matcher, Matches, Target};
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
-use crate::model::{
-    Directory, NameMap, NamedPort, NodeId, Planes, PortId, SilentPort, Topology, host_name,
-};
+use crate::model::{Directory, NameMap, NamedPort, NodeId, Planes, PortId, SilentPort, Topology};
 use crate::wire::{Lid, PortNumber};
 
 /// No host has more ports than this on one subnet.
@@ -56,14 +54,7 @@ impl End {
 
     /// The host or the switch.
     pub fn machine(&self) -> String {
-        let Some(short) = self.port.as_ref().and_then(NamedPort::short_name) else {
-            return self.to_string();
-        };
-        // Adapters that say no more than their host's name are told apart by their GUIDs.
-        match short.machine.split_once('@') {
-            Some((host, _)) if short.part.is_none() && host_name(host).is_ok() => host.to_owned(),
-            _ => short.machine.clone(),
-        }
+        self.port.as_ref().map_or_else(|| self.to_string(), NamedPort::machine)
     }
 }
 

@@ -72,8 +72,8 @@ fn run(ctx @ Context { args, output, connection, .. }: &Context) -> Outcome {
     let options: Options = args.options()?;
     let words = [Word::parse(args, &options.a)?, Word::parse(args, &options.b)?];
     let fabric = &connection.fabric(Needs::Smps)?;
-    let Sides { ends: sides, located, names } = Sides::find(ctx, fabric, &words)?;
-    let sides = usable(sides)?;
+    let Sides { ends: [a, b], located, names } = Sides::find(ctx, fabric, &words)?;
+    let sides = [usable(a)?, usable(b)?];
     if !fabric.local_port()?.lid.is_unicast() {
         return Err(Failure::new(
             ErrorKind::NoSubnetManager,
@@ -117,15 +117,11 @@ fn run(ctx @ Context { args, output, connection, .. }: &Context) -> Outcome {
 }
 
 /// It fails if a side has no LID at all to follow.
-fn usable(mut sides: [Vec<End>; 2]) -> Result<[Vec<End>; 2], Failure> {
-    for ends in &mut sides {
-        if ends.iter().all(|end| end.lid.is_err())
-            && let Some(End { lid: Err(failure), .. }) = ends.drain(..).next()
-        {
-            return Err(failure);
-        }
+fn usable(mut ends: Vec<End>) -> Result<Vec<End>, Failure> {
+    if !ends.is_empty() && ends.iter().all(|end| end.lid.is_err()) {
+        ends.swap_remove(0).lid?;
     }
-    Ok(sides)
+    Ok(ends)
 }
 
 /// `None` if an end has no LID.

@@ -95,6 +95,26 @@ impl<'a> Rail<'a> {
     }
 }
 
+/// What may be wrong with a rail.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Mark {
+    Broken,
+    Slow,
+    Errors,
+}
+
+impl Mark {
+    const ALL: [Self; 3] = [Self::Broken, Self::Slow, Self::Errors];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Broken => "broken",
+            Self::Slow => "slow",
+            Self::Errors => "errors",
+        }
+    }
+}
+
 pub struct Overview<'a> {
     pub rails: &'a [Rail<'a>],
     pub sides: &'a [Vec<End>; 2],
@@ -151,22 +171,22 @@ impl Overview<'_> {
         rates.is_some_and(|(own, best)| own.data_bits_per_second() < best.data_bits_per_second())
     }
 
-    /// What is wrong with a rail, in the words of its row.
-    fn marks(&self, rail: &Rail) -> Vec<&'static str> {
-        let marks = [
-            (!rail.is_whole(), "broken"),
-            (rail.has(Report::has_bottleneck) || self.is_behind_others(rail), "slow"),
-            (rail.has(Report::has_any_errors), "errors"),
-        ];
-        marks.into_iter().filter(|(holds, _)| *holds).map(|(_, mark)| mark).collect()
+    fn marks(&self, rail: &Rail) -> Vec<Mark> {
+        let holds = |mark: &Mark| match mark {
+            Mark::Broken => !rail.is_whole(),
+            Mark::Slow => rail.has(Report::has_bottleneck) || self.is_behind_others(rail),
+            Mark::Errors => rail.has(Report::has_any_errors),
+        };
+        Mark::ALL.into_iter().filter(holds).collect()
     }
 
     fn write_verdict(&self, out: &mut Text) -> io::Result<()> {
         let mut parts = Vec::new();
-        for (mark, words) in [("broken", "broken"), ("slow", "slow"), ("errors", "with errors")] {
+        for mark in Mark::ALL {
             let marked = self.rails.iter().filter(|rail| self.marks(rail).contains(&mark)).count();
+            let with = if mark == Mark::Errors { "with " } else { "" };
             if marked > 0 {
-                parts.push(format!("{marked} {words}"));
+                parts.push(format!("{marked} {with}{}", mark.name()));
             }
         }
         if parts.is_empty() {
@@ -194,7 +214,7 @@ impl Overview<'_> {
         if odd.is_empty() {
             return Ok(());
         }
-        let (shorter, ports) = ([b, a][longer].clone(), self.sides[1 - longer].len());
+        let (shorter, ports) = (if longer == 0 { b } else { a }, self.sides[1 - longer].len());
         let odd = list_up_to(8, odd);
         writeln!(out, "{shorter} has only {ports} ports here, and no counterpart of {odd}.")
     }
@@ -202,7 +222,8 @@ impl Overview<'_> {
     fn columns(&self) -> Columns {
         let mut columns = Columns::new(["FROM", "TO", "VIA", "RATE", "XMIT WAIT", "BER", ""]);
         for rail in self.rails {
-            let (report, marks) = (rail.report.as_ref(), self.marks(rail));
+            let report = rail.report.as_ref();
+            let marks = Vec::from_iter(self.marks(rail).into_iter().map(Mark::name));
             let via = report.map(Report::switches_there).filter(|it| !it.is_empty());
             let cells = [
                 rail.ends[0].to_string(),

@@ -48,9 +48,7 @@ struct Selection {
 impl Selection {
     /// A target that matches nothing is an error.
     fn of(ctx: &Context, hosts: &[String], targets: &[String]) -> Result<Self, Failure> {
-        let words = [hosts, targets].concat();
-        Matcher::vet_lists(hosts)?;
-        Matcher::vet(&words)?;
+        let words = Matcher::vet_targets(hosts, targets)?;
         let fabric = ctx.connection.fabric(Needs::Smps)?;
         let topology = ctx.connection.discover(&fabric)?;
         let mut matches = None;

@@ -107,7 +107,7 @@ impl<'a> Judge<'a> {
         let mut by_port = FxHashMap::<_, Vec<_>>::default();
         for (index, finding) in findings.iter().enumerate() {
             for port in &finding.ports {
-                by_port.entry((port.node_guid, port.port)).or_default().push(index);
+                by_port.entry(port.port_key()).or_default().push(index);
             }
         }
         let planes = Planes::of(&snapshot.topology);

@@ -58,7 +58,7 @@ impl Choice {
         words: &[String],
         peer: bool,
     ) -> Result<Self, Failure> {
-        Matcher::vet_lists(hosts)?;
+        Matcher::vet_targets(hosts, words)?;
         let mut targets = Vec::new();
         if !hosts.is_empty() {
             targets.push(Words::Patterns(hosts.to_vec()));
@@ -70,9 +70,7 @@ impl Choice {
                 _ => targets.push(Words::Patterns(vec![word.clone()])),
             }
         }
-        let choice = Self { targets, peer };
-        Matcher::vet(&choice.patterns().concat())?;
-        Ok(choice)
+        Ok(Self { targets, peer })
     }
 
     pub fn needs(&self) -> Needs {
@@ -121,10 +119,12 @@ impl Choice {
             let discovered = located.as_ref().and_then(Located::discovered);
             let mut ends = fabric.block_on(far_ends(ctx, fabric, discovered, &samplers))?;
             // What a hung host's switch counts is just what is wanted.
-            silent.retain(|port| {
-                let end = discovered.and_then(|it| FarEnd::at(it, port.behind(it)?));
-                end.map(|end| ends.push(end)).is_none()
-            });
+            for port in std::mem::take(&mut silent) {
+                match discovered.and_then(|it| FarEnd::at(it, port.behind(it)?)) {
+                    Some(end) => ends.push(end),
+                    None => silent.push(port),
+                }
+            }
             fabric.block_on(at_far_ends(fabric, &ends))?
         } else {
             Chosen::of(samplers)
@@ -262,6 +262,7 @@ async fn far_ends(
     if let Some(topology) = discovered {
         ends = samplers.iter().map(|sampler| discovered_ends(topology, sampler)).collect();
     }
+    let has_any = ends.iter().flatten().any(Option::is_some);
     for (sampler, ends) in samplers.iter().zip(&ends) {
         let ports = sampler.ports.iter().zip(ends);
         let lacking: Vec<_> = ports.filter(|(_, end)| end.is_none()).map(|it| it.0).collect();
@@ -270,11 +271,12 @@ async fn far_ends(
             numbered("port", &lacking),
             ctx.args.names().label(&sampler.node)
         );
-        if lacking.len() == ends.len() {
+        if !has_any {
             return Err(Failure::new(ErrorKind::NoPeer, message));
         }
         // A whole switch has its spare ports.
-        if !lacking.is_empty() && ends.len() < sampler.node.info.port_count().into() {
+        let is_whole = ends.len() >= sampler.node.info.port_count().into();
+        if lacking.len() == ends.len() || !lacking.is_empty() && !is_whole {
             ctx.output.warn(message);
         }
     }

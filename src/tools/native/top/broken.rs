@@ -21,9 +21,8 @@ impl BrokenLinks {
         for own in old.silent_links() {
             self.0.entry(old.key(own)).or_default();
         }
-        let has_moved = |peer: &NamedPort| {
-            port((peer.node_guid, peer.port)).is_some_and(|port| port.peer.is_some())
-        };
+        let has_moved =
+            |peer: &NamedPort| port(peer.port_key()).is_some_and(|port| port.peer.is_some());
         self.0.retain(|&own, peer| is_loose(own) && !peer.as_ref().is_some_and(has_moved));
     }
 
@@ -42,7 +41,7 @@ impl BrokenLinks {
 
     /// The other end, if that is in sight too and has had no other cable since.
     pub fn far_end(&self, topology: &Topology, port: PortId) -> Option<PortId> {
-        let key = |peer: &NamedPort| (peer.node_guid, peer.port);
+        let key = |peer: &NamedPort| peer.port_key();
         let far = key(self.last_peer(topology.key(port))?);
         if key(self.last_peer(far)?) == topology.key(port) { topology.by_key(far) } else { None }
     }

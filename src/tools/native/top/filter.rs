@@ -27,7 +27,7 @@ impl<'a> Filter<'a> {
         let members: FxHashSet<_> = members.iter().map(|name| folded(name)).collect();
         let directory = Directory::new(&monitor.topology, &monitor.names);
         let mut nodes = FxHashSet::from_iter(directory.containing(&text));
-        nodes.extend(members.iter().flat_map(|name| directory.named(name)));
+        nodes.extend(members.iter().flat_map(|name| directory.named_in_any_domain(name)));
         let digits = text.strip_prefix("0x");
         for (id, node) in monitor.topology.nodes() {
             let has_digits = digits.is_some_and(|it| node.guid().to_string().contains(it));
@@ -58,11 +58,10 @@ impl<'a> Filter<'a> {
     /// A node that is in no topology any more.
     fn finds_absent(&self, port: &NamedPort) -> bool {
         let (node, guid) = (folded(&port.node()), port.node_guid.to_string());
-        let machine = node.split('/').next().unwrap_or_default();
         node.contains(&self.text)
             || port.name.as_ref().is_some_and(|name| folded(name).contains(&self.text))
             || self.text.strip_prefix("0x").is_some_and(|digits| guid.contains(digits))
-            || self.members.contains(machine)
+            || self.members.contains(&folded(&port.machine()))
             || self.members.contains(&node)
     }
 

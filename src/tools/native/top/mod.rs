@@ -87,9 +87,7 @@ fn run(ctx: &Context) -> Outcome {
     let limit = options.limit.map(|text| ctx.args.number("limit", &text)).transpose()?;
     let filter = options.filter.unwrap_or_default();
     let list = List { sort: options.sort, filter, ..List::default() };
-    Matcher::vet_lists(&options.hosts)?;
-    let targets = [options.hosts, options.targets].concat();
-    Matcher::vet(&targets)?;
+    let targets = Matcher::vet_targets(&options.hosts, &options.targets)?;
     let mut top = Top {
         ctx,
         monitor: Monitor::new(ctx.args.names().clone()),

@@ -15,7 +15,7 @@ use crate::collect::{self, HostWanted};
 use crate::error::ErrorKind;
 use crate::health::Check;
 use crate::health::local::{self, CHECKS, Inputs};
-use crate::model::Host;
+use crate::model::LocalHost;
 use crate::sys::sysfs::Device;
 use crate::text::{HostList, list_up_to, name_set, sanitize};
 use crate::transport::umad::Selection;
@@ -42,7 +42,7 @@ impl LocalOptions {
     fn excluded(&self) -> Result<BTreeSet<String>, Failure> {
         let mut names = BTreeSet::new();
         for text in &self.exclude {
-            let list = HostList::parse(text);
+            let list = HostList::parse_words(text);
             names.extend(list.map_err(|why| Failure::invalid(why).context("--exclude"))?.names());
         }
         Ok(names)
@@ -65,7 +65,7 @@ pub fn run(ctx: &Context, request: &Request) -> Outcome {
         is_watched: !request.interval.is_zero(),
         is_demo: ctx.args.common.source == Source::Demo,
     });
-    let report = Report::new(request, checks, host, diagnosis, &briefs);
+    let report = Report::new(request, &checks, host, diagnosis, &briefs);
     report.print(&ctx.output)?;
     Ok(report.status())
 }
@@ -93,7 +93,7 @@ fn local_checks(request: &Request) -> Result<Vec<Check>, Failure> {
     Ok(checks)
 }
 
-fn read(ctx: &Context, request: &Request, checks: &[Check]) -> Result<Host, Failure> {
+fn read(ctx: &Context, request: &Request, checks: &[Check]) -> Result<LocalHost, Failure> {
     let (common, excluded) = (&ctx.args.common, request.local.excluded()?);
     if let Source::Saved { path, .. } = &common.source {
         let message = format!("{} holds a fabric, and --local reads a host", path.display());

@@ -8,7 +8,7 @@ use crate::cli::{Output, Status, Text};
 use crate::health::local::Briefs;
 use crate::health::{Check, Diagnosis, Severity};
 use crate::model::sets::group;
-use crate::model::{Host, Unchecked};
+use crate::model::{LocalHost, Unchecked};
 use crate::text::{count, name_set, sanitize};
 use crate::tools::native::check::options::Request;
 use crate::tools::native::check::report::{BOLD, paint, write_diagnosis};
@@ -18,7 +18,7 @@ use crate::tools::native::check::summary::{Tally, Verdict};
 pub struct Report {
     summary: Summary,
     #[serde(flatten)]
-    host: Host,
+    host: LocalHost,
     #[serde(flatten)]
     diagnosis: Diagnosis,
 }
@@ -37,24 +37,22 @@ struct Summary {
 impl Report {
     pub fn new(
         request: &Request,
-        mut checks: Vec<Check>,
-        host: Host,
+        checks: &[Check],
+        host: LocalHost,
         mut diagnosis: Diagnosis,
         briefs: &Briefs,
     ) -> Self {
         let mut tally = Tally::new(request, &mut diagnosis);
-        checks.retain(|&check| diagnosis.skipped.iter().all(|skipped| skipped.check != check));
-        if host.adapters.is_empty() {
-            checks.clear();
-        }
-        // A host whose links are all down has nothing for the other checks, and is no less faulty.
-        if diagnosis.findings.first().is_some_and(|worst| worst.severity == Severity::Error) {
-            tally.verdict = Verdict::Errors;
-        }
-        // What is skipped or ignored does not make a host with no link a healthy one.
-        if tally.verdict == Verdict::Healthy && (host.links() == 0 || checks.is_empty()) {
-            tally.verdict = Verdict::Unknown;
-        }
+        let checks =
+            if host.adapters.is_empty() { Vec::new() } else { diagnosis.checks_run(checks) };
+        let has_error = diagnosis.findings.iter().any(|it| it.severity == Severity::Error);
+        tally.verdict = match tally.verdict {
+            // A host whose links are all down has nothing for other checks, and is no less faulty.
+            Verdict::Unknown if has_error => Verdict::Errors,
+            // What is skipped or ignored does not make a host with no link a healthy one.
+            Verdict::Healthy if host.links() == 0 || checks.is_empty() => Verdict::Unknown,
+            verdict => verdict,
+        };
         let reason = Some(briefs.line(&diagnosis.findings)).filter(|line| !line.is_empty());
         Self { summary: Summary { tally, reason, links: host.links(), checks }, host, diagnosis }
     }

@@ -25,8 +25,14 @@ pub enum ListError {
 
 /// A list that is known to be within the limits. Its members are parted by commas, tabs or lines.
 pub struct HostList<'a> {
-    members: Vec<Vec<Piece<'a>>>,
+    members: Vec<Member<'a>>,
     count: u64,
+}
+
+/// What stands between two commas.
+pub struct Member<'a> {
+    pub text: &'a str,
+    pieces: Vec<Piece<'a>>,
 }
 
 enum Piece<'a> {
@@ -47,9 +53,14 @@ impl<'a> HostList<'a> {
     /// stays in its member for the matcher to try both ways, unless that would break a limit.
     pub fn parse(text: &'a str) -> Result<Self, ListError> {
         match Self::parted_by(text, ",\t\r\n") {
-            Err(ListError::TooMany | ListError::TooLong) => Self::parted_by(text, ",\t\r\n "),
+            Err(ListError::TooMany | ListError::TooLong) => Self::parse_words(text),
             list => list,
         }
+    }
+
+    /// With blanks between members too.
+    pub fn parse_words(text: &'a str) -> Result<Self, ListError> {
+        Self::parted_by(text, ",\t\r\n ")
     }
 
     fn parted_by(text: &'a str, separators: &str) -> Result<Self, ListError> {
@@ -59,16 +70,13 @@ impl<'a> HostList<'a> {
             !is_in_brackets && separators.contains(c)
         };
         let members = text.split(is_between_members).map(str::trim).filter(|it| !it.is_empty());
-        let members = members.map(pieces).collect::<Result<Vec<_>, _>>()?;
-        let mut count = 0_u64;
-        for member in &members {
-            count =
-                count.saturating_add(member.iter().map(Piece::count).fold(1, u64::saturating_mul));
-        }
+        let members = members.map(|text| Ok(Member { text, pieces: pieces(text)? }));
+        let members = members.collect::<Result<Vec<_>, _>>()?;
+        let count = members.iter().map(Member::count).fold(0, u64::saturating_add);
         if count > MOST_NAMES {
             return Err(ListError::TooMany);
         }
-        if members.iter().any(|it| it.iter().map(Piece::longest).sum::<usize>() > MOST_NAME_BYTES) {
+        if members.iter().any(|it| it.longest() > MOST_NAME_BYTES) {
             return Err(ListError::TooLong);
         }
         if members.is_empty() { Err(ListError::Empty) } else { Ok(Self { members, count }) }
@@ -78,20 +86,34 @@ impl<'a> HostList<'a> {
         self.count
     }
 
-    /// In the list's order, with any repeats. The last brackets of a member count fastest.
+    pub fn members(&self) -> &[Member<'a>] {
+        &self.members
+    }
+
+    /// In the list's order, with any repeats.
     pub fn names(&self) -> Vec<String> {
-        let mut all = Vec::new();
-        for member in &self.members {
-            let mut names = vec![String::new()];
-            for piece in member {
-                let endings = piece.spellings();
-                let longer =
-                    |name: &String| Vec::from_iter(endings.iter().map(|it| name.clone() + it));
-                names = names.iter().flat_map(longer).collect();
-            }
-            all.extend(names);
+        self.members.iter().flat_map(Member::names).collect()
+    }
+}
+
+impl Member<'_> {
+    fn count(&self) -> u64 {
+        self.pieces.iter().map(Piece::count).fold(1, u64::saturating_mul)
+    }
+
+    fn longest(&self) -> usize {
+        self.pieces.iter().map(Piece::longest).sum()
+    }
+
+    /// The last brackets count fastest.
+    pub fn names(&self) -> Vec<String> {
+        let mut names = vec![String::new()];
+        for piece in &self.pieces {
+            let endings = piece.spellings();
+            let longer = |name: &String| Vec::from_iter(endings.iter().map(|it| name.clone() + it));
+            names = names.iter().flat_map(longer).collect();
         }
-        all
+        names
     }
 }
 

@@ -1,9 +1,9 @@
-//! Slurm's ranged lists, such as `node[001-040,042],login`.
+//! Writing a host list that any version of Slurm reads.
 
 use std::collections::BTreeMap;
 
 /// A number of more digits may not fit 64 bits.
-pub(super) const MOST_DIGITS: usize = 18;
+pub const MOST_DIGITS: usize = 18;
 
 pub fn hostlist<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     // A name with no index is a group of its own, and an empty one.
@@ -28,7 +28,7 @@ pub fn hostlist<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     parts.join(",")
 }
 
-pub(super) fn ranges(indexes: &[&str]) -> String {
+pub fn ranges(indexes: &[&str]) -> String {
     let follows = |a: &&str, b: &&str| {
         a.parse::<u64>().is_ok_and(|value| format!("{:01$}", value + 1, a.len()) == *b)
     };
