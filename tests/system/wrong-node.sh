@@ -55,7 +55,7 @@ costs() {
 }
 "$lab" keys "$fabric" "$scratch/keys"
 costs 1 12 --silent 6 -- "$ibdiag" perfquery node00123 1
-costs 1 12 --silent 6 -- "$ibdiag" perfquery -R leaf010 5
+costs 1 12 --silent 6 -- "$ibdiag" perfquery leaf010 5
 costs 1 12 --silent 6 --keys -- "$ibdiag" perfquery --keys "$scratch/keys" node00123 1
 costs 1 70 --silent 6 --no-lid-smps -- "$ibdiag" perfquery node00123 1
 costs 1 200 --silent 6 -- "$ibdiag" sample --hosts 'node[00121-00128]' -- true

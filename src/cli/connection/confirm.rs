@@ -80,7 +80,7 @@ impl Connection {
     }
 
     /// A host's adapters share its name, a director's chips theirs, and a model its description.
-    pub(super) fn is_shared_by_design(&self, node: &Node, name: &str) -> bool {
+    fn is_shared_by_design(&self, node: &Node, name: &str) -> bool {
         let (names, wanted) = (self.args.names(), folded(name));
         let is_name = |text: &str| folded(text) == wanted;
         let is_of_host = |text: &str| host_name(text).is_ok_and(is_name);

@@ -1,5 +1,5 @@
-//! Turning a name into one address. The SA is asked, and then the node that it gives. Only if that
-//! fails is the fabric discovered, which needs no subnet manager.
+//! Turning a name into one address. The SA is asked, and then the node that it gives. If that fails,
+//! or before a change, the fabric is discovered, which needs no subnet manager.
 
 use super::confirm::{misleading_lid, unconfirmed_lid};
 use super::{Connection, Matches, Needs};
@@ -153,13 +153,14 @@ impl Connection {
         wanted: Option<PortNumber>,
         goal: Goal,
     ) -> Option<Named<'_>> {
+        // The SA forgets a hung adapter and may not know of a new name, so only a discovery shows
+        // that no other node is meant.
+        if self.will_change.get() {
+            return None;
+        }
         let roster = self.usable_roster(fabric).await?;
         let (port, lid) = self.only_port_in(roster, name, wanted)?;
         let node = &roster[port.node];
-        // The SA forgets a hung adapter, whose place only a discovery shows.
-        if self.will_change.get() && !node.is_switch() && self.is_shared_by_design(node, name) {
-            return None;
-        }
         let confirmed = roll_call::confirm(fabric, roster, port).await?;
         let is_other_plane = !node.is_switch() && confirmed.entry != port.number;
         if goal == Goal::Route && is_other_plane && Some(port.number) == wanted {

@@ -378,8 +378,7 @@ fn a_name_costs_a_few_packets_and_no_wait_for_another_host() {
     for (by_name, by_lid) in [
         ("perfquery node00050", "perfquery 50"),
         ("smpquery nodeinfo node00050", "smpquery nodeinfo 50"),
-        ("perfquery -R 'node00050 mlx5_0' 1", "perfquery -R 50 1"),
-        ("ibportstate node00050/mlx5_0 1 mtu 2", "ibportstate 50 1 mtu 2"),
+        ("ibportstate node00050/mlx5_0 1", "ibportstate 50 1"),
     ] {
         let [named, numbered] = [by_name, by_lid].map(|line| {
             let fabric = tree();
@@ -557,4 +556,19 @@ fn a_change_by_a_stand_in_name_is_not_left_to_the_sa() {
     fabric.patch_attribute("login", |it: &mut NodeDescription| *it = "localhost mlx5_0".into());
     let run = run_on(fabric, "--json ibportstate 'localhost mlx5_0' 1 mtu 2");
     assert_eq!(run.json()["error"]["kind"], "ambiguous_name");
+}
+
+#[test]
+fn a_name_that_a_second_node_has_taken_since_the_sa_looked_changes_neither() {
+    let fabric = tree();
+    fabric.subnet(|subnet| {
+        let node = subnet.node("node00007");
+        subnet.edit(|it| it.topology[node].description = Some("node00050 mlx5_0".into()));
+    });
+    edit_roster(&fabric, |records| rename(records, "node00050 mlx5_0", "node00007 mlx5_0"));
+    let run = run_on(fabric.clone(), "perfquery -R 'node00050 mlx5_0' 1");
+    assert!(
+        run.stderr.contains("could be any of 2 nodes") && nodes_set(&fabric).is_empty(),
+        "{run:?}"
+    );
 }

@@ -51,6 +51,8 @@ pub struct Finder<'a> {
     pub topology: &'a Topology,
     pub planes: Planes<'a>,
     pub directory: Directory<'a>,
+    /// Whether a switch's port 0 may be named, though it has no cable.
+    pub finds_port_0: bool,
     /// End ports by each of their LIDs, and by their GUID.
     by_number: OnceCell<BTreeMap<u64, Vec<PortId>>>,
 }
@@ -59,7 +61,7 @@ impl<'a> Finder<'a> {
     pub fn new(connection: &'a Connection, topology: &'a Topology) -> Self {
         let directory = Directory::new(topology, connection.args.names());
         let (planes, by_number) = (Planes::of(topology), OnceCell::new());
-        Self { connection, topology, planes, directory, by_number }
+        Self { connection, topology, planes, directory, finds_port_0: false, by_number }
     }
 
     pub fn ports(&self, text: &str, extent: NameMatch) -> Result<Vec<PortId>, NoSuchPort> {
@@ -132,7 +134,8 @@ impl<'a> Finder<'a> {
                     PortName::Number(number) => *number,
                     PortName::Label(label) => topology.front_panel(node).port(label)?.0,
                 };
-                shown_ports(topology, node).find(|port| port.number == number)
+                let is_shown = self.finds_port_0 || number != PortNumber::MANAGEMENT;
+                (is_shown && topology[node].port(number).is_some()).then(|| node.port(number))
             };
             let ports: Vec<_> = nodes.into_iter().filter_map(on_node).collect();
             return if ports.is_empty() { Err(lacking()) } else { Ok(ports) };

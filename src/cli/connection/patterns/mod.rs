@@ -130,7 +130,8 @@ impl Matcher<'_> {
     }
 
     /// For words that stand where an address may: a port that its node lacks is a bad argument.
-    pub(super) fn for_addresses(self) -> Self {
+    pub(super) fn for_addresses(mut self) -> Self {
+        self.finder.finds_port_0 = true;
         Self { no_such_port: ErrorKind::InvalidArgument, ..self.without_serial_numbers() }
     }
 

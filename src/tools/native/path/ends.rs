@@ -6,7 +6,9 @@ use std::fmt;
 use crate::cli::{Arguments, Context, Failure, Located, Matcher, Matches, Target};
 use crate::error::ErrorKind;
 use crate::fabric::Fabric;
-use crate::model::{Directory, NameMap, NamedPort, NodeId, Planes, PortId, SilentPort, Topology};
+use crate::model::{
+    Directory, NameMap, NamedPort, NodeId, Planes, PortId, SilentPort, Topology, folded, host_name,
+};
 use crate::wire::{Lid, PortNumber};
 
 /// No host has more ports than this on one subnet.
@@ -24,6 +26,8 @@ pub struct End {
     pub lid: Result<Lid, Failure>,
     /// Where the subnet manager last saw it, if it does not answer.
     pub silent: Vec<SilentPort>,
+    /// Whether its word is a host's name, which stands for all the rails that the host should have.
+    is_of_named_host: bool,
 }
 
 /// What the words stand for.
@@ -49,7 +53,10 @@ impl End {
     /// Its adapter's name within the host, and its port: what it has in common with its like.
     fn seat(&self) -> Option<(String, PortNumber)> {
         let port = self.port.as_ref()?;
-        Some((port.short_name()?.part.as_ref()?.to_lowercase(), port.port))
+        let name = port.short_name()?.part.as_ref()?.to_lowercase();
+        // Hosts of one cluster may count their adapters from `HCA-1` and from `mlx5_0`.
+        let index = name.strip_prefix("hca-").and_then(|it| it.parse::<u32>().ok()?.checked_sub(1));
+        Some((index.map_or(name, |index| format!("mlx5_{index}")), port.port))
     }
 
     /// The host or the switch.
@@ -92,7 +99,12 @@ impl<'a> Sides<'a> {
             match (word, &located, &names) {
                 (Word::Address(target), ..) => {
                     let lid = fabric.block_on(ctx.connection.resolve_lid(fabric, target))?;
-                    ends.push(End { port: None, lid: Ok(lid), silent: Vec::new() });
+                    ends.push(End {
+                        port: None,
+                        lid: Ok(lid),
+                        silent: Vec::new(),
+                        is_of_named_host: false,
+                    });
                 }
                 (Word::Pattern(word), Some(located), Some(names)) => {
                     let side = Side { ctx, fabric, located, names, word };
@@ -152,6 +164,9 @@ impl Side<'_> {
     fn end_ports(&self, planes: &Planes, matches: &Matches) -> Result<Vec<PortId>, Failure> {
         let topology = self.located.topology;
         if let Some(port) = switch_port(topology, matches) {
+            if port.number == PortNumber::MANAGEMENT {
+                return Ok(vec![port]);
+            }
             let name = planes.named(self.names, port);
             let Some(peer) = planes.planes_of(port).into_iter().find_map(|it| topology.peer(it))
             else {
@@ -186,7 +201,7 @@ impl Side<'_> {
             Some(lid) if self.located.confirmed.is_some() => Ok(lid),
             _ => self.fabric.block_on(connection.own_lid(self.fabric, topology, port)),
         };
-        End { port: Some(planes.named(self.names, port)), lid, silent: Vec::new() }
+        self.named_end(planes.named(self.names, port), lid, Vec::new())
     }
 
     /// Of an adapter's port, or of all the ports of a switch.
@@ -198,7 +213,20 @@ impl Side<'_> {
         // The SA's LID may have gone to a node that does answer.
         let is_free = |&lid: &Lid| self.located.topology.lid_holders(lid).next().is_none();
         let lid = port.lid.filter(is_free).ok_or_else(|| Matches::unanswered(ports));
-        End { port: Some(port), lid, silent: ports.to_vec() }
+        self.named_end(port, lid, ports.to_vec())
+    }
+
+    fn named_end(
+        &self,
+        port: NamedPort,
+        lid: Result<Lid, Failure>,
+        silent: Vec<SilentPort>,
+    ) -> End {
+        let is_host = |name: &str| folded(name) == folded(&port.machine());
+        let is_of_named_host = port.port != PortNumber::MANAGEMENT
+            && !self.word.trim().contains(' ')
+            && host_name(self.word).is_ok_and(is_host);
+        End { port: Some(port), lid, silent, is_of_named_host }
     }
 
     fn ambiguous(&self, ports: &[PortId]) -> Failure {
@@ -220,6 +248,8 @@ pub struct Pair {
     pub ends: [usize; 2],
     /// False where a side has run out, and one of its ends serves again.
     pub is_matched: bool,
+    /// Whether no names showed which ends go together.
+    pub is_by_order: bool,
 }
 
 /// Adapters of the same name go together, if most have a namesake: a host that lacks one then
@@ -230,7 +260,8 @@ pub fn pair_up([a, b]: &[Vec<End>; 2]) -> Vec<Pair> {
         let like = b.iter().position(|other| end.seat().is_some() && other.seat() == end.seat());
         matched.extend(like.map(|like| [index, like]));
     }
-    if matched.len() * 2 <= a.len().min(b.len()) {
+    let is_by_order = matched.len() * 2 <= a.len().min(b.len());
+    if is_by_order {
         matched.clear();
     }
     let [rest_of_a, rest_of_b] = [(0, a), (1, b)].map(|(side, ends)| {
@@ -242,10 +273,11 @@ pub fn pair_up([a, b]: &[Vec<End>; 2]) -> Vec<Pair> {
     let left_of_a = rest_of_a[both..].iter().zip((0..b.len()).cycle()).map(|(&a, b)| [a, b]);
     let left_of_b = (0..a.len()).cycle().zip(&rest_of_b[both..]).map(|(a, &b)| [a, b]);
     let mut pairs: Vec<_> =
-        matched.into_iter().map(|ends| Pair { ends, is_matched: true }).collect();
-    // Against a single end, as a switch is, none is the odd one out.
-    let is_matched = a.len() == 1 || b.len() == 1;
-    pairs.extend(left_of_a.chain(left_of_b).map(|ends| Pair { ends, is_matched }));
+        matched.into_iter().map(|ends| Pair { ends, is_matched: true, is_by_order }).collect();
+    // Against a switch, or one port that was asked for, none is the odd one out.
+    let is_matched =
+        [a, b].iter().any(|ends| matches!(&ends[..], [only] if !only.is_of_named_host));
+    pairs.extend(left_of_a.chain(left_of_b).map(|ends| Pair { ends, is_matched, is_by_order }));
     let longer = usize::from(b.len() > a.len());
     pairs.sort_by_key(|pair| pair.ends[longer]);
     pairs

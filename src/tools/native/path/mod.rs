@@ -98,7 +98,12 @@ fn run(ctx @ Context { args, output, connection, .. }: &Context) -> Outcome {
             let ends = ends.iter().filter_map(|end| end.port.as_ref()).collect();
             Report { trip, topology, planes: Planes::of(topology), names, ends }
         });
-        rails.push(Rail { ends, is_matched: pair.is_matched, report });
+        rails.push(Rail {
+            ends,
+            is_matched: pair.is_matched,
+            is_by_order: pair.is_by_order,
+            report,
+        });
     }
     let colour = output.terminals.colour;
     output.text(|out| match &rails[..] {
@@ -141,7 +146,9 @@ async fn follow(
     // A discovery finds the way to a source that the tables do not lead to from here.
     if known.is_none() && (a.port.is_some() || b.port.is_some()) && trip.lacks_a_source() {
         let known = connection.surveyed(fabric).await?;
-        trip = RoundTrip::follow(&collector, fabric, lids, Some(known)).await?;
+        // What has hung has been waited for twice by now.
+        let again = if known.gaps.is_empty() { fabric } else { &fabric.briefly() };
+        trip = RoundTrip::follow(&collector, again, lids, Some(known)).await?;
     }
     if !trip.snapshot.topology.has_planes() {
         return Ok(Some(trip));

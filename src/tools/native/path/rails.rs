@@ -16,6 +16,7 @@ pub struct Rail<'a> {
     pub ends: [&'a End; 2],
     /// False if one of them has no counterpart, and the other is on another rail too.
     pub is_matched: bool,
+    pub is_by_order: bool,
     /// `None` if an end has no LID of its own.
     pub report: Option<Report<'a>>,
 }
@@ -193,12 +194,16 @@ impl Overview<'_> {
             let rate = self.best().map(|rate| format!(", at {}", with_speed(rate)));
             parts.push(format!("all whole{}", rate.unwrap_or_default()));
         }
+        let unmatched = self.rails.iter().filter(|rail| !rail.is_matched).count();
+        if unmatched > 0 {
+            parts.push(format!("but {unmatched} without a counterpart"));
+        }
         let unread = self.reports().filter(|report| report.lacks_counters()).count();
         if unread > 0 {
             parts.push(format!("{unread} with counters that could not be read"));
         }
         let [a, b] = self.sides.each_ref().map(|ends| match &ends[..] {
-            [only] => only.to_string(),
+            [only] if unmatched == 0 => only.to_string(),
             _ => ends[0].machine(),
         });
         writeln!(
@@ -215,8 +220,18 @@ impl Overview<'_> {
             return Ok(());
         }
         let (shorter, ports) = (if longer == 0 { b } else { a }, self.sides[1 - longer].len());
-        let odd = list_up_to(8, odd);
-        writeln!(out, "{shorter} has only {ports} ports here, and no counterpart of {odd}.")
+        let ports = count(ports, "port");
+        if self.rails.iter().any(|rail| rail.is_by_order) {
+            return writeln!(
+                out,
+                "{shorter} has only {ports} here; the names do not show which it lacks."
+            );
+        }
+        writeln!(
+            out,
+            "{shorter} has only {ports} here, and no counterpart of {}.",
+            list_up_to(8, odd)
+        )
     }
 
     fn columns(&self) -> Columns {

@@ -155,12 +155,13 @@ fn adapters_go_together_by_name_or_else_in_order() {
         (&[0, 1, 2, 3], &[0, 2, 3], "a0-b0 a1-b0? a2-b2 a3-b3"),
         (&[0, 2, 3, 4], &[0, 1, 2, 3], "a0-b0 a2-b2 a3-b3 a4-b1"),
         (&[4, 5], &[0, 1, 2, 3], "a4-b0 a5-b1 a4-b2? a5-b3?"),
-        (&[0], &[0, 1], "a0-b0 a0-b1"),
+        (&[0], &[0, 1], "a0-b0 a0-b1?"),
     ] {
         assert_eq!(pairs(hosts(a, b), "a b"), expected);
     }
     assert_eq!(pairs(hosts(&[0, 1], &[0]), "spine a"), "spine-a0 spine-a1");
     assert_eq!(pairs(hosts(&[0, 1], &[0, 1]), "a/mlx5_1 leaf1/2"), "a1-b0");
+    assert_eq!(pairs(hosts(&[0], &[0, 1]), "a/mlx5_0 b"), "a0-b0 a0-b1");
     let text = run_on(Faulty::new(hosts(&[0, 1, 2], &[0, 2]).build()), "path a b").stdout;
     assert!(
         text.contains("\nb has only 2 ports here, and no counterpart of a/mlx5_1.\n"),
@@ -259,4 +260,16 @@ fn an_end_is_one_machine() {
         let run = run_on(fabric.clone(), &format!("--json path login '{end}'"));
         assert_eq!(run.json()["error"]["kind"], kind, "{end}");
     }
+}
+
+#[test]
+fn a_lost_rail_is_in_the_verdict_and_is_named_only_if_the_names_show_it() {
+    let path = |builder: Builder, line| run_on(Faulty::new(builder.build()), line).stdout;
+    let text = path(hosts(&[0, 1], &[0]), "path a b");
+    assert!(text.starts_with("2 rails between a and b: all whole"), "{text}");
+    assert!(text.contains(", but 1 without a counterpart.\nb has only 1 port here"), "{text}");
+    let other_scheme =
+        hosts(&[0, 3, 4], &[]).host("c HCA-1", ("leaf1", 3)).host("c HCA-5", ("leaf3", 3));
+    assert!(path(other_scheme, "path a c").contains("no counterpart of a/mlx5_3."));
+    assert!(path(hosts(&[0, 1, 2], &[6, 7]), "path a b").contains("do not show which it lacks"));
 }

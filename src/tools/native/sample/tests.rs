@@ -254,3 +254,13 @@ fn each_plane_of_a_named_port_is_read() {
     assert_eq!(sampled(fabric.clone(), "leaf002/1"), expected);
     assert_eq!(sampled(fabric, "--peer node00003"), expected);
 }
+
+#[test]
+fn a_switchs_own_port_can_be_named_and_an_empty_port_fails_no_list() {
+    assert_eq!(run("--demo sample --count 1 leaf003/0").status, 0);
+    let run = run("--demo sample --count 1 --peer leaf001/5 leaf002/20");
+    assert!(
+        run.status == 0 && run.stderr.contains("no peer with a LID is cabled to port 20"),
+        "{run:?}"
+    );
+}
