@@ -272,6 +272,14 @@ impl<T: Ticket> Engine<T> {
         }
     }
 
+    /// The kernel keeps this transmission until then, which is later than was thought if the process
+    /// was held up on the way.
+    pub fn handle_sent(&mut self, tid: Tid, until: Instant) {
+        if let Some(transmission) = self.transmissions.get_mut(&tid) {
+            transmission.expires = until + GRACE;
+        }
+    }
+
     /// The transport would not send this transmission.
     pub fn handle_refusal(&mut self, tid: Tid, error: transport::Error) {
         if let Some(id) = self.end_transmission(tid) {

@@ -218,6 +218,19 @@ fn a_packet_that_the_kernel_never_reports_is_given_up_all_the_same() {
 }
 
 #[test]
+fn a_packet_that_was_held_up_on_its_way_keeps_its_place_in_the_kernel_longer() {
+    let mut bench = Bench::new();
+    bench.submit(port_info(1));
+    let Transmit { packet, timeout } = bench.engine.poll_transmit(bench.now).unwrap();
+    let (tid, until) = (packet.mad.tid(), bench.now + Duration::from_secs(2) + timeout);
+    bench.engine.handle_sent(tid, until);
+    bench.engine.handle_timeout(until);
+    assert!(bench.engine.transmissions.contains_key(&tid));
+    bench.engine.handle_timeout(until + GRACE);
+    assert!(!bench.engine.transmissions.contains_key(&tid));
+}
+
+#[test]
 fn a_slow_node_gets_no_early_repeats_and_is_given_up_if_it_then_hangs() {
     let mut bench = Bench::new();
     bench.submit(port_info(1));

@@ -156,15 +156,18 @@ impl Reactor {
         }
     }
 
-    fn transmit(&mut self, now: Instant) {
+    fn transmit(&mut self, mut now: Instant) {
         if let Some(error) = &self.breakdown {
             return self.engine.handle_breakdown(error);
         }
         while let Some(engine::Transmit { packet, timeout }) = self.engine.poll_transmit(now) {
             tracing::debug!("send to LID {}: {:?}", packet.peer.lid, packet.mad);
             self.packets_sent += 1;
-            if let Err(error) = self.transport.send(&packet, timeout) {
-                self.engine.handle_refusal(packet.mad.tid(), error);
+            let sent = self.transport.send(&packet, timeout);
+            now = self.transport.now();
+            match sent {
+                Ok(()) => self.engine.handle_sent(packet.mad.tid(), now + timeout),
+                Err(error) => self.engine.handle_refusal(packet.mad.tid(), error),
             }
         }
     }
