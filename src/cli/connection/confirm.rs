@@ -7,6 +7,7 @@ use std::fmt::Display;
 use futures_util::future::join_all;
 
 use super::Connection;
+use super::listing::is_unseen;
 use crate::cli::Failure;
 use crate::collect::{Owners, Ownership};
 use crate::error::ErrorKind;
@@ -62,10 +63,8 @@ impl Connection {
         let empty = Topology::default();
         let roster = self.roster(fabric).await.unwrap_or(&empty);
         let label = self.args.names().label(node);
-        let others = self.unseen_named(topology, roster, name);
-        let message = match others.iter().find(|&&other| roster[other].guid() != node.guid()) {
-            Some(&other) => {
-                let other = self.args.names().label(&roster[other]);
+        let message = match self.unseen_namesakes(topology, roster, name, found).first() {
+            Some(other) => {
                 format!("{name:?} could be {label}, or {other}, which does not answer")
             }
             None if node.is_host() && !are_known(fabric, topology, roster, &blind_spots).await => {
@@ -114,10 +113,7 @@ fn may_hide_a_name(topology: &Topology, gap: &Gap) -> bool {
 
 /// Whether the SA knows what is at each of these places. It soon forgets a node that is silent.
 async fn are_known(fabric: &Fabric, topology: &Topology, roster: &Topology, gaps: &[Gap]) -> bool {
-    let is_unseen = |(_, node): (NodeId, &Node)| {
-        topology.by_guid(node.guid()).is_none_or(|id| topology[id].description.is_none())
-    };
-    if !roster.nodes().any(is_unseen) {
+    if !roster.nodes().any(|(_, node)| is_unseen(topology, node)) {
         return false;
     }
     let listed = roster.lid_owners();

@@ -9,7 +9,7 @@ use super::Connection;
 use crate::cli::Failure;
 use crate::collect::{self, roll_call};
 use crate::fabric::Fabric;
-use crate::model::{Directory, NodeId, Topology};
+use crate::model::{Directory, Node, NodeId, Topology};
 
 /// The SA has this long before a discovery starts beside it, so a silent one costs no more.
 const HEAD_START: Duration = Duration::from_millis(100);
@@ -103,9 +103,25 @@ impl Connection {
         name: &str,
     ) -> Vec<NodeId> {
         let mut nodes = Directory::new(roster, self.args.names()).named(name);
-        nodes.retain(|&id| {
-            topology.by_guid(roster[id].guid()).is_none_or(|it| topology[it].description.is_none())
-        });
+        nodes.retain(|&id| is_unseen(topology, &roster[id]));
         nodes
     }
+
+    /// Those of them that are not the node which was found, in words.
+    pub(super) fn unseen_namesakes(
+        &self,
+        topology: &Topology,
+        roster: &Topology,
+        name: &str,
+        found: NodeId,
+    ) -> Vec<String> {
+        let nodes = self.unseen_named(topology, roster, name).into_iter().map(|id| &roster[id]);
+        let others = nodes.filter(|other| other.guid() != topology[found].guid());
+        others.map(|other| self.args.names().label(other)).collect()
+    }
+}
+
+/// Whether discovery has not had the name of a node of the roster from that node itself.
+pub(super) fn is_unseen(topology: &Topology, listed: &Node) -> bool {
+    topology.by_guid(listed.guid()).is_none_or(|id| topology[id].description.is_none())
 }

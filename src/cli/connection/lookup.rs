@@ -225,14 +225,12 @@ impl Connection {
     /// A reading of the one that answers should not pass for that of the whole host.
     fn warn_of_namesakes(&self, topology: &Topology, name: &str, found: NodeId) {
         let Some(roster) = self.listing().map(|listing| &listing.roster) else { return };
-        let mut others = self.unseen_named(topology, roster, name);
-        others.retain(|&other| roster[other].guid() != topology[found].guid());
+        let others = self.unseen_namesakes(topology, roster, name, found);
         if !others.is_empty() {
-            let names = self.args.names();
             self.output.warn(format_args!(
                 "{name:?} is taken for {}, since there is no answer from {}",
-                names.label(&topology[found]),
-                list(others.iter().map(|&other| names.label(&roster[other])))
+                self.args.names().label(&topology[found]),
+                list(others)
             ));
         }
     }

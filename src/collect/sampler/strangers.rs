@@ -22,6 +22,9 @@ impl Strangers {
     /// Gives a collection its `last_seen` and its `strangers`.
     pub async fn add_to(&mut self, of: &mut Collection, fabric: &Fabric, collector: &Collector) {
         let (topology, names) = (&of.snapshot.topology, &NameMap::default());
+        if topology.silent_links().next().is_none() {
+            return self.0.clear();
+        }
         let mut links = unexplained_links(of);
         let keys: FxHashSet<_> = links.iter().map(|&port| topology.key(port)).collect();
         self.0.retain(|key, _| keys.contains(key));

@@ -53,14 +53,7 @@ fn down_ports<'a>(inputs: &Inputs<'a>) -> (Vec<Place<'a>>, Vec<Place<'a>>) {
         return (down, Vec::new());
     }
     let (used, unused): (Vec<_>, Vec<_>) = down.into_iter().partition(|(_, port)| port.was_used);
-    if used.len() >= lacking {
-        (used, Vec::new())
-    } else if inputs.checks.contains(&Check::Adapters) {
-        (used, unused)
-    } else {
-        // The count is not there to tell of them.
-        ([used, unused].concat(), Vec::new())
-    }
+    if used.len() >= lacking { (used, Vec::new()) } else { (used, unused) }
 }
 
 pub fn link_states(inputs: &Inputs, found: &mut Found) -> Result<(), Skipped> {

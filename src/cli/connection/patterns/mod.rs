@@ -272,12 +272,15 @@ impl Matches {
         self.ports.iter().copied().chain(approaches.filter(|it| !known.contains(it))).collect()
     }
 
+    pub fn unknown_as_list(&self) -> String {
+        name_set(self.unknown.iter().map(|name| sanitize(name).into_owned()))
+    }
+
     /// A warning for what was named and is not there, and one for what does not answer.
     pub fn doubts(&self) -> Vec<String> {
         let mut lines = Vec::new();
         if !self.unknown.is_empty() {
-            let unknown = self.unknown.iter().map(|name| sanitize(name).into_owned());
-            lines.push(format!("nothing matches {}", name_set(unknown)));
+            lines.push(format!("nothing matches {}", self.unknown_as_list()));
         }
         if !self.silent.is_empty() {
             lines.push(silence(&self.silent));

@@ -33,7 +33,8 @@ does not answer.
 A pattern is a LID, a node or port GUID, or any part of a name, in any letter case. A number is a \
 LID or a GUID, unless it is padded with zeros as in 00042. A GUID may also be 16 digits without \
 0x, with or without colons. After a slash, a number or a label picks one port: leaf003/27 or \
-leaf003/14/1. A host list such as node[01-16],leaf003/[21-40] is a list of whole names. A pattern that matches nothing else is taken for the whole serial number of a cable, \
+leaf003/14/1. A host list such as node[01-16],leaf003/[21-40] is a list of whole names. A pattern that \
+matches nothing else is taken for the whole serial number of a cable, \
 a device or a power supply, and all of those are read.
 
 The status is 0 if anything matches, 1 if nothing does, and 2 if the search could not be made.",

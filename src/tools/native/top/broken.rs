@@ -41,8 +41,8 @@ impl BrokenLinks {
 
     /// The other end, if that is in sight too and has had no other cable since.
     pub fn far_end(&self, topology: &Topology, port: PortId) -> Option<PortId> {
-        let key = |peer: &NamedPort| peer.port_key();
-        let far = key(self.last_peer(topology.key(port))?);
-        if key(self.last_peer(far)?) == topology.key(port) { topology.by_key(far) } else { None }
+        let far = self.last_peer(topology.key(port))?.port_key();
+        let is_mutual = self.last_peer(far)?.port_key() == topology.key(port);
+        if is_mutual { topology.by_key(far) } else { None }
     }
 }

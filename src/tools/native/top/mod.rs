@@ -23,7 +23,6 @@ use crate::cli::{
 };
 use crate::collect::sampler::{FabricSampler, Focus};
 use crate::sys::signals::Stop;
-use crate::text::{name_set, sanitize};
 
 pub static TOOL: Tool = Tool {
     name: "top",
@@ -120,7 +119,7 @@ impl Top<'_> {
         matches.doubts().iter().for_each(|doubt| output.warn(doubt));
         let focus = Focus::new(&topology, &matches.ports, &matches.silent);
         fabric.block_on(self.sampler.focus_on(&fabric, topology, focus))?;
-        Ok(name_set(matches.unknown.iter().map(|name| sanitize(name).into_owned())))
+        Ok(matches.unknown_as_list())
     }
 
     fn show(mut self, list: List, unknown: String) -> Outcome {
